@@ -1,0 +1,37 @@
+//! The clock of the unit tests: it stands still until a test sets it.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+static NOW: AtomicU64 = AtomicU64::new(0);
+static TICKS_PER_MICROSECOND: AtomicU64 = AtomicU64::new(1000);
+static CALIBRATIONS: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Clone, Debug)]
+pub struct Counter;
+
+impl Counter {
+    pub fn new() -> Self {
+        CALIBRATIONS.fetch_add(1, SeqCst);
+        Self
+    }
+
+    pub fn raw(&self) -> u64 {
+        NOW.load(SeqCst)
+    }
+
+    pub fn delta_as_nanos(&self, start: u64, end: u64) -> u64 {
+        (u128::from(end - start) * 1000 / u128::from(TICKS_PER_MICROSECOND.load(SeqCst))) as u64
+    }
+}
+
+pub fn at(ticks: u64) {
+    NOW.store(ticks, SeqCst);
+}
+
+pub fn set_megahertz(megahertz: u64) {
+    TICKS_PER_MICROSECOND.store(megahertz, SeqCst);
+}
+
+pub fn calibrations() -> u64 {
+    CALIBRATIONS.load(SeqCst)
+}

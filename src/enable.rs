@@ -1,0 +1,29 @@
+//! Compiling the library out. The API is written once: its state sits in a [`Live`], which has
+//! no size and is never there without the `enable` feature, so every use of it folds away.
+
+/// Whether the `enable` feature is on.
+pub const ENABLED: bool = cfg!(feature = "enable");
+
+/// A `T` if the library is enabled, and nothing otherwise.
+#[derive(Clone, Debug)]
+pub(crate) struct Live<T>([T; ENABLED as usize]);
+
+impl<T> Live<T> {
+    #[inline(always)]
+    pub fn new(mut make: impl FnMut() -> T) -> Self {
+        Self(std::array::from_fn(|_| make()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&T> {
+        self.0.first()
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self) -> Option<&mut T> {
+        self.0.first_mut()
+    }
+}
+
+/// Keeps a guard on the thread that made it.
+pub(crate) type NotSend = std::marker::PhantomData<*const ()>;

@@ -1,0 +1,177 @@
+//! The figures of one timer.
+
+use std::time::Duration;
+
+use super::{RankSpread, Ranks, duration};
+
+/// The figures of one kind, global timer or region, summed over threads and ranks.
+///
+/// An open interval adds its time so far to [`total`](Self::total) and
+/// [`self_time`](Self::self_time). The count, mean, extremes and deviation cover finished
+/// intervals only, and are `None` while there is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub(crate) count: u64,
+    // Sums are wide because a large job passes 2⁶⁴ nanoseconds in days, and 2⁶⁴ flops in seconds.
+    pub(crate) total: u128,
+    pub(crate) self_time: u128,
+    /// The sum of the `count` finished intervals.
+    pub(crate) finished: u128,
+    pub(crate) squares: Option<u128>,
+    pub(crate) extremes: Option<Extremes>,
+    pub(crate) running: bool,
+    pub(crate) flops: u128,
+    pub(crate) bytes: u128,
+    pub(crate) device_time: u128,
+    /// The intervals that `device_time` covers.
+    pub(crate) device_count: u64,
+    /// Kept for regions and for TOTAL.
+    pub(crate) threads: u64,
+    /// Calls of `TimeProfile::reset`. Kept for TOTAL.
+    pub(crate) resets: u64,
+    pub(crate) ranks: Ranks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Extremes {
+    pub min: u64,
+    pub max: u64,
+}
+
+impl Stats {
+    /// The number of finished intervals.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The time from start to stop, summed.
+    pub fn total(&self) -> Duration {
+        duration(self.total)
+    }
+
+    /// For a kind, the time during which it was the latest opened of those running. For TOTAL,
+    /// the time during which no kind ran. For a region, the time outside its children.
+    pub fn self_time(&self) -> Duration {
+        duration(self.self_time)
+    }
+
+    /// Whether an interval was open on any thread.
+    pub fn is_running(&self) -> bool {
+        self.running
+    }
+
+    /// The shortest interval. Global timers and [`Report::since`](crate::Report::since) have none.
+    pub fn min(&self) -> Option<Duration> {
+        self.extremes.map(|extremes| Duration::from_nanos(extremes.min))
+    }
+
+    /// The longest interval. Global timers and [`Report::since`](crate::Report::since) have none.
+    pub fn max(&self) -> Option<Duration> {
+        self.extremes.map(|extremes| Duration::from_nanos(extremes.max))
+    }
+
+    /// The mean interval.
+    pub fn mean(&self) -> Option<Duration> {
+        self.finished.checked_div(self.count.into()).map(duration)
+    }
+
+    /// The population standard deviation of the intervals. Global timers have none.
+    pub fn stddev(&self) -> Option<Duration> {
+        let squares = self.squares.filter(|_| self.count > 0)?;
+        let deviations = squares.saturating_sub(squares_of_mean(self.finished, self.count));
+        Some(duration((deviations / u128::from(self.count)).isqrt()))
+    }
+
+    /// The sum of [`add_flops`](crate::TimeProfile::add_flops).
+    pub fn flops(&self) -> u128 {
+        self.flops
+    }
+
+    /// The sum of [`add_bytes`](crate::TimeProfile::add_bytes).
+    pub fn bytes(&self) -> u128 {
+        self.bytes
+    }
+
+    /// The time that the GPU took, if `TimeProfile::scope_on` measured any.
+    pub fn device_time(&self) -> Option<Duration> {
+        (self.device_count > 0).then(|| duration(self.device_time))
+    }
+
+    /// How the total differs between the ranks of a report.
+    pub fn total_over_ranks(&self) -> Option<RankSpread> {
+        RankSpread::new(self.ranks.total, self.total, self.ranks.count)
+    }
+
+    /// How the self time differs between the ranks of a report.
+    pub fn self_time_over_ranks(&self) -> Option<RankSpread> {
+        RankSpread::new(self.ranks.self_time, self.self_time, self.ranks.count)
+    }
+
+    pub(crate) fn has_partial_device_time(&self) -> bool {
+        (1..self.count).contains(&self.device_count)
+    }
+
+    /// Whether there is nothing to show.
+    pub(crate) fn is_empty(&self) -> bool {
+        let sums = self.total | self.self_time | self.flops | self.bytes;
+        sums == 0 && self.count == 0 && self.device_count == 0 && !self.running
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if self.count == 0 {
+            (self.squares, self.extremes) = (other.squares, other.extremes);
+        } else if other.count > 0 {
+            self.squares = self.squares.zip(other.squares).map(|(a, b)| a.saturating_add(b));
+            self.extremes = (self.extremes.zip(other.extremes))
+                .map(|(a, b)| Extremes { min: a.min.min(b.min), max: a.max.max(b.max) });
+        }
+        self.combine_sums(other, u64::saturating_add, u128::saturating_add);
+        self.running |= other.running;
+        self.threads = self.threads.saturating_add(other.threads);
+        self.resets = self.resets.saturating_add(other.resets);
+        self.ranks.merge(&other.ranks);
+    }
+
+    pub(crate) fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut sum = Self::default();
+        parts.into_iter().for_each(|part| sum.merge(&part));
+        sum
+    }
+
+    /// What was added after `earlier`.
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        let mut step = Self { extremes: None, resets: 0, ranks: Ranks::default(), ..*self };
+        step.combine_sums(earlier, u64::saturating_sub, u128::saturating_sub);
+        let before = if earlier.count == 0 { Some(0) } else { earlier.squares };
+        step.squares = match (step.count, self.squares.zip(before)) {
+            (0, _) | (_, None) => None,
+            // The difference would keep both sides' rounding, as a deviation that cannot be.
+            (1, _) => Some(squares_of_mean(step.finished, 1)),
+            (_, Some((now, before))) => Some(now.saturating_sub(before)),
+        };
+        step
+    }
+
+    fn combine_sums(
+        &mut self,
+        other: &Self,
+        narrow: impl Fn(u64, u64) -> u64,
+        wide: impl Fn(u128, u128) -> u128,
+    ) {
+        self.count = narrow(self.count, other.count);
+        self.device_count = narrow(self.device_count, other.device_count);
+        self.total = wide(self.total, other.total);
+        self.self_time = wide(self.self_time, other.self_time);
+        self.finished = wide(self.finished, other.finished);
+        self.flops = wide(self.flops, other.flops);
+        self.bytes = wide(self.bytes, other.bytes);
+        self.device_time = wide(self.device_time, other.device_time);
+    }
+}
+
+/// `sum² / count`: the sum of squares, had all intervals been equal. `sum²` itself may not fit.
+pub(crate) fn squares_of_mean(sum: u128, count: u64) -> u128 {
+    let count = u128::from(count.max(1));
+    let (mean, rest) = (sum / count, sum % count);
+    mean.saturating_mul(sum.saturating_add(rest)).saturating_add(rest * rest / count)
+}

@@ -1,0 +1,80 @@
+//! The cells of a ledger. One thread writes them and others may copy them at any time, so they are
+//! atomics, but only ever loaded and stored: no locked instruction.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Debug, Default)]
+pub struct Word(AtomicU64);
+
+impl Word {
+    #[inline(always)]
+    pub const fn new(value: u64) -> Self {
+        Self(AtomicU64::new(value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn index(&self) -> usize {
+        self.get() as usize
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn replace(&self, value: u64) -> u64 {
+        let before = self.get();
+        self.set(value);
+        before
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+}
+
+impl Clone for Word {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self::new(self.get())
+    }
+}
+
+/// A sum of 128 bits.
+#[derive(Clone, Debug, Default)]
+pub struct WideWord {
+    low: Word,
+    high: Word,
+}
+
+impl WideWord {
+    #[inline(always)]
+    pub fn get(&self) -> u128 {
+        u128::from(self.high.get()) << 64 | u128::from(self.low.get())
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u128) {
+        let sum = self.get().wrapping_add(amount);
+        self.low.set(sum as u64);
+        self.high.set((sum >> 64) as u64);
+    }
+}
+
+/// State that only the ledger's own thread touches. A copy of the ledger gets an empty one,
+/// without reading this.
+#[derive(Debug, Default)]
+pub struct Private<T>(pub T);
+
+impl<T: Default> Clone for Private<T> {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}

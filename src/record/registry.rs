@@ -1,0 +1,293 @@
+//! All threads and profiles of the process, and the sums of those that are gone.
+//!
+//! Its lock is taken before any record's. The hot path takes neither.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock, MutexGuard};
+
+use super::fair_mutex::FairMutex;
+use super::local::Mute;
+use super::shared::{Letter, Record, Settings, Visit};
+use crate::clock::{self, Ticks};
+use crate::figures::{Count, Figures, GLOBAL, Role, Stats, Tree};
+use crate::kinds::KindTable;
+use crate::ledger::{Change, Identity, Ledger};
+
+pub(super) static REGISTRY: LazyLock<FairMutex<Registry>> = LazyLock::new(|| {
+    #[cfg(unix)]
+    super::fork::install_handlers();
+    FairMutex::default()
+});
+
+#[derive(Debug, Default)]
+pub struct Registry {
+    threads: Vec<Arc<Record>>,
+    /// By [`Identity::index`]; `None` once dropped.
+    profiles: Vec<Option<LiveProfile>>,
+    /// Dropped profiles, whose indices are free once no thread has a sheet for them.
+    dropped: VecDeque<Arc<Identity>>,
+    defaults: Vec<Arc<Identity>>,
+    /// Finished threads, but for their share of live profiles.
+    retired: Figures,
+    settings: Settings,
+}
+
+#[derive(Debug)]
+struct LiveProfile {
+    identity: Arc<Identity>,
+    users: Vec<Arc<Record>>,
+    /// What no living thread's sheet holds: finished threads, and device time.
+    settled: Tree,
+    /// How many of those threads are counted under this name by another profile too.
+    repeated_threads: u64,
+}
+
+impl LiveProfile {
+    fn add_settled_to(&self, tree: &mut Tree) {
+        if self.settled.rows().is_empty() {
+            return;
+        }
+        tree.merge(&self.settled);
+        if let Some(total) = tree.find(None, &self.identity.name) {
+            let total = tree.stats_at(total);
+            total.threads = total.threads.saturating_sub(self.repeated_threads);
+        }
+    }
+}
+
+/// Runs `act` under the registry's lock, unless this thread is inside the library already.
+pub fn with_registry<R>(act: impl FnOnce(&mut Registry) -> R) -> Option<R> {
+    let _mute = Mute::new()?;
+    Some(act(&mut Registry::lock()))
+}
+
+/// Everything that the process has measured up to now.
+pub fn capture() -> Figures {
+    let Some(_mute) = Mute::new() else { return Figures::default() };
+    let registry = Registry::lock();
+    let reading = clock::now();
+    let copies: Vec<Ledger> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();
+    let mut figures = registry.retired.clone();
+    registry.profiles.iter().flatten().for_each(|live| live.add_settled_to(&mut figures.profiles));
+    drop(registry);
+    for ledger in copies {
+        figures.merge(&ledger.figures(ledger.time_at(reading)));
+    }
+    figures
+}
+
+/// Calls all threads to attention before reading any. Where threads outnumber cores, some are
+/// descheduled in mid-update, and get to finish only if the others wait.
+fn visit_all(records: &[Arc<Record>]) -> std::vec::IntoIter<Visit<'_>> {
+    records.iter().map(|record| record.visit()).collect::<Vec<_>>().into_iter()
+}
+
+impl Registry {
+    /// For a caller that has muted its thread.
+    pub(super) fn lock() -> MutexGuard<'static, Self> {
+        REGISTRY.lock()
+    }
+
+    pub(super) fn add_thread(&mut self, record: &Arc<Record>) {
+        record.visit().post(Letter::Settings(self.settings.clone()));
+        self.threads.push(Arc::clone(record));
+    }
+
+    pub(super) fn add_user(&mut self, profile: usize, record: &Arc<Record>) {
+        if let Some(live) = &mut self.profiles[profile] {
+            live.users.push(Arc::clone(record));
+        }
+    }
+
+    /// Folds a finished thread into the sums.
+    pub(super) fn retire_thread(&mut self, record: &Arc<Record>, mut ledger: Ledger, now: Ticks) {
+        let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
+        self.threads.retain(is_other);
+        let indices: Vec<usize> =
+            ledger.profiles.iter().map(|sheet| sheet.identity.index).collect();
+        let is_live = |index: &usize| self.profiles[*index].is_some();
+        let sheets: Vec<_> = indices
+            .into_iter()
+            .filter(is_live)
+            .filter_map(|index| ledger.profiles.take(index))
+            .collect();
+
+        let mut figures = ledger.figures(now);
+        let mut names = hashbrown::HashSet::new();
+        for sheet in &sheets {
+            let Some(live) = &mut self.profiles[sheet.identity.index] else { continue };
+            live.users.retain(is_other);
+            if sheet.sheet.is_used() {
+                sheet.add_to(&mut live.settled, now);
+                let name = &*sheet.identity.name;
+                let is_repeat = !names.insert(name) || figures.profiles.find(None, name).is_some();
+                live.repeated_threads += u64::from(is_repeat);
+                figures.counts[Count::Threads] = 1;
+            }
+        }
+        self.retired.merge(&figures);
+    }
+
+    /// In a forked child, only the thread that forked exists.
+    #[cfg(unix)]
+    pub(super) fn forget_other_threads(&mut self) {
+        let users = self.profiles.iter_mut().flatten().map(|live| &mut live.users);
+        let us = super::local::thread_key();
+        for records in users.chain([&mut self.threads]) {
+            // They may be in mid-update, so they are not even dropped.
+            records.extract_if(.., |record| record.thread != us).for_each(std::mem::forget);
+        }
+    }
+
+    pub fn add_profile(
+        &mut self,
+        name: Box<str>,
+        kinds: &'static KindTable,
+        is_global: bool,
+    ) -> Arc<Identity> {
+        let index = self.reusable_index().unwrap_or_else(|| {
+            self.profiles.push(None);
+            self.profiles.len() - 1
+        });
+        let identity = Arc::new(Identity { index, name, kinds, is_global });
+        let (users, settled, repeated_threads) = Default::default();
+        self.profiles[index] =
+            Some(LiveProfile { identity: Arc::clone(&identity), users, settled, repeated_threads });
+        identity
+    }
+
+    fn reusable_index(&mut self) -> Option<usize> {
+        // Two tries for each one added keep the queue from growing behind those still in use.
+        for _ in 0..2 {
+            match Arc::try_unwrap(self.dropped.pop_front()?) {
+                Ok(unused) => return Some(unused.index),
+                Err(in_use) => self.dropped.push_back(in_use),
+            }
+        }
+        None
+    }
+
+    pub(super) fn default_profile(&mut self, kinds: &'static KindTable) -> Arc<Identity> {
+        let known = self.defaults.iter().find(|default| std::ptr::eq(default.kinds, kinds));
+        known.cloned().unwrap_or_else(|| {
+            let default = self.add_profile("default".into(), kinds, true);
+            self.defaults.push(Arc::clone(&default));
+            default
+        })
+    }
+
+    pub fn drop_profile(&mut self, profile: usize) {
+        let Some(live) = self.profiles[profile].take() else { return };
+        let reading = clock::now();
+        for user in &live.users {
+            user.visit().post(Letter::Change(Change::DropProfile(profile), reading));
+        }
+        live.add_settled_to(&mut self.retired.profiles);
+        self.dropped.push_back(live.identity);
+    }
+
+    /// Empties a profile, or gives a kind that runs on some thread.
+    pub fn reset_profile(&mut self, profile: usize) -> Result<(), usize> {
+        let Some(live) = &mut self.profiles[profile] else { return Ok(()) };
+        let visits: Vec<_> = visit_all(&live.users).collect();
+        let running = |ledger: &Ledger| ledger.profiles.get(profile)?.sheet.running_kind();
+        if let Some(kind) = visits.iter().find_map(|visit| visit.ask(running)) {
+            return Err(kind);
+        }
+        let reading = clock::now();
+        for mut visit in visits {
+            visit.post(Letter::Change(Change::ResetProfile(profile), reading));
+        }
+        let name = &live.identity.name;
+        let resets = live.settled.get(&[name]).map_or(0, |total| total.resets) + 1;
+        (live.settled, live.repeated_threads) = Default::default();
+        live.settled.add(None, name, Role::Total, &Stats { resets, ..Stats::default() });
+        Ok(())
+    }
+
+    pub fn reset(&mut self) {
+        let reading = clock::now();
+        for record in &self.threads {
+            record.visit().post(Letter::Change(Change::Reset, reading));
+        }
+        for live in self.profiles.iter_mut().flatten() {
+            (live.settled, live.repeated_threads) = Default::default();
+        }
+        let before = std::mem::take(&mut self.retired);
+        self.retired.counts[Count::Resets] = before.counts[Count::Resets] + 1;
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        for record in &self.threads {
+            record.visit().post(Letter::Settings(settings.clone()));
+        }
+        self.settings = settings;
+    }
+
+    /// Adds figures that were not measured on a thread's sheet.
+    #[cfg(feature = "cuda")]
+    pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &Stats) {
+        let live = self.profiles[profile.index].as_mut();
+        let tree = live.map_or(&mut self.retired.profiles, |live| &mut live.settled);
+        let mut row = tree.add(None, &profile.name, Role::Total, &Stats::default());
+        if kind < profile.kinds.total() {
+            let (label, role) = profile.describe(kind);
+            row = tree.add(Some(row), label, role, &Stats::default());
+        }
+        tree.stats_at(row).merge(stats);
+    }
+
+    /// Whether `start` has started this kind on any thread.
+    pub fn is_started(&self, profile: usize, kind: usize) -> bool {
+        let mut users = self.profiles[profile].iter().flat_map(|live| visit_all(&live.users));
+        users.any(|visit| visit.ask(|ledger| ledger.profiles.is_started(profile, kind)))
+    }
+
+    pub fn stats(&self, profile: usize, kind: usize) -> Stats {
+        let Some(live) = &self.profiles[profile] else { return Stats::default() };
+        let Identity { name, kinds, .. } = &*live.identity;
+        let settled = live.settled.kind(name, kinds.label(kind));
+        let of_thread =
+            |ledger: &Ledger, now| Some(ledger.profiles.get(profile)?.sheet.stats(kind, now));
+        let stats = Stats::sum(ask_all(&live.users, of_thread).chain([settled]).flatten());
+        Stats { threads: 0, resets: 0, ..stats }
+    }
+
+    pub fn global_stats(&self, label: &str) -> Stats {
+        let of_thread = |ledger: &Ledger, now| ledger.profiles.global_stats(label, now);
+        let retired = self.retired.global.kind(GLOBAL, label);
+        Stats { threads: 0, ..Stats::sum(ask_all(&self.threads, of_thread).chain(retired)) }
+    }
+
+    /// The figures of this very profile, without others of its name.
+    pub fn profile_tree(&self, profile: usize) -> Tree {
+        let Some(live) = &self.profiles[profile] else { return Tree::default() };
+        let mut tree = live.settled.clone();
+        tree.add(None, &live.identity.name, Role::Total, &Stats::default());
+        let of_thread = |ledger: &Ledger, now| Some((ledger.profiles.get(profile)?.clone(), now));
+        for (sheet, now) in ask_all(&live.users, of_thread).flatten() {
+            let mut own = Tree::default();
+            sheet.add_to(&mut own, now);
+            tree.merge(&own);
+        }
+        tree
+    }
+
+    pub fn global_tree(&self) -> Tree {
+        let mut tree = self.retired.global.clone();
+        tree.add(None, GLOBAL, Role::Total, &Stats::default());
+        ask_all(&self.threads, |ledger, now| ledger.profiles.global_tree(now))
+            .for_each(|own| tree.merge(&own));
+        tree
+    }
+}
+
+/// Each thread's answer to `question`, as of now.
+fn ask_all<R>(
+    records: &[Arc<Record>],
+    question: impl Fn(&Ledger, Ticks) -> R,
+) -> impl Iterator<Item = R> {
+    let reading = clock::now();
+    visit_all(records)
+        .map(move |visit| visit.ask(|ledger| question(ledger, ledger.time_at(reading))))
+}

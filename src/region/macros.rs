@@ -1,0 +1,65 @@
+//! The macros that open a region until the end of the block.
+
+/// Times the rest of the block as a region.
+///
+/// The name is a literal, a format string with its arguments, or any `Display` value. An `id`
+/// picks the region's colour and its CrayPat region.
+///
+/// ```
+/// # let (level, field) = (2, String::from("pressure"));
+/// timeprofile::region!("assemble");
+/// timeprofile::region!("level {}", level);
+/// timeprofile::region!(field);
+/// timeprofile::region!(id: 3, "pressure");
+/// ```
+///
+/// Without the `enable` feature the arguments are not evaluated.
+#[macro_export]
+macro_rules! region {
+    (id: $id:expr, $($name:tt)+) => {
+        $crate::region!(@with ::core::option::Option::Some($id), $($name)+);
+    };
+    (@with $id:expr, $format:literal $($arguments:tt)*) => {
+        $crate::region!(@open open($id, ::core::format_args!($format $($arguments)*)));
+    };
+    (@with $id:expr, $name:expr $(,)?) => {
+        $crate::region!(@with $id, "{}", $name);
+    };
+    (@open $open:ident($($argument:expr),*)) => {
+        let _region = if $crate::__private::ENABLED {
+            $crate::__private::Region::$open(
+                {
+                    static SITE: $crate::__private::Site =
+                        $crate::__private::Site { module: ::core::module_path!() };
+                    &SITE
+                },
+                $($argument),*
+            )
+        } else {
+            $crate::__private::Region::inert()
+        };
+    };
+    (@with $($wrong:tt)*) => {
+        ::core::compile_error!("expected a name, or a format string and its arguments");
+    };
+    ($($name:tt)+) => {
+        $crate::region!(@with ::core::option::Option::None, $($name)+);
+    };
+}
+
+/// Times the rest of the function as a region, named by the function's path.
+///
+/// ```
+/// fn assemble() {
+///     timeprofile::function!();
+/// }
+/// ```
+#[macro_export]
+macro_rules! function {
+    () => {
+        $crate::region!(@open open_function({
+            fn here() {}
+            ::core::any::type_name_of_val(&here)
+        }));
+    };
+}

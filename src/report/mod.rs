@@ -1,0 +1,185 @@
+//! A snapshot of everything measured, as plain data.
+
+pub(crate) mod collected;
+pub(crate) mod metadata;
+
+use std::collections::BTreeMap;
+
+use metadata::Metadata;
+pub use metadata::{Value, set_metadata};
+
+use crate::enable::ENABLED;
+use crate::figures::{Count, Counts, Figures, GLOBAL, Ranks, Role, Stats, Tree};
+use crate::launcher::Placement;
+
+/// The figures of all profiles, global timers and regions at one moment, with the run's metadata.
+/// `Display` gives its tables.
+///
+/// ```
+/// use timeprofile::{Kind, Report, TimeProfile};
+///
+/// drop(TimeProfile::new("cg").scope(Kind::Compute));
+/// let report = Report::capture();
+/// if let Some(compute) = report.profile("cg", Kind::Compute) {
+///     assert_eq!(compute.count(), 1);
+/// }
+/// println!("{report}");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    pub(crate) figures: Figures,
+    pub(crate) metadata: Metadata,
+    pub(crate) collected: Metadata,
+    /// How many processes' reports were merged into this one, and the lowest of their ranks.
+    pub(crate) processes: u64,
+    pub(crate) rank: u32,
+    pub(crate) is_partial: bool,
+}
+
+impl Report {
+    /// Reads all threads and all profiles, alive or dropped. It may be called at any moment from
+    /// any thread, and changes no figure.
+    #[inline]
+    pub fn capture() -> Self {
+        if ENABLED { Self::capture_as(Placement::from_environment()) } else { Self::default() }
+    }
+
+    pub(crate) fn capture_as(placement: Placement) -> Self {
+        crate::device::settle();
+        let mut figures = crate::record::capture();
+        let threads = std::mem::take(&mut figures.counts[Count::Threads]);
+        let (metadata, collected) = (metadata::current(), collected::current(placement, threads));
+        Self { figures, metadata, collected, processes: 1, rank: placement.rank, is_partial: false }
+            .sealed()
+    }
+
+    /// For the table of one profile.
+    pub(crate) fn of_part(figures: Figures) -> Self {
+        Self { figures, collected: collected::timer_cost_only(), processes: 1, ..Self::default() }
+    }
+
+    /// Drops empty rows, and marks one process's figures as those of its rank.
+    pub(crate) fn sealed(mut self) -> Self {
+        for tree in self.figures.trees_mut() {
+            *tree = std::mem::take(tree).pruned();
+            if self.processes == 1 {
+                tree.stats_mut().for_each(|stats| stats.ranks = Ranks::of_one(stats, self.rank));
+            }
+        }
+        self
+    }
+
+    /// The figures of a kind in the profiles of this name, if it ran. `kind` is a kind or its label,
+    /// such as `"compute"` or `"total"`.
+    pub fn profile(&self, name: &str, kind: impl ToString) -> Option<Stats> {
+        self.figures.profiles.kind(name, &kind.to_string()).filter(|stats| !stats.is_empty())
+    }
+
+    /// The figures of a global timer, if it ran. `kind` is a kind or its label.
+    pub fn global(&self, kind: impl ToString) -> Option<Stats> {
+        self.figures.global.kind(GLOBAL, &kind.to_string())
+    }
+
+    /// The figures of the region with this path from the top level, if it ran.
+    pub fn region(&self, path: &[&str]) -> Option<Stats> {
+        self.figures.regions.get(path)
+    }
+
+    /// What [`set_metadata`] was given for this key, or else what was collected without asking.
+    pub fn metadata(&self, key: &str) -> Option<&Value> {
+        self.metadata.get(key).or_else(|| self.collected.get(key))
+    }
+
+    /// Whether this holds a snapshot of a run that had not finished.
+    pub fn is_partial(&self) -> bool {
+        self.is_partial
+    }
+
+    /// What happened after `earlier` was captured: the report of one time step, say. It has no
+    /// minimum or maximum. What was reset in between is reported from the reset on.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut step = self.clone();
+        if self.figures.counts[Count::Resets] != earlier.figures.counts[Count::Resets] {
+            return step;
+        }
+        for (tree, before) in step.figures.trees_mut().into_iter().zip(earlier.figures.trees()) {
+            subtract(tree, before);
+        }
+        step.figures.counts.subtract_events(&earlier.figures.counts);
+        for key in [collected::WALL, collected::USER, collected::SYSTEM] {
+            if let Some((now, before)) =
+                self.collected_number(key).zip(earlier.collected_number(key))
+            {
+                step.collected.insert(key.to_owned(), (now - before).max(0.0).into());
+            }
+        }
+        step.sealed()
+    }
+
+    /// Adds the report of another rank of the same job, or of a repeat of the run.
+    ///
+    /// Times and counts add up, and each timer's spread over the processes is kept: see
+    /// [`Stats::total_over_ranks`]. Metadata on which they disagree becomes `(varies)`.
+    /// [`Report::default`] is empty, to start from.
+    pub fn merge(&mut self, other: &Self) {
+        self.figures.merge(&other.figures);
+        metadata::merge(&mut self.metadata, &other.metadata, |_, ours, theirs| {
+            metadata::common(ours, theirs)
+        });
+        metadata::merge(&mut self.collected, &other.collected, collected::combine);
+        if self.processes == 0 || (other.processes > 0 && other.rank < self.rank) {
+            self.rank = other.rank;
+        }
+        self.processes = self.processes.saturating_add(other.processes);
+        self.is_partial |= other.is_partial;
+    }
+
+    pub(crate) fn collected_number(&self, key: &str) -> Option<f64> {
+        self.collected.get(key)?.number()
+    }
+
+    /// The size of the job, of which this report may hold a part, or several repeats.
+    pub(crate) fn ranks(&self) -> u64 {
+        self.collected_number(collected::RANKS).map_or(1, |ranks| (ranks as u64).max(1))
+    }
+
+    /// The nanoseconds in which a row's flops and bytes were done: on the device where that is
+    /// known, and for a job on its slowest rank.
+    pub(crate) fn time_for_rates(&self, stats: &Stats) -> Option<f64> {
+        let (sum, span) = match stats.device_count {
+            0 => (stats.total, stats.ranks.total),
+            _ => (stats.device_time, stats.ranks.device_time),
+        };
+        let is_job = self.ranks() > 1 && stats.ranks.count > 0;
+        let repeats = self.processes.div_ceil(self.ranks());
+        let nanos = if is_job { span.max as f64 * repeats as f64 } else { sum as f64 };
+        (nanos > 0.0 && !stats.has_partial_device_time()).then_some(nanos)
+    }
+
+    pub(crate) fn all_metadata(&self) -> BTreeMap<&str, &Value> {
+        self.collected
+            .iter()
+            .chain(&self.metadata)
+            .map(|(key, value)| (key.as_str(), value))
+            .collect()
+    }
+
+    pub(crate) fn counts(&self) -> &Counts {
+        &self.figures.counts
+    }
+}
+
+fn subtract(tree: &mut Tree, earlier: &Tree) {
+    let mut was_reset = Vec::with_capacity(tree.rows().len());
+    for (at, counterpart) in tree.counterparts(earlier).into_iter().enumerate() {
+        let before = counterpart.map(|row| earlier.rows()[row].stats).unwrap_or_default();
+        let row = &tree.rows()[at];
+        was_reset.push(match (row.role, row.parent) {
+            (Role::Total, _) => row.stats.resets != before.resets,
+            (_, parent) => parent.is_some_and(|parent| was_reset[parent]),
+        });
+        let stats = tree.stats_at(at);
+        *stats = stats.since(&if was_reset[at] { Stats::default() } else { before });
+    }
+    tree.balance();
+}

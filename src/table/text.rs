@@ -1,0 +1,81 @@
+//! Users' text, made fit for one line of a table.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Escapes what would move the cursor, break the line or reverse the text.
+fn escaped(letter: char) -> String {
+    let is_layout = matches!(letter, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}');
+    if letter.is_control() || is_layout {
+        letter.escape_default().to_string()
+    } else {
+        letter.to_string()
+    }
+}
+
+pub fn escape(text: &str) -> String {
+    text.chars().map(escaped).collect()
+}
+
+/// Escapes `text`, and cuts its middle out if it takes more than `columns`. The end of a path or
+/// of a function's name says most, so more of it is kept.
+pub fn fit(text: &str, columns: usize) -> String {
+    if text.len() <= columns && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
+    // Bounds the work, also for letters of no width.
+    if text.len() <= 8 * columns
+        && let whole = escape(text)
+        && whole.width() <= columns
+    {
+        return whole;
+    }
+    let head = pieces(text.chars(), columns / 3);
+    let mut tail = pieces(text.chars().rev(), columns.saturating_sub(columns / 3 + 1));
+    tail.reverse();
+    format!("{}…{}", head.concat(), tail.concat())
+}
+
+fn pieces(letters: impl Iterator<Item = char>, columns: usize) -> Vec<String> {
+    let mut taken = 0;
+    let fits = |piece: &String| {
+        taken += piece.chars().map(|letter| letter.width().unwrap_or(0).max(1)).sum::<usize>();
+        taken <= columns
+    };
+    letters.map(escaped).take_while(fits).collect()
+}
+
+/// Joins `parts` into lines of at most `columns`.
+pub fn wrap(
+    parts: impl IntoIterator<Item = String>,
+    separator: &str,
+    columns: usize,
+) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for part in parts {
+        match lines.last_mut() {
+            Some(line) if line.width() + separator.width() + part.width() <= columns => {
+                line.extend([separator, &part])
+            }
+            _ => lines.push(part),
+        }
+    }
+    lines
+}
+
+/// Keeps Markdown from reading anything in `text` as markup.
+pub fn escape_markdown(text: &str) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    let is_in_word = |at: usize| {
+        at > 0
+            && letters[at - 1].is_alphanumeric()
+            && letters.get(at + 1).is_some_and(|next| next.is_alphanumeric())
+    };
+    let mut escaped = String::new();
+    for (at, &letter) in letters.iter().enumerate() {
+        if "\\`*[]<>|~&#$@".contains(letter) || (letter == '_' && !is_in_word(at)) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
+}

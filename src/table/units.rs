@@ -1,0 +1,67 @@
+//! Numbers as people read them.
+
+/// With two decimals and a unit of two columns, so that a right-aligned column lines up.
+pub fn time(nanos: u128) -> String {
+    let nanos = nanos as f64;
+    // Each bound is where rounding would first show one digit too many.
+    let (value, unit) = match nanos {
+        ..1e3 => return format!("{nanos} ns"),
+        ..999_995.0 => (nanos / 1e3, "µs"),
+        ..999_995e3 => (nanos / 1e6, "ms"),
+        ..9_999_995e6 => (nanos / 1e9, "s "),
+        _ => (nanos / 3600e9, "h "),
+    };
+    format!("{value:.2} {unit}")
+}
+
+pub fn time_in_text(nanos: u128) -> String {
+    time(nanos).trim_end().to_owned()
+}
+
+pub fn count(count: u64) -> String {
+    let mut digits = count.to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+/// As in "1 thread" and "1,000 threads".
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{:.1}%", 100.0 * fraction)
+}
+
+pub fn rate(rate: f64) -> String {
+    match rate {
+        0.095..1e6 => format!("{rate:.2}"),
+        _ => format!("{rate:.2e}"),
+    }
+}
+
+/// Up to ten columns, in eighths.
+pub fn bar(fraction: f64) -> String {
+    let eighths = (fraction.clamp(0.0, 1.0) * 80.0).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_time_that_rounds_up_takes_the_next_unit() {
+        let times =
+            [999, 1_000, 999_994, 999_995, 999_995_000, 9_999_994_000_000, 36_000_000_000_000];
+        let texts =
+            ["999 ns", "1.00 µs", "999.99 µs", "1.00 ms", "1.00 s ", "9999.99 s ", "10.00 h "];
+        assert_eq!(times.map(super::time), texts);
+    }
+
+    #[test]
+    fn counts_are_grouped_in_threes() {
+        let texts = ["0", "999", "1,000", "123,456", "18,446,744,073,709,551,615"];
+        assert_eq!([0, 999, 1000, 123_456, u64::MAX].map(super::count), texts);
+    }
+}

@@ -1,0 +1,127 @@
+//! Vendors' profilers: NVTX, ROCTx and CrayPat.
+//!
+//! Each start of a kind and each region is a range in every tool that is built in and present.
+//! Nothing here needs to be called for that.
+
+#[cfg(feature = "nvtx")]
+mod nvtx;
+mod stream;
+pub(crate) mod trace;
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+pub(crate) use stream::Stream;
+
+use crate::console::warn;
+use crate::enable::ENABLED;
+use crate::label::Label;
+
+/// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless.
+trait Tool: Send + Sync {
+    /// Called once for each label. The answer is passed to `push` and `pop`.
+    fn register(&self, _label: &'static Label) -> usize {
+        0
+    }
+
+    fn push(&self, label: &'static Label, handle: usize, turn: Option<u64>);
+
+    fn pop(&self, handle: usize);
+
+    /// Starts or stops recording.
+    fn capture(&self, on: bool);
+}
+
+/// A tool's environment variable, and the function that looks for it.
+type Candidate = (&'static str, fn() -> Option<Box<dyn Tool>>);
+
+const NVTX: &str = "TIMEPROFILE_NVTX";
+const ROCTX: &str = "TIMEPROFILE_ROCTX";
+const CRAYPAT: &str = "TIMEPROFILE_CRAYPAT";
+
+const CANDIDATES: &[Candidate] = &[
+    #[cfg(feature = "nvtx")]
+    (NVTX, nvtx::find),
+];
+
+struct Tools {
+    is_nvtx_allowed: bool,
+    /// The tools that are listening. With none, timers never leave the fast path.
+    present: Vec<(&'static str, Box<dyn Tool>)>,
+}
+
+static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
+    let is_nvtx_allowed = is_allowed(NVTX);
+    if !cfg!(feature = "nvtx") && is_nvtx_allowed && is_under_nsight() {
+        warn(
+            "this program runs under Nsight, but was built without NVTX: add the cargo feature `nvtx` of timeprofile",
+        );
+    }
+    let allowed = CANDIDATES.iter().filter(|(switch, _)| is_allowed(switch));
+    Tools {
+        is_nvtx_allowed,
+        present: allowed.filter_map(|(switch, find)| Some((*switch, find()?))).collect(),
+    }
+});
+
+fn is_allowed(switch: &str) -> bool {
+    let value = std::env::var(switch).unwrap_or_default();
+    !["0", "false", "no", "off"].iter().any(|off| value.trim().eq_ignore_ascii_case(off))
+}
+
+fn is_under_nsight() -> bool {
+    std::env::var_os("NVTX_INJECTION64_PATH").is_some()
+}
+
+fn is_present(switch: &str) -> bool {
+    TOOLS.present.iter().any(|(present, _)| *present == switch)
+}
+
+/// Whether Nsight, if attached, gets ranges: the `nvtx` feature is on, and `TIMEPROFILE_NVTX` does
+/// not switch it off.
+#[inline]
+pub fn nvtx_enabled() -> bool {
+    ENABLED && cfg!(feature = "nvtx") && TOOLS.is_nvtx_allowed
+}
+
+/// Whether ranges go to ROCTx: the `roctx` feature is on, `TIMEPROFILE_ROCTX` does not switch it
+/// off, and the library was found.
+#[inline]
+pub fn roctx_enabled() -> bool {
+    ENABLED && is_present(ROCTX)
+}
+
+/// Whether ranges go to CrayPat: the `craypat` feature is on, `TIMEPROFILE_CRAYPAT` does not
+/// switch it off, and its functions are in the process.
+#[inline]
+pub fn craypat_enabled() -> bool {
+    ENABLED && is_present(CRAYPAT)
+}
+
+/// Tells the tools to record from here on. It has no effect on the timers, nor if called twice.
+///
+/// It opens the NVTX range `capture`, and reaches CUDA's profiler control, ROCTx's resume and
+/// `PAT_record`, as far as their features are on.
+#[inline]
+pub fn start_capture() {
+    if ENABLED {
+        capture(true);
+    }
+}
+
+/// Tells the tools to stop recording. Call it first, to keep ROCTx and CrayPat, which record from
+/// the program's start, off until [`start_capture`].
+#[inline]
+pub fn stop_capture() {
+    if ENABLED {
+        capture(false);
+    }
+}
+
+fn capture(on: bool) {
+    static CAPTURING: Mutex<Option<bool>> = Mutex::new(None);
+    let Some(_mute) = crate::record::Mute::new() else { return };
+    let mut capturing = CAPTURING.lock().unwrap_or_else(PoisonError::into_inner);
+    if capturing.replace(on) != Some(on) {
+        TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));
+    }
+}
