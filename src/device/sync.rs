@@ -7,6 +7,7 @@ use std::sync::{Arc, Once, PoisonError, RwLock};
 
 use crate::console::warn_once;
 use crate::enable::ENABLED;
+use crate::kinds::KindTable;
 use crate::record::Mute;
 
 type Wait = Arc<dyn Fn() + Send + Sync>;
@@ -40,19 +41,21 @@ pub fn set_syncing(on: bool) {
     SYNCING.store(on, Relaxed);
 }
 
+/// `from` and `to` differ only for a switch.
 #[inline(always)]
-pub fn sync_at_edge(is_top_level: impl FnOnce() -> bool) {
+pub fn sync_at_edge<'a>(kinds: impl FnOnce() -> &'a KindTable, from: usize, to: usize) {
     if SYNCING.load(Relaxed) {
-        sync_if(is_top_level);
+        sync_unless_lower_level(kinds(), from, to);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn sync_if(is_top_level: impl FnOnce() -> bool) {
+fn sync_unless_lower_level(kinds: &KindTable, from: usize, to: usize) {
     thread_local! {
         static WAITING: Cell<bool> = const { Cell::new(false) };
     }
+    let is_top_level = || !(kinds.is_lower_level(from) && kinds.is_lower_level(to));
     // The function may be timed itself.
     if !Mute::is_on() && is_top_level() && !WAITING.replace(true) {
         wait_for_device();

@@ -144,13 +144,14 @@ impl CallTree {
         node.ticket.set(edge.ticket);
         self.current.set(index as u64);
         let label = || Label::of(node.name.to_string(), Subject::Region { id: node.id });
-        edge.opened(edge.ticket, turn, &node.label, label);
+        edge.opened(turn, &node.label, label);
         Some(edge.ticket)
     }
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) {
-        edge.closed(node.ticket.replace(NO_TICKET));
+        edge.closed(&node.ticket);
+        node.ticket.set(NO_TICKET);
         node.intervals.stop(edge.now);
         self.current.set(node.parent as u64);
     }

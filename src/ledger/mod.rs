@@ -52,7 +52,6 @@ impl Edge<'_> {
     #[inline(always)]
     fn opened(
         &mut self,
-        ticket: Ticket,
         turn: Option<u64>,
         cache: &LabelCache,
         make: impl FnOnce() -> &'static Label,
@@ -60,14 +59,14 @@ impl Edge<'_> {
         if let Some(listener) = &mut self.listener {
             let label = cache.0.get().unwrap_or_else(make);
             cache.0.set(Some(label));
-            listener.opened(ticket, label, turn, self.now);
+            listener.opened(self.ticket, label, turn, self.now);
         }
     }
 
     #[inline(always)]
-    fn closed(&mut self, ticket: Ticket) {
+    fn closed(&mut self, ticket: &Word) {
         if let Some(listener) = &mut self.listener {
-            listener.closed(ticket, self.now);
+            listener.closed(ticket.get(), self.now);
         }
     }
 
@@ -130,7 +129,7 @@ impl Ledger {
     pub fn stop_everything(&self, now: Ticks) {
         let edge = &mut Edge { now, ticket: NO_TICKET, listener: None };
         self.regions.close_all(edge);
-        self.profiles.close_where(|_| true, edge);
+        while self.profiles.close_latest(|_| true, edge).is_some() {}
     }
 
     /// A copy that is cheap however many regions there are.

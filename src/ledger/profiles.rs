@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use super::Edge;
-use super::holds::Holds;
+use super::holds::{Hold, Holds};
 use super::sheet::{KindTimer, NO_KIND, Sheet};
 use super::word::Word;
 use crate::clock::Ticks;
 use crate::figures::{GLOBAL, Role, Stats, Tree};
 use crate::kinds::{KindTable, TOTAL};
+use crate::label::{Label, Subject};
 
 /// What all threads know of a profile.
 #[derive(Debug)]
@@ -25,6 +26,12 @@ impl Identity {
     pub fn describe(&self, kind: usize) -> (&'static str, Role) {
         let level = if self.kinds.is_lower_level(kind) { Role::LowerLevel } else { Role::TopLevel };
         (self.kinds.label(kind), level(kind as u32))
+    }
+
+    #[cold]
+    pub(super) fn label(&self, kind: usize) -> &'static Label {
+        let label = self.kinds.label(kind);
+        Label::of(format!("{}.{label}", self.name), Subject::Kind { index: kind as u32, label })
     }
 }
 
@@ -147,9 +154,8 @@ impl Profiles {
     /// The profile's last handle is gone: stops what `start` left running, and folds the sheet
     /// into the sums by name as soon as no guard holds it.
     pub(super) fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
-        if self.is_running(profile) {
-            self.close_where(|key| key.profile() == profile && key.is_started(), edge);
-        }
+        let is_started = |hold: &Hold| hold.key().profile() == profile && hold.key().is_started();
+        while self.is_running(profile) && self.close_latest(is_started, edge).is_some() {}
         if !self.retire(profile, edge.now) {
             self.orphans.push(profile);
         }

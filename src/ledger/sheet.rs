@@ -34,13 +34,15 @@ impl KindTimer {
         self.holders.get() != 0
     }
 
+    /// Returns whether this started it.
     #[inline(always)]
-    pub fn hold(&self, now: Ticks) {
+    pub fn hold(&self, now: Ticks) -> bool {
         let holders = self.holders.get();
         self.holders.set(holders.wrapping_add(1));
         if holders == 0 {
             self.intervals.start(now);
         }
+        holders == 0
     }
 
     /// Whether the last holder has let go.
@@ -51,11 +53,14 @@ impl KindTimer {
         holders == 0
     }
 
+    /// Returns whether this stopped it.
     #[inline(always)]
-    pub fn release(&self, now: Ticks) {
-        if self.let_go() {
+    pub fn release(&self, now: Ticks) -> bool {
+        let stops = self.let_go();
+        if stops {
             self.last.set(self.intervals.stop(now));
         }
+        stops
     }
 
     #[inline(always)]
@@ -103,13 +108,14 @@ impl Sheet {
         self.kinds.get(kind).unwrap_or(&self.total)
     }
 
-    /// Hands out self time. Call it before `latest` changes.
+    /// Hands out self time to `latest`, and returns that. Call it before `latest` changes.
     #[inline(always)]
-    pub fn charge(&self, now: Ticks) {
-        let since = self.charged_until.replace(now);
-        if let Some(latest) = self.kinds.get(self.latest.index()) {
-            latest.self_time.add(now.wrapping_sub(since));
+    pub fn charge(&self, now: Ticks) -> u64 {
+        let (latest, since) = (self.latest.get(), self.charged_until.replace(now));
+        if let Some(timer) = self.kinds.get(latest as usize) {
+            timer.self_time.add(now.wrapping_sub(since));
         }
+        latest
     }
 
     pub fn reset(&mut self, now: Ticks) {

@@ -3,14 +3,15 @@
 //! An operation that returns `None` needs a sheet or a vacant hold, and one that returns `false`
 //! was misuse. Either way it has changed nothing.
 
-use super::holds::{Hold, Key, UNLINKED};
+use std::mem::replace;
+
+use super::holds::{Hold, Key, KindPair, UNLINKED};
 use super::profiles::{ProfileSheet, Profiles};
 use super::sheet::NO_KIND;
 use super::{Edge, Ticket};
 use crate::clock::Ticks;
 use crate::error::Caller;
 use crate::kinds::KindTable;
-use crate::label::{Label, Subject};
 
 impl Profiles {
     #[inline(always)]
@@ -25,16 +26,21 @@ impl Profiles {
         if !self.may_start(profile, index, kind) {
             return Some(false);
         }
-        self.hold_total(profile, edge.now);
-        self.open(profile, slot, Key::started(index, kind), at, edge);
+        slot.fill(Key::started(index, kind), edge.ticket, Some(at));
+        self.open(profile, slot, kind, edge);
         Some(true)
     }
 
     #[inline(always)]
     pub fn stop(&self, index: usize, kind: usize, edge: &mut Edge<'_>) -> bool {
-        let Some((profile, hold, later)) = self.stoppable(index, kind) else { return false };
-        self.close(profile, hold, later, edge);
-        self.release_total(profile, edge.now);
+        let Some(profile) = self.get(index).filter(|profile| profile.may_stop(kind)) else {
+            return false;
+        };
+        let Some(hold) = self.holds.on_top(move |hold| hold.key() == Key::started(index, kind))
+        else {
+            return false;
+        };
+        self.close(profile, hold, kind, edge);
         true
     }
 
@@ -47,11 +53,18 @@ impl Profiles {
         at: Caller,
         edge: &mut Edge<'_>,
     ) -> bool {
-        let Some((profile, hold, later)) = self.stoppable(index, from) else { return false };
+        let Some(profile) = self.get(index).filter(|profile| profile.may_stop(from)) else {
+            return false;
+        };
         if from != to && !self.may_start(profile, index, to) {
             return false;
         }
-        self.hand_over(profile, hold, later, Key::started(index, to), at, edge);
+        let Some(hold) = self.holds.on_top(move |hold| hold.key() == Key::started(index, from))
+        else {
+            return false;
+        };
+        self.hand_over(profile, hold, from, to, edge);
+        hold.fill(Key::started(index, to), edge.ticket, Some(at));
         true
     }
 
@@ -64,17 +77,14 @@ impl Profiles {
         edge: &mut Edge<'_>,
     ) -> Option<Ticket> {
         let (profile, slot) = (self.get(index)?, self.holds.vacant()?);
-        self.hold_total(profile, edge.now);
-        self.open(profile, slot, Key::scoped(index, kind), at, edge);
+        slot.fill(Key::scoped(index, kind), edge.ticket, Some(at));
+        self.open(profile, slot, kind, edge);
         Some(edge.ticket)
     }
 
     #[inline(always)]
     pub fn close_scope(&self, ticket: Ticket, edge: &mut Edge<'_>) {
-        if let Some((profile, hold, later)) = self.find(|hold| hold.ticket.get() == ticket) {
-            self.close(profile, hold, later, edge);
-            self.release_total(profile, edge.now);
-        }
+        self.close_latest(move |hold| hold.ticket.get() == ticket, edge);
     }
 
     #[inline(always)]
@@ -85,10 +95,27 @@ impl Profiles {
         at: Caller,
         edge: &mut Edge<'_>,
     ) -> Ticket {
-        if let Some((profile, hold, later)) = self.find(|hold| hold.ticket.get() == ticket) {
-            self.hand_over(profile, hold, later, Key::scoped(hold.key().profile(), to), at, edge);
+        if let Some(hold) = self.holds.on_top(move |hold| hold.ticket.get() == ticket)
+            && let key = hold.key()
+            && let Some(profile) = self.get(key.profile())
+        {
+            self.hand_over(profile, hold, key.kind(), to, edge);
+            hold.fill(Key::scoped(key.profile(), to), edge.ticket, Some(at));
         }
         edge.ticket
+    }
+
+    /// Closes the latest hold that `is_it`, if there is one.
+    #[inline(always)]
+    pub(super) fn close_latest(
+        &self,
+        is_it: impl Fn(&Hold) -> bool,
+        edge: &mut Edge<'_>,
+    ) -> Option<()> {
+        let hold = self.holds.on_top(is_it)?;
+        let key = hold.key();
+        self.close(self.get(key.profile())?, hold, key.kind(), edge);
+        Some(())
     }
 
     /// The profile of the latest open timer of this enum, or else the enum's default profile.
@@ -101,20 +128,109 @@ impl Profiles {
         .or_else(|| self.default_profile(kinds))
     }
 
-    /// Stops every timer whose key `is_it`, latest first.
-    pub(super) fn close_where(&self, is_it: impl Fn(Key) -> bool, edge: &mut Edge<'_>) {
-        while let Some((profile, hold, later)) = self.find(|hold| is_it(hold.key())) {
-            self.close(profile, hold, later, edge);
-            self.release_total(profile, edge.now);
+    #[inline(always)]
+    fn open(&self, profile: &ProfileSheet, slot: &Hold, kind: usize, edge: &mut Edge<'_>) {
+        self.holds.push();
+        self.hold_total(profile, edge.now);
+        let latest = self.charge(profile, edge.now);
+        self.hold_kind(profile, slot, kind, latest, edge);
+    }
+
+    #[inline(always)]
+    fn close(&self, profile: &ProfileSheet, hold: &Hold, kind: usize, edge: &mut Edge<'_>) {
+        self.holds.pop();
+        let latest = self.charge(profile, edge.now);
+        self.set_latest(profile, hold.uncovers(latest));
+        self.release_kind(profile, hold, kind, edge);
+        self.release_total(profile, edge.now);
+    }
+
+    /// Closes one kind and opens another. TOTAL runs through, unless this is its own lap.
+    #[inline(always)]
+    fn hand_over(
+        &self,
+        profile: &ProfileSheet,
+        hold: &Hold,
+        from: usize,
+        to: usize,
+        edge: &mut Edge<'_>,
+    ) {
+        if from == to && from >= profile.sheet.kinds.len() {
+            self.lap_total(profile, edge.now);
+        }
+        let latest = hold.uncovers(self.charge(profile, edge.now));
+        self.release_kind(profile, hold, from, edge);
+        self.hold_kind(profile, hold, to, latest, edge);
+    }
+
+    /// Hands out self time, and returns the kinds that got it.
+    #[inline(always)]
+    fn charge(&self, profile: &ProfileSheet, now: Ticks) -> KindPair {
+        KindPair { own: profile.sheet.charge(now), global: self.global.charge(now) }
+    }
+
+    #[inline(always)]
+    fn set_latest(&self, profile: &ProfileSheet, latest: KindPair) {
+        profile.sheet.latest.set(latest.own);
+        self.global.latest.set(latest.global);
+    }
+
+    #[inline(always)]
+    fn hold_total(&self, profile: &ProfileSheet, now: Ticks) {
+        if profile.sheet.total.hold(now) && profile.is_global {
+            self.global.total.hold(now);
         }
     }
 
     #[inline(always)]
-    fn find(&self, is_it: impl Fn(&Hold) -> bool) -> Option<(&ProfileSheet, &Hold, &[Hold])> {
-        let (hold, later) = self.holds.find(is_it)?;
-        Some((self.get(hold.key().profile())?, hold, later))
+    fn release_total(&self, profile: &ProfileSheet, now: Ticks) {
+        if profile.sheet.total.release(now) && profile.is_global {
+            self.global.total.release_global(now);
+        }
     }
 
+    #[cold]
+    fn lap_total(&self, profile: &ProfileSheet, now: Ticks) {
+        self.release_total(profile, now);
+        self.hold_total(profile, now);
+    }
+
+    #[inline(always)]
+    fn hold_kind(
+        &self,
+        profile: &ProfileSheet,
+        slot: &Hold,
+        kind: usize,
+        mut latest: KindPair,
+        edge: &mut Edge<'_>,
+    ) {
+        let mut below = KindPair { own: UNLINKED, global: UNLINKED };
+        if let Some(timer) = profile.sheet.kinds.get(kind) {
+            let global_index = timer.global;
+            timer.hold(edge.now);
+            below.own = replace(&mut latest.own, kind as u64);
+            if let Some(global) = self.global.kinds.get(global_index) {
+                global.hold(edge.now);
+                below.global = replace(&mut latest.global, global_index as u64);
+            }
+        }
+        slot.set_below(below);
+        self.set_latest(profile, latest);
+        edge.opened(None, &profile.sheet.timer(kind).label, || profile.identity.label(kind));
+    }
+
+    #[inline(always)]
+    fn release_kind(&self, profile: &ProfileSheet, hold: &Hold, kind: usize, edge: &mut Edge<'_>) {
+        if let Some(timer) = profile.sheet.kinds.get(kind) {
+            timer.release(edge.now);
+            if let Some(global) = self.global.kinds.get(timer.global) {
+                global.release_global(edge.now);
+            }
+        }
+        edge.closed(&hold.ticket);
+    }
+
+    /// TOTAL may run already, as long as `start` did not start it.
     #[inline(always)]
     fn may_start(&self, profile: &ProfileSheet, index: usize, kind: usize) -> bool {
         match profile.sheet.kinds.get(kind) {
@@ -123,111 +239,15 @@ impl Profiles {
         }
     }
 
-    #[inline(always)]
-    fn stoppable(&self, index: usize, kind: usize) -> Option<(&ProfileSheet, &Hold, &[Hold])> {
-        let profile = self.get(index)?;
-        let (hold, later) = self.holds.find(|hold| hold.key() == Key::started(index, kind))?;
-        let sheet = &profile.sheet;
-        (kind < sheet.kinds.len() || sheet.latest.index() == NO_KIND)
-            .then_some((profile, hold, later))
-    }
-
-    #[inline(always)]
-    fn hold_total(&self, profile: &ProfileSheet, now: Ticks) {
-        profile.sheet.total.hold(now);
-        if profile.is_global {
-            self.global.total.hold(now);
-        }
-    }
-
-    #[inline(always)]
-    fn release_total(&self, profile: &ProfileSheet, now: Ticks) {
-        profile.sheet.total.release(now);
-        if profile.is_global {
-            self.global.total.release_global(now);
-        }
-    }
-
-    #[inline(always)]
-    fn open(&self, profile: &ProfileSheet, slot: &Hold, key: Key, at: Caller, edge: &mut Edge<'_>) {
-        let (sheet, kind, now) = (&profile.sheet, key.kind(), edge.now);
-        let (mut below, mut below_global) = (UNLINKED, UNLINKED);
-        if let Some(timer) = sheet.kinds.get(kind) {
-            sheet.charge(now);
-            timer.hold(now);
-            below = sheet.latest.replace(kind as u64);
-            if let Some(global) = self.global.kinds.get(timer.global) {
-                self.global.charge(now);
-                global.hold(now);
-                below_global = self.global.latest.replace(timer.global as u64);
-            }
-        }
-        slot.fill(key, edge.ticket, Some(at));
-        slot.below.set(below);
-        slot.below_global.set(below_global);
-        self.holds.push();
-        edge.opened(edge.ticket, None, &sheet.timer(kind).label, || profile.label(kind));
-    }
-
-    /// Returns the slot that is left vacant.
-    #[inline(always)]
-    fn close<'a>(
-        &self,
-        profile: &ProfileSheet,
-        hold: &'a Hold,
-        later: &'a [Hold],
-        edge: &mut Edge<'_>,
-    ) -> &'a Hold {
-        let (sheet, key, now) = (&profile.sheet, hold.key(), edge.now);
-        edge.closed(hold.ticket.get());
-        if let Some(timer) = sheet.kinds.get(key.kind()) {
-            sheet.charge(now);
-            timer.release(now);
-            // What was below this hold is now below the next one up, or else is the latest.
-            let is_next = |next: &&Hold| {
-                next.key().profile() == key.profile() && next.below.get() != UNLINKED
-            };
-            let heir = later.iter().find(is_next).map_or(&sheet.latest, |next| &next.below);
-            heir.set(hold.below.get());
-            if let Some(global) = self.global.kinds.get(timer.global) {
-                self.global.charge(now);
-                global.release_global(now);
-                let mut links = later.iter().map(|next| &next.below_global);
-                let heir = links.find(|link| link.get() != UNLINKED).unwrap_or(&self.global.latest);
-                heir.set(hold.below_global.get());
-            }
-        }
-        self.holds.remove(hold, later)
-    }
-
-    /// Closes one hold and opens another. TOTAL runs through, unless it is TOTAL's own lap.
-    #[inline(always)]
-    fn hand_over(
-        &self,
-        profile: &ProfileSheet,
-        hold: &Hold,
-        later: &[Hold],
-        to: Key,
-        at: Caller,
-        edge: &mut Edge<'_>,
-    ) {
-        let laps_total = to.kind() >= profile.sheet.kinds.len() && hold.key() == to;
-        let slot = self.close(profile, hold, later, edge);
-        if laps_total {
-            self.release_total(profile, edge.now);
-            self.hold_total(profile, edge.now);
-        }
-        self.open(profile, slot, to, at, edge);
-    }
-
     #[cold]
     pub fn is_started(&self, index: usize, kind: usize) -> bool {
-        self.holds.find(|hold| hold.key() == Key::started(index, kind)).is_some()
+        self.holds.open().iter().rev().any(|hold| hold.key() == Key::started(index, kind))
     }
 
     #[cold]
     pub fn can_stop(&self, index: usize, kind: usize) -> bool {
-        self.stoppable(index, kind).is_some()
+        self.get(index).is_some_and(|profile| profile.may_stop(kind))
+            && self.is_started(index, kind)
     }
 
     /// Where the timer was started, if that is why it cannot be started.
@@ -243,12 +263,9 @@ impl Profiles {
 }
 
 impl ProfileSheet {
-    #[cold]
-    fn label(&self, kind: usize) -> &'static Label {
-        let label = self.kinds.label(kind);
-        Label::of(
-            format!("{}.{label}", self.identity.name),
-            Subject::Kind { index: kind as u32, label },
-        )
+    /// TOTAL may not stop while another kind runs.
+    #[inline(always)]
+    fn may_stop(&self, kind: usize) -> bool {
+        kind < self.sheet.kinds.len() || self.sheet.latest.index() == NO_KIND
     }
 }

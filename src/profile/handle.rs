@@ -28,7 +28,7 @@ impl Handle {
 
     #[inline(never)]
     pub fn start(&self, kind: usize, at: Caller) -> bool {
-        sync_at_edge(|| !self.identity.kinds.is_lower_level(kind));
+        sync_at_edge(|| self.identity.kinds, kind, kind);
         let started = thread::update_or(
             #[inline(always)]
             move |ledger, call| {
@@ -42,7 +42,7 @@ impl Handle {
 
     #[inline(never)]
     pub fn stop(&self, kind: usize) -> bool {
-        sync_at_edge(|| !self.identity.kinds.is_lower_level(kind));
+        sync_at_edge(|| self.identity.kinds, kind, kind);
         let stopped = thread::update(
             #[inline(always)]
             move |ledger, call| {
@@ -55,7 +55,7 @@ impl Handle {
 
     #[inline(never)]
     pub fn switch(&self, from: usize, to: usize, at: Caller) -> bool {
-        sync_at_edge(|| ![from, to].iter().all(|&kind| self.identity.kinds.is_lower_level(kind)));
+        sync_at_edge(|| self.identity.kinds, from, to);
         let switched = thread::update(
             #[inline(always)]
             move |ledger, call| {

@@ -79,7 +79,7 @@ impl<K: Kinds> Drop for Scope<K> {
 
 #[inline(never)]
 pub(super) fn open(profile: &Handle, kind: usize, at: Caller) -> Ticket {
-    sync_at_edge(|| !profile.identity.kinds.is_lower_level(kind));
+    sync_at_edge(|| profile.identity.kinds, kind, kind);
     let opened = thread::update_or(
         #[inline(always)]
         move |ledger, call| {
@@ -93,7 +93,7 @@ pub(super) fn open(profile: &Handle, kind: usize, at: Caller) -> Ticket {
 
 #[inline(never)]
 fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Ticket {
-    sync_at_edge(|| !kinds.is_lower_level(kind));
+    sync_at_edge(|| kinds, kind, kind);
     let opened = thread::update_or(
         #[inline(always)]
         move |ledger, call| {
@@ -115,7 +115,7 @@ fn close(ticket: Ticket, kinds: &KindTable, kind: usize) {
     if ticket == NO_TICKET {
         return;
     }
-    sync_at_edge(|| !kinds.is_lower_level(kind));
+    sync_at_edge(|| kinds, kind, kind);
     thread::update(
         #[inline(always)]
         move |ledger, call| ledger.profiles.close_scope(ticket, &mut call.edge(ledger)),
@@ -127,7 +127,7 @@ fn switch(ticket: Ticket, kinds: &KindTable, from: usize, to: usize, at: Caller)
     if ticket == NO_TICKET {
         return ticket;
     }
-    sync_at_edge(|| !(kinds.is_lower_level(from) && kinds.is_lower_level(to)));
+    sync_at_edge(|| kinds, from, to);
     let switched = thread::update(
         #[inline(always)]
         move |ledger, call| ledger.profiles.switch_scope(ticket, to, at, &mut call.edge(ledger)),
