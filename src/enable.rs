@@ -15,8 +15,22 @@ impl<T> Live<T> {
     }
 
     #[inline(always)]
+    pub fn try_new<E>(make: impl FnOnce() -> Result<T, E>) -> Result<Self, E> {
+        let mut made = ENABLED.then(make).transpose()?;
+        Ok(Self::new(|| {
+            made.take().unwrap_or_else(|| unreachable!("there is one element at most"))
+        }))
+    }
+
+    #[inline(always)]
     pub fn get(&self) -> Option<&T> {
         self.0.first()
+    }
+
+    #[cfg(feature = "mpi")]
+    #[inline(always)]
+    pub fn into_inner(self) -> Option<T> {
+        self.0.into_iter().next()
     }
 
     #[inline(always)]

@@ -16,7 +16,7 @@ const REGION_COLOURS: [u32; 24] = [
 ];
 
 /// How many tools can be active at once.
-pub const MAX_TOOLS: usize = 4;
+pub const MAX_TOOLS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
@@ -26,6 +26,7 @@ pub enum Subject {
 
 /// There is one for each distinct name, and it is never freed: tools keep pointers to its text.
 #[derive(Debug)]
+#[allow(dead_code, reason = "which fields are read depends on the tools that are built in")]
 pub struct Label {
     pub text: String,
     pub c_text: CString,

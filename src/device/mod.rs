@@ -1,9 +1,16 @@
 //! Time on a device that runs beside the host.
 
+#[cfg(feature = "cuda")]
+pub(crate) mod driver;
+#[cfg(feature = "cuda")]
+pub(crate) mod events;
 mod sync;
 
+#[cfg(feature = "cuda")]
+pub(crate) use events::settle;
 pub use sync::set_device_sync;
 pub(crate) use sync::{set_syncing, sync_at_edge};
 
-/// Collects device time that is still outstanding.
+/// Without CUDA, no device time is ever outstanding.
+#[cfg(not(feature = "cuda"))]
 pub(crate) fn settle() {}

@@ -60,7 +60,11 @@ impl Ranks {
             count: 1,
             total: span(stats.total),
             self_time: span(stats.self_time),
-            device_time: span(stats.device_time),
+            device_time: if stats.device_time > 0 {
+                span(stats.device_time)
+            } else {
+                Span::default()
+            },
         }
     }
 

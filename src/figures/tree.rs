@@ -125,12 +125,16 @@ impl Tree {
     }
 
     /// Derives the self time of regions and of TOTAL as what their children leave, so that
-    /// everything adds up after rounding too.
-    pub fn balance(&mut self) {
-        let mut inside = vec![0u128; self.rows.len()];
+    /// everything adds up after rounding too. Returns a row whose total had to be raised for that.
+    pub fn balance(&mut self) -> Option<usize> {
+        let (mut inside, mut raised) = (vec![0u128; self.rows.len()], None);
         for (at, Row { parent, role, stats, .. }) in self.rows.iter_mut().enumerate().rev() {
-            if matches!(role, Role::Total | Role::Region) {
-                stats.total = stats.total.max(inside[at]);
+            let is_derived = matches!(role, Role::Total | Role::Region);
+            let least = if is_derived { inside[at] } else { stats.self_time };
+            if stats.total < least {
+                (stats.total, raised) = (least, Some(at));
+            }
+            if is_derived {
                 stats.self_time = stats.total - inside[at];
             }
             if let Some(parent) = *parent {
@@ -138,6 +142,7 @@ impl Tree {
                     inside[parent].saturating_add(inside[at]).saturating_add(stats.self_time);
             }
         }
+        raised
     }
 
     /// The sum of the roots' totals.

@@ -214,6 +214,8 @@ impl Profiles {
     pub(super) fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
         self.iter().for_each(|profile| profile.add_to(&mut tree, now));
+        // However many profiles of one name it had, this is one thread.
+        tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
         tree
     }
 }

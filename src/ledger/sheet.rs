@@ -153,7 +153,7 @@ impl Sheet {
         stats
     }
 
-    /// Adds this sheet to the profile `name` in `tree`, all of which is one thread's.
+    /// Adds this sheet to the profile `name` in `tree`, as one more thread.
     pub fn add_to<'a>(
         &self,
         tree: &mut Tree,
@@ -164,8 +164,8 @@ impl Sheet {
         if !self.is_used() {
             return;
         }
-        let root = tree.add(None, name, Role::Total, &self.stats(NO_KIND, now));
-        tree.stats_at(root).threads = 1;
+        let total = Stats { threads: 1, ..self.stats(NO_KIND, now) };
+        let root = tree.add(None, name, Role::Total, &total);
         for (kind, _) in self.kinds.iter().enumerate().filter(|(_, timer)| timer.is_used()) {
             let (label, role) = describe(kind);
             tree.add(Some(root), label, role, &self.stats(kind, now));

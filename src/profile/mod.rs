@@ -1,6 +1,8 @@
 //! A solver's timers, one for each kind of work.
 
 mod handle;
+#[cfg(feature = "cuda")]
+mod on_device;
 mod scope;
 
 use std::fmt;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use handle::Handle;
+#[cfg(feature = "cuda")]
+pub use on_device::DeviceScope;
 pub use scope::{Scope, scope};
 
 use crate::device;

@@ -265,11 +265,9 @@ impl Registry {
         let mut tree = live.settled.clone();
         tree.add(None, &live.identity.name, Role::Total, &Stats::default());
         let of_thread = |ledger: &Ledger, now| Some((ledger.profiles.get(profile)?.clone(), now));
-        for (sheet, now) in ask_all(&live.users, of_thread).flatten() {
-            let mut own = Tree::default();
-            sheet.add_to(&mut own, now);
-            tree.merge(&own);
-        }
+        ask_all(&live.users, of_thread)
+            .flatten()
+            .for_each(|(sheet, now)| sheet.add_to(&mut tree, now));
         tree
     }
 

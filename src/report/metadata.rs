@@ -95,7 +95,8 @@ macro_rules! values_from {
 
 values_from! {
     bool => |truth| Self::Bool(truth);
-    &str, &String, String, std::borrow::Cow<'_, str>, char => |text| Self::Text(text.into());
+    String => |text| Self::Text(text);
+    &str, &String, std::borrow::Cow<'_, str>, char => |text| Self::Text(text.into());
     f64 => |number| if number.is_finite() { Self::Number(number) } else { number.to_string().into() };
     // Through its digits, or 0.1 would become 0.10000000149.
     f32 => |number| number.to_string().parse().unwrap_or(f64::from(number)).into();

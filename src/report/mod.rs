@@ -3,8 +3,6 @@
 pub(crate) mod collected;
 pub(crate) mod metadata;
 
-use std::collections::BTreeMap;
-
 use metadata::Metadata;
 pub use metadata::{Value, set_metadata};
 
@@ -154,14 +152,6 @@ impl Report {
         let repeats = self.processes.div_ceil(self.ranks());
         let nanos = if is_job { span.max as f64 * repeats as f64 } else { sum as f64 };
         (nanos > 0.0 && !stats.has_partial_device_time()).then_some(nanos)
-    }
-
-    pub(crate) fn all_metadata(&self) -> BTreeMap<&str, &Value> {
-        self.collected
-            .iter()
-            .chain(&self.metadata)
-            .map(|(key, value)| (key.as_str(), value))
-            .collect()
     }
 
     pub(crate) fn counts(&self) -> &Counts {

@@ -90,7 +90,7 @@ impl Column {
         Self { alignment: Alignment::LEFT, ..self }
     }
 
-    pub fn as_bar(self) -> Self {
+    pub fn of_bars(self) -> Self {
         Self { is_bar: true, ..self.left_aligned() }
     }
 
@@ -145,15 +145,10 @@ impl Grid {
         table.set_format(FormatBuilder::new().padding(GAP / 2, GAP / 2).build());
         table.add_row(row(self.name_header, &|column| column.header.to_owned()));
         for (at, line) in self.lines.iter().enumerate() {
-            table.add_row(row(&line.indented(name_width), &|column| match &column.cells[at] {
-                bar if column.is_bar && !bar.is_empty() && line.emphasis != Emphasis::Alert => {
-                    style.paint(Emphasis::Bar, bar)
-                }
-                cell => cell.clone(),
-            }));
+            table.add_row(row(&line.indented(name_width), &|column| column.cells[at].clone()));
         }
 
-        // prettytable has rules between all rows or none, so ours go in afterwards.
+        // prettytable has rules between all rows or none, and miscounts colour codes, so both go in afterwards.
         let laid_out = table.to_string();
         let mut rows = laid_out.lines().map(str::trim_end);
         let header = rows.next().unwrap_or_default();
@@ -168,7 +163,18 @@ impl Grid {
         let mut text = format!("{}{header}\n{}", rule(""), rule(""));
         for (at, (line, row)) in self.lines.iter().zip(rows).enumerate() {
             text.extend(line.rule.filter(|caption| at > 0 || !caption.is_empty()).map(rule));
-            text.extend([&style.paint(line.emphasis, row), "\n"]);
+            let bar =
+                self.columns.iter().find(|column| column.is_bar).map_or("", |bars| &bars.cells[at]);
+            let row = match row
+                .rsplit_once(bar)
+                .filter(|_| !bar.is_empty() && line.emphasis != Emphasis::Alert)
+            {
+                Some((before, after)) => {
+                    format!("{before}{}{after}", style.paint(Emphasis::Bar, bar))
+                }
+                None => row.to_owned(),
+            };
+            text.extend([&style.paint(line.emphasis, &row), "\n"]);
         }
         text + &rule("")
     }

@@ -2,7 +2,7 @@
 
 use super::grid::{Emphasis, Style, WIDTH};
 use super::text::{fit, wrap};
-use super::units::{counted, time_in_text};
+use super::units::{self, counted};
 use crate::figures::{Count, MAX_DEPTH};
 use crate::ledger::{MAX_OPEN, MAX_PATHS};
 use crate::report::{Report, collected};
@@ -12,7 +12,7 @@ pub fn heading(report: &Report, style: Style) -> String {
         report.collected.get(key).map(|value| format!("{before}{}", fit(&value.to_string(), 50)))
     };
     let time = |key, name| {
-        report.collected_number(key).map(|nanos| format!("{name} {}", time_in_text(nanos as u128)))
+        report.collected_number(key).map(|nanos| format!("{name} {}", units::time(nanos as u128)))
     };
     let threads = report.collected_number(collected::THREADS).map_or(0, |threads| threads as u64);
     let facts = [

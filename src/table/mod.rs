@@ -116,7 +116,8 @@ impl Tables<'_> {
             }
             let kinds = rows[1..].iter().map(|&(at, _)| (&tree.rows()[at], 0, kept[at]));
             let mut entries = entries(kinds);
-            if total.self_time > 0 {
+            // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
+            if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
                 entries.push(Entry::rest("unaccounted", total.self_time));
             }
             let is_lower_level = |&(at, _): &(usize, usize)| {

@@ -2,6 +2,8 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::figures::{Role, Tree};
+
 /// Escapes what would move the cursor, break the line or reverse the text.
 fn escaped(letter: char) -> String {
     let is_layout = matches!(letter, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}');
@@ -42,6 +44,22 @@ fn pieces(letters: impl Iterator<Item = char>, columns: usize) -> Vec<String> {
         taken <= columns
     };
     letters.map(escaped).take_while(fits).collect()
+}
+
+/// For each row, its path: `profile.kind` or `outer > inner`. A long one is shortened, or a deep
+/// tree would take the square of its size.
+pub fn paths(tree: &Tree) -> Vec<String> {
+    const LONGEST: usize = 240;
+    let mut paths: Vec<String> = Vec::with_capacity(tree.rows().len());
+    for row in tree.rows() {
+        let (name, separator) =
+            (fit(&row.name, LONGEST), if row.role == Role::Region { " > " } else { "." });
+        paths.push(match row.parent {
+            Some(parent) => fit(&format!("{}{separator}{name}", paths[parent]), LONGEST),
+            None => name,
+        });
+    }
+    paths
 }
 
 /// Joins `parts` into lines of at most `columns`.

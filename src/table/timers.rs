@@ -8,6 +8,8 @@ use crate::report::{Report, collected};
 /// A mean interval below this many starts and stops is marked as distorted.
 const SHORT_INTERVAL: f64 = 20.0;
 
+type Test<'a> = &'a dyn Fn(&Stats) -> bool;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Timer,
@@ -105,7 +107,7 @@ impl TimerTable<'_> {
             self.column("", 3, |entry| {
                 share(entry).filter(|_| entry.part != Part::Sum).map(units::bar)
             })
-            .as_bar(),
+            .of_bars(),
         ]
     }
 
@@ -196,7 +198,7 @@ impl TimerTable<'_> {
         let is_short = |stats: &Stats| {
             stats.count > 0 && (stats.total as f64) < SHORT_INTERVAL * cost * stats.count as f64
         };
-        let kinds_of_mark: [(char, &dyn Fn(&Stats) -> bool, String); 3] = [
+        let kinds_of_mark: [(char, Test<'_>, String); 3] = [
             (
                 '*',
                 &|stats| stats.running,
@@ -244,7 +246,7 @@ impl TimerTable<'_> {
             timers.rev().max_by_key(|(_, entry)| excess(&entry.stats))?;
         let fraction = excess(stats) as f64 / (self.whole / processes).max(1) as f64;
         let (name, rank) = (text::fit(&line.name, 30), stats.ranks.self_time.slowest);
-        let (excess, share) = (units::time_in_text(excess(stats)), units::percent(fraction));
+        let (excess, share) = (units::time(excess(stats)), units::percent(fraction));
         let note = format!(
             "◀ imbalance costs most here: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
         );

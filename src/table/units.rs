@@ -1,21 +1,16 @@
 //! Numbers as people read them.
 
-/// With two decimals and a unit of two columns, so that a right-aligned column lines up.
+/// Five columns follow the decimal point in any unit, so a right-aligned column lines up.
 pub fn time(nanos: u128) -> String {
     let nanos = nanos as f64;
     // Each bound is where rounding would first show one digit too many.
-    let (value, unit) = match nanos {
-        ..1e3 => return format!("{nanos} ns"),
-        ..999_995.0 => (nanos / 1e3, "µs"),
-        ..999_995e3 => (nanos / 1e6, "ms"),
-        ..9_999_995e6 => (nanos / 1e9, "s "),
-        _ => (nanos / 3600e9, "h "),
-    };
-    format!("{value:.2} {unit}")
-}
-
-pub fn time_in_text(nanos: u128) -> String {
-    time(nanos).trim_end().to_owned()
+    match nanos {
+        ..1e3 => format!("{nanos} ns"),
+        ..999_995.0 => format!("{:.2} µs", nanos / 1e3),
+        ..999_995e3 => format!("{:.2} ms", nanos / 1e6),
+        ..99_999_995e5 => format!("{:.3} s", nanos / 1e9),
+        _ => format!("{:.3} h", nanos / 3600e9),
+    }
 }
 
 pub fn count(count: u64) -> String {
@@ -55,7 +50,7 @@ mod tests {
         let times =
             [999, 1_000, 999_994, 999_995, 999_995_000, 9_999_994_000_000, 36_000_000_000_000];
         let texts =
-            ["999 ns", "1.00 µs", "999.99 µs", "1.00 ms", "1.00 s ", "9999.99 s ", "10.00 h "];
+            ["999 ns", "1.00 µs", "999.99 µs", "1.00 ms", "1.000 s", "9999.994 s", "10.000 h"];
         assert_eq!(times.map(super::time), texts);
     }
 

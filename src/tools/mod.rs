@@ -3,9 +3,17 @@
 //! Each start of a kind and each region is a range in every tool that is built in and present.
 //! Nothing here needs to be called for that.
 
+#[cfg(all(feature = "craypat", unix))]
+mod craypat;
+#[cfg(feature = "cuda")]
+mod cuda;
 #[cfg(feature = "nvtx")]
 mod nvtx;
+#[cfg(all(feature = "roctx", unix))]
+mod roctx;
 mod stream;
+#[cfg(all(any(feature = "craypat", feature = "roctx"), unix))]
+mod symbols;
 pub(crate) mod trace;
 
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -41,6 +49,16 @@ const CRAYPAT: &str = "TIMEPROFILE_CRAYPAT";
 const CANDIDATES: &[Candidate] = &[
     #[cfg(feature = "nvtx")]
     (NVTX, nvtx::find),
+    #[cfg(all(feature = "roctx", unix))]
+    (ROCTX, roctx::find),
+    #[cfg(all(feature = "craypat", unix))]
+    (CRAYPAT, craypat::find),
+];
+
+/// Tools that take no ranges.
+const CAPTURE_ONLY: &[fn(bool)] = &[
+    #[cfg(feature = "cuda")]
+    cuda::capture,
 ];
 
 struct Tools {
@@ -123,5 +141,6 @@ fn capture(on: bool) {
     let mut capturing = CAPTURING.lock().unwrap_or_else(PoisonError::into_inner);
     if capturing.replace(on) != Some(on) {
         TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));
+        CAPTURE_ONLY.iter().for_each(|capture| capture(on));
     }
 }

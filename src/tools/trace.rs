@@ -6,8 +6,9 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::UNIX_EPOCH;
 
-use crate::clock::Ticks;
+use crate::clock::{self, Ticks};
 use crate::label::Label;
 
 /// Chunks double between these sizes: short threads waste little, and no allocation stalls long.
@@ -15,6 +16,23 @@ const CHUNK_SLICES: (usize, usize) = (16, 4096);
 /// What a chunk is reckoned to take beside its slices and its thread's name.
 const CHUNK_OVERHEAD: usize = 128;
 const NO_TURN: u32 = u32::MAX;
+
+/// The moment that anchors a trace: a reading of this process's clock, and the time to show for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub reading: Ticks,
+    pub nanos: u64,
+}
+
+impl Origin {
+    /// The time of day in UTC, so that processes agree as well as their system clocks do. A whole
+    /// date would leave a viewer's doubles no room for nanoseconds.
+    pub fn now() -> Self {
+        const DAY: u128 = 24 * 3600 * 1_000_000_000;
+        let reading = clock::now();
+        Self { reading, nanos: (UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() % DAY) as u64 }
+    }
+}
 
 #[derive(Debug, Default)]
 struct Slot {

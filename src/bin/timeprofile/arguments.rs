@@ -1,0 +1,93 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueEnum};
+use strum::VariantNames;
+use timeprofile::Format;
+
+/// Show, merge, compare and convert the reports that timeprofile saves
+///
+/// A program saves one with the option json=PATH, in `timeprofile::init` or in the variable
+/// TIMEPROFILE. In place of any file, - is standard input or output.
+#[derive(Debug, Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 for success, 1 if diff finds a slowdown past its bound, 2 for a bad file or call."
+)]
+pub enum Command {
+    /// Print a report's tables
+    #[command(after_help = "Example: timeprofile show --depth 3 --min-share 1 run.json")]
+    Show {
+        /// Keep the rows whose name contains TEXT, in any case, with those inside and around them
+        #[arg(short, long, value_name = "TEXT")]
+        filter: Option<String>,
+        /// Keep this many levels of regions
+        #[arg(short, long, value_name = "LEVELS", value_parser = clap::value_parser!(u32).range(1..))]
+        depth: Option<u32>,
+        /// Keep the rows whose total is at least this share of their table's
+        #[arg(short, long, value_name = "PERCENT", value_parser = percent)]
+        min_share: Option<f64>,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Merge the reports of a job's ranks, or of repeats of a run, into one
+    #[command(after_help = "Example: timeprofile merge -o job.json run.*.json")]
+    Merge {
+        /// The report to write
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Compare two reports, largest change first
+    #[command(after_help = "Example: timeprofile diff --fail-above 10 main.json branch.json")]
+    Diff {
+        /// Exit with 1 if a row is slower by more than this. Rows under 1% of the run, or slower by
+        /// less than 1 ms, never count
+        #[arg(long, value_name = "PERCENT", value_parser = percent)]
+        fail_above: Option<f64>,
+        /// How to print the table
+        #[arg(long, value_enum, default_value_t)]
+        format: DiffFormat,
+        /// The report to compare against
+        old: PathBuf,
+        /// The report to judge
+        new: PathBuf,
+    },
+    /// Write a report for another program
+    #[command(after_help = "Example: timeprofile export --format flamegraph -o run.svg run.json")]
+    Export {
+        /// The format to write
+        #[arg(short, long, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(Format::VARIANTS).try_map(|name| name.parse::<Format>()))]
+        format: Format,
+        /// The file to write
+        #[arg(short, long, value_name = "OUT", default_value = "-")]
+        output: PathBuf,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Inputs {
+    /// Saved reports; several are merged
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum DiffFormat {
+    #[default]
+    Table,
+    Markdown,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
+        .ok_or("expected a percentage, such as 5 or 0.5")
+}

@@ -1,0 +1,77 @@
+//! Caliper's json-split layout, which Hatchet and Thicket read with `from_caliper`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::figures::Role;
+use crate::kinds::TOTAL;
+use crate::report::{Report, Value};
+
+const COLUMNS: [&str; 6] =
+    ["path", "mpi.rank", "sum#time.duration", "inclusive#sum#time.duration", "count", "Node order"];
+
+#[derive(Serialize)]
+struct Split<'a> {
+    data: Vec<(usize, u32, f64, f64, u64, usize)>,
+    columns: [&'static str; 6],
+    column_metadata: [ColumnMetadata; 6],
+    nodes: Vec<Node>,
+    #[serde(flatten)]
+    metadata: BTreeMap<String, &'a Value>,
+}
+
+#[derive(Serialize)]
+struct ColumnMetadata {
+    is_value: bool,
+}
+
+#[derive(Serialize)]
+struct Node {
+    label: String,
+    column: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<usize>,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (mut data, mut nodes) = (Vec::new(), Vec::new());
+    for tree in [&report.figures.regions, &report.figures.profiles] {
+        let mut places = vec![0; tree.rows().len()];
+        for (at, _) in tree.walk() {
+            let (row, place) = (&tree.rows()[at], nodes.len());
+            places[at] = place;
+            // The suffix keeps a profile apart from a region of its name.
+            let label = if row.role == Role::Total {
+                format!("{}.{TOTAL}", row.name)
+            } else {
+                row.name.to_string()
+            };
+            nodes.push(Node {
+                label,
+                column: COLUMNS[0],
+                parent: row.parent.map(|parent| places[parent]),
+            });
+            let (self_time, total) =
+                (row.stats.self_time as f64 / 1e9, row.stats.total as f64 / 1e9);
+            data.push((place, report.rank, self_time, total, row.stats.count, place));
+        }
+    }
+    let free_key = |key: &str| match key {
+        "data" | "columns" | "column_metadata" | "nodes" => format!("metadata.{key}"),
+        _ => key.to_owned(),
+    };
+    let metadata = report
+        .collected
+        .iter()
+        .chain(&report.metadata)
+        .map(|(key, value)| (free_key(key), value))
+        .collect();
+    let column_metadata = COLUMNS.map(|column| ColumnMetadata { is_value: column != COLUMNS[0] });
+    serde_json::to_writer(
+        &mut *out,
+        &Split { data, columns: COLUMNS, column_metadata, nodes, metadata },
+    )?;
+    writeln!(out)
+}

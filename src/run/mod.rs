@@ -1,0 +1,80 @@
+//! A run decides what is written at the end. Timing itself needs none.
+
+mod error;
+pub(crate) mod options;
+pub(crate) mod outputs;
+pub(crate) mod session;
+
+use std::sync::Arc;
+
+pub use error::RunError;
+use options::Options;
+use outputs::{Outputs, Position};
+use session::Session;
+
+use crate::enable::Live;
+use crate::launcher::Placement;
+
+/// Opens a run, whose outputs are written when it ends.
+///
+/// `options` are separated by commas. The variable `TIMEPROFILE`, if set, replaces them.
+///
+/// | Option | Effect |
+/// |---|---|
+/// | `table` | Prints the tables to standard error. The default if no output is named |
+/// | `FORMAT=PATH` | Writes a file in any [`Format`](crate::Format). `PATH` may hold `{rank}` and `{pid}` |
+/// | `trace=PATH` | Writes a timeline for Perfetto, from at most `trace_limit=MIB` of memory (256) |
+/// | `every=SECONDS` | Rewrites the files that often, so that a killed job keeps its profile |
+/// | `skip=CRATE` | Leaves out that crate's regions |
+/// | `sync` | Calls the function of [`set_device_sync`](crate::set_device_sync) around top-level kinds |
+/// | `none` | Writes nothing |
+///
+/// A wrong option, an unwritable path, and a run that is still open are errors here and now.
+///
+/// ```
+/// let run = timeprofile::init("table")?;
+/// timeprofile::set_metadata("mesh", "cube-64");
+/// // … solve …
+/// run.finalize()?;
+/// # Ok::<(), timeprofile::RunError>(())
+/// ```
+#[inline]
+pub fn init(options: &str) -> Result<Run, RunError> {
+    Live::try_new(|| open(options)).map(Run)
+}
+
+fn open(options: &str) -> Result<Arc<Session>, RunError> {
+    let placement = Placement::from_environment();
+    Session::open(prepare(options, Position { group: placement, world: placement })?)
+}
+
+pub(crate) fn prepare(options: &str, position: Position) -> Result<Outputs, RunError> {
+    if Session::is_open() {
+        return Err(RunError::AlreadyOpen);
+    }
+    Outputs::prepare(Options::resolve(options)?, position)
+}
+
+/// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when
+/// it is dropped, also by a panic, or on [`std::process::exit`].
+#[derive(Debug)]
+#[must_use = "the outputs are written when this is dropped: bind it with `let _run = …`"]
+pub struct Run(pub(crate) Live<Arc<Session>>);
+
+impl Run {
+    /// Writes the outputs now. If one cannot be written, the others still are, the tables go to
+    /// standard error so that the result is not lost, and the error is returned.
+    #[inline]
+    pub fn finalize(self) -> Result<(), RunError> {
+        self.0.get().map_or(Ok(()), |session| session.end())
+    }
+}
+
+impl Drop for Run {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(session) = self.0.get() {
+            session.end_and_tell();
+        }
+    }
+}

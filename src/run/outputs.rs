@@ -1,0 +1,170 @@
+//! Where a run's files go, and writing them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::RunError;
+use super::options::{Content, Options};
+use crate::figures::Count;
+use crate::launcher::Placement;
+use crate::report::Report;
+use crate::tools::trace::{Origin, Trace};
+use crate::{console, file};
+
+#[derive(Debug)]
+struct Output {
+    content: Content,
+    /// This process's own file.
+    own: PathBuf,
+    /// Where the report of a whole MPI job goes, unless each rank is meant to have a file.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    job: Option<PathBuf>,
+}
+
+/// A process's place among those that it reports with, and in the whole job. They differ for a
+/// run on a part of an MPI job.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub group: Placement,
+    pub world: Placement,
+}
+
+#[derive(Debug)]
+pub struct Outputs {
+    pub options: Options,
+    pub position: Position,
+    pub trace: Option<Arc<Trace>>,
+    pub origin: Origin,
+    files: Vec<Output>,
+}
+
+impl Outputs {
+    /// Fails now if a file could not be written later.
+    pub fn prepare(options: Options, position: Position) -> Result<Self, RunError> {
+        let Position { group, world } = position;
+        let mut files = Vec::new();
+        for (content, template) in &options.files {
+            let is_per_rank = template.contains("{rank}") || !matches!(content, Content::Report(_));
+            let own = resolve(template, world.rank, world.ranks > 1)?;
+            // Several groups each write a report, told apart by their first rank.
+            let job = (!is_per_rank)
+                .then(|| resolve(template, world.rank, group.ranks < world.ranks))
+                .transpose()?;
+            file::check_writable(&own)
+                .map_err(|cause| RunError::Write { path: own.clone(), cause })?;
+            files.push(Output { content: *content, own, job });
+        }
+        let is_traced = files.iter().any(|output| !matches!(output.content, Content::Report(_)));
+        let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
+        Ok(Self { options, position, trace, origin: Origin::now(), files })
+    }
+
+    /// Fails now if the report of the whole job could not be written later.
+    #[cfg(feature = "mpi")]
+    pub fn check_job_files(&self) -> Result<(), RunError> {
+        let mut paths = self.files.iter().filter_map(|output| output.job.as_ref());
+        paths.try_for_each(|path| {
+            file::check_writable(path)
+                .map_err(|cause| RunError::Write { path: path.clone(), cause })
+        })
+    }
+
+    pub fn capture(&self) -> Report {
+        let mut report = Report::capture_as(self.position.group);
+        report.figures.counts[Count::UntracedSlices] =
+            self.trace.as_ref().map_or(0, |trace| trace.missed());
+        report
+    }
+
+    /// A stream cannot be rewritten, so it gets only the final report.
+    pub fn write_snapshot(&self) -> Result<(), RunError> {
+        let report = Report { is_partial: true, ..self.capture() };
+        let files = self.files.iter().filter(|output| !file::is_stream(&output.own));
+        self.write_all(files.map(|output| (output.content, &output.own)), &report)
+    }
+
+    /// The end of a run in which each process stands alone.
+    pub fn write_own(&self, report: &Report) -> Result<(), RunError> {
+        let written =
+            self.write_all(self.files.iter().map(|output| (output.content, &output.own)), report);
+        self.print(report, self.position.group.rank == 0, written)
+    }
+
+    /// The end of a run whose ranks have merged their reports; only rank 0 has the `job`'s.
+    #[cfg(feature = "mpi")]
+    pub fn write_merged(&self, own: &Report, job: Option<&Report>) -> Result<(), RunError> {
+        // A snapshot must not stay behind as if its rank had been killed.
+        let has_snapshots =
+            |output: &Output| self.options.every.is_some() && !file::is_stream(&output.own);
+        let per_rank =
+            self.files.iter().filter(|output| output.job.is_none() || has_snapshots(output));
+        let written = self.write_all(per_rank.map(|output| (output.content, &output.own)), own);
+        let Some(job) = job else { return self.print(own, false, written) };
+        let per_job =
+            self.files.iter().filter_map(|output| Some((output.content, output.job.as_ref()?)));
+        self.print(job, true, self.write_all(per_job, job).and(written))
+    }
+
+    /// Prints the table if it is asked for, or if it is all that is left of the result.
+    fn print(
+        &self,
+        report: &Report,
+        is_speaker: bool,
+        written: Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        if (self.options.prints_table && is_speaker) || written.is_err() {
+            let _ = console::print(io::stderr(), |colour| {
+                report.tables().render(crate::table::grid::Style::for_console(colour))
+            });
+        }
+        written
+    }
+
+    /// Tries every file, and returns the first error.
+    fn write_all<'a>(
+        &self,
+        files: impl Iterator<Item = (Content, &'a PathBuf)>,
+        report: &Report,
+    ) -> Result<(), RunError> {
+        let write = |(content, path): (Content, &PathBuf)| {
+            self.write(content, path, report)
+                .map_err(|cause| RunError::Write { path: path.clone(), cause })
+        };
+        files.map(write).fold(Ok(()), Result::and)
+    }
+
+    fn write(&self, content: Content, path: &Path, report: &Report) -> io::Result<()> {
+        match (content, &self.trace) {
+            (Content::Report(format), _) => report.export(format, path),
+            #[cfg(feature = "json")]
+            (Content::Trace, trace) => {
+                let Placement { rank, ranks } = self.position.world;
+                let program =
+                    report.collected.get("executable").map(ToString::to_string).unwrap_or_default();
+                let name = if ranks > 1 { format!("{program} rank {rank}") } else { program };
+                let Some(trace) = trace else { return Ok(()) };
+                file::replace(path, |out| {
+                    crate::format::chrome_trace::write(trace, self.origin, rank, &name, out)
+                })
+            }
+        }
+    }
+}
+
+/// The path is made absolute, in case the program changes its folder.
+fn resolve(template: &str, rank: u32, needs_rank: bool) -> Result<PathBuf, RunError> {
+    let filled = template
+        .replace("{rank}", &rank.to_string())
+        .replace("{pid}", &std::process::id().to_string());
+    let mut path = std::path::absolute(&filled)
+        .map_err(|cause| RunError::Write { path: filled.into(), cause })?;
+    // `{pid}` is not enough: processes on two nodes may have the same.
+    if needs_rank && !template.contains("{rank}") && !file::is_stream(&path) && !path.is_dir() {
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(format!(".{rank}"));
+        name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+        path.set_file_name(name);
+    }
+    Ok(path)
+}

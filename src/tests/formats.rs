@@ -1,0 +1,270 @@
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::reports::run_of;
+use super::{
+    assert_snapshot, at, capture_as, interval, job_reports, merged, scripted, sums, varied_report,
+};
+use crate::figures::MAX_DEPTH;
+use crate::run::options::Options;
+use crate::{Diff, Format, Kind, ReadError, Report, TimeProfile};
+
+fn text(report: &Report, format: Format) -> String {
+    let mut bytes = Vec::new();
+    report.write_to(format, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Report, ReadError> {
+    Report::read_from(bytes.as_ref())
+}
+
+fn edited(edit: impl FnOnce(&mut Value)) -> String {
+    let mut saved = serde_json::from_str(&text(&varied_report(), Format::Json)).unwrap();
+    edit(&mut saved);
+    saved.to_string()
+}
+
+fn extreme_report() -> Report {
+    let mut report = Report::default();
+    scripted(|| {
+        let tp = TimeProfile::new("\"\\\n\0é🚀");
+        (0..MAX_DEPTH).for_each(|level| crate::begin(&format!("{level}\t")));
+        interval(&tp, Kind::Compute, 1, 1 << 62);
+        (0..2).for_each(|_| tp.add_flops(Kind::Io, u64::MAX));
+        let earlier = TimeProfile::new("reset");
+        earlier.reset().unwrap();
+        at(u64::MAX);
+        report = capture_as(7, 8);
+    });
+    report.metadata.extend([
+        ("seed".into(), u64::MAX.into()),
+        ("third".into(), (1.0 / 3.0).into()),
+        ("big".into(), 1e300.into()),
+    ]);
+    report
+}
+
+#[test]
+fn every_report_reads_back_equal() {
+    let (varied, extreme) = (varied_report(), extreme_report());
+    let reports = [
+        varied.since(&run_of(&[("setup", 1.0)])),
+        merged(&job_reports()),
+        merged(&[extreme.clone(), extreme.clone()]),
+        varied,
+        extreme,
+        Report::default(),
+    ];
+    for report in reports {
+        assert_eq!(read(text(&report, Format::Json)).unwrap(), report);
+    }
+}
+
+/// These files were written by the first release. Never rewrite them.
+#[test]
+fn reports_of_version_1_open_whole() {
+    let run = read(include_str!("../../tests/data/version-1.json")).unwrap();
+    assert_eq!(sums(run.profile("cg", "compute")), (4, 1_126_000_000, 1_003_999_634));
+    assert_eq!(run, varied_report());
+    assert_eq!(
+        read(include_str!("../../tests/data/version-1-job.json")).unwrap(),
+        merged(&job_reports())
+    );
+}
+
+#[test]
+fn a_report_that_was_saved_again_reads_the_same() {
+    let (report, saved) = (varied_report(), text(&varied_report(), Format::Json));
+    let sorted_and_indented =
+        serde_json::to_string_pretty(&serde_json::from_str::<Value>(&saved).unwrap()).unwrap();
+    let utf16: Vec<u8> =
+        format!("\u{FEFF}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let with_floats = saved.replace(":4,", ":4.0,").replace(":12000000000", ":1.2e+10");
+    let with_a_note = edited(|saved| saved["comment"] = json!({"by": ["me"]}));
+    for variant in [
+        sorted_and_indented,
+        format!("\u{FEFF}{}\r\n\r\n", saved.replace('\n', "\r\n")),
+        with_floats,
+        with_a_note,
+    ] {
+        assert_ne!(variant, saved);
+        assert_eq!(read(variant).unwrap(), report);
+    }
+    assert_eq!(read(utf16).unwrap(), report);
+}
+
+#[test]
+fn a_bad_file_is_told_for_what_it_is() {
+    let saved = text(&run_of(&[("né", 1.0)]), Format::Json);
+    for length in 0..saved.trim_end().len() {
+        assert!(matches!(read(&saved.as_bytes()[..length]), Err(ReadError::Truncated)), "{length}");
+    }
+    for foreign in [
+        "{}",
+        "[1, 2]",
+        "name,count\n",
+        "{\"format\": 3}",
+        "\u{1}\u{2}",
+        &text(&varied_report(), Format::Hatchet),
+    ] {
+        assert!(matches!(read(foreign), Err(ReadError::Foreign)), "{foreign}");
+    }
+    assert!(matches!(read(edited(|saved| saved["version"] = json!(2))), Err(ReadError::Newer(2))));
+    assert!(matches!(
+        read(r#"{"regions": 5, "format": "timeprofile", "version": 9}"#),
+        Err(ReadError::Newer(9))
+    ));
+    let latin1: Vec<u8> = saved.chars().map(|letter| letter as u8).collect();
+    assert!(read(latin1).unwrap_err().to_string().contains("not UTF-8"));
+
+    for (pointer, value, cause) in [
+        ("/regions/2/parent", json!(2), "does not come after its parent"),
+        ("/regions/2/parent", json!(1u64 << 50), "does not come after its parent"),
+        ("/regions/1/id", json!(0), "has the `id` of another"),
+        ("/regions/1/name", json!("setup"), "is there twice"),
+        ("/regions/1/total_ns", json!(5), "the parts of \"solve\" take more time than its total"),
+        ("/profiles/1/profile", json!("other"), "does not come after its profile's total"),
+        ("/profiles/1/count", json!(-1), "a whole number that is not negative"),
+        ("/profiles/1/count", json!(1e300), "a whole number that is not negative"),
+        ("/profiles/1/count", json!("99999999999999999999"), "is too large"),
+    ] {
+        let error = read(edited(|saved| *saved.pointer_mut(pointer).unwrap() = value)).unwrap_err();
+        assert!(
+            matches!(&error, ReadError::Damaged(message) if message.contains(cause)),
+            "{pointer}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_tree_past_the_limit_of_levels_is_refused() {
+    let row = |id: usize| json!({"id": id, "parent": id.checked_sub(1), "name": "", "count": 1, "total_ns": 1, "self_ns": 0});
+    let error =
+        read(edited(|saved| saved["regions"] = (0..=MAX_DEPTH).map(row).collect())).unwrap_err();
+    assert!(error.to_string().contains("nested deeper"), "{error}");
+}
+
+fn mutate(value: &mut Value, random: &mut Rng) {
+    let wild = [
+        json!(0),
+        json!(1),
+        json!(u64::MAX),
+        json!(u32::MAX),
+        json!(u128::MAX.to_string()),
+        json!(-1),
+        json!(1e308),
+        json!(null),
+        json!("\u{1b}["),
+        json!(true),
+    ];
+    match value {
+        Value::Array(items) if !items.is_empty() && random.u8(..20) > 0 => {
+            mutate(random.choice(items).unwrap(), random)
+        }
+        Value::Object(fields) if !fields.is_empty() && random.u8(..20) > 0 => {
+            mutate(random.choice(fields.values_mut()).unwrap(), random)
+        }
+        Value::Array(items) => random.shuffle(items),
+        _ => *value = random.choice(wild).unwrap(),
+    }
+}
+
+#[test]
+fn no_mutation_of_a_file_makes_anything_panic() {
+    let originals = [varied_report(), merged(&job_reports())];
+    let files: Vec<Value> = originals
+        .iter()
+        .map(|report| serde_json::from_str(&text(report, Format::Json)).unwrap())
+        .collect();
+    let (mut random, mut accepted) = (Rng::with_seed(1), 0);
+    for turn in 0..1500 {
+        let mut saved = files[turn % 2].clone();
+        (0..random.u8(1..4)).for_each(|_| mutate(&mut saved, &mut random));
+        let Ok(report) = read(saved.to_string()) else { continue };
+        accepted += 1;
+        let sum = merged(&[report.clone(), report.clone(), originals[turn % 2].clone()]);
+        for format in <Format as strum::VariantNames>::VARIANTS {
+            text(if turn % 3 == 0 { &sum } else { &report }, format.parse().unwrap());
+        }
+        assert!(
+            Diff::new(&report, &sum.since(&report))
+                .fail_above(1.0)
+                .to_string()
+                .contains("Total time")
+        );
+    }
+    assert!(
+        (100..1400).contains(&accepted),
+        "{accepted} files were accepted, so one side went untested"
+    );
+}
+
+#[test]
+fn any_text_of_options_gives_options_or_a_short_reason() {
+    let words = [
+        "table",
+        "json",
+        "trace",
+        "every",
+        "skip",
+        "none",
+        "sync",
+        "trace_limit",
+        "=",
+        "=",
+        ",",
+        " ",
+        "1e308",
+        "-1",
+        "NaN",
+        "0.5",
+        "é\0",
+        "{rank}",
+    ];
+    let mut random = Rng::with_seed(2);
+    for _ in 0..20_000 {
+        let text: String = (0..random.u8(..9)).map(|_| random.choice(words).unwrap()).collect();
+        match Options::parse(&text) {
+            Ok(options) => assert!(
+                options.every.is_none_or(|period| !period.is_zero() && !options.files.is_empty()),
+                "{text}"
+            ),
+            Err(reason) => assert!((10..400).contains(&reason.len()), "{text}: {reason}"),
+        }
+    }
+}
+
+#[test]
+fn exports_match_their_snapshots() {
+    assert_snapshot("report.csv", &text(&varied_report(), Format::Csv));
+    assert_snapshot("quda.txt", &text(&varied_report(), Format::Quda));
+}
+
+#[test]
+fn no_name_becomes_a_formula_in_csv() {
+    let names = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "a;=1", "plain-name, \"quoted\""];
+    let csv = text(&run_of(&names.map(|name| (name, 1.0))), Format::Csv);
+    let records = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap);
+    let found: Vec<_> = records.map(|record| record[4].to_owned()).collect();
+    assert_eq!(found, ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1", "\t'=1", "a;'=1", names[7]]);
+}
+
+#[cfg(feature = "flamegraph")]
+#[test]
+fn a_flame_graph_keeps_each_name_as_one_frame_of_text() {
+    let names = ["level 1", "a;b", "<script>&\"", "# comment", "kernel_[k]", "line\nbreak"];
+    let svg =
+        text(&run_of(&names.map(|name| (name, 1.0))), Format::Flamegraph).replace('\u{2060}', "");
+    for title in [
+        "level 1",
+        "a\u{37E}b",
+        "&lt;script&gt;&amp;&quot;",
+        "# comment",
+        "kernel_[k]",
+        "line\\nbreak",
+    ] {
+        assert!(svg.contains(&format!("<title>{title} (1,000,000 ns, 16.67%)</title>")), "{title}");
+    }
+    assert!(text(&Report::default(), Format::Flamegraph).contains("</svg>"));
+}

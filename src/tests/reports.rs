@@ -1,0 +1,156 @@
+use std::time::Duration;
+
+use super::{at, capture_as, interval, job_reports, merged, ranks, region, scripted, sums};
+use crate::Kind::{Compute, Io, Total};
+use crate::{Diff, Report, TimeProfile, Value};
+
+#[test]
+fn since_gives_one_step() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        interval(&tp, Io, 0, 1);
+        region("setup", 1, 2, || ());
+        crate::begin("run");
+        interval(&tp, Compute, 2, 100);
+        let _total = tp.scope(Total);
+        let earlier = Report::capture();
+        region("step", 100, 120, || {
+            interval(&tp, Compute, 101, 103);
+            interval(&tp, Compute, 104, 110);
+        });
+        let step = Report::capture().since(&earlier);
+        let compute = step.profile("p", Compute).unwrap();
+        assert_eq!(
+            (sums(compute), compute.min(), compute.stddev()),
+            ((2, 8, 8), None, Some(Duration::from_nanos(2)))
+        );
+        assert_eq!(
+            (sums(step.profile("p", Total)), sums(step.region(&["run"]))),
+            ((0, 20, 12), (0, 20, 0))
+        );
+        assert_eq!((step.profile("p", Io), step.region(&["setup"])), (None, None));
+    });
+}
+
+#[test]
+fn since_reports_from_a_reset_in_between() {
+    for reset in [|_: &TimeProfile| crate::reset(), |tp: &TimeProfile| tp.reset().unwrap()] {
+        scripted(|| {
+            let tp = TimeProfile::new("p");
+            interval(&tp, Compute, 0, 5);
+            let earlier = Report::capture();
+            reset(&tp);
+            interval(&tp, Compute, 10, 20);
+            interval(&tp, Compute, 20, 30);
+            assert_eq!(sums(Report::capture().since(&earlier).profile("p", Compute)), (2, 20, 20));
+        });
+    }
+}
+
+#[test]
+fn ranks_may_hold_different_timers_or_none() {
+    let held = [&["A", "B"][..], &["C", "A"], &[]];
+    let reports =
+        ranks(3, |rank| held[rank as usize].iter().for_each(|name| region(name, 0, 0, || ())));
+    let job = merged(&reports);
+    assert_eq!(
+        ["A", "B", "C"].map(|name| job.region(&[name]).unwrap().total_over_ranks().unwrap().ranks),
+        [2, 1, 1]
+    );
+}
+
+#[test]
+fn self_time_is_worked_out_on_each_rank_before_merging() {
+    let reports = ranks(2, |rank| {
+        region("parent", 0, 10, || {
+            (rank == 0).then(|| region("child", 1, 9, || ())).unwrap_or_default()
+        })
+    });
+    let spread = merged(&reports).region(&["parent"]).unwrap().self_time_over_ranks().unwrap();
+    assert_eq!((spread.min.as_nanos(), spread.max.as_nanos(), spread.slowest_rank), (2, 10, 1));
+}
+
+#[test]
+fn the_order_of_merging_does_not_matter() {
+    let reports = job_reports();
+    let pairs = [
+        merged(&[reports[3].clone(), reports[1].clone()]),
+        merged(&[reports[2].clone(), reports[0].clone()]),
+    ];
+    assert_eq!(merged(&pairs), merged(&reports));
+    let spread = merged(&reports).profile("heat", Compute).unwrap().total_over_ranks().unwrap();
+    assert_eq!([spread.min, spread.mean, spread.max].map(|time| time.as_millis()), [390, 500, 800]);
+    assert_eq!((spread.slowest_rank, spread.imbalance()), (2, 1.6));
+}
+
+#[test]
+fn a_jobs_rate_is_all_work_over_the_slowest_rank_however_often_it_was_repeated() {
+    let rate = |report: Report| {
+        let stats = report.profile("heat", Compute).unwrap();
+        stats.flops() as f64 / report.time_for_rates(&stats).unwrap()
+    };
+    assert_eq!(rate(merged(&job_reports())), 12.5);
+    assert_eq!(rate(merged(&[job_reports(), job_reports()].concat())), 12.5);
+    assert_eq!(rate(job_reports().remove(0)), 5.0);
+}
+
+#[test]
+fn metadata_that_differs_is_not_passed_off_as_everyones() {
+    let mut reports = job_reports();
+    for (rank, report) in reports.iter_mut().enumerate() {
+        report.metadata.extend([("mesh".into(), "cube".into()), ("cells".into(), rank.into())]);
+    }
+    let job = merged(&reports);
+    assert_eq!(
+        ["mesh", "cells", "threads"].map(|key| job.metadata(key).unwrap().to_string()),
+        ["cube", "(varies)", "4"]
+    );
+}
+
+#[test]
+fn values_keep_what_a_double_cannot_hold() {
+    let values: [Value; 5] =
+        [u64::MAX.into(), f64::NAN.into(), 0.1f32.into(), (-3).into(), 1e-8.into()];
+    assert_eq!(
+        values.map(|value| value.to_string()),
+        ["18446744073709551615", "NaN", "0.1", "-3", "1e-8"]
+    );
+}
+
+/// Regions that follow each other, with their milliseconds.
+pub(super) fn run_of(regions: &[(&str, f64)]) -> Report {
+    let mut report = Report::default();
+    scripted(|| {
+        let mut now = 0;
+        for (name, milliseconds) in regions {
+            region(name, now, now + (milliseconds * 1e6) as u64, || ());
+            now += (milliseconds * 1e6) as u64;
+        }
+        at(now);
+        report = capture_as(0, 1);
+    });
+    report
+}
+
+#[test]
+fn a_diff_fails_only_on_a_slowdown_that_matters() {
+    let fails = |old: &[(&str, f64)], new: &[(&str, f64)]| {
+        Diff::new(&run_of(old), &run_of(new)).fail_above(10.0).has_failed()
+    };
+    assert!(fails(&[("big", 1000.0), ("part", 100.0)], &[("big", 1000.0), ("part", 111.0)]));
+    assert!(fails(&[("old name", 100.0)], &[("new name", 200.0)]));
+    assert!(!fails(&[("big", 100.0)], &[("big", 110.0)]));
+    assert!(!fails(&[("big", 100.0)], &[("big", 10.0)]));
+    assert!(!fails(&[("big", 1000.0), ("tiny", 1.0)], &[("big", 1000.0), ("tiny", 9.0)]));
+    assert!(!fails(&[("brief", 0.1)], &[("brief", 0.9)]));
+    assert!(!fails(&[("big", 1000.0)], &[("big", 1000.0), ("new", 50.0)]));
+    assert!(!Diff::new(&run_of(&[("big", 1.0)]), &run_of(&[("big", 99.0)])).has_failed());
+}
+
+#[test]
+fn a_diff_compares_the_means_of_repeats() {
+    let repeats = merged(&[run_of(&[("a", 90.0)]), run_of(&[("a", 110.0)])]);
+    let single = run_of(&[("a", 100.0)]);
+    assert!(!Diff::new(&single, &repeats).fail_above(0.0).has_failed());
+    assert!(!Diff::new(&repeats, &single).fail_above(0.0).has_failed());
+}

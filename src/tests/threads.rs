@@ -1,0 +1,123 @@
+use std::cell::RefCell;
+use std::sync::mpsc::channel;
+
+use super::{at, interval, on_thread, scripted, sums};
+use crate::Kind::{Compute, Io, Total};
+use crate::{Report, Scope, TimeProfile};
+
+/// Runs `meanwhile` after another thread has done `first`, and before that thread exits.
+fn beside_a_thread(first: impl FnOnce() + Send, meanwhile: impl FnOnce()) {
+    let ((is_ready, wait_until_ready), (may_exit, wait_to_exit)) = (channel(), channel::<()>());
+    std::thread::scope(|threads| {
+        let thread = threads.spawn(move || {
+            first();
+            is_ready.send(()).unwrap();
+            let _ = wait_to_exit.recv();
+        });
+        wait_until_ready.recv().unwrap();
+        meanwhile();
+        drop(may_exit);
+        thread.join().unwrap();
+    });
+}
+
+#[test]
+fn living_and_finished_threads_add_up_and_are_counted_once() {
+    scripted(|| {
+        let (tp, twin) = (TimeProfile::new("p"), TimeProfile::new("p"));
+        on_thread(|| {
+            interval(&tp, Compute, 0, 4);
+            interval(&twin, Compute, 4, 5);
+            interval(&TimeProfile::new("p"), Compute, 5, 6);
+        });
+        beside_a_thread(
+            || interval(&tp, Compute, 0, 2),
+            || {
+                assert_eq!((sums(tp.stats(Compute)), tp.last(Compute).as_nanos()), ((2, 6, 6), 0));
+                assert!(tp.to_string().contains("p · summed over 2 threads"), "{tp}");
+                assert_eq!(Report::capture().profile("p", Total).unwrap().threads, 2);
+            },
+        );
+        drop((tp, twin));
+        let total = Report::capture().profile("p", Total).unwrap();
+        assert_eq!((sums(total), total.threads), ((4, 8, 0), 2));
+        assert_eq!(sums(TimeProfile::global_stats(Compute)), (4, 8, 8));
+    });
+}
+
+#[test]
+fn a_threads_exit_stops_its_timers() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        on_thread(|| {
+            tp.start(Compute).unwrap();
+            std::mem::forget(tp.scope(Io));
+            crate::begin("left open");
+            at(3);
+        });
+        at(10);
+        let report = Report::capture();
+        assert_eq!(
+            [report.profile("p", Io), report.region(&["left open"])].map(sums),
+            [(1, 3, 3); 2]
+        );
+        assert_eq!(sums(tp.stats(Compute)), (1, 3, 0));
+        tp.reset().unwrap();
+        assert_eq!(sums(tp.stats(Total)), (0, 0, 0));
+    });
+}
+
+#[test]
+fn a_sleeping_thread_shows_drops_and_resets_at_once() {
+    scripted(|| {
+        let (dropped, kept) = (TimeProfile::new("dropped"), TimeProfile::new("kept"));
+        let (theirs, kept) = (dropped.clone(), &kept);
+        let first = move || {
+            interval(kept, Io, 0, 1);
+            theirs.start(Compute).unwrap();
+        };
+        beside_a_thread(first, || {
+            kept.reset().unwrap();
+            assert_eq!(sums(kept.stats(Io)), (0, 0, 0));
+            at(2);
+            crate::reset();
+            at(5);
+            drop(dropped);
+            at(9);
+            assert_eq!(sums(Report::capture().profile("dropped", Compute)), (1, 3, 3));
+            assert_eq!(sums(TimeProfile::global_stats(Compute)), (1, 3, 3));
+        });
+        assert_eq!(sums(Report::capture().profile("dropped", Compute)), (1, 3, 3));
+    });
+}
+
+#[test]
+fn calls_from_thread_local_destructors_do_no_harm() {
+    struct Late(TimeProfile, Option<Scope>);
+    impl Drop for Late {
+        fn drop(&mut self) {
+            crate::region!("late {}", 1);
+            assert_eq!((self.0.start(Io), self.0.stop(Io)), (Ok(()), Ok(())));
+            crate::begin("late");
+            assert_eq!(crate::end("late"), Ok(()));
+            drop((self.1.take(), TimeProfile::new("new").scope(Io), Report::capture()));
+        }
+    }
+    thread_local! {
+        static BEFORE: RefCell<Option<Late>> = const { RefCell::new(None) };
+        static AFTER: RefCell<Option<Late>> = const { RefCell::new(None) };
+    }
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        on_thread(|| {
+            // Whatever the order of destructors, one runs on either side of the library's own.
+            BEFORE.set(Some(Late(tp.clone(), None)));
+            let scope = tp.scope(Compute);
+            BEFORE.with_borrow_mut(|late| late.as_mut().unwrap().1 = Some(scope));
+            AFTER.set(Some(Late(tp.clone(), None)));
+            at(4);
+        });
+        at(9);
+        assert_eq!((sums(tp.stats(Compute)), tp.stats(Io).count()), ((1, 4, 4), 1));
+    });
+}
