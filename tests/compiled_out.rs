@@ -1,0 +1,86 @@
+//! Without the `enable` feature: `cargo test --no-default-features`.
+
+#![cfg(not(feature = "enable"))]
+
+use std::time::Duration;
+
+use timeprofile::{Kind, Report, Run, Scope, Stats, TimeProfile, Timer};
+
+#[test]
+fn nothing_has_a_size() {
+    let loop_overhead =
+        size_of_val(&timeprofile::iterations("loop", 0..1u8)) - size_of_val(&(0..1u8));
+    assert_eq!(
+        [size_of::<TimeProfile>(), size_of::<Scope>(), size_of::<Timer>(), size_of::<Run>()],
+        [0; 4]
+    );
+    assert!(loop_overhead < align_of::<u64>(), "only padding may be left");
+}
+
+#[test]
+fn calls_succeed_queries_give_zero_and_macros_evaluate_nothing() {
+    let never = || -> u32 { unreachable!() };
+    timeprofile::function!();
+    timeprofile::region!(id: never(), "level {}", never());
+    let (run, tp) = (timeprofile::init("no such option").unwrap(), TimeProfile::new("p"));
+    assert_eq!(
+        [tp.stop(Kind::Io), tp.start(Kind::Io), tp.start(Kind::Io), timeprofile::end("none")],
+        [const { Ok(()) }; 4]
+    );
+    assert_eq!(
+        (tp.stats(Kind::Io), tp.last(Kind::Io), tp.is_running(Kind::Io)),
+        (Stats::default(), Duration::ZERO, false)
+    );
+    assert_eq!((Report::capture(), tp.to_string()), (Report::default(), String::new()));
+    assert_eq!(timeprofile::iterations("loop", 1..4).sum::<i32>(), 6);
+    run.finalize().unwrap();
+}
+
+#[inline(never)]
+fn opaque(number: u64) -> Option<u64> {
+    std::hint::black_box(number).checked_mul(3)
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn probe_bare(steps: u64) -> Option<u64> {
+    let mut sum = 0u64;
+    for step in 0..steps {
+        sum ^= opaque(step)?;
+    }
+    Some(sum)
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn probe_instrumented(steps: u64) -> Option<u64> {
+    timeprofile::function!();
+    let (tp, mut timer) = (TimeProfile::new("p"), Timer::new());
+    let mut phase = tp.scope(Kind::Init);
+    timeprofile::set_metadata("steps", steps);
+    let mut sum = 0u64;
+    for step in timeprofile::iterations("loop", 0..steps) {
+        timeprofile::region!("step {step}");
+        timeprofile::begin("named");
+        tp.start(Kind::Compute).ok()?;
+        timer.start().ok()?;
+        let _ambient = timeprofile::scope(Kind::Comms);
+        sum ^= opaque(step)?;
+        tp.add_flops(Kind::Compute, 1);
+        tp.stop(Kind::Compute).ok()?;
+        timeprofile::end("named").ok()?;
+    }
+    phase.switch(Kind::Free);
+    tp.print();
+    Some(sum)
+}
+
+/// The compiler folds functions whose code is the same into one.
+#[test]
+#[cfg_attr(debug_assertions, ignore = "needs --release")]
+fn an_instrumented_function_is_the_bare_one() {
+    let probes: [fn(u64) -> Option<u64>; 2] =
+        std::hint::black_box([probe_bare, probe_instrumented]);
+    assert_eq!(probes.map(|probe| probe(3)), [Some(5); 2]);
+    assert!(std::ptr::fn_addr_eq(probes[0], probes[1]));
+}

@@ -1,0 +1,212 @@
+//! Real MPI jobs. `MPIRUN` is the launcher's command line, without `-n`: see `.ci/run`.
+
+#![cfg(all(feature = "enable", feature = "mpi"))]
+
+mod support;
+
+use std::time::Duration;
+
+use mpi::environment::Universe;
+use mpi::topology::{Color, SimpleCommunicator};
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use support::{Child, Printed, child, tool};
+use timeprofile::mpi::init;
+use timeprofile::{Kind, Report, RunError, TimeProfile};
+
+fn job(scenario: impl FnOnce(Universe, SimpleCommunicator)) -> Child {
+    child(|| {
+        let universe = mpi::initialize().unwrap();
+        let world = universe.world();
+        // The wrong launcher would silently give worlds of one rank.
+        assert_eq!(world.size().to_string(), std::env::var("RANKS").unwrap());
+        scenario(universe, world);
+    })
+}
+
+fn launch(job: &mut Child, ranks: u32) -> Printed {
+    job.env("RANKS", ranks.to_string())
+        .under(&format!("timeout 120 {} -n {ranks}", tool("MPIRUN")))
+        .run()
+}
+
+/// Each rank makes one call more than the one before.
+fn work(rank: i32) {
+    let tp = TimeProfile::new("cg");
+    (0..=rank).for_each(|_| drop(tp.scope(Kind::Compute)));
+}
+
+fn calls(report: &Report) -> u64 {
+    report.profile("cg", Kind::Compute).unwrap().count()
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn rank_0_reports_what_merging_the_ranks_files_gives() {
+    let mut job = job(|_universe, world| {
+        let run = init(&world, "table,json=job.json,json=rank-{rank}.json").unwrap();
+        work(world.rank());
+        if world.rank() == world.size() - 1 {
+            timeprofile::region!("last only");
+        }
+        let so_far = run.report();
+        assert_eq!(
+            so_far.map(|report| calls(&report) as i32),
+            (world.rank() == 0).then(|| (1..=world.size()).sum())
+        );
+        run.finalize().unwrap();
+    });
+    for ranks in [1, 2, 5, 16] {
+        assert_eq!(launch(&mut job, ranks).stderr.matches("\n cg\n").count(), 1);
+        let (report, mut merged) = (job.report("job.json"), Report::default());
+        (0..ranks).for_each(|rank| merged.merge(&job.report(&format!("rank-{rank}.json"))));
+        assert_eq!((&report, job.files().len()), (&merged, ranks as usize + 1));
+        let spread = report.region(&["last only"]).unwrap().total_over_ranks().unwrap();
+        assert_eq!(
+            (calls(&report), spread.ranks, spread.slowest_rank),
+            ((1..=u64::from(ranks)).sum(), 1, ranks - 1)
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn ranks_may_hold_different_timers_or_none() {
+    let mut job = job(|_universe, world| {
+        let run = init(&world, "json=job.json").unwrap();
+        for name in [&["A", "B"][..], &["C", "A"], &[]][world.rank() as usize] {
+            timeprofile::region!(name);
+        }
+        run.finalize().unwrap();
+    });
+    launch(&mut job, 3);
+    let ranks = ["A", "B", "C"].map(|name| {
+        job.report("job.json").region(&[name]).unwrap().total_over_ranks().unwrap().ranks
+    });
+    assert_eq!((ranks, job.files()), ([2, 1, 1], vec!["job.json".to_owned()]));
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn our_messages_never_match_the_applications() {
+    let mut job = job(|_universe, world| {
+        let run = init(&world, "none").unwrap();
+        // It is in flight, from the rank and with the tag of ours, while the reports are merged.
+        (world.rank() == 1).then(|| world.process_at_rank(0).send(&42u8));
+        run.finalize().unwrap();
+        (world.rank() == 0).then(|| assert_eq!(world.any_process().receive_vec::<u8>().0, [42]));
+    });
+    assert!(!launch(&mut job, 2).stderr.contains("timeprofile"));
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn groups_of_one_job_each_write_their_own_report() {
+    let mut job = job(|_universe, world| {
+        let half = world.split_by_color(Color::with_value(world.rank() / 2)).unwrap();
+        let run = init(&half, "json=job.json").unwrap();
+        work(world.rank());
+        run.finalize().unwrap();
+    });
+    launch(&mut job, 4);
+    assert_eq!(job.files(), ["job.0.json", "job.2.json"]);
+    assert_eq!(["job.0.json", "job.2.json"].map(|name| calls(&job.report(name))), [3, 7]);
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn when_a_rank_panics_every_rank_writes_its_own_file_and_the_job_ends() {
+    let mut job = job(|_universe, world| {
+        let outcome = std::panic::catch_unwind(|| {
+            let run = init(&world, "json=run.json,mpi_wait=1").unwrap();
+            work(world.rank());
+            assert_ne!(world.rank(), 1, "on purpose");
+            run.finalize().unwrap();
+        });
+        assert_eq!(outcome.is_err(), world.rank() == 1);
+    });
+    assert_eq!(launch(&mut job, 3).stderr.matches("not all ranks reached").count(), 2);
+    assert_eq!(
+        job.files().iter().map(|name| calls(&job.report(name))).collect::<Vec<_>>(),
+        [1, 2, 3]
+    );
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn after_mpi_is_finalized_each_rank_writes_its_own_file() {
+    let mut job = job(|universe, world| {
+        let (run, rank) = (init(&world, "json=run.json").unwrap(), world.rank());
+        work(rank);
+        drop(universe);
+        // MPI would abort the job on any call from here on.
+        assert_eq!(run.report(), None);
+        if rank == 0 { run.finalize().unwrap() } else { drop(run) }
+    });
+    launch(&mut job, 2);
+    assert_eq!(["run.0.json", "run.1.json"].map(|name| calls(&job.report(name))), [1, 2]);
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn one_ranks_unwritable_path_hangs_nobody() {
+    let mut job = job(|_universe, world| {
+        let is_unlucky = world.rank() == 2;
+        let error =
+            init(&world, if is_unlucky { "json=missing/run.json" } else { "json=run.json" })
+                .unwrap_err();
+        assert_eq!(
+            (matches!(error, RunError::Write { .. }), matches!(error, RunError::OtherRank(2))),
+            (is_unlucky, !is_unlucky)
+        );
+
+        let folder = format!("folder-{}", world.rank());
+        std::fs::create_dir(&folder).unwrap();
+        let run = init(&world, "json=job.json,trace=folder-{rank}/trace.json").unwrap();
+        is_unlucky.then(|| std::fs::remove_dir(&folder).unwrap());
+        work(world.rank());
+        assert_eq!(run.finalize().is_err(), is_unlucky);
+    });
+    launch(&mut job, 3);
+    assert_eq!(
+        (job.files().join(" ").as_str(), calls(&job.report("job.json"))),
+        ("folder-0 folder-1 job.json", 6)
+    );
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn traces_and_snapshots_are_per_rank_and_the_traces_line_up() {
+    let mut job = job(|_universe, world| {
+        std::thread::sleep(Duration::from_millis(300) * world.rank() as u32);
+        let run = init(&world, "json=run.json,trace=trace.json,every=0.01").unwrap();
+        // Rank 1's slice lies inside rank 0's, with room to spare on both sides.
+        let pause = || drop((std::thread::sleep(Duration::from_millis(100)), world.barrier()));
+        for (rank, is_begin) in [(0, true), (1, true), (1, false), (0, false)] {
+            if rank == world.rank() {
+                if is_begin {
+                    timeprofile::begin("slice")
+                } else {
+                    timeprofile::end("slice").unwrap()
+                }
+            }
+            pause();
+        }
+        run.finalize().unwrap();
+    });
+    launch(&mut job, 2);
+    assert_eq!(
+        job.files(),
+        ["run.0.json", "run.1.json", "run.json", "trace.0.json", "trace.1.json"]
+    );
+    assert!(!job.report("run.1.json").is_partial());
+    let [outer, inner] = ["trace.0.json", "trace.1.json"].map(|name| {
+        let trace: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(job.path(name)).unwrap()).unwrap();
+        let slice = trace["traceEvents"].as_array().unwrap().last().unwrap();
+        ["pid", "ts", "dur"].map(|key| slice[key].as_f64().unwrap())
+    });
+    assert!(
+        outer[0] != inner[0] && outer[1] < inner[1] && inner[1] + inner[2] < outer[1] + outer[2],
+        "{outer:?} {inner:?}"
+    );
+}

@@ -1,0 +1,87 @@
+//! Model-checks the library's own reader and writer protocol, on loom's primitives, under the
+//! orders of memory that a weakly ordered CPU may show.
+
+#[path = "../src/record/fair_mutex.rs"]
+mod fair_mutex;
+#[path = "../src/record/seqlock.rs"]
+mod seqlock;
+
+mod sync {
+    pub use loom::cell::UnsafeCell;
+    pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
+    pub use loom::sync::{Mutex, MutexGuard};
+    pub use loom::thread::yield_now;
+}
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use loom::sync::Arc;
+use seqlock::SeqLock;
+use sync::AtomicU64;
+
+/// Two words that an update keeps equal. Letters are amounts to add to both.
+type Pair = SeqLock<[AtomicU64; 2], u64>;
+
+fn read_mail(pair: &Pair) {
+    // SAFETY: only the main thread writes.
+    unsafe {
+        pair.restructure(|words, mail| {
+            let sum = words[0].load(Relaxed) + mail.sum::<u64>();
+            *words = [sum.into(), sum.into()];
+        });
+    }
+}
+
+fn increment(pair: &Pair) {
+    if pair.needs_attention() {
+        read_mail(pair);
+    }
+    // SAFETY: only the main thread writes.
+    unsafe {
+        pair.update(|words, _| {
+            words.iter().for_each(|word| word.store(word.load(Relaxed) + 1, Relaxed))
+        })
+    }
+}
+
+fn read(pair: &Pair) -> u64 {
+    let reader = pair.reader();
+    // SAFETY: all is atomic.
+    let [first, second] =
+        unsafe { reader.read(|words| words.each_ref().map(|word| word.load(Relaxed))) };
+    assert_eq!(first, second, "a torn read was accepted");
+    first + reader.mail.iter().sum::<u64>()
+}
+
+fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
+    let mut model = loom::model::Builder::new();
+    // The reader's retries make the whole space too large. `LOOM_MAX_PREEMPTIONS` goes further.
+    model.preemption_bound.get_or_insert(3);
+    model.check(move || {
+        let pair = Arc::new(Pair::new([0.into(), 0.into()]));
+        let theirs = Arc::clone(&pair);
+        let other = loom::thread::spawn(move || other_thread(&theirs));
+        increment(&pair);
+        increment(&pair);
+        other.join().unwrap();
+        assert_eq!(read(&pair), expected);
+        increment(&pair);
+        assert!(pair.reader().mail.is_empty(), "the writer missed its mail");
+    });
+}
+
+#[test]
+fn a_reader_never_accepts_half_an_update_nor_goes_back() {
+    beside_two_updates(|pair| assert!(read(pair) <= read(pair)), 2);
+}
+
+#[test]
+fn mail_counts_exactly_once_before_and_after_the_writer_reads_it() {
+    beside_two_updates(
+        |pair| {
+            pair.reader().mail.push(10);
+            assert!((10..=12).contains(&read(pair)));
+        },
+        12,
+    );
+}

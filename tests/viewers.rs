@@ -1,0 +1,98 @@
+//! The timeline and the exports, as the programs that they are for read them.
+
+#![cfg(all(feature = "enable", feature = "json", unix))]
+
+mod support;
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use support::{Child, annotated_work, child, succeeded, tool};
+use timeprofile::{Format, Kind, Report, TimeProfile};
+
+/// Runs a script of `tests/viewers`, which prints JSON.
+fn viewer(script: &str, file: &Path, arguments: &[&str]) -> Value {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/viewers").join(script);
+    let output = Command::new(tool("VIEWERS_PYTHON"))
+        .args([&script, file])
+        .args(arguments)
+        .output()
+        .unwrap();
+    serde_json::from_str(&succeeded(output).stdout).unwrap()
+}
+
+const ROUNDS: usize = 2000;
+
+fn traced() -> Child {
+    child(|| {
+        let _run = timeprofile::init("").unwrap();
+        let worker = std::thread::Builder::new().name("the \"worker\"".to_owned());
+        worker.spawn(|| (0..ROUNDS).for_each(|_| annotated_work())).unwrap().join().unwrap();
+        timeprofile::begin("never \"ended\"\n");
+        std::mem::forget(TimeProfile::new("cg").scope(Kind::Io));
+    })
+}
+
+#[test]
+fn a_full_trace_stays_well_formed_and_both_files_say_what_is_missing() {
+    let mut program = traced();
+    program.env("TIMEPROFILE", "trace=trace.json,trace_limit=0.1,json=run.json").run();
+    let trace: Value =
+        serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap();
+    let kept =
+        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").count();
+    let missing = trace["otherData"]["missing_slices"].as_u64().unwrap() as usize;
+    assert!(
+        kept > 2000 && kept * 24 < 104_858 && kept + missing == 7 * ROUNDS + 2,
+        "{kept} kept, {missing} missing"
+    );
+    let remark = format!("{},{:03} slices did not fit the trace", missing / 1000, missing % 1000);
+    assert!(program.report("run.json").to_string().contains(&remark));
+}
+
+#[test]
+#[ignore = "needs Perfetto's trace processor: see .ci/run"]
+fn perfetto_reads_every_slice() {
+    let mut program = traced();
+    program.env("TIMEPROFILE", "trace=trace.json").env("PMI_RANK", "2").env("PMI_SIZE", "3").run();
+    let queries = [
+        "select name from stats where value > 0 and severity in ('error', 'data_loss')",
+        "select name, depth, count(*) from slice group by name, depth order by name, depth",
+        "select extract_arg(arg_set_id, 'args.iteration') as turn, count(*) from slice where name = 'iteration' group by turn",
+        "select distinct thread_name, process_name like '% rank 2' from thread_slice where name = 'solve'",
+    ];
+    let slices = json!([
+        ["cg.comms", 1, ROUNDS],
+        ["cg.comms", 2, ROUNDS],
+        ["cg.compute", 1, ROUNDS],
+        ["cg.io", 1, 1],
+        ["iteration", 1, 2 * ROUNDS],
+        ["loop", 0, ROUNDS],
+        ["never \"ended\"\n", 0, 1],
+        ["solve", 0, ROUNDS]
+    ]);
+    let expected = json!([[], slices, [[0, ROUNDS], [1, ROUNDS]], [["the \"worker\"", 1]]]);
+    assert_eq!(viewer("perfetto_query.py", &program.path("trace.2.json"), &queries), expected);
+}
+
+#[test]
+#[ignore = "needs Hatchet and Thicket: see .ci/run"]
+fn hatchet_and_thicket_read_the_tree_times_counts_and_metadata() {
+    let report = Report::read_from(&include_bytes!("data/version-1.json")[..]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("run.json");
+    report.export(Format::Hatchet, &file).unwrap();
+    let read = viewer("hatchet_dump.py", &file, &[]);
+    for reader in ["hatchet", "thicket"] {
+        let (rows, metadata) = (&read[reader]["rows"], &read[reader]["metadata"]);
+        assert_eq!(rows.as_object().unwrap().len(), 11);
+        assert_eq!(rows["solve/level 1"], json!([0.608, 0.8, 4]));
+        assert_eq!(rows["solve/level 1/solve"], json!([0.192, 0.192, 4]));
+        assert_eq!(rows["cg.total/compute"], json!([1.003999634, 1.126, 4]));
+        assert_eq!(
+            [&metadata["mesh"], &metadata["tolerance"], &metadata["executable"]],
+            [&json!("cube-64"), &json!(1e-8), &json!("demo")]
+        );
+    }
+}
