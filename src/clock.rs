@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
-#[cfg(test)]
+#[cfg(all(test, feature = "enable"))]
 pub mod scripted;
-#[cfg(not(test))]
+#[cfg(not(all(test, feature = "enable")))]
 use quanta::Clock as Counter;
-#[cfg(test)]
+#[cfg(all(test, feature = "enable"))]
 use scripted::Counter;
 
 /// A reading of the raw counter, or the distance between two.

@@ -32,7 +32,7 @@ pub struct Label {
     pub c_text: CString,
     pub subject: Subject,
     pub argb: u32,
-    /// Its place in [`Label::all`].
+    /// How many labels were made before it.
     pub number: u32,
     /// What each tool answered when it was told of this label.
     pub handles: [OnceLock<usize>; MAX_TOOLS],
@@ -59,6 +59,7 @@ impl Label {
         })
     }
 
+    #[cfg(feature = "json")]
     pub fn all() -> Vec<&'static Self> {
         let interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
         let mut all: Vec<_> = interned.values().copied().collect();

@@ -34,7 +34,7 @@ fn stream() -> Arc<CudaStream> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn device_time_is_within_2_percent_of_a_kernels_length_and_the_host_does_not_wait() {
+fn on_a_gpu_device_time_is_within_2_percent_of_a_kernels_length_and_the_host_does_not_wait() {
     let (stream, tp, length) = (stream(), TimeProfile::new("gpu"), Duration::from_millis(50));
     // SAFETY: the text is a C string of PTX, and its module stays loaded.
     let kernel = unsafe {
@@ -62,10 +62,8 @@ fn device_time_is_within_2_percent_of_a_kernels_length_and_the_host_does_not_wai
         .unwrap();
     }
     // SAFETY: the stream is alive.
-    assert_eq!(
-        unsafe { sys::cuStreamQuery(stream.cu_stream()) },
-        sys::CUresult::CUDA_ERROR_NOT_READY
-    );
+    let status = unsafe { sys::cuStreamQuery(stream.cu_stream()) };
+    assert_eq!(status, sys::CUresult::CUDA_ERROR_NOT_READY);
     let (host, device) = (tp.last(Compute), tp.stats(Compute).device_time().unwrap());
     println!("a kernel of {length:?}: host {host:?}, device {device:?}");
     assert!(device.abs_diff(length) <= length / 50 && host < length / 10);
@@ -73,7 +71,7 @@ fn device_time_is_within_2_percent_of_a_kernels_length_and_the_host_does_not_wai
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_scope_costs_the_host_at_most_1_2_times_two_event_records() {
+fn on_a_gpu_a_scope_costs_the_host_at_most_1_2_times_two_event_records() {
     let (stream, tp) = (stream(), TimeProfile::new("gpu"));
     let events = [(); 2]
         .map(|()| stream.context().new_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT)).unwrap());
@@ -84,10 +82,10 @@ fn a_scope_costs_the_host_at_most_1_2_times_two_event_records() {
         begun.elapsed() / 200
     };
     let bare = || {
-        // SAFETY: the events and the stream are alive, in one context.
-        events.iter().for_each(|event| {
-            unsafe { result::event::record(event.cu_event(), stream.cu_stream()) }.unwrap()
-        });
+        for event in &events {
+            // SAFETY: the events and the stream are alive, in one context.
+            unsafe { result::event::record(event.cu_event(), stream.cu_stream()) }.unwrap();
+        }
     };
     let rounds: Vec<_> =
         (0..100).map(|_| (batch(&bare), batch(&|| drop(tp.scope_on(Compute, &stream))))).collect();

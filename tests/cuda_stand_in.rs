@@ -51,7 +51,8 @@ fn a_scope_ends_before_its_kernel_and_the_report_waits_for_it() {
         tp.add_flops(Compute, 4_000_000_000);
         drop(tp);
         std::thread::spawn(|| {
-            drop((std::thread::sleep(Duration::from_millis(100)), device("Finish", 0)))
+            std::thread::sleep(Duration::from_millis(100));
+            device("Finish", 0);
         });
     });
     let table = program.run().stderr;

@@ -180,7 +180,10 @@ fn traces_and_snapshots_are_per_rank_and_the_traces_line_up() {
         std::thread::sleep(Duration::from_millis(300) * world.rank() as u32);
         let run = init(&world, "json=run.json,trace=trace.json,every=0.01").unwrap();
         // Rank 1's slice lies inside rank 0's, with room to spare on both sides.
-        let pause = || drop((std::thread::sleep(Duration::from_millis(100)), world.barrier()));
+        let pause = || {
+            std::thread::sleep(Duration::from_millis(100));
+            world.barrier();
+        };
         for (rank, is_begin) in [(0, true), (1, true), (1, false), (0, false)] {
             if rank == world.rank() {
                 if is_begin {

@@ -54,16 +54,15 @@ mod recorded {
                    ifnull((select category || '=' || text from NVTX_EVENTS c where c.eventType = 33 and c.category = r.category), '-'),
                    ifnull(r.uint64Value, '-')
             from ranges r order by start";
-        let mut sqlite = Command::new("sqlite3");
-        let has_ranges =
-            succeeded(sqlite.arg(program.path("r.sqlite")).arg(".tables").output().unwrap())
-                .stdout
-                .contains("NVTX_EVENTS");
-        let mut sqlite = Command::new("sqlite3");
-        sqlite.args(["-separator", " "]).arg(program.path("r.sqlite")).arg(query);
-        let rows =
-            has_ranges.then(|| succeeded(sqlite.output().unwrap()).stdout).unwrap_or_default();
-        rows.lines().map(|line| line.replace(" timeprofile/", " ")).collect()
+        let ask = |query: &str| {
+            let mut sqlite = Command::new("sqlite3");
+            sqlite.args(["-separator", " "]).arg(program.path("r.sqlite")).arg(query);
+            succeeded(sqlite.output().unwrap()).stdout
+        };
+        if !ask(".tables").contains("NVTX_EVENTS") {
+            return Vec::new();
+        }
+        ask(query).lines().map(|line| line.replace(" timeprofile/", " ")).collect()
     }
 
     #[test]

@@ -88,7 +88,11 @@ fn a_forked_child_writes_nothing_and_does_not_hang() {
     let program = child(|| {
         let (run, tp) = (init("table,json=run.{pid}.json,every=0.001").unwrap(), work());
         let busy = tp.clone();
-        std::thread::spawn(move || (0..).for_each(|_: u64| drop(busy.scope(Kind::Io))));
+        std::thread::spawn(move || {
+            loop {
+                drop(busy.scope(Kind::Io));
+            }
+        });
         for _ in 0..30 {
             // SAFETY: the child uses only this library and the allocator, which are what is tested.
             let (forked, mut status) = (unsafe { libc::fork() }, -1);

@@ -188,7 +188,10 @@ fn short_lived_profiles_and_threads_fold_into_sums() {
             };
             std::thread::scope(|threads| threads.spawn(work).join().unwrap());
         };
-        (0..10).for_each(|_| drop((brief(), on_thread())));
+        for _ in 0..10 {
+            drop(brief());
+            on_thread();
+        }
         let bytes = growth(|| {
             (0..profiles).for_each(|_| drop(brief()));
             (0..threads).for_each(|_| on_thread());
@@ -208,12 +211,18 @@ fn a_sleeping_threads_mail_does_not_pile_up() {
     isolated(|| {
         let (tp, turn) = (TimeProfile::new("p"), Barrier::new(2));
         std::thread::scope(|threads| {
-            threads.spawn(|| drop((drop(tp.scope(Compute)), turn.wait(), turn.wait())));
+            threads.spawn(|| {
+                drop(tp.scope(Compute));
+                turn.wait();
+                turn.wait();
+            });
             turn.wait();
             let bytes = growth(|| {
-                (0..5000).for_each(|_| {
-                    drop((tp.reset(), timeprofile::reset(), timeprofile::init("none")))
-                })
+                for _ in 0..5000 {
+                    tp.reset().unwrap();
+                    timeprofile::reset();
+                    drop(timeprofile::init("none"));
+                }
             });
             turn.wait();
             assert!(bytes < 32 << 10, "grew by {bytes} bytes");
@@ -247,7 +256,9 @@ fn an_allocator_may_be_timed_itself() {
         let run = timeprofile::init("table").unwrap();
         let tp = TimeProfile::new("p");
         std::thread::scope(|threads| {
-            drop([(); 3].map(|()| threads.spawn(|| (0..100).for_each(|_| busy_round(&tp)))))
+            for _ in 0..3 {
+                threads.spawn(|| (0..100).for_each(|_| busy_round(&tp)));
+            }
         });
         assert!(tp.stop(Compute).is_err());
         drop(std::hint::black_box(vec![0u8; 10]));

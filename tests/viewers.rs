@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use support::{Child, annotated_work, child, succeeded, tool};
 use timeprofile::{Format, Kind, Report, TimeProfile};
 
-/// Runs a script of `tests/viewers`, which prints JSON.
+/// Runs a script of `tests/viewers`, whose last line is JSON.
 fn viewer(script: &str, file: &Path, arguments: &[&str]) -> Value {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/viewers").join(script);
     let output = Command::new(tool("VIEWERS_PYTHON"))
@@ -19,7 +19,7 @@ fn viewer(script: &str, file: &Path, arguments: &[&str]) -> Value {
         .args(arguments)
         .output()
         .unwrap();
-    serde_json::from_str(&succeeded(output).stdout).unwrap()
+    serde_json::from_str(succeeded(output).stdout.lines().last().unwrap()).unwrap()
 }
 
 const ROUNDS: usize = 2000;
@@ -60,7 +60,7 @@ fn perfetto_reads_every_slice() {
         "select name from stats where value > 0 and severity in ('error', 'data_loss')",
         "select name, depth, count(*) from slice group by name, depth order by name, depth",
         "select extract_arg(arg_set_id, 'args.iteration') as turn, count(*) from slice where name = 'iteration' group by turn",
-        "select distinct thread_name, process_name like '% rank 2' from thread_slice where name = 'solve'",
+        "select distinct thread.name, process.name like '% rank 2' from slice join thread_track on track_id = thread_track.id join thread using (utid) join process using (upid) where slice.name = 'solve'",
     ];
     let slices = json!([
         ["cg.comms", 1, ROUNDS],

@@ -5,6 +5,7 @@ mod harness;
 mod peers;
 mod profiles;
 mod regions;
+mod traced;
 
 fn main() {
     // SAFETY: there is no other thread yet.
@@ -12,6 +13,7 @@ fn main() {
     let bench = harness::Bench::new();
     profiles::timing(&bench);
     regions::timing(&bench);
+    traced::timing(&bench);
     profiles::other_calls(&bench);
     peers::all(&bench);
 }

@@ -8,7 +8,9 @@ mod tree;
 use strum::IntoEnumIterator;
 
 pub use ranks::RankSpread;
-pub(crate) use ranks::{Ranks, Span};
+pub(crate) use ranks::Ranks;
+#[cfg(feature = "json")]
+pub(crate) use ranks::Span;
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
 pub(crate) use tree::{Role, Row, Tree};

@@ -96,7 +96,7 @@ impl Accumulator {
         stats
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, feature = "enable"))]
     pub fn with_sums(count: u64, total: Ticks) -> Self {
         Self { count: Word::new(count), total: Word::new(total), ..Self::default() }
     }

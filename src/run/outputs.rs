@@ -35,6 +35,7 @@ pub struct Outputs {
     pub options: Options,
     pub position: Position,
     pub trace: Option<Arc<Trace>>,
+    #[cfg_attr(not(feature = "json"), allow(dead_code))]
     pub origin: Origin,
     files: Vec<Output>,
 }

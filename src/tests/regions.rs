@@ -36,7 +36,7 @@ fn every_way_to_name_a_region_meets_in_one_path() {
 
 #[test]
 fn a_function_is_named_by_its_path_also_from_a_closure() {
-    fn timed<T>() {
+    fn timed<T>(_: T) {
         function!();
         let closure = || {
             function!();
@@ -44,7 +44,7 @@ fn a_function_is_named_by_its_path_also_from_a_closure() {
         [closure].iter().for_each(|closure| closure());
     }
     scripted(|| {
-        timed::<u8>();
+        timed(0u8);
         let name = "timeprofile::tests::regions::a_function_is_named_by_its_path_also_from_a_closure::timed";
         let name_of = |row: &crate::figures::Row| row.name.split('<').next().unwrap().to_owned();
         assert_eq!(
@@ -58,7 +58,9 @@ fn a_function_is_named_by_its_path_also_from_a_closure() {
 fn recursion_counts_once_in_the_flat_list() {
     fn descend(level: u64) {
         region("solve", level, 10 - level, || {
-            (level < 4).then(|| descend(level + 1)).unwrap_or_default()
+            if level < 4 {
+                descend(level + 1)
+            }
         });
     }
     scripted(|| {

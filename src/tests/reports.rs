@@ -63,7 +63,9 @@ fn ranks_may_hold_different_timers_or_none() {
 fn self_time_is_worked_out_on_each_rank_before_merging() {
     let reports = ranks(2, |rank| {
         region("parent", 0, 10, || {
-            (rank == 0).then(|| region("child", 1, 9, || ())).unwrap_or_default()
+            if rank == 0 {
+                region("child", 1, 9, || ())
+            }
         })
     });
     let spread = merged(&reports).region(&["parent"]).unwrap().self_time_over_ranks().unwrap();

@@ -14,6 +14,7 @@ mod roctx;
 mod stream;
 #[cfg(all(any(feature = "craypat", feature = "roctx"), unix))]
 mod symbols;
+#[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
 
 use std::sync::{LazyLock, Mutex, PoisonError};
