@@ -63,17 +63,22 @@ impl Tree {
         if label == TOTAL { self.get(&[profile]) } else { self.get(&[profile, label]) }
     }
 
-    /// Merges `stats` into the child `name` of `parent`, which is made if need be.
+    /// Merges `stats` into that [`row`](Self::row).
     pub fn add(&mut self, parent: Option<usize>, name: &str, role: Role, stats: &Stats) -> usize {
+        let row = self.row(parent, name, role);
+        self.rows[row].stats.merge(stats);
+        row
+    }
+
+    /// The child `name` of `parent`, which is made if need be.
+    pub fn row(&mut self, parent: Option<usize>, name: &str, role: Role) -> usize {
         if let Some(found) = self.find(parent, name) {
-            let row = &mut self.rows[found];
-            row.stats.merge(stats);
             // Enums may place one label differently, and the order of merging must not matter.
-            row.role = row.role.min(role);
+            self.rows[found].role = self.rows[found].role.min(role);
             return found;
         }
         let new = self.rows.len();
-        self.rows.push(Row { name: name.into(), parent, role, stats: *stats });
+        self.rows.push(Row { name: name.into(), parent, role, stats: Stats::default() });
         let Self { rows, by_path, hasher } = self;
         let hash = |&row: &usize| hasher.hash_one((rows[row].parent, &*rows[row].name));
         by_path.insert_unique(hash(&new), new, hash);

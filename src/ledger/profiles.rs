@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Edge;
 use super::holds::{Hold, Holds};
 use super::sheet::{KindTimer, NO_KIND, Sheet};
-use super::word::Word;
+use super::word::{Private, Word};
 use crate::clock::Ticks;
 use crate::figures::{GLOBAL, Role, Stats, Tree};
 use crate::kinds::{KindTable, TOTAL};
@@ -70,6 +70,8 @@ pub struct Profiles {
     sweep_at: usize,
     /// Dropped profiles, by name.
     retired: Tree,
+    /// The latest of their sheets. Emptying it is faster than making a new one.
+    spare: Private<Option<Box<ProfileSheet>>>,
     pub untimed_scopes: Word,
 }
 
@@ -84,6 +86,7 @@ impl Default for Profiles {
             orphans: Vec::new(),
             sweep_at: 0,
             retired: Tree::default(),
+            spare: Private::default(),
             untimed_scopes: Word::default(),
         }
     }
@@ -116,16 +119,29 @@ impl Profiles {
 
     /// Gives the profile its sheet on this thread.
     pub fn adopt(&mut self, identity: &Arc<Identity>) {
-        let Identity { index, kinds, is_global, .. } = **identity;
+        let sheet = self.recycle_sheet(identity).unwrap_or_else(|| self.new_sheet(identity));
+        if self.sheets.len() <= identity.index {
+            self.sheets.resize_with(identity.index + 1, || None);
+        }
+        self.sheets[identity.index] = Some(sheet);
+    }
+
+    fn recycle_sheet(&mut self, identity: &Arc<Identity>) -> Option<Box<ProfileSheet>> {
+        let mut spare = self.spare.0.take_if(|spare| {
+            std::ptr::eq(spare.kinds, identity.kinds) && spare.is_global == identity.is_global
+        })?;
+        spare.sheet.reset(0);
+        spare.identity = Arc::clone(identity);
+        Some(spare)
+    }
+
+    fn new_sheet(&mut self, identity: &Arc<Identity>) -> Box<ProfileSheet> {
+        let Identity { kinds, is_global, .. } = **identity;
         let globals: &[usize] =
             if is_global { &self.known_enum(kinds).global_indices } else { &[] };
         let timer = |kind| KindTimer::new(globals.get(kind).copied().unwrap_or(NO_KIND));
         let sheet = Sheet::new((0..kinds.total()).map(timer).collect());
-        if self.sheets.len() <= index {
-            self.sheets.resize_with(index + 1, || None);
-        }
-        let identity = Arc::clone(identity);
-        self.sheets[index] = Some(Box::new(ProfileSheet { sheet, is_global, kinds, identity }));
+        Box::new(ProfileSheet { sheet, is_global, kinds, identity: Arc::clone(identity) })
     }
 
     fn known_enum(&mut self, kinds: &'static KindTable) -> &mut KnownEnum {
@@ -175,6 +191,7 @@ impl Profiles {
         let is_idle = !self.is_running(profile);
         if is_idle && let Some(sheet) = self.take(profile) {
             sheet.add_to(&mut self.retired, now);
+            self.spare.0 = Some(sheet);
         }
         is_idle
     }

@@ -72,7 +72,10 @@ impl KindTimer {
 
     #[inline]
     fn is_used(&self) -> bool {
-        self.is_running() || self.intervals.count() != 0 || self.flops.get() | self.bytes.get() != 0
+        u128::from(self.holders.get() | self.intervals.count())
+            | self.flops.get()
+            | self.bytes.get()
+            != 0
     }
 
     fn stats(&self, now: Ticks) -> Stats {
@@ -119,7 +122,8 @@ impl Sheet {
     }
 
     pub fn reset(&mut self, now: Ticks) {
-        self.kinds.iter_mut().chain([&mut self.total]).for_each(|timer| timer.reset(now));
+        self.kinds.iter_mut().filter(|timer| timer.is_used()).for_each(|timer| timer.reset(now));
+        self.total.reset(now);
         self.charged_until.set(now);
     }
 
@@ -141,16 +145,20 @@ impl Sheet {
         }
     }
 
-    /// TOTAL's self time is what the kinds leave, so the sum is exact in nanoseconds too.
     pub fn stats(&self, kind: usize, now: Ticks) -> Stats {
-        let mut stats = self.timer(kind).stats(now);
-        if kind < self.kinds.len() {
-            stats.self_time = self.self_nanos(kind, now);
-        } else {
-            let accounted = (0..self.kinds.len()).map(|kind| self.self_nanos(kind, now)).sum();
-            stats.self_time = stats.total.saturating_sub(accounted);
+        match self.kinds.get(kind) {
+            Some(timer) => Stats { self_time: self.self_nanos(kind, now), ..timer.stats(now) },
+            None => self.total_stats(
+                (0..self.kinds.len()).map(|kind| self.self_nanos(kind, now)).sum(),
+                now,
+            ),
         }
-        stats
+    }
+
+    /// TOTAL's self time is what the kinds leave, so the sum is exact in nanoseconds too.
+    fn total_stats(&self, accounted: u128, now: Ticks) -> Stats {
+        let stats = self.total.stats(now);
+        Stats { self_time: stats.total.saturating_sub(accounted), ..stats }
     }
 
     /// Adds this sheet to the profile `name` in `tree`, as one more thread.
@@ -164,11 +172,12 @@ impl Sheet {
         if !self.is_used() {
             return;
         }
-        let total = Stats { threads: 1, ..self.stats(NO_KIND, now) };
-        let root = tree.add(None, name, Role::Total, &total);
+        let (root, mut accounted) = (tree.row(None, name, Role::Total), 0);
         for (kind, _) in self.kinds.iter().enumerate().filter(|(_, timer)| timer.is_used()) {
-            let (label, role) = describe(kind);
-            tree.add(Some(root), label, role, &self.stats(kind, now));
+            let ((label, role), stats) = (describe(kind), self.stats(kind, now));
+            tree.add(Some(root), label, role, &stats);
+            accounted += stats.self_time;
         }
+        tree.stats_at(root).merge(&Stats { threads: 1, ..self.total_stats(accounted, now) });
     }
 }

@@ -4,6 +4,7 @@ mod fair_mutex;
 #[cfg(unix)]
 mod fork;
 mod local;
+mod queries;
 mod registry;
 mod seqlock;
 mod shared;
@@ -11,5 +12,6 @@ mod sync;
 pub mod thread;
 
 pub use local::Mute;
-pub use registry::{capture, with_registry};
+pub use queries::capture;
+pub use registry::with_registry;
 pub use shared::Settings;

@@ -7,9 +7,9 @@ use std::sync::{Arc, LazyLock, MutexGuard};
 
 use super::fair_mutex::FairMutex;
 use super::local::Mute;
-use super::shared::{Letter, Record, Settings, Visit};
+use super::shared::{Letter, Record, Settings, visit_all};
 use crate::clock::{self, Ticks};
-use crate::figures::{Count, Figures, GLOBAL, Role, Stats, Tree};
+use crate::figures::{Count, Figures, Role, Stats, Tree};
 use crate::kinds::KindTable;
 use crate::ledger::{Change, Identity, Ledger};
 
@@ -21,29 +21,29 @@ pub(super) static REGISTRY: LazyLock<FairMutex<Registry>> = LazyLock::new(|| {
 
 #[derive(Debug, Default)]
 pub struct Registry {
-    threads: Vec<Arc<Record>>,
+    pub(super) threads: Vec<Arc<Record>>,
     /// By [`Identity::index`]; `None` once dropped.
-    profiles: Vec<Option<LiveProfile>>,
+    pub(super) profiles: Vec<Option<LiveProfile>>,
     /// Dropped profiles, whose indices are free once no thread has a sheet for them.
     dropped: VecDeque<Arc<Identity>>,
     defaults: Vec<Arc<Identity>>,
     /// Finished threads, but for their share of live profiles.
-    retired: Figures,
+    pub(super) retired: Figures,
     settings: Settings,
 }
 
 #[derive(Debug)]
-struct LiveProfile {
-    identity: Arc<Identity>,
-    users: Vec<Arc<Record>>,
+pub(super) struct LiveProfile {
+    pub identity: Arc<Identity>,
+    pub users: Vec<Arc<Record>>,
     /// What no living thread's sheet holds: finished threads, and device time.
-    settled: Tree,
+    pub settled: Tree,
     /// How many of those threads are counted under this name by another profile too.
     repeated_threads: u64,
 }
 
 impl LiveProfile {
-    fn add_settled_to(&self, tree: &mut Tree) {
+    pub fn add_settled_to(&self, tree: &mut Tree) {
         if self.settled.rows().is_empty() {
             return;
         }
@@ -59,27 +59,6 @@ impl LiveProfile {
 pub fn with_registry<R>(act: impl FnOnce(&mut Registry) -> R) -> Option<R> {
     let _mute = Mute::new()?;
     Some(act(&mut Registry::lock()))
-}
-
-/// Everything that the process has measured up to now.
-pub fn capture() -> Figures {
-    let Some(_mute) = Mute::new() else { return Figures::default() };
-    let registry = Registry::lock();
-    let reading = clock::now();
-    let copies: Vec<Ledger> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();
-    let mut figures = registry.retired.clone();
-    registry.profiles.iter().flatten().for_each(|live| live.add_settled_to(&mut figures.profiles));
-    drop(registry);
-    for ledger in copies {
-        figures.merge(&ledger.figures(ledger.time_at(reading)));
-    }
-    figures
-}
-
-/// Calls all threads to attention before reading any. Where threads outnumber cores, some are
-/// descheduled in mid-update, and get to finish only if the others wait.
-fn visit_all(records: &[Arc<Record>]) -> std::vec::IntoIter<Visit<'_>> {
-    records.iter().map(|record| record.visit()).collect::<Vec<_>>().into_iter()
 }
 
 impl Registry {
@@ -229,63 +208,11 @@ impl Registry {
     pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &Stats) {
         let live = self.profiles[profile.index].as_mut();
         let tree = live.map_or(&mut self.retired.profiles, |live| &mut live.settled);
-        let mut row = tree.add(None, &profile.name, Role::Total, &Stats::default());
+        let mut row = tree.row(None, &profile.name, Role::Total);
         if kind < profile.kinds.total() {
             let (label, role) = profile.describe(kind);
-            row = tree.add(Some(row), label, role, &Stats::default());
+            row = tree.row(Some(row), label, role);
         }
         tree.stats_at(row).merge(stats);
     }
-
-    /// Whether `start` has started this kind on any thread.
-    pub fn is_started(&self, profile: usize, kind: usize) -> bool {
-        let mut users = self.profiles[profile].iter().flat_map(|live| visit_all(&live.users));
-        users.any(|visit| visit.ask(|ledger| ledger.profiles.is_started(profile, kind)))
-    }
-
-    pub fn stats(&self, profile: usize, kind: usize) -> Stats {
-        let Some(live) = &self.profiles[profile] else { return Stats::default() };
-        let Identity { name, kinds, .. } = &*live.identity;
-        let settled = live.settled.kind(name, kinds.label(kind));
-        let of_thread =
-            |ledger: &Ledger, now| Some(ledger.profiles.get(profile)?.sheet.stats(kind, now));
-        let stats = Stats::sum(ask_all(&live.users, of_thread).chain([settled]).flatten());
-        Stats { threads: 0, resets: 0, ..stats }
-    }
-
-    pub fn global_stats(&self, label: &str) -> Stats {
-        let of_thread = |ledger: &Ledger, now| ledger.profiles.global_stats(label, now);
-        let retired = self.retired.global.kind(GLOBAL, label);
-        Stats { threads: 0, ..Stats::sum(ask_all(&self.threads, of_thread).chain(retired)) }
-    }
-
-    /// The figures of this very profile, without others of its name.
-    pub fn profile_tree(&self, profile: usize) -> Tree {
-        let Some(live) = &self.profiles[profile] else { return Tree::default() };
-        let mut tree = live.settled.clone();
-        tree.add(None, &live.identity.name, Role::Total, &Stats::default());
-        let of_thread = |ledger: &Ledger, now| Some((ledger.profiles.get(profile)?.clone(), now));
-        ask_all(&live.users, of_thread)
-            .flatten()
-            .for_each(|(sheet, now)| sheet.add_to(&mut tree, now));
-        tree
-    }
-
-    pub fn global_tree(&self) -> Tree {
-        let mut tree = self.retired.global.clone();
-        tree.add(None, GLOBAL, Role::Total, &Stats::default());
-        ask_all(&self.threads, |ledger, now| ledger.profiles.global_tree(now))
-            .for_each(|own| tree.merge(&own));
-        tree
-    }
-}
-
-/// Each thread's answer to `question`, as of now.
-fn ask_all<R>(
-    records: &[Arc<Record>],
-    question: impl Fn(&Ledger, Ticks) -> R,
-) -> impl Iterator<Item = R> {
-    let reading = clock::now();
-    visit_all(records)
-        .map(move |visit| visit.ask(|ledger| question(ledger, ledger.time_at(reading))))
 }

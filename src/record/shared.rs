@@ -54,6 +54,12 @@ impl Record {
     }
 }
 
+/// Calls all threads to attention before reading any. Where threads outnumber cores, some are
+/// descheduled in mid-update, and get to finish only if the others wait.
+pub fn visit_all(records: &[Arc<Record>]) -> std::vec::IntoIter<Visit<'_>> {
+    records.iter().map(|record| record.visit()).collect::<Vec<_>>().into_iter()
+}
+
 /// While it lasts, the record's thread waits at its next call.
 #[derive(Debug)]
 pub struct Visit<'a>(Reader<'a, Ledger, Letter>);

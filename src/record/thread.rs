@@ -75,7 +75,11 @@ fn update_slowly<R>(
         let mut prepare = Some(prepare);
         // A loop, so that the operation is compiled once here and not twice.
         loop {
-            if let Some(answer) = owner.update(&operation) {
+            let done = owner.update(
+                #[inline(always)]
+                |ledger, call| operation(ledger, call),
+            );
+            if let Some(answer) = done {
                 return Some(answer);
             }
             if let Some(answer) = prepare.take()?(owner) {
@@ -150,9 +154,12 @@ impl Owner {
         let Self { record, stream } = self;
         // SAFETY: `&mut self` and the muting rule out any other use by this thread.
         unsafe {
-            record.ledger.update(|ledger, ticket| {
-                operation(ledger, Call { record, ticket, listener: stream.as_listener() })
-            })
+            record.ledger.update(
+                #[inline(always)]
+                |ledger, ticket| {
+                    operation(ledger, Call { record, ticket, listener: stream.as_listener() })
+                },
+            )
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reports as people read them.
 
+pub(crate) mod flat;
 pub(crate) mod grid;
 mod heading;
 pub(crate) mod text;
@@ -13,7 +14,7 @@ use grid::{Emphasis, Style};
 use timers::{Entry, TimerTable};
 
 use crate::console;
-use crate::figures::{Count, Ranks, Role, Row, Stats, Tree};
+use crate::figures::{Count, Role, Row, Stats, Tree};
 use crate::report::Report;
 
 /// The flat list is for finding the worst regions; the tree has them all.
@@ -152,7 +153,7 @@ impl Tables<'_> {
             entries(walk.iter().map(|&(at, depth)| (&tree.rows()[at], depth, kept[at]))),
         )];
         if walk.iter().any(|&(at, depth)| depth > 0 && kept[at]) {
-            let (flat, kept_names) = flatten(tree, &walk, &kept);
+            let (flat, kept_names) = flat::flatten(tree, &walk, &kept);
             let mut by_self_time: Vec<_> = flat.rows().iter().zip(kept_names).collect();
             by_self_time.sort_by_key(|(row, kept)| Reverse((*kept, row.stats.self_time)));
             let rows = by_self_time
@@ -194,29 +195,6 @@ fn entries<'a>(rows: impl Iterator<Item = (&'a Row, usize, bool)>) -> Vec<Entry>
         (others > 0).then(|| Entry::rest(&format!("({} more)", units::count(others)), their_time)),
     );
     entries
-}
-
-/// Regions by name alone, and for each whether any of its rows is kept. A region inside one of its
-/// own name adds its calls and its self time, but its total is in the outer one's already.
-pub(crate) fn flatten(tree: &Tree, walk: &[(usize, usize)], kept: &[bool]) -> (Tree, Vec<bool>) {
-    let (mut flat, mut kept_names) = (Tree::default(), Vec::new());
-    let (mut path, mut times_on_path): (Vec<usize>, Vec<usize>) = Default::default();
-    for &(at, depth) in walk {
-        path.drain(depth..).for_each(|name| times_on_path[name] -= 1);
-        let row = &tree.rows()[at];
-        // Threads and ranks cannot be added over paths: the same ones may be on several.
-        let mut stats = Stats { threads: 0, ranks: Ranks::default(), ..row.stats };
-        if flat.find(None, &row.name).is_some_and(|name| times_on_path[name] > 0) {
-            stats.total = 0;
-        }
-        let name = flat.add(None, &row.name, Role::Region, &stats);
-        times_on_path.resize(flat.rows().len(), 0);
-        kept_names.resize(flat.rows().len(), false);
-        times_on_path[name] += 1;
-        kept_names[name] |= kept[at];
-        path.push(name);
-    }
-    (flat, kept_names)
 }
 
 impl fmt::Display for Tables<'_> {

@@ -67,7 +67,7 @@ fn recursion_counts_once_in_the_flat_list() {
         descend(0);
         let tree = Report::capture().figures.regions;
         assert_eq!(sums(tree.get(&["solve", "solve"])), (1, 8, 2));
-        let (flat, _) = crate::table::flatten(&tree, &tree.walk(), &[true; 5]);
+        let (flat, _) = crate::table::flat::flatten(&tree, &tree.walk(), &[true; 5]);
         assert_eq!(sums(flat.get(&["solve"])), (5, 10, 10));
     });
 }

@@ -51,7 +51,21 @@ impl Stream {
         }
     }
 
-    #[inline]
+    /// The ranges above it are popped and pushed again, so that every label stays true.
+    #[cold]
+    fn close_covered(&mut self, ticket: Ticket, now: Ticks) {
+        // A range that opened before the trace began is unknown here.
+        let Some(at) = self.open.iter().rposition(|range| range.ticket == ticket) else { return };
+        self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
+        for above in at + 1..self.open.len() {
+            let range = self.open[above];
+            self.open[above - 1] =
+                Range { slice: self.push(range.label, range.turn, now), ..range };
+        }
+        self.open.pop();
+    }
+
+    #[inline(always)]
     fn push(&mut self, label: &'static Label, turn: Option<u64>, now: Ticks) -> Option<SliceRef> {
         for ((_, tool), handle) in self.tools.iter().zip(&label.handles) {
             tool.push(label, *handle.get_or_init(|| tool.register(label)), turn);
@@ -59,7 +73,7 @@ impl Stream {
         self.trace.as_mut()?.begin(label, turn, now)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&self, range: Range, now: Ticks) {
         for ((_, tool), handle) in self.tools.iter().zip(&range.label.handles) {
             tool.pop(handle.get().copied().unwrap_or_default());
@@ -76,16 +90,10 @@ impl Listener for Stream {
         self.open.push(Range { ticket, label, turn, slice });
     }
 
-    /// The ranges above it are popped and pushed again, so that every label stays true.
     fn closed(&mut self, ticket: Ticket, now: Ticks) {
-        // A range that opened before the trace began is unknown here.
-        let Some(at) = self.open.iter().rposition(|range| range.ticket == ticket) else { return };
-        self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
-        for above in at + 1..self.open.len() {
-            let range = self.open[above];
-            self.open[above - 1] =
-                Range { slice: self.push(range.label, range.turn, now), ..range };
+        match self.open.pop_if(|range| range.ticket == ticket) {
+            Some(range) => self.pop(range, now),
+            None => self.close_covered(ticket, now),
         }
-        self.open.pop();
     }
 }
