@@ -76,23 +76,37 @@ fn perfetto_reads_every_slice() {
     assert_eq!(viewer("perfetto_query.py", &program.path("trace.2.json"), &queries), expected);
 }
 
+/// What each of the two makes of this saved report, once it is exported.
+fn read_by_hatchet_and_thicket(saved: &str) -> [Value; 2] {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("run.json");
+    Report::read_from(saved.as_bytes()).unwrap().export(Format::Hatchet, &file).unwrap();
+    let mut read = viewer("hatchet_dump.py", &file, &[]);
+    ["hatchet", "thicket"].map(|reader| read[reader].take())
+}
+
 #[test]
 #[ignore = "needs Hatchet and Thicket: see .ci/run"]
 fn hatchet_and_thicket_read_the_tree_times_counts_and_metadata() {
-    let report = Report::read_from(&include_bytes!("data/version-1.json")[..]).unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("run.json");
-    report.export(Format::Hatchet, &file).unwrap();
-    let read = viewer("hatchet_dump.py", &file, &[]);
-    for reader in ["hatchet", "thicket"] {
-        let (rows, metadata) = (&read[reader]["rows"], &read[reader]["metadata"]);
+    let of_rank_3 = include_str!("data/version-1.json").replace(r#""rank":0"#, r#""rank":3"#);
+    for read in read_by_hatchet_and_thicket(&of_rank_3) {
+        let (rows, metadata) = (&read["rows"], &read["metadata"]);
         assert_eq!(rows.as_object().unwrap().len(), 11);
-        assert_eq!(rows["solve/level 1"], json!([0.608, 0.8, 4]));
-        assert_eq!(rows["solve/level 1/solve"], json!([0.192, 0.192, 4]));
-        assert_eq!(rows["cg.total/compute"], json!([1.003999634, 1.126, 4]));
+        assert_eq!(rows["solve/level 1"], json!([0.608, 0.8, 4.0]));
+        assert_eq!(rows["solve/level 1/solve"], json!([0.192, 0.192, 4.0]));
+        assert_eq!(rows["cg.total/compute"], json!([1.003999634, 1.126, 4.0]));
         assert_eq!(
-            [&metadata["mesh"], &metadata["tolerance"], &metadata["executable"]],
-            [&json!("cube-64"), &json!(1e-8), &json!("demo")]
+            ["mesh", "tolerance", "executable", "rank"].map(|key| metadata[key].clone()),
+            [json!("cube-64"), json!(1e-8), json!("demo"), json!(3)]
         );
+    }
+}
+
+#[test]
+#[ignore = "needs Hatchet and Thicket: see .ci/run"]
+fn hatchet_and_thicket_get_the_mean_rank_of_a_job() {
+    for read in read_by_hatchet_and_thicket(include_str!("data/version-1-job.json")) {
+        assert_eq!(read["rows"]["step"], json!([0.4, 0.9, 1.0]));
+        assert_eq!(read["metadata"]["processes"], json!(4));
     }
 }

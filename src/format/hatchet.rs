@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::figures::Role;
 use crate::kinds::TOTAL;
+use crate::report::metadata::Metadata;
 use crate::report::{Report, Value};
 
 const COLUMNS: [&str; 6] =
@@ -14,7 +15,7 @@ const COLUMNS: [&str; 6] =
 
 #[derive(Serialize)]
 struct Split<'a> {
-    data: Vec<(usize, u32, f64, f64, u64, usize)>,
+    data: Vec<(usize, u32, f64, f64, f64, usize)>,
     columns: [&'static str; 6],
     column_metadata: [ColumnMetadata; 6],
     nodes: Vec<Node>,
@@ -35,7 +36,10 @@ struct Node {
     parent: Option<usize>,
 }
 
+/// All rows are rank 0's, and hold the mean of the report's processes. Given a higher rank, Hatchet
+/// would add rows of zeros for those below it.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mean = |sum: u128| sum as f64 / report.processes.max(1) as f64;
     let (mut data, mut nodes) = (Vec::new(), Vec::new());
     for tree in [&report.figures.regions, &report.figures.profiles] {
         let mut places = vec![0; tree.rows().len()];
@@ -53,18 +57,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 column: COLUMNS[0],
                 parent: row.parent.map(|parent| places[parent]),
             });
-            let (self_time, total) =
-                (row.stats.self_time as f64 / 1e9, row.stats.total as f64 / 1e9);
-            data.push((place, report.rank, self_time, total, row.stats.count, place));
+            let [self_time, total] =
+                [row.stats.self_time, row.stats.total].map(|nanos| mean(nanos) / 1e9);
+            data.push((place, 0, self_time, total, mean(row.stats.count.into()), place));
         }
     }
     let free_key = |key: &str| match key {
         "data" | "columns" | "column_metadata" | "nodes" => format!("metadata.{key}"),
         _ => key.to_owned(),
     };
-    let metadata = report
-        .collected
+    let whose = Metadata::from([
+        ("rank".into(), report.rank.into()),
+        ("processes".into(), report.processes.into()),
+    ]);
+    let metadata = whose
         .iter()
+        .chain(&report.collected)
         .chain(&report.metadata)
         .map(|(key, value)| (free_key(key), value))
         .collect();

@@ -7,16 +7,22 @@ import hatchet
 import thicket
 
 
-def rows(frame):
-    return {
-        "/".join(step.frame["name"] for step in row["node"].path()): [row["time"], row["time (inc)"], int(row["count"])]
-        for row in frame.reset_index().to_dict("records")
-    }
+def paths(nodes, above=""):
+    for node in nodes:
+        yield id(node), above + node.frame["name"]
+        yield from paths(node.children, above + node.frame["name"] + "/")
+
+
+def rows(read):
+    path = dict(paths(read.graph.roots))
+    records = read.dataframe.reset_index().to_dict("records")
+    assert len(records) == len(path), "the reader made up rows for other ranks"
+    return {path[id(row["node"])]: [row["time"], row["time (inc)"], float(row["count"])] for row in records}
 
 
 graph = hatchet.GraphFrame.from_caliper(sys.argv[1])
 ensemble = thicket.Thicket.from_caliper(sys.argv[1])
 print(json.dumps({
-    "hatchet": {"rows": rows(graph.dataframe), "metadata": graph.metadata},
-    "thicket": {"rows": rows(ensemble.dataframe), "metadata": ensemble.metadata.to_dict("records")[0]},
+    "hatchet": {"rows": rows(graph), "metadata": graph.metadata},
+    "thicket": {"rows": rows(ensemble), "metadata": ensemble.metadata.to_dict("records")[0]},
 }))
