@@ -18,6 +18,8 @@ pub const RANKS: &str = "ranks";
 pub const THREADS: &str = "threads";
 pub const TIMER_COST: &str = "timer_cost_ns";
 pub const JOB_ID: &str = "job_id";
+#[cfg(feature = "json")]
+pub const NUMBERS: [&str; 6] = [WALL, USER, SYSTEM, RANKS, THREADS, TIMER_COST];
 
 const JOB_ID_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
 

@@ -87,6 +87,7 @@ fn a_report_that_was_saved_again_reads_the_same() {
         format!("\u{FEFF}{}\r\n\r\n", saved.replace('\n', "\r\n")),
         with_floats,
         with_a_note,
+        saved.replace(":25}", r#":"25"}"#).replace(":4,", r#":"4","#),
     ] {
         assert_ne!(variant, saved);
         assert_eq!(read(variant).unwrap(), report);
@@ -124,7 +125,8 @@ fn a_bad_file_is_told_for_what_it_is() {
         ("/regions/1/id", json!(0), "has the `id` of another"),
         ("/regions/1/name", json!("setup"), "is there twice"),
         ("/regions/1/total_ns", json!(5), "the parts of \"solve\" take more time than its total"),
-        ("/profiles/1/profile", json!("other"), "does not come after its profile's total"),
+        ("/profiles/1/profile", json!("other"), "a total with the same `profile`"),
+        ("/run/ranks", json!("many"), "`run.ranks` is not a number"),
         ("/profiles/1/count", json!(-1), "a whole number that is not negative"),
         ("/profiles/1/count", json!(1e300), "a whole number that is not negative"),
         ("/profiles/1/count", json!("99999999999999999999"), "is too large"),

@@ -16,6 +16,7 @@ use super::row::SavedRow;
 use super::values::Integer;
 use super::{FORMAT, Section, VERSION};
 use crate::figures::{Count, Figures, GLOBAL, MAX_DEPTH, Role, Tree};
+use crate::report::collected::NUMBERS;
 use crate::report::{Report, Value};
 use crate::table::text::fit;
 
@@ -148,7 +149,15 @@ impl Saved<'_> {
                 )));
             }
         }
-        let (collected, metadata) = (self.run.0, self.metadata.0);
+        let (mut collected, metadata) = (self.run.0, self.metadata.0);
+        for (key, value) in collected.iter_mut().filter(|(key, _)| NUMBERS.contains(&key.as_str()))
+        {
+            // As in the rows, a number may come as its digits.
+            let number = value.to_string().parse::<f64>().ok().filter(|number| number.is_finite());
+            *value = number
+                .ok_or_else(|| ReadError::Damaged(format!("`run.{key}` is not a number")))?
+                .into();
+        }
         let (processes, rank, is_partial) = (self.processes.0, self.rank.0, self.partial);
         Ok(Report { figures, metadata, collected, processes, rank, is_partial }.sealed())
     }
@@ -223,7 +232,7 @@ impl Rows {
                 Some(
                     self.tree
                         .find(None, profile?)
-                        .ok_or("does not come after its profile's total")?,
+                        .ok_or("does not come after a total with the same `profile`")?,
                 ),
                 &*row.name,
             ),
