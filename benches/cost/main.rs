@@ -10,6 +10,7 @@ mod traced;
 fn main() {
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("HOTPATH_METRICS_SERVER_OFF", "1") };
+    profiles::first_call();
     let bench = harness::Bench::new();
     profiles::timing(&bench);
     regions::timing(&bench);

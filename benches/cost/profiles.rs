@@ -20,6 +20,13 @@ fn pair_in_a_call(tp: &TimeProfile, kind: Kind) {
     pair(tp, kind);
 }
 
+/// It calibrates the clock, so nothing else may have done that yet.
+pub fn first_call() {
+    let begun = std::time::Instant::now();
+    pair(&TimeProfile::new("first"), Kind::Compute);
+    println!("The first start and stop of the process: {:.2?}", begun.elapsed());
+}
+
 pub fn timing(bench: &Bench) {
     bench.section("Profiles, for a start and stop");
     let tp = black_box(TimeProfile::new("bench"));

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use inferno::flamegraph::{Options, from_lines};
+use inferno::flamegraph::color::BasicPalette;
+use inferno::flamegraph::{Options, Palette, from_lines};
 
 use crate::figures::Tree;
 use crate::report::Report;
@@ -35,6 +36,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     options.count_name = unit_name.to_owned();
     options.name_type = "Timer:".to_owned();
     options.deterministic = true;
+    // Black text is hard to read on the reds of the usual palette.
+    options.colors = Palette::Basic(BasicPalette::Aqua);
     options.text_truncate_direction = inferno::flamegraph::TextTruncateDirection::Left;
     match from_lines(&mut options, lines.iter().map(String::as_str), out) {
         // inferno has drawn a picture that says so.

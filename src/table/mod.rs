@@ -21,7 +21,7 @@ use crate::report::Report;
 const FLAT_ROWS: usize = 20;
 
 /// A report's tables with some rows left out, made by [`Report::tables`]. Their time stays in the
-/// table as one row, so that it still adds up.
+/// table, in rows such as `(3 more)`, so that it still adds up.
 ///
 /// ```
 /// let report = timeprofile::Report::capture();
@@ -55,7 +55,7 @@ impl Tables<'_> {
         Self { filter: text.to_lowercase(), ..self }
     }
 
-    /// Keeps this many levels of regions.
+    /// Keeps this many levels of the tree of regions. The list by self time still covers all levels.
     pub fn depth(self, levels: usize) -> Self {
         Self { depth: levels, ..self }
     }
@@ -119,7 +119,7 @@ impl Tables<'_> {
             let mut entries = entries(kinds);
             // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
             if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
-                entries.push(Entry::rest("unaccounted", total.self_time));
+                entries.push(Entry::rest("unaccounted", 0, total.self_time));
             }
             let is_lower_level = |&(at, _): &(usize, usize)| {
                 kept[at] && matches!(tree.rows()[at].role, Role::LowerLevel(_))
@@ -138,8 +138,7 @@ impl Tables<'_> {
 
     fn regions(&self) -> Vec<TimerTable<'_>> {
         let tree = &self.report.figures.regions;
-        let (mut kept, walk, total) = (self.kept(tree), tree.walk(), tree.total());
-        walk.iter().for_each(|&(at, depth)| kept[at] &= depth < self.depth);
+        let (kept, walk, total) = (self.kept(tree), tree.walk(), tree.total());
         if !kept.contains(&true) {
             return Vec::new();
         }
@@ -148,10 +147,10 @@ impl Tables<'_> {
             entries.push(Entry::sum(Stats { total, ..Stats::default() }));
             self.table(title, "region", threads, entries, total)
         };
-        let mut tables = vec![table(
-            "Regions",
-            entries(walk.iter().map(|&(at, depth)| (&tree.rows()[at], depth, kept[at]))),
-        )];
+        let rows = walk
+            .iter()
+            .map(|&(at, depth)| (&tree.rows()[at], depth, kept[at] && depth < self.depth));
+        let mut tables = vec![table("Regions", entries(rows))];
         if walk.iter().any(|&(at, depth)| depth > 0 && kept[at]) {
             let (flat, kept_names) = flat::flatten(tree, &walk, &kept);
             let mut by_self_time: Vec<_> = flat.rows().iter().zip(kept_names).collect();
@@ -181,19 +180,32 @@ impl Tables<'_> {
     }
 }
 
-/// The rows that are kept, and one for the self time of the others.
+/// The rows that are kept, in reading order. The self time of the others goes into a last child of
+/// their nearest kept ancestor.
 fn entries<'a>(rows: impl Iterator<Item = (&'a Row, usize, bool)>) -> Vec<Entry> {
-    let (mut entries, mut others, mut their_time) = (Vec::new(), 0, 0u128);
+    // For each level down to the latest kept row's children: how many are left out, and their time.
+    let (mut entries, mut others) = (Vec::new(), vec![(0, 0u128)]);
+    let close_from = |level: usize, others: &mut Vec<(u64, u128)>, entries: &mut Vec<Entry>| {
+        while others.len() > level {
+            if let Some((count @ 1.., time)) = others.pop() {
+                entries.push(Entry::rest(
+                    &format!("({} more)", units::count(count)),
+                    others.len(),
+                    time,
+                ));
+            }
+        }
+    };
     for (row, depth, is_kept) in rows {
+        close_from(depth + 1, &mut others, &mut entries);
         if is_kept {
             entries.push(Entry::timer(&row.name, depth, row.stats));
-        } else {
-            (others, their_time) = (others + 1, their_time.saturating_add(row.stats.self_time));
+            others.push((0, 0));
+        } else if let Some((count, time)) = others.last_mut() {
+            (*count, *time) = (*count + 1, time.saturating_add(row.stats.self_time));
         }
     }
-    entries.extend(
-        (others > 0).then(|| Entry::rest(&format!("({} more)", units::count(others)), their_time)),
-    );
+    close_from(0, &mut others, &mut entries);
     entries
 }
 

@@ -35,8 +35,8 @@ impl Entry {
         }
     }
 
-    pub fn rest(name: &str, self_time: u128) -> Self {
-        let line = Line { name: name.to_owned(), emphasis: Emphasis::Faint, ..Line::default() };
+    pub fn rest(name: &str, depth: usize, self_time: u128) -> Self {
+        let line = Line { name: name.to_owned(), depth, emphasis: Emphasis::Faint, rule: None };
         Self { line, part: Part::Rest, stats: Stats { self_time, ..Stats::default() } }
     }
 

@@ -33,6 +33,7 @@ pub fn percent(fraction: f64) -> String {
 pub fn rate(rate: f64) -> String {
     match rate {
         0.095..1e6 => format!("{rate:.2}"),
+        0.00095..0.095 => format!("{rate:.4}"),
         _ => format!("{rate:.2e}"),
     }
 }
