@@ -1,4 +1,35 @@
-//! Timers.
+//! Timers for CPU, GPU and MPI solvers, cheap enough to leave on.
+//!
+//! ```
+//! use timeprofile::{Kind, TimeProfile};
+//!
+//! let tp = TimeProfile::new("cg");
+//! tp.start(Kind::Init)?;
+//! // … set up …
+//! tp.switch(Kind::Init, Kind::Compute)?;
+//! // … iterate …
+//! tp.stop(Kind::Compute)?;
+//! tp.print();
+//! # Ok::<(), timeprofile::Error>(())
+//! ```
+//!
+//! A start and stop costs little more than reading the clock twice. Timers may nest and overlap, on
+//! any thread, and their self times always add up to the total. Misuse is an [`Error`], never a
+//! panic. A timer stops on the thread that started it.
+//!
+//! | To | Use |
+//! |---|---|
+//! | time a solver's kinds of work | [`TimeProfile`], with [`Kind`] or your own [`kinds!`]; [`scope`] in its callees |
+//! | time any code, in a call tree | [`function!`], [`region!`], [`iterations`], [`begin`] and [`end`] |
+//! | time one thing, outside all reports | [`Timer`] |
+//! | print or save everything at the end | [`init`] and [`set_metadata`]; `mpi::init` for a whole job |
+//! | read, merge, compare or export figures | [`Report`], [`Stats`], [`Diff`] and [`Format`] |
+//! | see ranges in a vendor's profiler | the features `nvtx`, `roctx` and `craypat`, and [`tools`] |
+//! | time a GPU | `TimeProfile::scope_on` with the feature `cuda`, or [`set_device_sync`] |
+//!
+//! Without the default feature `enable`, the same API compiles to nothing. A library should depend
+//! on this crate with `default-features = false`, so that the application decides. The README lists
+//! all features, and the folder `docs` holds the manual.
 
 mod clock;
 mod console;
@@ -13,6 +44,8 @@ mod kinds;
 mod label;
 mod launcher;
 mod ledger;
+#[cfg(all(doctest, feature = "enable"))]
+mod manual;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod profile;
