@@ -1,7 +1,7 @@
 //! The only module that reads the clock. Everything else takes ticks as arguments.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 #[cfg(all(test, feature = "enable"))]
 pub mod scripted;
@@ -14,13 +14,9 @@ use scripted::Counter;
 pub type Ticks = u64;
 
 static CALIBRATED: LazyLock<Counter> = LazyLock::new(|| {
-    LazyLock::force(&FIRST_USE);
+    LazyLock::force(&crate::system::FIRST_USE);
     Counter::new()
 });
-
-/// When the process first used this library.
-pub static FIRST_USE: LazyLock<(SystemTime, Instant)> =
-    LazyLock::new(|| (SystemTime::now(), Instant::now()));
 
 /// A copy of the process's clock, which is read without asking whether it is calibrated yet.
 #[derive(Clone, Debug)]

@@ -54,6 +54,7 @@ mod record;
 mod region;
 mod report;
 mod run;
+mod system;
 mod table;
 #[cfg(all(test, feature = "enable"))]
 mod tests;

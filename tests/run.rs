@@ -256,6 +256,25 @@ fn metadata_has_what_is_asked_for_and_nothing_private() {
 }
 
 #[test]
+fn user_and_system_time_cover_the_same_span_as_the_wall_time() {
+    isolated(|| {
+        let cpu_nanos = || {
+            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            // SAFETY: the pointer is to a whole `timespec`.
+            unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+            time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+        };
+        while cpu_nanos() < 100e6 {}
+        let before = cpu_nanos();
+        drop(work());
+        let (report, used) = (Report::capture(), cpu_nanos() - before);
+        let nanos = |key| report.metadata(key).unwrap().to_string().parse::<f64>().unwrap();
+        // The margin is for rounding to microseconds.
+        assert!(nanos("user_ns") + nanos("system_ns") <= used + 1e4, "{report}");
+    });
+}
+
+#[test]
 fn printing_to_a_closed_stream_is_no_panic() {
     isolated(|| {
         let (reader, writer) = std::io::pipe().unwrap();

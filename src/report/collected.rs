@@ -4,11 +4,12 @@
 use std::sync::{Arc, LazyLock};
 
 use super::metadata::{self, Metadata, Value};
-use crate::clock::{self, Clock, FIRST_USE};
+use crate::clock::{self, Clock};
 use crate::kinds::Kinds;
 use crate::launcher::Placement;
 use crate::ledger::{Edge, Identity, Ledger};
 use crate::profile_kind::ProfileKind;
+use crate::system::{self, FIRST_USE};
 
 pub const WALL: &str = "wall_ns";
 pub const USER: &str = "user_ns";
@@ -26,7 +27,7 @@ const JOB_ID_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "
 static UNCHANGING: LazyLock<Metadata> = LazyLock::new(|| {
     let executable = std::env::current_exe().ok();
     let executable = executable.as_deref().and_then(|path| path.file_name());
-    let started = FIRST_USE.0.max(std::time::UNIX_EPOCH);
+    let started = FIRST_USE.date.max(std::time::UNIX_EPOCH);
     known([
         ("executable", executable.map(|name| name.to_string_lossy().into())),
         ("host", system::host().map(Value::from)),
@@ -47,9 +48,9 @@ fn known<const N: usize>(facts: [(&str, Option<Value>); N]) -> Metadata {
 
 pub fn current(placement: Placement, threads: u64) -> Metadata {
     let nanos = |time: std::time::Duration| Value::Number(time.as_nanos() as f64);
-    let cpu_times = system::cpu_times();
+    let cpu_times = FIRST_USE.cpu_times_since();
     let mut facts = known([
-        (WALL, Some(nanos(FIRST_USE.1.elapsed()))),
+        (WALL, Some(nanos(FIRST_USE.instant.elapsed()))),
         (USER, cpu_times.map(|(user, _)| nanos(user))),
         (SYSTEM, cpu_times.map(|(_, system)| nanos(system))),
         (RANKS, Some(placement.ranks.into())),
@@ -95,41 +96,4 @@ fn measure_timer_cost() -> u64 {
         clock.now().saturating_sub(begun)
     };
     clock::nanos((0..5).map(batch).min().unwrap_or(0)).div_ceil(PAIRS)
-}
-
-#[cfg(unix)]
-mod system {
-    use std::ffi::CStr;
-    use std::mem::MaybeUninit;
-    use std::time::Duration;
-
-    pub fn host() -> Option<String> {
-        let mut name = [0u8; 256];
-        // SAFETY: the call writes no more than the length that it is given.
-        let status = unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
-        let name = CStr::from_bytes_until_nul(&name).ok().filter(|_| status == 0)?;
-        Some(name.to_string_lossy().into_owned())
-    }
-
-    pub fn cpu_times() -> Option<(Duration, Duration)> {
-        let mut usage = MaybeUninit::zeroed();
-        // SAFETY: the pointer is to a whole `rusage`, for which zeros are valid.
-        let (status, usage) = unsafe {
-            (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()), usage.assume_init())
-        };
-        let duration =
-            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        (status == 0).then(|| (duration(usage.ru_utime), duration(usage.ru_stime)))
-    }
-}
-
-#[cfg(not(unix))]
-mod system {
-    pub fn host() -> Option<String> {
-        std::env::var("COMPUTERNAME").ok()
-    }
-
-    pub fn cpu_times() -> Option<(std::time::Duration, std::time::Duration)> {
-        None
-    }
 }

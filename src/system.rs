@@ -1,0 +1,71 @@
+//! What the operating system knows about this process.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+pub use platform::host;
+
+/// When the process first used this library.
+pub static FIRST_USE: LazyLock<Moment> = LazyLock::new(|| Moment {
+    date: SystemTime::now(),
+    instant: Instant::now(),
+    process: std::process::id(),
+    cpu_times: platform::cpu_times().unwrap_or_default(),
+});
+
+#[derive(Debug)]
+pub struct Moment {
+    pub date: SystemTime,
+    pub instant: Instant,
+    process: u32,
+    cpu_times: (Duration, Duration),
+}
+
+impl Moment {
+    /// User and system time. The system's own sums would include those of a program that ran in
+    /// this process before ours, as Cargo does, and would not match the wall time.
+    pub fn cpu_times_since(&self) -> Option<(Duration, Duration)> {
+        // A forked child's start again from zero.
+        let is_ours = self.process == std::process::id();
+        let before = if is_ours { self.cpu_times } else { Default::default() };
+        let (user, system) = platform::cpu_times()?;
+        Some((user.saturating_sub(before.0), system.saturating_sub(before.1)))
+    }
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::ffi::CStr;
+    use std::mem::MaybeUninit;
+    use std::time::Duration;
+
+    pub fn host() -> Option<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the call writes no more than the length that it is given.
+        let status = unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
+        let name = CStr::from_bytes_until_nul(&name).ok().filter(|_| status == 0)?;
+        Some(name.to_string_lossy().into_owned())
+    }
+
+    pub fn cpu_times() -> Option<(Duration, Duration)> {
+        let mut usage = MaybeUninit::zeroed();
+        // SAFETY: the pointer is to a whole `rusage`, for which zeros are valid.
+        let (status, usage) = unsafe {
+            (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()), usage.assume_init())
+        };
+        let duration =
+            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        (status == 0).then(|| (duration(usage.ru_utime), duration(usage.ru_stime)))
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    pub fn host() -> Option<String> {
+        std::env::var("COMPUTERNAME").ok()
+    }
+
+    pub fn cpu_times() -> Option<(std::time::Duration, std::time::Duration)> {
+        None
+    }
+}
