@@ -31,10 +31,27 @@ pub fn fit(text: &str, columns: usize) -> String {
     {
         return whole;
     }
+    if let Some(shorter) = without_modules(text) {
+        return fit(&shorter, columns);
+    }
     let head = pieces(text.chars(), columns / 3);
     let mut tail = pieces(text.chars().rev(), columns.saturating_sub(columns / 3 + 1));
     tail.reverse();
     format!("{}…{}", head.concat(), tail.concat())
+}
+
+/// `<Type as Trait>::method` for a trait's method, whose modules would crowd out its type.
+fn without_modules(function: &str) -> Option<String> {
+    if !(function.starts_with('<') && function.len() < 4096 && function.contains(" as ")) {
+        return None;
+    }
+    let paths = function.split_inclusive(|letter: char| "<>,&[( ".contains(letter));
+    let shorter: String = paths
+        .filter_map(
+            |path| if path.starts_with(':') { Some(path) } else { path.rsplit("::").next() },
+        )
+        .collect();
+    (shorter.len() < function.len()).then_some(shorter)
 }
 
 fn pieces(letters: impl Iterator<Item = char>, columns: usize) -> Vec<String> {

@@ -116,3 +116,13 @@ fn names_stay_text_in_markdown() {
         "{markdown}"
     );
 }
+
+#[test]
+fn a_trait_method_that_does_not_fit_loses_its_modules_first() {
+    let name = "<app::operators::Laplace<core::primitive::f64> as argmin::core::problem::Gradient>::gradient";
+    let fitted = [100, 50, 30].map(|columns| crate::table::text::fit(name, columns));
+    assert_eq!(
+        fitted,
+        [name, "<Laplace<f64> as Gradient>::gradient", "<Laplace<f…Gradient>::gradient"]
+    );
+}
