@@ -155,13 +155,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut b = grid.zeros();
     grid.lines().flatten().for_each(|i| b[i] = 1.0 + (i as f64).sin());
-    let (begun, mut outcome) = (Instant::now(), (0, 0.0));
+    let mut outcome = solver.solve(&b)?;
+    timeprofile::reset(); // that was the warm-up
+
+    let begun = Instant::now();
     for _ in 0..solves {
         outcome = solver.solve(&b)?;
     }
     let ((iterations, residual), seconds) = (outcome, begun.elapsed().as_secs_f64());
     println!(
-        "{solves} solves of {}³ unknowns in {seconds:.4} s: {iterations} iterations each, residual {residual:.1e}",
+        "{solves} solves of {}³ unknowns in {seconds:.5} s: {iterations} iterations each, residual {residual:.1e}",
         grid.side
     );
     if residual > 2.0 * TOLERANCE || residual.is_nan() {

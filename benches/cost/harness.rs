@@ -1,5 +1,6 @@
 //! Times a case in batches, each followed by a batch of the floor, so that both meet the same
-//! state of the machine.
+//! state of the machine. Targets are judged by the median. If the best batch is far below that,
+//! something else was using the core.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -26,6 +27,10 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
+fn least(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::INFINITY, f64::min)
+}
+
 impl Bench {
     pub fn new() -> Self {
         let filter = std::env::args().skip(1).find(|word| !word.starts_with('-'));
@@ -42,7 +47,7 @@ impl Bench {
     }
 
     pub fn section(&self, title: &str) {
-        println!("\n{title:<46} {:>9} {:>8} {:>7}", "median ns", "× floor", "target");
+        println!("\n{title:<46} {:>9} {:>8} {:>8} {:>7}", "median ns", "× floor", "best", "target");
     }
 
     pub fn case(&self, name: &str, target: Option<f64>, call: impl FnMut()) {
@@ -61,18 +66,18 @@ impl Bench {
         if !name.contains(&self.filter) {
             return;
         }
-        let (begun, mut costs, mut ratios) = (Instant::now(), Vec::new(), Vec::new());
+        let (begun, mut costs, mut floors) = (Instant::now(), Vec::new(), Vec::new());
         while costs.len() < 3 || (costs.len() < MAX_BATCHES && begun.elapsed() < TIME_PER_CASE) {
-            let cost = nanos_per_call(&mut call);
-            ratios.push(cost / nanos_per_call(|| self.floor()));
-            costs.push(cost);
+            costs.push(nanos_per_call(&mut call));
+            floors.push(nanos_per_call(|| self.floor()));
             upkeep();
         }
-        let (cost, ratio) = (median(costs), median(ratios));
+        let ratio = median(costs.iter().zip(&floors).map(|(cost, floor)| cost / floor).collect());
+        let (best, cost) = (least(&costs) / least(&floors), median(costs));
         let verdict =
             |target| format!("{target:>7.2}{}", if ratio > target { "  missed" } else { "" });
         println!(
-            "  {name:<44} {cost:>9.1} {ratio:>8.2} {}",
+            "  {name:<44} {cost:>9.1} {ratio:>8.2} {best:>8.2} {}",
             target.map(verdict).unwrap_or_default()
         );
     }
