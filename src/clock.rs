@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+mod counter;
 #[cfg(all(test, feature = "enable"))]
 pub mod scripted;
 #[cfg(not(all(test, feature = "enable")))]
-use quanta::Clock as Counter;
+use counter::Counter;
 #[cfg(all(test, feature = "enable"))]
 use scripted::Counter;
 
@@ -39,7 +40,7 @@ pub fn now() -> Ticks {
 
 /// Rounds down, so converted parts never exceed their converted sum.
 pub fn nanos(ticks: Ticks) -> u64 {
-    CALIBRATED.delta_as_nanos(0, ticks)
+    CALIBRATED.nanos(ticks)
 }
 
 pub fn duration(ticks: Ticks) -> Duration {

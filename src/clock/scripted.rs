@@ -19,8 +19,8 @@ impl Counter {
         NOW.load(SeqCst)
     }
 
-    pub fn delta_as_nanos(&self, start: u64, end: u64) -> u64 {
-        (u128::from(end - start) * 1000 / u128::from(TICKS_PER_MICROSECOND.load(SeqCst))) as u64
+    pub fn nanos(&self, ticks: u64) -> u64 {
+        (u128::from(ticks) * 1000 / u128::from(TICKS_PER_MICROSECOND.load(SeqCst))) as u64
     }
 }
 
