@@ -44,6 +44,8 @@ pub struct Diff {
     /// The longest profile or tree of regions, in either report.
     whole: u128,
     bound: Option<f64>,
+    /// Why the new report would look faster than its program is.
+    flaw: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -107,7 +109,9 @@ impl Diff {
         changes.sort_by_key(|change| Reverse(change.times().0.abs_diff(change.times().1)));
         let whole =
             changes.iter().map(|change| change.times().0.max(change.times().1)).max().unwrap_or(0);
-        Self { changes, notes: notes(old, new), whole, bound: None }
+        let is_empty = !changes.is_empty() && changes.iter().all(|change| change.new.is_none());
+        let flaw = new.is_partial.then_some("is partial").or(is_empty.then_some("has no rows"));
+        Self { changes, notes: notes(old, new), whole, bound: None, flaw }
     }
 
     /// Marks the rows that are slower by more than `percent`, for [`has_failed`](Self::has_failed).
@@ -117,9 +121,10 @@ impl Diff {
         Self { bound: Some(percent), ..self }
     }
 
-    /// Whether a row is past the bound of [`fail_above`](Self::fail_above).
+    /// Whether a row is past the bound of [`fail_above`](Self::fail_above). A new report that is
+    /// partial, or has lost all its rows, passes no bound.
     pub fn has_failed(&self) -> bool {
-        self.changes.iter().any(|change| self.fails(change))
+        self.bound.and(self.flaw).is_some() || self.changes.iter().any(|change| self.fails(change))
     }
 
     /// The table in GitHub's Markdown, for a pull request.
@@ -173,8 +178,9 @@ impl Diff {
             Line { name: change.name.clone(), emphasis, ..Line::default() }
         };
         let failures = self.changes.iter().filter(|change| self.fails(change)).count() as u64;
-        let verdict = self.bound.map(|bound| match failures {
-            0 => format!("Passed: nothing that matters is more than {bound}% slower."),
+        let verdict = self.bound.map(|bound| match (failures, self.flaw) {
+            (0, Some(flaw)) => format!("Failed: the new report {flaw}, so it cannot be judged."),
+            (0, None) => format!("Passed: nothing that matters is more than {bound}% slower."),
             _ => {
                 format!("◀ Failed: {} more than {bound}% slower.", units::counted(failures, "row"))
             }
@@ -223,10 +229,15 @@ fn notes(old: &Report, new: &Report) -> Vec<String> {
     {
         notes.push(format!("The {which} report is PARTIAL: its run had not finished."));
     }
-    let sets = [
-        (&old.metadata, &new.metadata, &[][..]),
-        (&old.collected, &new.collected, &ALWAYS_DIFFERENT[..]),
-    ];
+    let [old_facts, new_facts] = [old, new].map(|report| {
+        let mut facts = report.collected.clone();
+        let threads = report.per_repeat(collected::THREADS);
+        facts
+            .extend(threads.map(|threads| (collected::THREADS.to_owned(), threads.round().into())));
+        facts
+    });
+    let sets =
+        [(&old.metadata, &new.metadata, &[][..]), (&old_facts, &new_facts, &ALWAYS_DIFFERENT[..])];
     for (old, new, ignored) in sets {
         let keys: BTreeSet<&String> =
             old.keys().chain(new.keys()).filter(|key| !ignored.contains(&key.as_str())).collect();

@@ -8,21 +8,24 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const BUFFER: usize = 1 << 16;
 
+pub const STDOUT: &str = "/dev/stdout";
+pub const STDERR: &str = "/dev/stderr";
+
 /// If `write` fails, or the process is killed meanwhile, the old file stays as it was.
 pub fn replace(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let fill = |file: &File| {
+    let fill = |file: &mut dyn Write| {
         let mut buffered = BufWriter::with_capacity(BUFFER, file);
         write(&mut buffered)?;
         buffered.flush()
     };
     if is_stream(path) {
-        return fill(&File::options().append(true).open(path)?);
+        return fill(&mut *open_stream(path)?);
     }
-    let (draft, file) = Draft::beside(path)?;
-    fill(&file)?;
+    let (draft, mut file) = Draft::beside(path)?;
+    fill(&mut file)?;
     // On a network file system, this is where a full disk shows.
     file.sync_all()?;
     drop(file);
@@ -37,10 +40,27 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 /// A device or a pipe must be written to and not replaced, and so must whatever a standard stream
 /// was redirected to.
 pub fn is_stream(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-        .iter()
-        .any(|start| path.starts_with(start))
+    [STDOUT, STDERR, "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// If a standard stream that goes to a file were opened again, it would have two positions, and
+/// the program would write over our text.
+fn open_stream(path: &Path) -> io::Result<Box<dyn Write>> {
+    Ok(match path.to_str() {
+        Some(STDOUT | "/dev/fd/1" | "/proc/self/fd/1") => Box::new(io::stdout().lock()),
+        Some(STDERR | "/dev/fd/2" | "/proc/self/fd/2") => Box::new(io::stderr().lock()),
+        _ => Box::new(File::options().append(true).open(path)?),
+    })
+}
+
+/// Whether replacing one would replace the other. Neither need exist yet.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    let place = |path| {
+        let target = follow_links(path);
+        Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
+    };
+    !is_stream(one) && place(one).is_some_and(|one| Some(one) == place(other))
 }
 
 /// Removed when dropped, unless it has been renamed.

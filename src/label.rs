@@ -59,7 +59,7 @@ impl Label {
         })
     }
 
-    #[cfg(feature = "json")]
+    #[cfg(any(feature = "json", all(test, feature = "enable")))]
     pub fn all() -> Vec<&'static Self> {
         let interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
         let mut all: Vec<_> = interned.values().copied().collect();

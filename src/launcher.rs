@@ -3,7 +3,8 @@
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
     pub rank: u32,
-    pub ranks: u32,
+    /// Some launchers do not tell.
+    pub ranks: Option<u32>,
 }
 
 /// The variables for rank and size. MPI's come first: under `mpirun`, Slurm's describe its daemons.
@@ -17,7 +18,12 @@ const VARIABLES: [(&str, &[&str]); 6] = [
 ];
 
 impl Placement {
-    pub const ALONE: Self = Self { rank: 0, ranks: 1 };
+    pub const ALONE: Self = Self { rank: 0, ranks: Some(1) };
+
+    /// If the size is unknown there may be others, whose files must be safe.
+    pub fn has_company(self) -> bool {
+        self.ranks != Some(1)
+    }
 
     pub fn from_environment() -> Self {
         Self::from_variables(|name| std::env::var(name).ok())
@@ -32,9 +38,8 @@ impl Placement {
             VARIABLES.iter().filter(|(rank, _)| !(is_batch_script && *rank == "SLURM_PROCID"));
         let found = launchers.find_map(|(rank, sizes)| {
             let rank = number(rank)?;
-            // A launcher that tells no size may have started others, whose files must be safe.
-            let ranks = sizes.iter().find_map(|size| number(size)).unwrap_or(2);
-            Some(Self { rank, ranks: ranks.max(rank.saturating_add(1)) })
+            let ranks = sizes.iter().find_map(|size| number(size));
+            Some(Self { rank, ranks: ranks.filter(|&ranks| ranks > rank) })
         });
         found.unwrap_or(Self::ALONE)
     }
@@ -44,7 +49,7 @@ impl Placement {
 mod tests {
     use super::Placement;
 
-    fn placement(variables: &str) -> (u32, u32) {
+    fn placement(variables: &str) -> (u32, Option<u32>) {
         let value = |name: &str| {
             variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
         };
@@ -55,26 +60,26 @@ mod tests {
 
     #[test]
     fn each_launcher_is_understood() {
-        assert_eq!(placement(""), (0, 1));
-        assert_eq!(placement("PMI_RANK=3 PMI_SIZE=8"), (3, 8));
-        assert_eq!(placement("PMI_RANK=three PMI_SIZE=8"), (0, 1));
-        assert_eq!(placement("SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=4"), (1, 4));
-        assert_eq!(placement("PALS_RANKID=0"), (0, 2));
-        assert_eq!(placement("PALS_RANKID=6"), (6, 7));
+        assert_eq!(placement(""), (0, Some(1)));
+        assert_eq!(placement("PMI_RANK=3 PMI_SIZE=8"), (3, Some(8)));
+        assert_eq!(placement("PMI_RANK=three PMI_SIZE=8"), (0, Some(1)));
+        assert_eq!(placement("SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=4"), (1, Some(4)));
+        assert_eq!(placement("PALS_RANKID=0"), (0, None));
+        assert_eq!(placement("PALS_RANKID=6"), (6, None));
         assert_eq!(
             placement(
                 "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 SLURM_PROCID=1 SLURM_NTASKS=2"
             ),
-            (5, 8)
+            (5, Some(8))
         );
     }
 
     #[test]
     fn a_batch_script_is_alone_but_its_steps_are_not() {
-        assert_eq!(placement("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8"), (0, 1));
+        assert_eq!(placement("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8"), (0, Some(1)));
         assert_eq!(
             placement("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=0"),
-            (0, 8)
+            (0, Some(8))
         );
     }
 }

@@ -131,7 +131,7 @@ impl std::fmt::Debug for Job {
 }
 
 fn placement(ranks: &SimpleCommunicator) -> Placement {
-    Placement { rank: ranks.rank() as u32, ranks: ranks.size() as u32 }
+    Placement { rank: ranks.rank() as u32, ranks: Some(ranks.size() as u32) }
 }
 
 /// An error on any rank becomes one on all, so that none goes on to wait for it.

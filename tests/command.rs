@@ -108,6 +108,7 @@ fn a_bad_file_or_call_exits_with_2_names_its_cause_and_loses_nothing() {
         ),
         ("tp show - < /dev/zero", "larger than 512 MiB"),
         ("tp export -f csv -o ./run.json run.json", "would be lost"),
+        ("tp export -f csv -o run.json slow.json", "would be lost"),
         ("tp export -f csv -o missing/out run.json", "cannot write missing/out"),
         ("tp export -f pdf run.json", "possible values: table, markdown, json"),
         ("tp diff --fail-above NaN run.json run.json", "expected a percentage"),

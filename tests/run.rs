@@ -51,7 +51,7 @@ fn the_outputs_are_written_once_however_the_program_ends() {
         let report = program.report("run.json");
         assert_eq!(
             (calls(&report), report.is_partial(), program.files().len()),
-            (1, false, 1),
+            (1, ending == "panic", 1),
             "{ending}"
         );
         std::fs::remove_file(program.path("run.json")).unwrap();
@@ -165,6 +165,36 @@ fn links_permissions_and_redirected_streams_survive() {
 }
 
 #[test]
+fn a_log_keeps_what_is_written_to_it_before_and_after_a_report() {
+    let program = child(|| {
+        for options in ["quda=/dev/stdout", "quda=-", "quda=stderr", "quda=/dev/fd/2"] {
+            drop((work(), init(options).unwrap()));
+            println!("{}", "after ".repeat(200));
+        }
+    });
+    let log = std::fs::File::create(program.path("log")).unwrap();
+    let status = program.command().stderr(log.try_clone().unwrap()).stdout(log).status().unwrap();
+    let log = std::fs::read_to_string(program.path("log")).unwrap();
+    assert!(status.success() && program.files() == ["log"]);
+    assert_eq!(["cg Total time", "after"].map(|text| log.matches(text).count()), [4, 800], "{log}");
+}
+
+#[test]
+fn a_job_of_unknown_size_is_given_none() {
+    let mut program = child(|| drop((work(), init("json=run.json").unwrap())));
+    let reports = ["0", "1", "2"].map(|rank| {
+        program.env("PALS_RANKID", rank).run();
+        let report = program.report(&format!("run.{rank}.json"));
+        assert!(report.to_string().contains(&format!("one rank only: rank {rank}.")), "{report}");
+        assert_eq!(report.metadata("ranks"), None);
+        report
+    });
+    let mut job = Report::default();
+    reports.iter().for_each(|report| job.merge(report));
+    assert!(job.to_string().contains(" 3 ranks."), "{job}");
+}
+
+#[test]
 fn ranks_never_overwrite_each_other_and_only_the_first_prints() {
     let mut program =
         child(|| drop((work(), init("table,json=run.json,csv=r{rank}.csv").unwrap())));
@@ -196,7 +226,7 @@ fn what_is_wrong_fails_in_init() {
                 "unknown option `tabel`; the options are table, table=PATH, markdown=PATH, json=PATH",
             ),
             ("json", "`json` needs a value: json=PATH"),
-            ("json=a,csv=a", "two outputs would be written to a"),
+            ("json=a,csv=./a", "/a: two outputs would be written to it"),
             ("json=a,every=0", "`every` takes a number of seconds"),
             ("every=5", "none is named"),
             ("none,table", "`none` asks for no output"),

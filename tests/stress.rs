@@ -5,6 +5,7 @@
 mod support;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -16,8 +17,12 @@ use timeprofile::{Report, TimeProfile, region};
 struct Counting;
 
 static BYTES: AtomicIsize = AtomicIsize::new(0);
-static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+
 static IS_TIMED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+}
 
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
@@ -27,7 +32,7 @@ unsafe impl GlobalAlloc for Counting {
             drop(timeprofile::scope(Io));
         }
         BYTES.fetch_add(layout.size() as isize, Relaxed);
-        ALLOCATIONS.fetch_add(1, Relaxed);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: passed on from the caller.
         unsafe { System.alloc(layout) }
     }
@@ -152,9 +157,9 @@ fn timing_allocates_nothing_after_the_first_time() {
             }
         };
         round();
-        let before = ALLOCATIONS.load(Relaxed);
+        let before = ALLOCATIONS.get();
         (0..1000).for_each(|_| round());
-        assert_eq!(ALLOCATIONS.load(Relaxed), before);
+        assert_eq!(ALLOCATIONS.get(), before);
     });
 }
 

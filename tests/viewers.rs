@@ -52,6 +52,33 @@ fn a_full_trace_stays_well_formed_and_both_files_say_what_is_missing() {
 }
 
 #[test]
+fn a_reset_empties_the_trace_and_open_ranges_go_on() {
+    let program = child(|| {
+        let _run = timeprofile::init("trace=trace.json,trace_limit=0.1").unwrap();
+        timeprofile::begin("open");
+        (0..ROUNDS).for_each(|_| annotated_work());
+        std::thread::spawn(timeprofile::reset).join().unwrap();
+        timeprofile::iterations("real", 0..100).for_each(drop);
+        timeprofile::end("open").unwrap();
+        timeprofile::begin("last");
+    });
+    program.run();
+    let trace: Value =
+        serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap();
+    let slices: Vec<&Value> = trace["traceEvents"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|event| event["ph"] == "X")
+        .collect();
+    let names: Vec<_> = slices.iter().map(|slice| slice["name"].as_str().unwrap()).collect();
+    assert_eq!(names, [&["open", "real"][..], &["iteration"; 100], &["last"]].concat());
+    let nanos = |at: usize, field| (slices[at][field].as_f64().unwrap() * 1e3).round();
+    assert!(nanos(0, "ts") + nanos(0, "dur") <= nanos(102, "ts"), "the open range has ended");
+    assert_eq!(trace["otherData"]["missing_slices"], 0);
+}
+
+#[test]
 #[ignore = "needs Perfetto's trace processor: see .ci/run"]
 fn perfetto_reads_every_slice() {
     let mut program = traced();
@@ -74,6 +101,21 @@ fn perfetto_reads_every_slice() {
     ]);
     let expected = json!([[], slices, [[0, ROUNDS], [1, ROUNDS]], [["the \"worker\"", 1]]]);
     assert_eq!(viewer("perfetto_query.py", &program.path("trace.2.json"), &queries), expected);
+}
+
+#[test]
+#[ignore = "needs Perfetto's trace processor: see .ci/run"]
+fn perfetto_tells_thousands_of_threads_apart() {
+    let program = child(|| {
+        let _run = timeprofile::init("trace=trace.json").unwrap();
+        (0..5000).for_each(|_| std::thread::spawn(|| timeprofile::begin("work")).join().unwrap());
+    });
+    program.run();
+    let query = "select count(*), count(distinct track_id) from slice";
+    assert_eq!(
+        viewer("perfetto_query.py", &program.path("trace.json"), &[query]),
+        json!([[[5000, 5000]]])
+    );
 }
 
 /// What each of the two makes of this saved report, once it is exported.
@@ -108,5 +150,15 @@ fn hatchet_and_thicket_get_the_mean_rank_of_a_job() {
     for read in read_by_hatchet_and_thicket(include_str!("data/version-1-job.json")) {
         assert_eq!(read["rows"]["step"], json!([0.4, 0.9, 1.0]));
         assert_eq!(read["metadata"]["processes"], json!(4));
+    }
+}
+
+#[test]
+#[ignore = "needs Hatchet and Thicket: see .ci/run"]
+fn hatchet_and_thicket_read_a_run_that_timed_nothing() {
+    let mut saved = Vec::new();
+    Report::default().write_to(Format::Json, &mut saved).unwrap();
+    for read in read_by_hatchet_and_thicket(str::from_utf8(&saved).unwrap()) {
+        assert_eq!(read["rows"], json!({"(nothing was timed)": [0.0, 0.0, 0.0]}));
     }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Figures {
     /// The same, for the one profile named [`GLOBAL`].
     pub global: Tree,
     pub regions: Tree,
+    /// What `TimeProfile::reset` has taken out of `profiles`. A difference of two reports needs it.
+    pub erased: Tree,
     pub counts: Counts,
 }
 
@@ -40,10 +42,36 @@ impl Figures {
         [&mut self.profiles, &mut self.global, &mut self.regions]
     }
 
+    /// What was added after `earlier`, or after the last reset of everything if that came later.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let was_reset = self.counts[Count::Resets] != earlier.counts[Count::Resets];
+        let mut step = self.unerased();
+        let before = if was_reset { Self::default() } else { earlier.unerased() };
+        for (tree, before) in step.trees_mut().into_iter().zip(before.trees()) {
+            tree.subtract(before);
+        }
+        step.counts.subtract_events(&before.counts);
+        step
+    }
+
+    fn unerased(&self) -> Self {
+        let mut whole = self.clone();
+        whole.profiles.merge(&std::mem::take(&mut whole.erased));
+        // Both parts may have counted one thread.
+        let counted = |tree: &Tree, name: &str| tree.get(&[name]).map_or(0, |total| total.threads);
+        for row in self.erased.rows().iter().filter(|row| row.parent.is_none()) {
+            let at = whole.profiles.row(None, &row.name, row.role);
+            whole.profiles.stats_at(at).threads =
+                counted(&self.profiles, &row.name).max(row.stats.threads);
+        }
+        whole
+    }
+
     pub fn merge(&mut self, other: &Self) {
         for (ours, theirs) in self.trees_mut().into_iter().zip(other.trees()) {
             ours.merge(theirs);
         }
+        self.erased.merge(&other.erased);
         for (ours, theirs) in self.counts.0.iter_mut().zip(other.counts.0) {
             *ours = ours.saturating_add(theirs);
         }

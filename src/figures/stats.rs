@@ -27,8 +27,7 @@ pub struct Stats {
     pub(crate) device_count: u64,
     /// Kept for regions and for TOTAL.
     pub(crate) threads: u64,
-    /// Calls of `TimeProfile::reset`. Kept for TOTAL.
-    pub(crate) resets: u64,
+
     pub(crate) ranks: Ranks,
 }
 
@@ -128,7 +127,7 @@ impl Stats {
         self.combine_sums(other, u64::saturating_add, u128::saturating_add);
         self.running |= other.running;
         self.threads = self.threads.saturating_add(other.threads);
-        self.resets = self.resets.saturating_add(other.resets);
+
         self.ranks.merge(&other.ranks);
     }
 
@@ -140,7 +139,7 @@ impl Stats {
 
     /// What was added after `earlier`.
     pub(crate) fn since(&self, earlier: &Self) -> Self {
-        let mut step = Self { extremes: None, resets: 0, ranks: Ranks::default(), ..*self };
+        let mut step = Self { extremes: None, ranks: Ranks::default(), ..*self };
         step.combine_sums(earlier, u64::saturating_sub, u128::saturating_sub);
         let before = if earlier.count == 0 { Some(0) } else { earlier.squares };
         step.squares = match (step.count, self.squares.zip(before)) {

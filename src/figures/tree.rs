@@ -92,6 +92,15 @@ impl Tree {
         }
     }
 
+    /// Leaves what was added after `earlier`.
+    pub fn subtract(&mut self, earlier: &Self) {
+        for (at, counterpart) in self.counterparts(earlier).into_iter().enumerate() {
+            let before = counterpart.map(|row| earlier.rows[row].stats).unwrap_or_default();
+            self.rows[at].stats = self.rows[at].stats.since(&before);
+        }
+        self.balance();
+    }
+
     /// For each row, the row with the same path in `other`.
     pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
         let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
@@ -115,8 +124,7 @@ impl Tree {
 
     /// The same tree, less the branches in which there is nothing to show.
     pub fn pruned(self) -> Self {
-        let has_news = |row: &Row| !row.stats.is_empty() || row.stats.resets > 0;
-        let mut keep: Vec<bool> = self.rows.iter().map(has_news).collect();
+        let mut keep: Vec<bool> = self.rows.iter().map(|row| !row.stats.is_empty()).collect();
         self.mark_ancestors(&mut keep);
         if !keep.contains(&false) {
             return self;

@@ -35,8 +35,9 @@ pub fn write(
 
     let (chunks, mut openings, mut text) = (trace.chunks(), Vec::new(), Vec::new());
     for chunk in chunks {
-        // Unique in the job, for viewers that know a thread by this alone.
-        let tid = (chunk.thread << 20) + pid;
+        // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
+        // by a prime is distinct within a process, and for its first 2,000 threads within the job.
+        let tid = ((chunk.thread << 20) + pid) % i32::MAX as u64;
         if let Some(name) = &chunk.thread_name {
             write!(out, ",\n{}", name_event("thread_name", tid, name))?;
         }

@@ -9,7 +9,7 @@ use crate::kinds::TOTAL;
 use crate::report::Report;
 use crate::table::text::paths;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Line {
     table: &'static str,
     id: usize,
@@ -34,6 +34,9 @@ struct Line {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if report.figures.trees().iter().all(|tree| tree.rows().is_empty()) {
+        return write_header(out);
+    }
     let mut writer = csv::Writer::from_writer(out);
     let mut next_id = 0;
     for (table, tree) in ["profiles", "global", "regions"].into_iter().zip(report.figures.trees()) {
@@ -70,6 +73,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     writer.flush()
+}
+
+/// `csv` writes one only above a line.
+fn write_header(out: &mut dyn Write) -> io::Result<()> {
+    let mut text = Vec::new();
+    csv::Writer::from_writer(&mut text).serialize(Line::default())?;
+    out.write_all(text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default())
 }
 
 /// Puts an apostrophe wherever a spreadsheet could see a cell begin with a formula: at the start,

@@ -32,6 +32,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .collected
         .get("executable")
         .map_or("timeprofile".into(), |name| fit(&name.to_string(), 80));
+    options.title += if report.is_partial { " (PARTIAL: the run had not finished)" } else { "" };
     options.subtitle = has_both.then(|| "Profiles and regions may cover the same time".to_owned());
     options.count_name = unit_name.to_owned();
     options.name_type = "Timer:".to_owned();

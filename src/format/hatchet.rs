@@ -62,6 +62,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             data.push((place, 0, self_time, total, mean(row.stats.count.into()), place));
         }
     }
+    // Hatchet cannot read a file without a node.
+    if nodes.is_empty() {
+        nodes.push(Node {
+            label: "(nothing was timed)".to_owned(),
+            column: COLUMNS[0],
+            parent: None,
+        });
+        data.push(Default::default());
+    }
     let free_key = |key: &str| match key {
         "data" | "columns" | "column_metadata" | "nodes" => format!("metadata.{key}"),
         _ => key.to_owned(),
@@ -69,6 +78,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let whose = Metadata::from([
         ("rank".into(), report.rank.into()),
         ("processes".into(), report.processes.into()),
+        ("partial".into(), report.is_partial.into()),
     ]);
     let metadata = whose
         .iter()

@@ -143,6 +143,7 @@ impl Ledger {
             profiles: self.profiles.tree(now),
             global: self.profiles.global_tree(now),
             regions: self.regions.tree(now),
+            erased: profiles::of_one_thread(self.profiles.erased.clone()),
             ..Figures::default()
         };
         let has_timed = figures.trees().iter().any(|tree| !tree.rows().is_empty());

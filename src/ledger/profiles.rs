@@ -72,6 +72,8 @@ pub struct Profiles {
     retired: Tree,
     /// The latest of their sheets. Emptying it is faster than making a new one.
     spare: Private<Option<Box<ProfileSheet>>>,
+    /// What was reset out of single profiles, by name.
+    pub(super) erased: Tree,
     pub untimed_scopes: Word,
 }
 
@@ -87,6 +89,7 @@ impl Default for Profiles {
             sweep_at: 0,
             retired: Tree::default(),
             spare: Private::default(),
+            erased: Tree::default(),
             untimed_scopes: Word::default(),
         }
     }
@@ -206,6 +209,7 @@ impl Profiles {
 
     pub(super) fn reset_one(&mut self, profile: usize, now: Ticks) {
         if let Some(Some(profile)) = self.sheets.get_mut(profile) {
+            profile.add_to(&mut self.erased, now);
             profile.sheet.reset(now);
         }
     }
@@ -213,7 +217,7 @@ impl Profiles {
     pub(super) fn reset(&mut self, now: Ticks) {
         self.sheets.iter_mut().flatten().for_each(|profile| profile.sheet.reset(now));
         self.global.reset(now);
-        self.retired = Tree::default();
+        (self.retired, self.erased) = Default::default();
         self.untimed_scopes.set(0);
     }
 
@@ -231,8 +235,12 @@ impl Profiles {
     pub(super) fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
         self.iter().for_each(|profile| profile.add_to(&mut tree, now));
-        // However many profiles of one name it had, this is one thread.
-        tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
-        tree
+        of_one_thread(tree)
     }
+}
+
+/// However many sheets of one name went into the tree, they were one thread's.
+pub(super) fn of_one_thread(mut tree: Tree) -> Tree {
+    tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
+    tree
 }

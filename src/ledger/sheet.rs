@@ -132,6 +132,11 @@ impl Sheet {
         self.total.is_running().then(|| self.latest.index().min(self.kinds.len()))
     }
 
+    /// A thread may also only count flops for one that times.
+    pub fn has_timed(&self) -> bool {
+        self.total.is_running() || self.total.intervals.count() > 0
+    }
+
     pub fn is_used(&self) -> bool {
         self.total.is_used() || self.kinds.iter().any(KindTimer::is_used)
     }
@@ -161,7 +166,7 @@ impl Sheet {
         Stats { self_time: stats.total.saturating_sub(accounted), ..stats }
     }
 
-    /// Adds this sheet to the profile `name` in `tree`, as one more thread.
+    /// Adds this sheet to the profile `name` in `tree`.
     pub fn add_to<'a>(
         &self,
         tree: &mut Tree,
@@ -178,6 +183,7 @@ impl Sheet {
             tree.add(Some(root), label, role, &stats);
             accounted += stats.self_time;
         }
-        tree.stats_at(root).merge(&Stats { threads: 1, ..self.total_stats(accounted, now) });
+        let threads = self.has_timed().into();
+        tree.stats_at(root).merge(&Stats { threads, ..self.total_stats(accounted, now) });
     }
 }

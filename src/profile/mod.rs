@@ -239,12 +239,14 @@ impl<K: Kinds> fmt::Debug for TimeProfile<K> {
     }
 }
 
-/// Empties every profile, global timer and region, on all threads, to leave a warm-up out.
-/// Open intervals go on from this moment.
+/// Empties every profile, global timer and region, on all threads, and the trace, to leave a
+/// warm-up out. Open intervals go on from this moment.
 #[inline]
 pub fn reset() {
     if ENABLED {
         device::settle();
         with_registry(|registry| registry.reset());
+        // So that the trace has this thread's open ranges, even if it makes no further call.
+        crate::record::thread::read_mail();
     }
 }

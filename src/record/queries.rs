@@ -38,7 +38,7 @@ impl Registry {
         let of_thread =
             |ledger: &Ledger, now| Some(ledger.profiles.get(profile)?.sheet.stats(kind, now));
         let stats = Stats::sum(ask_all(&live.users, of_thread).chain([settled]).flatten());
-        Stats { threads: 0, resets: 0, ..stats }
+        Stats { threads: 0, ..stats }
     }
 
     pub fn global_stats(&self, label: &str) -> Stats {

@@ -2,14 +2,13 @@
 //!
 //! Its lock is taken before any record's. The hot path takes neither.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock, MutexGuard};
 
 use super::fair_mutex::FairMutex;
 use super::local::Mute;
 use super::shared::{Letter, Record, Settings, visit_all};
 use crate::clock::{self, Ticks};
-use crate::figures::{Count, Figures, Role, Stats, Tree};
+use crate::figures::{Count, Figures, Tree};
 use crate::kinds::KindTable;
 use crate::ledger::{Change, Identity, Ledger};
 
@@ -25,7 +24,9 @@ pub struct Registry {
     /// By [`Identity::index`]; `None` once dropped.
     pub(super) profiles: Vec<Option<LiveProfile>>,
     /// Dropped profiles, whose indices are free once no thread has a sheet for them.
-    dropped: VecDeque<Arc<Identity>>,
+    dropped: Vec<Arc<Identity>>,
+    sweep_at: usize,
+    free: Vec<usize>,
     defaults: Vec<Arc<Identity>>,
     /// Finished threads, but for their share of live profiles.
     pub(super) retired: Figures,
@@ -99,7 +100,9 @@ impl Registry {
             if sheet.sheet.is_used() {
                 sheet.add_to(&mut live.settled, now);
                 let name = &*sheet.identity.name;
-                let is_repeat = !names.insert(name) || figures.profiles.find(None, name).is_some();
+                let is_counted =
+                    figures.profiles.get(&[name]).is_some_and(|total| total.threads > 0);
+                let is_repeat = sheet.sheet.has_timed() && (!names.insert(name) || is_counted);
                 live.repeated_threads += u64::from(is_repeat);
                 figures.counts[Count::Threads] = 1;
             }
@@ -136,14 +139,13 @@ impl Registry {
     }
 
     fn reusable_index(&mut self) -> Option<usize> {
-        // Two tries for each one added keep the queue from growing behind those still in use.
-        for _ in 0..2 {
-            match Arc::try_unwrap(self.dropped.pop_front()?) {
-                Ok(unused) => return Some(unused.index),
-                Err(in_use) => self.dropped.push_back(in_use),
-            }
+        // Looking only when the list has doubled keeps those still in use from making this quadratic.
+        if self.free.is_empty() && self.dropped.len() > self.sweep_at {
+            let unused = self.dropped.extract_if(.., |identity| Arc::get_mut(identity).is_some());
+            self.free.extend(unused.map(|identity| identity.index));
+            self.sweep_at = 2 * self.dropped.len();
         }
-        None
+        self.free.pop()
     }
 
     pub(super) fn default_profile(&mut self, kinds: &'static KindTable) -> Arc<Identity> {
@@ -162,7 +164,7 @@ impl Registry {
             user.visit().post(Letter::Change(Change::DropProfile(profile), reading));
         }
         live.add_settled_to(&mut self.retired.profiles);
-        self.dropped.push_back(live.identity);
+        self.dropped.push(live.identity);
     }
 
     /// Empties a profile, or gives a kind that runs on some thread.
@@ -177,14 +179,13 @@ impl Registry {
         for mut visit in visits {
             visit.post(Letter::Change(Change::ResetProfile(profile), reading));
         }
-        let name = &live.identity.name;
-        let resets = live.settled.get(&[name]).map_or(0, |total| total.resets) + 1;
-        (live.settled, live.repeated_threads) = Default::default();
-        live.settled.add(None, name, Role::Total, &Stats { resets, ..Stats::default() });
+        self.retired.erased.merge(&std::mem::take(&mut live.settled));
+        live.repeated_threads = 0;
         Ok(())
     }
 
     pub fn reset(&mut self) {
+        self.settings.trace.iter().for_each(|trace| trace.reset());
         let reading = clock::now();
         for record in &self.threads {
             record.visit().post(Letter::Change(Change::Reset, reading));
@@ -205,10 +206,10 @@ impl Registry {
 
     /// Adds figures that were not measured on a thread's sheet.
     #[cfg(feature = "cuda")]
-    pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &Stats) {
+    pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &crate::Stats) {
         let live = self.profiles[profile.index].as_mut();
         let tree = live.map_or(&mut self.retired.profiles, |live| &mut live.settled);
-        let mut row = tree.row(None, &profile.name, Role::Total);
+        let mut row = tree.row(None, &profile.name, crate::figures::Role::Total);
         if kind < profile.kinds.total() {
             let (label, role) = profile.describe(kind);
             row = tree.row(Some(row), label, role);

@@ -7,7 +7,7 @@ use super::local::{Mute, fast_record};
 use super::registry::Registry;
 use super::shared::{Letter, Record};
 use crate::kinds::KindTable;
-use crate::ledger::{Edge, Identity, Ledger, Listener, Ticket};
+use crate::ledger::{Change, Edge, Identity, Ledger, Listener, Ticket};
 use crate::tools::Stream;
 
 /// An edge whose clock has not been read yet.
@@ -203,7 +203,12 @@ impl Owner {
 
 fn act_on(letter: Letter, ledger: &mut Ledger, stream: &mut Stream) {
     match letter {
-        Letter::Change(change, reading) => ledger.apply(change, reading, stream.as_listener()),
+        Letter::Change(change, reading) => {
+            ledger.apply(change, reading, stream.as_listener());
+            if change == Change::Reset {
+                stream.restart_trace(ledger.time_at(reading));
+            }
+        }
         Letter::Settings(settings) => {
             ledger.regions.skip_crates(&settings.skipped_crates);
             stream.set_trace(settings.trace);

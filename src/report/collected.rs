@@ -16,11 +16,13 @@ pub const USER: &str = "user_ns";
 pub const SYSTEM: &str = "system_ns";
 pub const STARTED: &str = "started";
 pub const RANKS: &str = "ranks";
+/// In place of [`RANKS`], if the launcher did not tell.
+pub const LEAST_RANKS: &str = "ranks_at_least";
 pub const THREADS: &str = "threads";
 pub const TIMER_COST: &str = "timer_cost_ns";
 pub const JOB_ID: &str = "job_id";
 #[cfg(feature = "json")]
-pub const NUMBERS: [&str; 6] = [WALL, USER, SYSTEM, RANKS, THREADS, TIMER_COST];
+pub const NUMBERS: [&str; 7] = [WALL, USER, SYSTEM, RANKS, LEAST_RANKS, THREADS, TIMER_COST];
 
 const JOB_ID_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
 
@@ -53,7 +55,8 @@ pub fn current(placement: Placement, threads: u64) -> Metadata {
         (WALL, Some(nanos(FIRST_USE.instant.elapsed()))),
         (USER, cpu_times.map(|(user, _)| nanos(user))),
         (SYSTEM, cpu_times.map(|(_, system)| nanos(system))),
-        (RANKS, Some(placement.ranks.into())),
+        (RANKS, placement.ranks.map(Value::from)),
+        (LEAST_RANKS, placement.ranks.is_none().then(|| (u64::from(placement.rank) + 1).into())),
         (THREADS, Some(threads.into())),
     ]);
     facts.extend(UNCHANGING.clone());
@@ -68,7 +71,9 @@ pub fn timer_cost_only() -> Metadata {
 pub fn combine(key: &str, ours: &Value, theirs: &Value) -> Value {
     match (key, ours, theirs) {
         (USER | SYSTEM | THREADS, Value::Number(a), Value::Number(b)) => (a + b).into(),
-        (WALL | RANKS | TIMER_COST, Value::Number(a), Value::Number(b)) => a.max(*b).into(),
+        (WALL | RANKS | LEAST_RANKS | TIMER_COST, Value::Number(a), Value::Number(b)) => {
+            a.max(*b).into()
+        }
         (STARTED, Value::Text(a), Value::Text(b)) => a.min(b).into(),
         _ => metadata::common(ours, theirs),
     }

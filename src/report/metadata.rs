@@ -23,6 +23,8 @@ pub enum Value {
 
 pub(crate) type Metadata = BTreeMap<String, Value>;
 
+const VARIES: &str = "(varies)";
+
 static METADATA: Mutex<Metadata> = Mutex::new(Metadata::new());
 
 /// Adds a fact about this run to every later report, in place of an earlier one with this key.
@@ -61,7 +63,15 @@ pub(super) fn merge(
 
 /// No single value may pass for that of all processes.
 pub(super) fn common(ours: &Value, theirs: &Value) -> Value {
-    if ours == theirs { ours.clone() } else { "(varies)".into() }
+    if ours == theirs { ours.clone() } else { VARIES.into() }
+}
+
+/// Nor may one that only some of them have.
+pub(super) fn mark_unshared(ours: &mut Metadata, theirs: &Metadata) {
+    let keys = ours.keys().chain(theirs.keys());
+    let unshared = keys.filter(|&key| ours.contains_key(key) != theirs.contains_key(key));
+    let marked: Vec<_> = unshared.map(|key| (key.clone(), VARIES.into())).collect();
+    ours.extend(marked);
 }
 
 impl Value {

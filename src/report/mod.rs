@@ -7,7 +7,7 @@ use metadata::Metadata;
 pub use metadata::{Value, set_metadata};
 
 use crate::enable::ENABLED;
-use crate::figures::{Count, Counts, Figures, GLOBAL, Ranks, Role, Stats, Tree};
+use crate::figures::{Count, Counts, Figures, GLOBAL, Ranks, Stats};
 use crate::launcher::Placement;
 
 /// The figures of all profiles, global timers and regions at one moment, with the run's metadata.
@@ -88,22 +88,18 @@ impl Report {
         self.metadata.get(key).or_else(|| self.collected.get(key))
     }
 
-    /// Whether this holds a snapshot of a run that had not finished.
+    /// Whether this holds a run that had not finished: a snapshot, or one that a panic ended.
     pub fn is_partial(&self) -> bool {
         self.is_partial
     }
 
-    /// What happened after `earlier` was captured: the report of one time step, say. It has no
-    /// minimum or maximum. What was reset in between is reported from the reset on.
+    /// What happened after `earlier` was captured: the report of one time step, say.
+    ///
+    /// It has no minimum or maximum. An interval that was open then adds only its later part to the
+    /// totals, but its whole length to the mean. A profile's own reset in between hides nothing;
+    /// after [`reset`](crate::reset), the figures begin there.
     pub fn since(&self, earlier: &Self) -> Self {
-        let mut step = self.clone();
-        if self.figures.counts[Count::Resets] != earlier.figures.counts[Count::Resets] {
-            return step;
-        }
-        for (tree, before) in step.figures.trees_mut().into_iter().zip(earlier.figures.trees()) {
-            subtract(tree, before);
-        }
-        step.figures.counts.subtract_events(&earlier.figures.counts);
+        let mut step = Self { figures: self.figures.since(&earlier.figures), ..self.clone() };
         for key in [collected::WALL, collected::USER, collected::SYSTEM] {
             if let Some((now, before)) =
                 self.collected_number(key).zip(earlier.collected_number(key))
@@ -121,6 +117,10 @@ impl Report {
     /// [`Report::default`] is empty, to start from.
     pub fn merge(&mut self, other: &Self) {
         self.figures.merge(&other.figures);
+        // One rank may speak for its job, but one run does not for another.
+        if [&*self, other].iter().all(|report| report.processes > 0 && !report.is_of_job()) {
+            metadata::mark_unshared(&mut self.metadata, &other.metadata);
+        }
         metadata::merge(&mut self.metadata, &other.metadata, |_, ours, theirs| {
             metadata::common(ours, theirs)
         });
@@ -138,7 +138,24 @@ impl Report {
 
     /// The size of the job, of which this report may hold a part, or several repeats.
     pub(crate) fn ranks(&self) -> u64 {
-        self.collected_number(collected::RANKS).map_or(1, |ranks| (ranks as u64).max(1))
+        let sizes =
+            [collected::RANKS, collected::LEAST_RANKS].map(|key| self.collected_number(key));
+        sizes.into_iter().flatten().fold(1, |most, ranks| most.max(ranks as u64))
+    }
+
+    /// Whether a launcher started its processes as ranks of a larger job.
+    pub(crate) fn is_of_job(&self) -> bool {
+        self.ranks() > 1 || self.collected.contains_key(collected::LEAST_RANKS)
+    }
+
+    /// How many runs of the job were merged into it.
+    pub(crate) fn repeats(&self) -> u64 {
+        self.processes.div_ceil(self.ranks()).max(1)
+    }
+
+    /// A collected sum, such as the user time, as the mean of those runs.
+    pub(crate) fn per_repeat(&self, key: &str) -> Option<f64> {
+        Some(self.collected_number(key)? / self.repeats() as f64)
     }
 
     /// The nanoseconds in which a row's flops and bytes were done: on the device where that is
@@ -149,27 +166,11 @@ impl Report {
             _ => (stats.device_time, stats.ranks.device_time),
         };
         let is_job = self.ranks() > 1 && stats.ranks.count > 0;
-        let repeats = self.processes.div_ceil(self.ranks());
-        let nanos = if is_job { span.max as f64 * repeats as f64 } else { sum as f64 };
+        let nanos = if is_job { span.max as f64 * self.repeats() as f64 } else { sum as f64 };
         (nanos > 0.0 && !stats.has_partial_device_time()).then_some(nanos)
     }
 
     pub(crate) fn counts(&self) -> &Counts {
         &self.figures.counts
     }
-}
-
-fn subtract(tree: &mut Tree, earlier: &Tree) {
-    let mut was_reset = Vec::with_capacity(tree.rows().len());
-    for (at, counterpart) in tree.counterparts(earlier).into_iter().enumerate() {
-        let before = counterpart.map(|row| earlier.rows()[row].stats).unwrap_or_default();
-        let row = &tree.rows()[at];
-        was_reset.push(match (row.role, row.parent) {
-            (Role::Total, _) => row.stats.resets != before.resets,
-            (_, parent) => parent.is_some_and(|parent| was_reset[parent]),
-        });
-        let stats = tree.stats_at(at);
-        *stats = stats.since(&if was_reset[at] { Stats::default() } else { before });
-    }
-    tree.balance();
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use strum::VariantNames;
 
 use super::RunError;
+use crate::file;
 use crate::format::Format;
 use crate::table::text::fit;
 
@@ -81,7 +82,7 @@ impl Options {
                 }
                 _ => {
                     let content = content(&key).ok_or_else(|| unknown(&key, name))?;
-                    options.add_file(content, needed("PATH")?)?;
+                    options.files.push((content, path(needed("PATH")?).to_owned()));
                 }
             }
         }
@@ -95,15 +96,13 @@ impl Options {
         options.prints_table |= !has_output && !is_silent;
         Ok(options)
     }
+}
 
-    fn add_file(&mut self, content: Content, path: &str) -> Result<(), String> {
-        if self.files.iter().any(|(_, other)| other == path)
-            && !crate::file::is_stream(path.as_ref())
-        {
-            return Err(format!("two outputs would be written to {}", fit(path, 200)));
-        }
-        self.files.push((content, path.to_owned()));
-        Ok(())
+fn path(value: &str) -> &str {
+    match value {
+        "-" | "stdout" => file::STDOUT,
+        "stderr" => file::STDERR,
+        _ => value,
     }
 }
 

@@ -44,16 +44,20 @@ impl Outputs {
     /// Fails now if a file could not be written later.
     pub fn prepare(options: Options, position: Position) -> Result<Self, RunError> {
         let Position { group, world } = position;
-        let mut files = Vec::new();
+        let mut files: Vec<Output> = Vec::new();
         for (content, template) in &options.files {
             let is_per_rank = template.contains("{rank}") || !matches!(content, Content::Report(_));
-            let own = resolve(template, world.rank, world.ranks > 1)?;
+            let own = resolve(template, world.rank, world.has_company())?;
             // Several groups each write a report, told apart by their first rank.
             let job = (!is_per_rank)
-                .then(|| resolve(template, world.rank, group.ranks < world.ranks))
+                .then(|| resolve(template, world.rank, group.ranks != world.ranks))
                 .transpose()?;
             file::check_writable(&own)
                 .map_err(|cause| RunError::Write { path: own.clone(), cause })?;
+            if files.iter().any(|earlier| file::is_same(&earlier.own, &own)) {
+                let cause = io::Error::other("two outputs would be written to it");
+                return Err(RunError::Write { path: own, cause });
+            }
             files.push(Output { content: *content, own, job });
         }
         let is_traced = files.iter().any(|output| !matches!(output.content, Content::Report(_)));
@@ -140,10 +144,11 @@ impl Outputs {
             (Content::Report(format), _) => report.export(format, path),
             #[cfg(feature = "json")]
             (Content::Trace, trace) => {
-                let Placement { rank, ranks } = self.position.world;
+                let (rank, has_company) =
+                    (self.position.world.rank, self.position.world.has_company());
                 let program =
                     report.collected.get("executable").map(ToString::to_string).unwrap_or_default();
-                let name = if ranks > 1 { format!("{program} rank {rank}") } else { program };
+                let name = if has_company { format!("{program} rank {rank}") } else { program };
                 let Some(trace) = trace else { return Ok(()) };
                 file::replace(path, |out| {
                     crate::format::chrome_trace::write(trace, self.origin, rank, &name, out)
@@ -158,10 +163,13 @@ fn resolve(template: &str, rank: u32, needs_rank: bool) -> Result<PathBuf, RunEr
     let filled = template
         .replace("{rank}", &rank.to_string())
         .replace("{pid}", &std::process::id().to_string());
+    if file::is_stream(filled.as_ref()) {
+        return Ok(filled.into());
+    }
     let mut path = std::path::absolute(&filled)
         .map_err(|cause| RunError::Write { path: filled.into(), cause })?;
     // `{pid}` is not enough: processes on two nodes may have the same.
-    if needs_rank && !template.contains("{rank}") && !file::is_stream(&path) && !path.is_dir() {
+    if needs_rank && !template.contains("{rank}") && !path.is_dir() {
         let mut name = path.file_stem().unwrap_or_default().to_owned();
         name.push(format!(".{rank}"));
         name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));

@@ -9,6 +9,7 @@ use super::outputs::Outputs;
 use crate::console::{warn, warn_once};
 use crate::device::set_syncing;
 use crate::record::{Settings, with_registry};
+use crate::report::Report;
 
 static OPEN: Mutex<Option<Arc<Session>>> = Mutex::new(None);
 /// The process that opened it. A forked child inherits the run, and must not write it.
@@ -95,7 +96,8 @@ impl Session {
     }
 
     pub fn end(&self) -> Result<(), RunError> {
-        self.end_with(|outputs| outputs.write_own(&outputs.capture()))
+        let is_partial = std::thread::panicking();
+        self.end_with(|outputs| outputs.write_own(&Report { is_partial, ..outputs.capture() }))
     }
 
     /// For where no error can be returned.

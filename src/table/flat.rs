@@ -13,7 +13,8 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], kept: &[bool]) -> (Tree, Ve
         // Threads and ranks cannot be added over paths: the same ones may be on several.
         let mut stats = Stats { threads: 0, ranks: Ranks::default(), ..row.stats };
         if flat.find(None, &row.name).is_some_and(|name| times_on_path[name] > 0) {
-            stats.total = 0;
+            // Its intervals lie inside the outer one's, so their spread would not match the mean.
+            stats = Stats { total: 0, finished: 0, squares: None, extremes: None, ..stats };
         }
         let name = flat.add(None, &row.name, Role::Region, &stats);
         times_on_path.resize(flat.rows().len(), 0);

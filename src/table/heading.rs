@@ -11,19 +11,17 @@ pub fn heading(report: &Report, style: Style) -> String {
     let text = |key, before: &str| {
         report.collected.get(key).map(|value| format!("{before}{}", fit(&value.to_string(), 50)))
     };
-    let time = |key, name| {
-        report.collected_number(key).map(|nanos| format!("{name} {}", units::time(nanos as u128)))
-    };
-    let threads = report.collected_number(collected::THREADS).map_or(0, |threads| threads as u64);
+    let time = |name, nanos: Option<f64>| Some(format!("{name} {}", units::time(nanos? as u128)));
+    let threads = report.per_repeat(collected::THREADS).map_or(0, |threads| threads.round() as u64);
     let facts = [
         text("executable", ""),
         text("host", "host "),
         text(collected::JOB_ID, "job "),
         text(collected::STARTED, ""),
-        time(collected::WALL, "wall"),
-        time(collected::USER, "user"),
-        time(collected::SYSTEM, "system"),
-        (threads > report.processes).then(|| counted(threads, "thread")),
+        time("wall", report.collected_number(collected::WALL)),
+        time("user", report.per_repeat(collected::USER)),
+        time("system", report.per_repeat(collected::SYSTEM)),
+        (threads > report.processes / report.repeats()).then(|| counted(threads, "thread")),
     ];
     let metadata = report
         .metadata
@@ -35,10 +33,7 @@ pub fn heading(report: &Report, style: Style) -> String {
     let mut heading: String =
         lines.iter().map(|line| style.paragraph(Emphasis::None, line)).collect();
     if report.is_partial {
-        heading += &style.paragraph(
-            Emphasis::Alert,
-            "PARTIAL: this is a snapshot of a run that had not finished.",
-        );
+        heading += &style.paragraph(Emphasis::Alert, "PARTIAL: the run had not finished.");
     }
     heading
 }
@@ -47,12 +42,13 @@ pub fn heading(report: &Report, style: Style) -> String {
 fn coverage(report: &Report) -> Option<String> {
     let (processes, ranks) = (report.processes, report.ranks());
     let (who, each) = match (processes, ranks) {
-        (0, _) | (1, 1) => return None,
+        (0, _) => return None,
         (1, _) => {
-            return Some(format!(
-                "These are the figures of one rank only: rank {} of {ranks}.",
-                report.rank
-            ));
+            let of = report.collected.get(collected::RANKS).map(|ranks| format!(" of {ranks}"));
+            let rank = format!("{}{}", report.rank, of.unwrap_or_default());
+            return report
+                .is_of_job()
+                .then(|| format!("These are the figures of one rank only: rank {rank}."));
         }
         (_, 1) => (counted(processes, "run"), "run"),
         _ if processes == ranks => (counted(ranks, "rank"), "rank"),

@@ -80,6 +80,9 @@ impl Tables<'_> {
             blocks.extend(self.profiles(&figures.global, Some("Global timers"), style));
         }
         blocks.extend(self.regions().into_iter().map(|table| table.into_grid().render(style)));
+        if blocks.len() == 1 && !self.filter.is_empty() {
+            blocks.push(style.paragraph(Emphasis::None, "No row is left by the filter."));
+        }
         blocks.push(heading::remarks(self.report, style));
         blocks.retain(|block| !block.is_empty());
         let gap = if style == Style::Markdown { "" } else { "\n" };
@@ -172,9 +175,10 @@ impl Tables<'_> {
         entries: Vec<Entry>,
         whole: u128,
     ) -> TimerTable<'_> {
-        let title = match threads > self.report.processes.max(1) {
-            true => format!("{name} · summed over {}", units::counted(threads, "thread")),
-            false => name.to_owned(),
+        let title = match self.report.processes.max(1) {
+            processes if threads <= processes => name.to_owned(),
+            1 => format!("{name} · summed over {}", units::counted(threads, "thread")),
+            _ => format!("{name} · summed over each process's threads"),
         };
         TimerTable { report: self.report, title, name_header, entries, whole }
     }

@@ -270,3 +270,11 @@ fn a_flame_graph_keeps_each_name_as_one_frame_of_text() {
     }
     assert!(text(&Report::default(), Format::Flamegraph).contains("</svg>"));
 }
+
+#[test]
+fn the_csv_of_an_empty_report_has_its_header() {
+    let mut text = Vec::new();
+    Report::default().write_to(Format::Csv, &mut text).unwrap();
+    let header = include_str!("snapshots/report.csv").split_inclusive('\n').next();
+    assert_eq!(str::from_utf8(&text).ok(), header);
+}

@@ -54,7 +54,7 @@ fn region(name: &str, from: u64, to: u64, inside: impl FnOnce()) {
 
 /// A report whose metadata is the same on every machine.
 fn capture_as(rank: u32, ranks: u32) -> Report {
-    let mut report = Report::capture_as(Placement { rank, ranks });
+    let mut report = Report::capture_as(Placement { rank, ranks: Some(ranks) });
     report.metadata.clear();
     report.collected.retain(|key, _| ["ranks", "threads"].contains(&key.as_str()));
     report

@@ -318,8 +318,9 @@ impl Driver {
         let (model, labels) = (&self.model, Label::all());
         let slices: Vec<_> =
             trace.chunks().iter().flat_map(|chunk| chunk.slices().collect::<Vec<_>>()).collect();
-        for (step, pair) in model.times.windows(2).enumerate().filter(|(_, pair)| pair[0] < pair[1])
-        {
+        assert!(slices.iter().all(|slice| slice.start >= model.times[model.reset_at]));
+        let steps = model.times.windows(2).enumerate().skip(model.reset_at);
+        for (step, pair) in steps.filter(|(_, pair)| pair[0] < pair[1]) {
             let shown =
                 slices.iter().filter(|slice| slice.start <= pair[0] && pair[1] <= slice.end);
             let open = model.intervals.iter().filter(|it| it.from <= step && step < it.to);

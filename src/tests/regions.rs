@@ -68,7 +68,11 @@ fn recursion_counts_once_in_the_flat_list() {
         let tree = Report::capture().figures.regions;
         assert_eq!(sums(tree.get(&["solve", "solve"])), (1, 8, 2));
         let (flat, _) = crate::table::flat::flatten(&tree, &tree.walk(), &[true; 5]);
-        assert_eq!(sums(flat.get(&["solve"])), (5, 10, 10));
+        let solve = flat.get(&["solve"]).unwrap();
+        assert_eq!(
+            (sums(solve), solve.mean().unwrap().as_nanos(), solve.min()),
+            ((5, 10, 10), 2, None)
+        );
     });
 }
 

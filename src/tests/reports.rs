@@ -42,9 +42,33 @@ fn since_reports_from_a_reset_in_between() {
             reset(&tp);
             interval(&tp, Compute, 10, 20);
             interval(&tp, Compute, 20, 30);
-            assert_eq!(sums(Report::capture().since(&earlier).profile("p", Compute)), (2, 20, 20));
+            let compute = Report::capture().since(&earlier).profile("p", Compute).unwrap();
+            assert_eq!((sums(compute), compute.min()), ((2, 20, 20), None));
         });
     }
+}
+
+#[test]
+fn since_is_not_misled_by_the_reset_of_one_profile_among_several_of_its_name() {
+    scripted(|| {
+        let [kept, emptied] = ["cg"; 2].map(TimeProfile::new);
+        interval(&kept, Compute, 0, 200);
+        super::on_thread(|| interval(&emptied, Compute, 200, 250));
+        let earlier = Report::capture();
+        interval(&emptied, Compute, 300, 303);
+        emptied.reset().unwrap();
+        interval(&emptied, Compute, 400, 410);
+        let later = Report::capture();
+        let step = later.since(&earlier);
+        assert_eq!(sums(later.profile("cg", Compute)), (2, 210, 210));
+        assert_eq!([step.profile("cg", Compute), step.global(Compute)].map(sums), [(2, 13, 13); 2]);
+        #[cfg(feature = "json")]
+        {
+            let mut saved = Vec::new();
+            later.write_to(crate::Format::Json, &mut saved).unwrap();
+            assert_eq!(Report::read_from(&saved[..]).unwrap(), later);
+        }
+    });
 }
 
 #[test]
@@ -107,6 +131,34 @@ fn metadata_that_differs_is_not_passed_off_as_everyones() {
         ["mesh", "cells", "threads"].map(|key| job.metadata(key).unwrap().to_string()),
         ["cube", "(varies)", "4"]
     );
+}
+
+#[test]
+fn a_rank_speaks_for_its_job_but_a_run_not_for_its_repeats() {
+    for (mut reports, expected) in [(job_reports(), "ilu"), (vec![run_of(&[]); 3], "(varies)")] {
+        reports[1].metadata.insert("preconditioner".into(), "ilu".into());
+        assert_eq!(merged(&reports).metadata("preconditioner"), Some(&expected.into()));
+    }
+}
+
+#[test]
+fn repeats_are_shown_with_the_threads_and_cpu_time_of_one() {
+    let mut run = run_of(&[("a", 1.0)]);
+    run.collected.extend([("threads".into(), 4.into()), ("user_ns".into(), 2e9.into())]);
+    let repeats = merged(&vec![run.clone(); 3]);
+    assert!(repeats.to_string().contains("user 2.000 s · 4 threads"), "{repeats}");
+    assert!(!Diff::new(&run, &repeats).to_string().contains("threads"));
+}
+
+#[test]
+fn a_partial_or_empty_report_passes_no_bound() {
+    let whole = run_of(&[("a", 100.0)]);
+    for new in [Report { is_partial: true, ..run_of(&[("a", 20.0)]) }, run_of(&[])] {
+        let diff = Diff::new(&whole, &new);
+        assert!(!diff.has_failed());
+        let diff = diff.fail_above(10.0);
+        assert!(diff.has_failed() && diff.to_string().contains("cannot be judged"), "{diff}");
+    }
 }
 
 #[test]

@@ -121,3 +121,17 @@ fn calls_from_thread_local_destructors_do_no_harm() {
         assert_eq!((sums(tp.stats(Compute)), tp.stats(Io).count()), ((1, 4, 4), 1));
     });
 }
+
+#[test]
+fn a_thread_that_only_counts_flops_adds_no_time_and_is_not_among_those_summed() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        interval(&tp, Compute, 0, 10);
+        (0..4).for_each(|_| on_thread(|| tp.add_flops(Compute, 5)));
+        let tables = [tp.to_string(), Report::capture().to_string()];
+        assert!(
+            tables.iter().all(|table| table.contains(" 2.00") && !table.contains("summed")),
+            "{tp}"
+        );
+    });
+}

@@ -45,6 +45,15 @@ impl Stream {
         }
     }
 
+    /// After a reset, the open ranges go on from `now` in the emptied trace.
+    pub fn restart_trace(&mut self, now: Ticks) {
+        let Some(trace) = &mut self.trace else { return };
+        trace.restart();
+        for range in &mut self.open {
+            range.slice = trace.begin(range.label, range.turn, now);
+        }
+    }
+
     pub fn close_all(&mut self, now: Ticks) {
         while let Some(range) = self.open.pop() {
             self.pop(range, now);

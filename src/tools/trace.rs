@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::UNIX_EPOCH;
 
 use crate::clock::{self, Ticks};
@@ -78,27 +78,54 @@ struct PaddedCounter(AtomicU64);
 
 #[derive(Debug)]
 pub struct Trace {
-    bytes_left: AtomicUsize,
+    bytes: usize,
     threads: AtomicU64,
+    timeline: Mutex<Arc<Timeline>>,
+}
+
+/// What was recorded since the last reset.
+#[derive(Debug, Default)]
+struct Timeline {
+    bytes_left: AtomicUsize,
     chunks: Mutex<Vec<Arc<Chunk>>>,
     /// Several counters, so that threads do not fight over one once the trace is full.
     missed: [PaddedCounter; 32],
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Trace {
     pub fn new(bytes: usize) -> Self {
-        let (threads, chunks, missed) = Default::default();
-        Self { bytes_left: bytes.into(), threads, chunks, missed }
+        Self { bytes, threads: 0.into(), timeline: Timeline::new(bytes).into() }
     }
 
     /// Each thread's chunks are in the order of time.
     pub fn chunks(&self) -> Vec<Arc<Chunk>> {
-        self.chunks.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.timeline().chunks).clone()
     }
 
     /// The slices that there was no room for.
     pub fn missed(&self) -> u64 {
-        self.missed.iter().map(|counter| counter.0.load(Relaxed)).sum()
+        self.timeline().missed.iter().map(|counter| counter.0.load(Relaxed)).sum()
+    }
+
+    /// Begins anew. What a thread records before it has [restarted](Recorder::restart) is lost.
+    pub fn reset(&self) {
+        let old = std::mem::replace(&mut *lock(&self.timeline), Timeline::new(self.bytes));
+        old.bytes_left.store(0, Relaxed);
+        lock(&old.chunks).clear();
+    }
+
+    fn timeline(&self) -> Arc<Timeline> {
+        Arc::clone(&lock(&self.timeline))
+    }
+}
+
+impl Timeline {
+    fn new(bytes: usize) -> Arc<Self> {
+        Arc::new(Self { bytes_left: bytes.into(), ..Self::default() })
     }
 
     fn new_chunk(
@@ -115,7 +142,7 @@ impl Trace {
         slots.try_reserve_exact(slices).ok()?;
         slots.resize_with(slices, Slot::default);
         let chunk = Arc::new(Chunk { thread, thread_name, slots: slots.into(), len: 0.into() });
-        self.chunks.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&chunk));
+        lock(&self.chunks).push(Arc::clone(&chunk));
         Some(chunk)
     }
 }
@@ -130,23 +157,32 @@ pub struct SliceRef {
 #[derive(Debug)]
 pub struct Recorder {
     trace: Arc<Trace>,
+    timeline: Arc<Timeline>,
     thread: u64,
-    chunks: Vec<Arc<Chunk>>,
+    current: Option<Arc<Chunk>>,
+    /// Weak, so that a sleeping thread does not keep what a reset has discarded.
+    filled: Vec<Weak<Chunk>>,
     is_full: bool,
 }
 
 impl Recorder {
     pub fn new(trace: Arc<Trace>) -> Self {
-        let thread = trace.threads.fetch_add(1, Relaxed) + 1;
-        Self { trace, thread, chunks: Vec::new(), is_full: false }
+        let (thread, timeline) = (trace.threads.fetch_add(1, Relaxed) + 1, trace.timeline());
+        Self { trace, timeline, thread, current: None, filled: Vec::new(), is_full: false }
+    }
+
+    /// After a reset. Earlier [`SliceRef`]s must not be used again.
+    pub fn restart(&mut self) {
+        self.timeline = self.trace.timeline();
+        (self.current, self.filled, self.is_full) = Default::default();
     }
 
     #[inline]
     pub fn begin(&mut self, label: &Label, turn: Option<u64>, now: Ticks) -> Option<SliceRef> {
-        if self.chunks.last().is_none_or(|chunk| chunk.len.load(Relaxed) == chunk.slots.len()) {
+        if self.current.as_ref().is_none_or(|chunk| chunk.len.load(Relaxed) == chunk.slots.len()) {
             self.grow()?;
         }
-        let chunk = self.chunks.last()?;
+        let chunk = self.current.as_ref()?;
         let at = chunk.len.load(Relaxed);
         let slot = chunk.slots.get(at)?;
         slot.start.store(now, Relaxed);
@@ -154,31 +190,39 @@ impl Recorder {
         slot.label.store(label.number, Relaxed);
         slot.turn.store(turn.and_then(|turn| turn.try_into().ok()).unwrap_or(NO_TURN), Relaxed);
         chunk.len.store(at + 1, Release);
-        Some(SliceRef { chunk: self.chunks.len() as u32 - 1, slot: at as u32 })
+        Some(SliceRef { chunk: self.filled.len() as u32, slot: at as u32 })
     }
 
     #[inline]
     pub fn end(&self, slice: SliceRef, now: Ticks) {
-        let chunk = self.chunks.get(slice.chunk as usize);
-        if let Some(slot) = chunk.and_then(|chunk| chunk.slots.get(slice.slot as usize)) {
-            slot.end.store(now, Release);
+        let end_in = |chunk: Option<&Chunk>| {
+            if let Some(slot) = chunk.and_then(|chunk| chunk.slots.get(slice.slot as usize)) {
+                slot.end.store(now, Release);
+            }
+        };
+        match self.filled.get(slice.chunk as usize) {
+            None => end_in(self.current.as_deref()),
+            Some(filled) => end_in(filled.upgrade().as_deref()),
         }
     }
 
     #[cold]
     fn grow(&mut self) -> Option<()> {
         if !self.is_full {
-            let slices = self.chunks.last().map_or(CHUNK_SLICES.0, |last| 2 * last.slots.len());
-            let name = self.chunks.is_empty().then(|| match std::thread::current().name() {
+            let slices = self.current.as_ref().map_or(CHUNK_SLICES.0, |last| 2 * last.slots.len());
+            let name = self.current.is_none().then(|| match std::thread::current().name() {
                 Some(name) => name.to_owned(),
                 None => format!("thread {}", self.thread),
             });
-            let chunk = self.trace.new_chunk(self.thread, name, slices.min(CHUNK_SLICES.1));
-            self.is_full = chunk.is_none();
-            self.chunks.extend(chunk);
+            match self.timeline.new_chunk(self.thread, name, slices.min(CHUNK_SLICES.1)) {
+                Some(chunk) => {
+                    self.filled.extend(self.current.replace(chunk).as_ref().map(Arc::downgrade))
+                }
+                None => self.is_full = true,
+            }
         }
         if self.is_full {
-            let counters = &self.trace.missed;
+            let counters = &self.timeline.missed;
             counters[self.thread as usize % counters.len()].0.fetch_add(1, Relaxed);
         }
         (!self.is_full).then_some(())

@@ -45,7 +45,7 @@ pub enum Command {
     #[command(after_help = "Example: timeprofile diff --fail-above 10 main.json branch.json")]
     Diff {
         /// Exit with 1 if a row is slower by more than this. Rows under 1% of the run, or slower by
-        /// less than 1 ms, never count
+        /// less than 1 ms, never count. A NEW that is partial or empty fails
         #[arg(long, value_name = "PERCENT", value_parser = percent)]
         fail_above: Option<f64>,
         /// How to print the table

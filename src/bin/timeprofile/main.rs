@@ -30,14 +30,10 @@ fn run(command: Command) -> Result<ExitCode, String> {
         }
         Command::Merge { output, inputs } => write(&merge(&inputs.files)?, Format::Json, &output)?,
         Command::Export { format, output, inputs } => {
-            let is_output = |input: &PathBuf| {
-                input
-                    .canonicalize()
-                    .is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
-            };
-            if format != Format::Json && inputs.files.iter().any(is_output) {
+            // As when `-o *.json` makes the first input the output.
+            if format != Format::Json && output.is_file() && Report::load(&output).is_ok() {
                 return Err(format!(
-                    "{} is a report to read, and would be lost by writing to it",
+                    "{} is a saved report, and would be lost by writing to it",
                     output.display()
                 ));
             }

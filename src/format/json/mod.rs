@@ -54,8 +54,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ("global", Section::Global),
         ("regions", Section::Regions),
     ];
+    let erased = Some(&report.figures.erased).filter(|tree| !tree.rows().is_empty());
+    let erased = erased.map(|tree| (("erased", Section::Profiles), tree));
     let mut line = Vec::new();
-    for ((name, section), tree) in sections.into_iter().zip(report.figures.trees()) {
+    for ((name, section), tree) in sections.into_iter().zip(report.figures.trees()).chain(erased) {
         write!(out, ",\n\"{name}\":[")?;
         let mut ids = vec![0; tree.rows().len()];
         for (id, (at, _)) in tree.walk().into_iter().enumerate() {

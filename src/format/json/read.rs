@@ -126,6 +126,8 @@ struct Saved<'a> {
     global: Tree,
     #[serde(deserialize_with = "regions")]
     regions: Tree,
+    #[serde(default, deserialize_with = "profiles")]
+    erased: Tree,
 }
 
 impl Saved<'_> {
@@ -134,6 +136,7 @@ impl Saved<'_> {
             profiles: self.profiles,
             global: self.global,
             regions: self.regions,
+            erased: self.erased,
             ..Figures::default()
         };
         for count in Count::iter() {
@@ -164,8 +167,10 @@ impl Saved<'_> {
 }
 
 fn check_limit<E: de::Error>(entries: usize) -> Result<(), E> {
-    let message = format_args!("a list is past the limit of {MAX_ENTRIES} entries");
-    if entries > MAX_ENTRIES { Err(E::custom(message)) } else { Ok(()) }
+    if entries > MAX_ENTRIES {
+        return Err(E::custom(format_args!("a list is past the limit of {MAX_ENTRIES} entries")));
+    }
+    Ok(())
 }
 
 struct Map<V>(BTreeMap<String, V>);

@@ -57,8 +57,7 @@ pub struct SavedRow<'a> {
     device_count: Integer<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     threads: Integer<u64>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    resets: Integer<u64>,
+
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<SavedRanks>,
 }
@@ -121,7 +120,7 @@ impl<'a> SavedRow<'a> {
             device_ns: Integer(stats.device_time),
             device_count: Integer(stats.device_count),
             threads: Integer(stats.threads),
-            resets: Integer(stats.resets),
+
             ranks: (is_merged && stats.ranks.count > 0).then(|| SavedRanks {
                 count: Integer(stats.ranks.count),
                 total: span(stats.ranks.total),
@@ -173,7 +172,7 @@ impl<'a> SavedRow<'a> {
             device_time: self.device_ns.0,
             device_count: self.device_count.0,
             threads: self.threads.0,
-            resets: self.resets.0,
+
             ranks: ranks.unwrap_or_default(),
         }
     }
