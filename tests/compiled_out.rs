@@ -36,9 +36,10 @@ fn calls_succeed_queries_give_zero_and_macros_evaluate_nothing() {
     run.finalize().unwrap();
 }
 
+/// Not an `Option`: the compiler has two equal ways to test its tag, and may pick one for each probe.
 #[inline(never)]
-fn opaque(number: u64) -> Option<u64> {
-    std::hint::black_box(number).checked_mul(3)
+fn opaque(number: u64) -> u64 {
+    std::hint::black_box(number).wrapping_mul(3)
 }
 
 #[unsafe(no_mangle)]
@@ -46,7 +47,10 @@ fn opaque(number: u64) -> Option<u64> {
 fn probe_bare(steps: u64) -> Option<u64> {
     let mut sum = 0u64;
     for step in 0..steps {
-        sum ^= opaque(step)?;
+        sum ^= opaque(step);
+        if sum == u64::MAX {
+            return None;
+        }
     }
     Some(sum)
 }
@@ -65,7 +69,10 @@ fn probe_instrumented(steps: u64) -> Option<u64> {
         tp.start(Kind::Compute).ok()?;
         timer.start().ok()?;
         let _ambient = timeprofile::scope(Kind::Comms);
-        sum ^= opaque(step)?;
+        sum ^= opaque(step);
+        if sum == u64::MAX {
+            return None;
+        }
         tp.add_flops(Kind::Compute, 1);
         tp.stop(Kind::Compute).ok()?;
         timeprofile::end("named").ok()?;
@@ -75,12 +82,25 @@ fn probe_instrumented(steps: u64) -> Option<u64> {
     Some(sum)
 }
 
-/// The compiler folds functions whose code is the same into one.
+/// A function's instructions, without its name and its place.
+fn instructions(function: &str) -> Vec<String> {
+    let mut objdump = std::process::Command::new("objdump");
+    objdump.args(["--no-addresses", "--no-show-raw-insn", &format!("--disassemble={function}")]);
+    let listing = objdump.arg(std::env::current_exe().unwrap()).output().unwrap().stdout;
+    let lines = str::from_utf8(&listing).unwrap().lines().filter(|line| line.starts_with('\t'));
+    lines.map(|line| line.replace(function, "")).collect()
+}
+
 #[test]
-#[cfg_attr(debug_assertions, ignore = "needs --release")]
+#[cfg_attr(any(debug_assertions, not(target_os = "linux")), ignore = "needs --release and objdump")]
 fn an_instrumented_function_is_the_bare_one() {
     let probes: [fn(u64) -> Option<u64>; 2] =
         std::hint::black_box([probe_bare, probe_instrumented]);
     assert_eq!(probes.map(|probe| probe(3)), [Some(5); 2]);
-    assert!(std::ptr::fn_addr_eq(probes[0], probes[1]));
+    // The compiler may also have folded the two into one.
+    if !std::ptr::fn_addr_eq(probes[0], probes[1]) {
+        let [bare, instrumented] = ["probe_bare", "probe_instrumented"].map(instructions);
+        assert!(!bare.is_empty());
+        assert_eq!(bare, instrumented);
+    }
 }
