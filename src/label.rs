@@ -1,9 +1,11 @@
 //! How a kind or a region appears in other tools.
 
 use std::ffi::CString;
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use hashbrown::HashMap;
+
+use crate::lock::lock;
 
 const KIND_COLOURS: [u32; 7] =
     [0x00FF00, 0x0000FF, 0xFFFF00, 0xFF00FF, 0x00FFFF, 0xFF0000, 0xFFFFFF];
@@ -44,7 +46,7 @@ static INTERNED: LazyLock<Mutex<Interned>> = LazyLock::new(Mutex::default);
 impl Label {
     #[cold]
     pub fn of(text: String, subject: Subject) -> &'static Self {
-        let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut interned = lock(&INTERNED);
         let number = interned.len() as u32;
         interned.entry((text, subject)).or_insert_with_key(|(text, _)| {
             let (c_text, argb) = (c_string(text), 0xFF00_0000 | colour(text, subject));
@@ -61,7 +63,7 @@ impl Label {
 
     #[cfg(any(feature = "json", all(test, feature = "enable")))]
     pub fn all() -> Vec<&'static Self> {
-        let interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+        let interned = lock(&INTERNED);
         let mut all: Vec<_> = interned.values().copied().collect();
         drop(interned);
         all.sort_unstable_by_key(|label| label.number);

@@ -44,6 +44,7 @@ mod kinds;
 mod label;
 mod launcher;
 mod ledger;
+mod lock;
 #[cfg(all(doctest, feature = "enable"))]
 mod manual;
 #[cfg(feature = "mpi")]

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
@@ -11,6 +11,7 @@ use super::driver::{Context, Elapsed, Event, Stream, beside_captures};
 use crate::console::warn_once;
 use crate::figures::Stats;
 use crate::ledger::Identity;
+use crate::lock::lock;
 use crate::record::with_registry;
 
 /// For each context. It is several times what a stream queues before a launch blocks.
@@ -54,7 +55,7 @@ struct Pending {
 }
 
 fn pools() -> MutexGuard<'static, Pools> {
-    POOLS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&POOLS)
 }
 
 /// An interval whose first event has been recorded.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::enable::ENABLED;
+use crate::lock::lock;
 
 /// Up to here, every JSON reader holds an integer exactly.
 pub(crate) const MAX_EXACT_INTEGER: u128 = 1 << 53;
@@ -39,12 +40,12 @@ pub fn set_metadata(key: impl Into<String>, value: impl Into<Value>) {
     if ENABLED {
         let (key, value) = (key.into(), value.into());
         let value = if let Value::Number(number) = value { number.into() } else { value };
-        METADATA.lock().unwrap_or_else(PoisonError::into_inner).insert(key, value);
+        lock(&METADATA).insert(key, value);
     }
 }
 
 pub(super) fn current() -> Metadata {
-    METADATA.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    lock(&METADATA).clone()
 }
 
 /// Merges two sets, with `combine` for the keys that are in both.

@@ -52,8 +52,7 @@ impl Outputs {
             let job = (!is_per_rank)
                 .then(|| resolve(template, world.rank, group.ranks != world.ranks))
                 .transpose()?;
-            file::check_writable(&own)
-                .map_err(|cause| RunError::Write { path: own.clone(), cause })?;
+            check_writable(&own)?;
             if files.iter().any(|earlier| file::is_same(&earlier.own, &own)) {
                 let cause = io::Error::other("two outputs would be written to it");
                 return Err(RunError::Write { path: own, cause });
@@ -68,11 +67,7 @@ impl Outputs {
     /// Fails now if the report of the whole job could not be written later.
     #[cfg(feature = "mpi")]
     pub fn check_job_files(&self) -> Result<(), RunError> {
-        let mut paths = self.files.iter().filter_map(|output| output.job.as_ref());
-        paths.try_for_each(|path| {
-            file::check_writable(path)
-                .map_err(|cause| RunError::Write { path: path.clone(), cause })
-        })
+        self.files.iter().filter_map(|output| output.job.as_deref()).try_for_each(check_writable)
     }
 
     pub fn capture(&self) -> Report {
@@ -156,6 +151,10 @@ impl Outputs {
             }
         }
     }
+}
+
+fn check_writable(path: &Path) -> Result<(), RunError> {
+    file::check_writable(path).map_err(|cause| RunError::Write { path: path.to_owned(), cause })
 }
 
 /// The path is made absolute, in case the program changes its folder.

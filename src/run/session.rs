@@ -1,13 +1,14 @@
 //! The open run, which ends exactly once, however the program does.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
 
 use super::RunError;
 use super::outputs::Outputs;
 use crate::console::{warn, warn_once};
 use crate::device::set_syncing;
+use crate::lock::lock;
 use crate::record::{Settings, with_registry};
 use crate::report::Report;
 
@@ -22,10 +23,6 @@ pub struct Session {
     /// Locked while files are written, so that no snapshot replaces the final report.
     has_ended: Mutex<bool>,
     ended: Condvar,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Session {

@@ -9,16 +9,17 @@ mod reports;
 mod tables;
 mod threads;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::clock::scripted::{self, at};
 use crate::launcher::Placement;
+use crate::lock::lock;
 use crate::{Report, Stats, TimeProfile};
 
 /// Runs `test` on a new thread, at time 0, in a process that has measured nothing.
 fn scripted(test: impl FnOnce() + Send) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _alone = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = lock(&ONE_AT_A_TIME);
     at(0);
     scripted::set_megahertz(1000);
     on_thread(|| crate::record::with_registry(|registry| *registry = Default::default()));

@@ -1,7 +1,7 @@
 //! HPE's CrayPat, whose regions are numbered.
 
 use std::ffi::{c_char, c_int};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, Once};
 
 use hashbrown::HashSet;
 
@@ -9,6 +9,7 @@ use super::Tool;
 use super::symbols::Symbols;
 use crate::console::warn_once;
 use crate::label::{Label, Subject};
+use crate::lock::lock;
 
 const LIMIT_VARIABLE: &str = "PAT_RT_REGION_MAX";
 const DEFAULT_LIMIT: usize = 100;
@@ -48,7 +49,7 @@ pub(super) fn find() -> Option<Box<dyn Tool>> {
 impl Tool for CrayPat {
     fn register(&self, label: &'static Label) -> usize {
         static EXHAUSTED: Once = Once::new();
-        let mut ids = self.ids.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ids = lock(&self.ids);
         if let Subject::Region { id: Some(id) } = label.subject
             && (1..=ids.highest_free).contains(&(id as usize))
         {

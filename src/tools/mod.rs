@@ -17,13 +17,14 @@ mod symbols;
 #[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 pub(crate) use stream::Stream;
 
 use crate::console::warn;
 use crate::enable::ENABLED;
 use crate::label::Label;
+use crate::lock::lock;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless.
 trait Tool: Send + Sync {
@@ -139,7 +140,7 @@ pub fn stop_capture() {
 fn capture(on: bool) {
     static CAPTURING: Mutex<Option<bool>> = Mutex::new(None);
     let Some(_mute) = crate::record::Mute::new() else { return };
-    let mut capturing = CAPTURING.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut capturing = lock(&CAPTURING);
     if capturing.replace(on) != Some(on) {
         TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));
         CAPTURE_ONLY.iter().for_each(|capture| capture(on));

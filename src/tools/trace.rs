@@ -5,11 +5,12 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::UNIX_EPOCH;
 
 use crate::clock::{self, Ticks};
 use crate::label::Label;
+use crate::lock::lock;
 
 /// Chunks double between these sizes: short threads waste little, and no allocation stalls long.
 const CHUNK_SLICES: (usize, usize) = (16, 4096);
@@ -90,10 +91,6 @@ struct Timeline {
     chunks: Mutex<Vec<Arc<Chunk>>>,
     /// Several counters, so that threads do not fight over one once the trace is full.
     missed: [PaddedCounter; 32],
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Trace {
