@@ -165,6 +165,20 @@ fn links_permissions_and_redirected_streams_survive() {
 }
 
 #[test]
+fn a_relative_path_to_a_device_holds_after_a_change_of_folder() {
+    let program = child(|| {
+        let _run = init("json=sink").unwrap();
+        std::env::set_current_dir("elsewhere").unwrap();
+    });
+    std::os::unix::fs::symlink("/dev/null", program.path("sink")).unwrap();
+    std::fs::create_dir(program.path("elsewhere")).unwrap();
+    assert_eq!(
+        (program.run().stderr.as_str(), program.path("elsewhere/sink").exists()),
+        ("", false)
+    );
+}
+
+#[test]
 fn a_log_keeps_what_is_written_to_it_before_and_after_a_report() {
     let program = child(|| {
         for options in ["quda=/dev/stdout", "quda=-", "quda=stderr", "quda=/dev/fd/2"] {

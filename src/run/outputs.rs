@@ -162,13 +162,13 @@ fn resolve(template: &str, rank: u32, needs_rank: bool) -> Result<PathBuf, RunEr
     let filled = template
         .replace("{rank}", &rank.to_string())
         .replace("{pid}", &std::process::id().to_string());
-    if file::is_stream(filled.as_ref()) {
-        return Ok(filled.into());
+    let mut path = PathBuf::from(filled);
+    // Windows would put a drive before the name of a standard stream.
+    if !path.has_root() {
+        path = std::path::absolute(&path).map_err(|cause| RunError::Write { path, cause })?;
     }
-    let mut path = std::path::absolute(&filled)
-        .map_err(|cause| RunError::Write { path: filled.into(), cause })?;
     // `{pid}` is not enough: processes on two nodes may have the same.
-    if needs_rank && !template.contains("{rank}") && !path.is_dir() {
+    if needs_rank && !template.contains("{rank}") && !file::is_stream(&path) && !path.is_dir() {
         let mut name = path.file_stem().unwrap_or_default().to_owned();
         name.push(format!(".{rank}"));
         name.extend(path.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
