@@ -22,6 +22,14 @@ fn viewer(script: &str, file: &Path, arguments: &[&str]) -> Value {
     serde_json::from_str(succeeded(output).stdout.lines().last().unwrap()).unwrap()
 }
 
+fn saved_trace(program: &Child) -> Value {
+    serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap()
+}
+
+fn slices(trace: &Value) -> Vec<&Value> {
+    trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect()
+}
+
 const ROUNDS: usize = 2000;
 
 fn traced() -> Child {
@@ -38,10 +46,8 @@ fn traced() -> Child {
 fn a_full_trace_stays_well_formed_and_both_files_say_what_is_missing() {
     let mut program = traced();
     program.env("TIMEPROFILE", "trace=trace.json,trace_limit=0.1,json=run.json").run();
-    let trace: Value =
-        serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap();
-    let kept =
-        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").count();
+    let trace = saved_trace(&program);
+    let kept = slices(&trace).len();
     let missing = trace["otherData"]["missing_slices"].as_u64().unwrap() as usize;
     assert!(
         kept > 2000 && kept * 24 < 104_858 && kept + missing == 7 * ROUNDS + 2,
@@ -63,14 +69,8 @@ fn a_reset_empties_the_trace_and_open_ranges_go_on() {
         timeprofile::begin("last");
     });
     program.run();
-    let trace: Value =
-        serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap();
-    let slices: Vec<&Value> = trace["traceEvents"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|event| event["ph"] == "X")
-        .collect();
+    let trace = saved_trace(&program);
+    let slices = slices(&trace);
     let names: Vec<_> = slices.iter().map(|slice| slice["name"].as_str().unwrap()).collect();
     assert_eq!(names, [&["open", "real"][..], &["iteration"; 100], &["last"]].concat());
     let nanos = |at: usize, field| (slices[at][field].as_f64().unwrap() * 1e3).round();

@@ -42,27 +42,25 @@ impl Figures {
         [&mut self.profiles, &mut self.global, &mut self.regions]
     }
 
-    /// What was added after `earlier`, or after the last reset of everything if that came later.
-    pub fn since(&self, earlier: &Self) -> Self {
+    /// Leaves what was added after `earlier`, or after a later reset of everything.
+    pub fn subtract(&mut self, earlier: &Self) {
         let was_reset = self.counts[Count::Resets] != earlier.counts[Count::Resets];
-        let mut step = self.unerased();
-        let before = if was_reset { Self::default() } else { earlier.unerased() };
-        for (tree, before) in step.trees_mut().into_iter().zip(before.trees()) {
-            tree.subtract(before);
-        }
-        step.counts.subtract_events(&before.counts);
-        step
+        let earlier = if was_reset { &Self::default() } else { earlier };
+        (self.profiles, self.erased) = (self.unerased_profiles(), Tree::default());
+        self.profiles.subtract(&earlier.unerased_profiles());
+        self.global.subtract(&earlier.global);
+        self.regions.subtract(&earlier.regions);
+        self.counts.subtract_events(&earlier.counts);
     }
 
-    fn unerased(&self) -> Self {
-        let mut whole = self.clone();
-        whole.profiles.merge(&std::mem::take(&mut whole.erased));
+    fn unerased_profiles(&self) -> Tree {
+        let mut whole = self.profiles.clone();
+        whole.merge(&self.erased);
         // Both parts may have counted one thread.
-        let counted = |tree: &Tree, name: &str| tree.get(&[name]).map_or(0, |total| total.threads);
         for row in self.erased.rows().iter().filter(|row| row.parent.is_none()) {
-            let at = whole.profiles.row(None, &row.name, row.role);
-            whole.profiles.stats_at(at).threads =
-                counted(&self.profiles, &row.name).max(row.stats.threads);
+            let kept = self.profiles.get(&[&row.name]).map_or(0, |total| total.threads);
+            let at = whole.row(None, &row.name, row.role);
+            whole.stats_at(at).threads = kept.max(row.stats.threads);
         }
         whole
     }

@@ -99,7 +99,8 @@ impl Report {
     /// totals, but its whole length to the mean. A profile's own reset in between hides nothing;
     /// after [`reset`](crate::reset), the figures begin there.
     pub fn since(&self, earlier: &Self) -> Self {
-        let mut step = Self { figures: self.figures.since(&earlier.figures), ..self.clone() };
+        let mut step = self.clone();
+        step.figures.subtract(&earlier.figures);
         for key in [collected::WALL, collected::USER, collected::SYSTEM] {
             if let Some((now, before)) =
                 self.collected_number(key).zip(earlier.collected_number(key))
