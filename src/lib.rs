@@ -31,63 +31,47 @@
 //! on this crate with `default-features = false`, so that the application decides. The README lists
 //! all features, and the folder `docs` holds the manual.
 
-mod clock;
-mod console;
-mod device;
-mod diff;
-mod enable;
-mod error;
-mod figures;
-mod file;
-mod format;
-mod kinds;
-mod label;
-mod launcher;
-mod ledger;
-mod lock;
+mod account;
+mod api;
 #[cfg(all(doctest, feature = "enable"))]
+#[path = "tests/manual.rs"]
 mod manual;
-#[cfg(feature = "mpi")]
-pub mod mpi;
-mod profile;
-mod profile_kind;
-mod record;
-mod region;
+mod output;
 mod report;
 mod run;
-mod system;
-mod table;
+mod sys;
 #[cfg(all(test, feature = "enable"))]
 mod tests;
-mod timer;
+mod threads;
 pub mod tools;
 
-pub use device::set_device_sync;
-pub use diff::Diff;
-pub use error::Error;
-pub use figures::{RankSpread, Stats};
-pub use format::Format;
-#[cfg(feature = "json")]
-pub use format::ReadError;
-pub use kinds::Kinds;
+pub use api::error::Error;
+pub use api::kinds::Kinds;
 #[cfg(feature = "cuda")]
-pub use profile::DeviceScope;
-pub use profile::{Scope, TimeProfile, reset, scope};
-pub use profile_kind::ProfileKind;
-pub use region::{Iterations, begin, begin_with_id, end, iterations};
-pub use report::{Report, Value, set_metadata};
+pub use api::profile::DeviceScope;
+pub use api::profile::{Scope, TimeProfile, reset, scope};
+pub use api::profile_kind::ProfileKind;
+pub use api::region::{Iterations, begin, begin_with_id, end, iterations};
+pub use api::timer::Timer;
+pub use output::Format;
+#[cfg(feature = "json")]
+pub use output::ReadError;
+pub use output::diff::Diff;
+pub use output::table::Tables;
+pub use report::{RankSpread, Report, Stats, Value, set_metadata};
+#[cfg(feature = "mpi")]
+pub use run::mpi;
 pub use run::{Run, RunError, init};
-pub use table::Tables;
-pub use timer::Timer;
+pub use tools::device::set_device_sync;
 
 /// A shorter name for [`ProfileKind`].
-pub use profile_kind::ProfileKind as Kind;
+pub use api::profile_kind::ProfileKind as Kind;
 
 /// For the macros. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::enable::ENABLED;
-    pub use crate::kinds::{KindTable, Labels};
-    pub use crate::ledger::Site;
-    pub use crate::region::Region;
+    pub use crate::account::Site;
+    pub use crate::api::kinds::{KindTable, Labels};
+    pub use crate::api::region::Region;
+    pub use crate::sys::enable::ENABLED;
 }

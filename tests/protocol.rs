@@ -1,10 +1,14 @@
 //! Model-checks the library's own reader and writer protocol, on loom's primitives, under the
 //! orders of memory that a weakly ordered CPU may show.
 
-#[path = "../src/record/fair_mutex.rs"]
+#[path = "../src/sys/fair_mutex.rs"]
 mod fair_mutex;
-#[path = "../src/record/seqlock.rs"]
+#[path = "../src/threads/seqlock.rs"]
 mod seqlock;
+
+mod sys {
+    pub(crate) use super::{fair_mutex, sync};
+}
 
 mod sync {
     pub use loom::cell::UnsafeCell;

@@ -4,12 +4,12 @@
 use std::sync::{Arc, LazyLock};
 
 use super::metadata::{self, Metadata, Value};
-use crate::clock::{self, Clock};
-use crate::kinds::Kinds;
-use crate::launcher::Placement;
-use crate::ledger::{Edge, Identity, Ledger};
-use crate::profile_kind::ProfileKind;
-use crate::system::{self, FIRST_USE};
+use crate::account::{Edge, Identity, Ledger};
+use crate::api::kinds::Kinds;
+use crate::api::profile_kind::ProfileKind;
+use crate::run::launcher::Placement;
+use crate::sys::clock::{self, Clock};
+use crate::sys::process::{self, FIRST_USE};
 
 pub const WALL: &str = "wall_ns";
 pub const USER: &str = "user_ns";
@@ -32,7 +32,7 @@ static UNCHANGING: LazyLock<Metadata> = LazyLock::new(|| {
     let started = FIRST_USE.date.max(std::time::UNIX_EPOCH);
     known([
         ("executable", executable.map(|name| name.to_string_lossy().into())),
-        ("host", system::host().map(Value::from)),
+        ("host", process::host().map(Value::from)),
         (STARTED, Some(humantime::format_rfc3339_seconds(started).to_string().into())),
         (
             JOB_ID,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
 
-use crate::enable::ENABLED;
-use crate::lock::lock;
+use crate::sys::enable::ENABLED;
+use crate::sys::lock::lock;
 
 /// Up to here, every JSON reader holds an integer exactly.
 pub(crate) const MAX_EXACT_INTEGER: u128 = 1 << 53;

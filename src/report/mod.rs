@@ -1,14 +1,25 @@
 //! A snapshot of everything measured, as plain data.
 
 pub(crate) mod collected;
+mod figures;
 pub(crate) mod metadata;
+mod ranks;
+mod stats;
+mod tree;
 
+pub(crate) use figures::{Count, Counts, Figures, GLOBAL, MAX_DEPTH, duration, saturate};
 use metadata::Metadata;
 pub use metadata::{Value, set_metadata};
+pub use ranks::RankSpread;
+pub(crate) use ranks::Ranks;
+#[cfg(feature = "json")]
+pub(crate) use ranks::Span;
+pub use stats::Stats;
+pub(crate) use stats::{Extremes, squares_of_mean};
+pub(crate) use tree::{Role, Row, Tree};
 
-use crate::enable::ENABLED;
-use crate::figures::{Count, Counts, Figures, GLOBAL, Ranks, Stats};
-use crate::launcher::Placement;
+use crate::run::launcher::Placement;
+use crate::sys::enable::ENABLED;
 
 /// The figures of all profiles, global timers and regions at one moment, with the run's metadata.
 /// `Display` gives its tables.
@@ -43,8 +54,8 @@ impl Report {
     }
 
     pub(crate) fn capture_as(placement: Placement) -> Self {
-        crate::device::settle();
-        let mut figures = crate::record::capture();
+        crate::tools::device::settle();
+        let mut figures = crate::threads::capture();
         let threads = std::mem::take(&mut figures.counts[Count::Threads]);
         let (metadata, collected) = (metadata::current(), collected::current(placement, threads));
         Self { figures, metadata, collected, processes: 1, rank: placement.rank, is_partial: false }

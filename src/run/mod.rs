@@ -1,6 +1,9 @@
 //! A run decides what is written at the end. Timing itself needs none.
 
 mod error;
+pub(crate) mod launcher;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 pub(crate) mod options;
 pub(crate) mod outputs;
 pub(crate) mod session;
@@ -12,8 +15,8 @@ use options::Options;
 use outputs::{Outputs, Position};
 use session::Session;
 
-use crate::enable::Live;
-use crate::launcher::Placement;
+use crate::run::launcher::Placement;
+use crate::sys::enable::Live;
 
 /// Opens a run, whose outputs are written when it ends.
 ///

@@ -5,9 +5,9 @@ use std::time::Duration;
 use strum::VariantNames;
 
 use super::RunError;
-use crate::file;
-use crate::format::Format;
-use crate::table::text::fit;
+use crate::output::Format;
+use crate::sys::file;
+use crate::sys::text::fit;
 
 const VARIABLE: &str = "TIMEPROFILE";
 const MEBIBYTE: f64 = (1 << 20) as f64;

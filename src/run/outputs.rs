@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::RunError;
 use super::options::{Content, Options};
-use crate::figures::Count;
-use crate::launcher::Placement;
+use crate::report::Count;
 use crate::report::Report;
+use crate::run::launcher::Placement;
+use crate::sys::{console, file};
 use crate::tools::trace::{Origin, Trace};
-use crate::{console, file};
 
 #[derive(Debug)]
 struct Output {
@@ -115,7 +115,7 @@ impl Outputs {
     ) -> Result<(), RunError> {
         if (self.options.prints_table && is_speaker) || written.is_err() {
             let _ = console::print(io::stderr(), |colour| {
-                report.tables().render(crate::table::grid::Style::for_console(colour))
+                report.tables().render(crate::output::table::grid::Style::for_console(colour))
             });
         }
         written
@@ -146,7 +146,7 @@ impl Outputs {
                 let name = if has_company { format!("{program} rank {rank}") } else { program };
                 let Some(trace) = trace else { return Ok(()) };
                 file::replace(path, |out| {
-                    crate::format::chrome_trace::write(trace, self.origin, rank, &name, out)
+                    crate::tools::chrome_trace::write(trace, self.origin, rank, &name, out)
                 })
             }
         }

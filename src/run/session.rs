@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::RunError;
 use super::outputs::Outputs;
-use crate::console::{warn, warn_once};
-use crate::device::set_syncing;
-use crate::lock::lock;
-use crate::record::{Settings, with_registry};
 use crate::report::Report;
+use crate::sys::console::{warn, warn_once};
+use crate::sys::lock::lock;
+use crate::threads::{Settings, with_registry};
+use crate::tools::device::set_syncing;
 
 static OPEN: Mutex<Option<Arc<Session>>> = Mutex::new(None);
 /// The process that opened it. A forked child inherits the run, and must not write it.

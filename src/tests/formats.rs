@@ -5,7 +5,7 @@ use super::reports::run_of;
 use super::{
     assert_snapshot, at, capture_as, interval, job_reports, merged, scripted, sums, varied_report,
 };
-use crate::figures::MAX_DEPTH;
+use crate::report::MAX_DEPTH;
 use crate::run::options::Options;
 use crate::{Diff, Format, Kind, ReadError, Report, TimeProfile};
 

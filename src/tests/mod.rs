@@ -11,9 +11,9 @@ mod threads;
 
 use std::sync::Mutex;
 
-use crate::clock::scripted::{self, at};
-use crate::launcher::Placement;
-use crate::lock::lock;
+use crate::run::launcher::Placement;
+use crate::sys::clock::scripted::{self, at};
+use crate::sys::lock::lock;
 use crate::{Report, Stats, TimeProfile};
 
 /// Runs `test` on a new thread, at time 0, in a process that has measured nothing.
@@ -22,7 +22,7 @@ fn scripted(test: impl FnOnce() + Send) {
     let _alone = lock(&ONE_AT_A_TIME);
     at(0);
     scripted::set_megahertz(1000);
-    on_thread(|| crate::record::with_registry(|registry| *registry = Default::default()));
+    on_thread(|| crate::threads::with_registry(|registry| *registry = Default::default()));
     on_thread(test);
 }
 

@@ -2,13 +2,13 @@ use std::fmt;
 use std::panic::catch_unwind;
 
 use super::{at, on_thread, region, scripted, sums};
-use crate::figures::{Count, MAX_DEPTH};
-use crate::ledger::MAX_PATHS;
-use crate::record::{Settings, with_registry};
+use crate::account::MAX_PATHS;
+use crate::report::{Count, MAX_DEPTH};
+use crate::threads::{Settings, with_registry};
 use crate::{Error, Report, begin, begin_with_id, end, function, iterations, region};
 
 fn paths() -> Vec<String> {
-    crate::table::text::paths(&Report::capture().figures.regions)
+    crate::sys::text::paths(&Report::capture().figures.regions)
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn a_function_is_named_by_its_path_also_from_a_closure() {
     scripted(|| {
         timed(0u8);
         let name = "timeprofile::tests::regions::a_function_is_named_by_its_path_also_from_a_closure::timed";
-        let name_of = |row: &crate::figures::Row| row.name.split('<').next().unwrap().to_owned();
+        let name_of = |row: &crate::report::Row| row.name.split('<').next().unwrap().to_owned();
         assert_eq!(
             Report::capture().figures.regions.rows().iter().map(name_of).collect::<Vec<_>>(),
             [name; 2]
@@ -67,7 +67,7 @@ fn recursion_counts_once_in_the_flat_list() {
         descend(0);
         let tree = Report::capture().figures.regions;
         assert_eq!(sums(tree.get(&["solve", "solve"])), (1, 8, 2));
-        let (flat, _) = crate::table::flat::flatten(&tree, &tree.walk(), &[true; 5]);
+        let (flat, _) = crate::output::table::flat::flatten(&tree, &tree.walk(), &[true; 5]);
         let solve = flat.get(&["solve"]).unwrap();
         assert_eq!(
             (sums(solve), solve.mean().unwrap().as_nanos(), solve.min()),

@@ -4,7 +4,7 @@ use super::reports::run_of;
 use super::{
     assert_snapshot, at, capture_as, interval, job_reports, merged, region, scripted, varied_report,
 };
-use crate::table::grid::Style;
+use crate::output::table::grid::Style;
 use crate::{Diff, Kind, TimeProfile};
 
 #[test]
@@ -120,7 +120,7 @@ fn names_stay_text_in_markdown() {
 #[test]
 fn a_trait_method_that_does_not_fit_loses_its_modules_first() {
     let name = "<app::operators::Laplace<core::primitive::f64> as argmin::core::problem::Gradient>::gradient";
-    let fitted = [100, 50, 30].map(|columns| crate::table::text::fit(name, columns));
+    let fitted = [100, 50, 30].map(|columns| crate::sys::text::fit(name, columns));
     assert_eq!(
         fitted,
         [name, "<Laplace<f64> as Gradient>::gradient", "<Laplace<f…Gradient>::gradient"]

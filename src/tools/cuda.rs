@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::device::driver;
+use crate::tools::device::driver;
 
 pub(super) fn capture(on: bool) {
     static IS_ON: AtomicBool = AtomicBool::new(false);

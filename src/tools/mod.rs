@@ -3,10 +3,14 @@
 //! Each start of a kind and each region is a range in every tool that is built in and present.
 //! Nothing here needs to be called for that.
 
+#[cfg(feature = "json")]
+pub(crate) mod chrome_trace;
 #[cfg(all(feature = "craypat", unix))]
 mod craypat;
 #[cfg(feature = "cuda")]
 mod cuda;
+pub(crate) mod device;
+pub(crate) mod label;
 #[cfg(feature = "nvtx")]
 mod nvtx;
 #[cfg(all(feature = "roctx", unix))]
@@ -21,10 +25,10 @@ use std::sync::{LazyLock, Mutex};
 
 pub(crate) use stream::Stream;
 
-use crate::console::warn;
-use crate::enable::ENABLED;
-use crate::label::Label;
-use crate::lock::lock;
+use crate::sys::console::warn;
+use crate::sys::enable::ENABLED;
+use crate::sys::lock::lock;
+use crate::tools::label::Label;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless.
 trait Tool: Send + Sync {
@@ -139,7 +143,7 @@ pub fn stop_capture() {
 
 fn capture(on: bool) {
     static CAPTURING: Mutex<Option<bool>> = Mutex::new(None);
-    let Some(_mute) = crate::record::Mute::new() else { return };
+    let Some(_mute) = crate::sys::reentry::Mute::new() else { return };
     let mut capturing = lock(&CAPTURING);
     if capturing.replace(on) != Some(on) {
         TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));

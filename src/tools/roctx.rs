@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_int};
 
 use super::Tool;
 use super::symbols::Symbols;
-use crate::console::warn;
-use crate::label::Label;
+use crate::sys::console::warn;
+use crate::tools::label::Label;
 
 /// A profiler sees only its own generation of the library, so users can choose.
 const CHOSEN_LIBRARY: &str = "TIMEPROFILE_ROCTX_LIBRARY";

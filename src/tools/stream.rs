@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Tool;
 use super::trace::{Recorder, SliceRef, Trace};
-use crate::clock::Ticks;
-use crate::label::Label;
-use crate::ledger::{Listener, Ticket};
+use crate::account::{Listener, Ticket};
+use crate::sys::clock::Ticks;
+use crate::tools::label::Label;
 
 #[derive(Clone, Copy, Debug)]
 struct Range {

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::UNIX_EPOCH;
 
-use crate::clock::{self, Ticks};
-use crate::label::Label;
-use crate::lock::lock;
+use crate::sys::clock::{self, Ticks};
+use crate::sys::lock::lock;
+use crate::tools::label::Label;
 
 /// Chunks double between these sizes: short threads waste little, and no allocation stalls long.
 const CHUNK_SLICES: (usize, usize) = (16, 4096);

@@ -1,0 +1,68 @@
+//! Which crate a region comes from, for the option `skip`.
+
+use crate::api::error::Caller;
+
+/// One use of a region macro. Its address identifies it.
+#[derive(Debug)]
+pub struct Site {
+    /// The `module_path!()` there.
+    pub module: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    Macro(&'static Site),
+    /// A function learns only its caller's file.
+    Call(Caller),
+}
+
+impl Origin {
+    /// `name` has underscores for hyphens, as in Rust source.
+    #[cold]
+    pub fn is_in_crate(self, name: &str) -> bool {
+        match self {
+            Self::Macro(site) => site.module.split("::").next() == Some(name),
+            Self::Call(caller) => is_file_of_crate(caller.file(), name),
+        }
+    }
+}
+
+/// Cargo keeps a crate's `src` in `NAME`, `NAME-VERSION` or, from git, `NAME-HASH/REVISION`.
+fn is_file_of_crate(file: &str, name: &str) -> bool {
+    let is_hex = |text: &str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut folders = file.rsplit(['/', '\\']).skip_while(|folder| *folder != "src").skip(1);
+    let Some((start, rest)) = folders
+        .find(|folder| !is_hex(folder))
+        .and_then(|folder| folder.split_at_checked(name.len()))
+    else {
+        return false;
+    };
+    let is_version =
+        |text: &str| text.split_once('.').is_some_and(|(major, _)| major.parse::<u64>().is_ok());
+    start.bytes().map(|byte| if byte == b'-' { b'_' } else { byte }).eq(name.bytes())
+        && (rest.is_empty()
+            || rest.strip_prefix('-').is_some_and(|end| is_version(end) || is_hex(end)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_file_of_crate;
+
+    #[test]
+    fn a_file_belongs_to_the_crate_whose_folder_holds_its_src() {
+        for file in [
+            "fast-mesh/src/lib.rs",
+            "crates/fast_mesh/src/io/read.rs",
+            "/home/u/.cargo/registry/src/index-1949cf8c6b5b557f/fast-mesh-1.2.3-rc.1/src/lib.rs",
+            "/home/u/.cargo/git/checkouts/fast-mesh-0123456789abcdef/89abcde/src/lib.rs",
+            r"C:\code\fast-mesh\src\lib.rs",
+        ] {
+            assert!(is_file_of_crate(file, "fast_mesh"), "{file}");
+        }
+        for file in
+            ["src/fast_mesh.rs", "fast-mesh-io-1.0.0/src/lib.rs", "fast-mesh/app/src/main.rs"]
+        {
+            assert!(!is_file_of_crate(file, "fast_mesh"), "{file}");
+        }
+    }
+}

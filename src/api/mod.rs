@@ -1,0 +1,8 @@
+//! What users call to time their code.
+
+pub mod error;
+pub mod kinds;
+pub mod profile;
+pub mod profile_kind;
+pub mod region;
+pub mod timer;

@@ -1,0 +1,131 @@
+//! A stopwatch that stands alone.
+
+use std::panic::Location;
+use std::time::Duration;
+
+use crate::account::Accumulator;
+use crate::api::error::{Caller, Error};
+use crate::report::Stats;
+use crate::sys::clock::{self, Clock, Ticks};
+use crate::sys::enable::Live;
+
+/// A stopwatch with a profile's statistics, which appears in no report and no tool.
+///
+/// ```
+/// let mut timer = timeprofile::Timer::new();
+/// timer.start()?;
+/// timer.stop()?;
+/// println!("{:?} of {:?}", timer.last(), timer.stats().total());
+/// # Ok::<(), timeprofile::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Timer(Live<State>);
+
+#[derive(Clone, Debug)]
+struct State {
+    clock: Clock,
+    intervals: Accumulator,
+    started_at: Option<Caller>,
+    latest_reading: Ticks,
+    last: Ticks,
+}
+
+impl State {
+    #[inline]
+    fn now(&self) -> Ticks {
+        self.clock.now().max(self.latest_reading)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_idle(&self) -> Result<(), Error> {
+        let at = Location::caller();
+        self.started_at.map_or(Ok(()), |started_at| Err(Error::TimerRunning { at, started_at }))
+    }
+}
+
+impl Timer {
+    /// A timer that has not run.
+    #[inline]
+    pub fn new() -> Self {
+        Self(Live::new(|| State {
+            clock: Clock::new(),
+            intervals: Accumulator::default(),
+            started_at: None,
+            latest_reading: 0,
+            last: 0,
+        }))
+    }
+
+    /// Begins an interval. It is an error if one is open.
+    #[inline]
+    #[track_caller]
+    pub fn start(&mut self) -> Result<(), Error> {
+        let Some(state) = self.0.get_mut() else { return Ok(()) };
+        state.check_idle()?;
+        state.started_at = Some(Location::caller());
+        state.latest_reading = state.now();
+        state.intervals.start(state.latest_reading);
+        Ok(())
+    }
+
+    /// Ends the open interval. It is an error if there is none.
+    #[inline]
+    #[track_caller]
+    pub fn stop(&mut self) -> Result<(), Error> {
+        let Some(state) = self.0.get_mut() else { return Ok(()) };
+        if state.started_at.take().is_none() {
+            return Err(Error::TimerNotRunning { at: Location::caller() });
+        }
+        state.latest_reading = state.now();
+        state.last = state.intervals.stop(state.latest_reading);
+        Ok(())
+    }
+
+    /// The length of the open interval so far, or zero if there is none.
+    #[inline]
+    pub fn peek(&self) -> Duration {
+        let running = self.0.get().filter(|state| state.started_at.is_some());
+        running
+            .map_or(Duration::ZERO, |state| clock::duration(state.intervals.elapsed(state.now())))
+    }
+
+    /// The length of the last finished interval, or zero if there is none.
+    #[inline]
+    pub fn last(&self) -> Duration {
+        self.0.get().map_or(Duration::ZERO, |state| clock::duration(state.last))
+    }
+
+    /// Whether an interval is open.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.0.get().is_some_and(|state| state.started_at.is_some())
+    }
+
+    /// Forgets all intervals. It is an error while one is open.
+    #[inline]
+    #[track_caller]
+    pub fn reset(&mut self) -> Result<(), Error> {
+        if let Some(state) = self.0.get() {
+            state.check_idle()?;
+        }
+        *self = Self::new();
+        Ok(())
+    }
+
+    /// The figures of all intervals, an open one included.
+    #[inline]
+    pub fn stats(&self) -> Stats {
+        self.0
+            .get()
+            .map(|state| state.intervals.stats(self.is_running(), state.now()))
+            .unwrap_or_default()
+    }
+}
+
+impl Default for Timer {
+    #[inline]
+    fn default() -> Self {
+        Self::new()
+    }
+}

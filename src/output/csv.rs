@@ -1,0 +1,94 @@
+//! One line for each row of a report, for spreadsheets and data frames.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::api::kinds::TOTAL;
+use crate::report::Report;
+use crate::report::{RankSpread, Role, Stats};
+use crate::sys::text::paths;
+
+#[derive(Default, Serialize)]
+struct Line {
+    table: &'static str,
+    id: usize,
+    parent: Option<usize>,
+    path: String,
+    name: String,
+    count: u64,
+    total_ns: u128,
+    self_ns: u128,
+    mean_ns: Option<u128>,
+    stddev_ns: Option<u128>,
+    min_ns: Option<u128>,
+    max_ns: Option<u128>,
+    running: bool,
+    flops: u128,
+    bytes: u128,
+    device_ns: Option<u128>,
+    ranks: Option<u64>,
+    rank_min_ns: Option<u128>,
+    rank_max_ns: Option<u128>,
+    slowest_rank: Option<u32>,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if report.figures.trees().iter().all(|tree| tree.rows().is_empty()) {
+        return write_header(out);
+    }
+    let mut writer = csv::Writer::from_writer(out);
+    let mut next_id = 0;
+    for (table, tree) in ["profiles", "global", "regions"].into_iter().zip(report.figures.trees()) {
+        let (paths, mut ids) = (paths(tree), vec![0; tree.rows().len()]);
+        for (at, _) in tree.walk() {
+            let row = &tree.rows()[at];
+            (ids[at], next_id) = (next_id, next_id + 1);
+            let time = |figure: fn(&Stats) -> Option<std::time::Duration>| {
+                figure(&row.stats).map(|time| time.as_nanos())
+            };
+            let ranks: Option<RankSpread> = row.stats.total_over_ranks();
+            writer.serialize(Line {
+                table,
+                id: ids[at],
+                parent: row.parent.map(|parent| ids[parent]),
+                path: as_text(&paths[at]),
+                name: as_text(if row.role == Role::Total { TOTAL } else { &row.name }),
+                count: row.stats.count,
+                total_ns: row.stats.total,
+                self_ns: row.stats.self_time,
+                mean_ns: time(Stats::mean),
+                stddev_ns: time(Stats::stddev),
+                min_ns: time(Stats::min),
+                max_ns: time(Stats::max),
+                running: row.stats.running,
+                flops: row.stats.flops,
+                bytes: row.stats.bytes,
+                device_ns: time(Stats::device_time),
+                ranks: ranks.map(|spread| spread.ranks),
+                rank_min_ns: ranks.map(|spread| spread.min.as_nanos()),
+                rank_max_ns: ranks.map(|spread| spread.max.as_nanos()),
+                slowest_rank: ranks.map(|spread| spread.slowest_rank),
+            })?;
+        }
+    }
+    writer.flush()
+}
+
+/// `csv` writes one only above a line.
+fn write_header(out: &mut dyn Write) -> io::Result<()> {
+    let mut text = Vec::new();
+    csv::Writer::from_writer(&mut text).serialize(Line::default())?;
+    out.write_all(text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default())
+}
+
+/// Puts an apostrophe wherever a spreadsheet could see a cell begin with a formula: at the start,
+/// and after what it may take for a separator in its locale.
+fn as_text(name: &str) -> String {
+    let is_formula = |cell: &str| {
+        cell.trim_start_matches(|lead: char| lead.is_whitespace() || lead == '"')
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    };
+    let cells = name.split_inclusive([';', '\t', '\r', '\n']);
+    cells.flat_map(|cell| [if is_formula(cell) { "'" } else { "" }, cell]).collect()
+}

@@ -1,0 +1,95 @@
+//! Caliper's json-split layout, which Hatchet and Thicket read with `from_caliper`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::api::kinds::TOTAL;
+use crate::report::Role;
+use crate::report::metadata::Metadata;
+use crate::report::{Report, Value};
+
+const COLUMNS: [&str; 6] =
+    ["path", "mpi.rank", "sum#time.duration", "inclusive#sum#time.duration", "count", "Node order"];
+
+#[derive(Serialize)]
+struct Split<'a> {
+    data: Vec<(usize, u32, f64, f64, f64, usize)>,
+    columns: [&'static str; 6],
+    column_metadata: [ColumnMetadata; 6],
+    nodes: Vec<Node>,
+    #[serde(flatten)]
+    metadata: BTreeMap<String, &'a Value>,
+}
+
+#[derive(Serialize)]
+struct ColumnMetadata {
+    is_value: bool,
+}
+
+#[derive(Serialize)]
+struct Node {
+    label: String,
+    column: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<usize>,
+}
+
+/// All rows are rank 0's, and hold the mean of the report's processes. Given a higher rank, Hatchet
+/// would add rows of zeros for those below it.
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mean = |sum: u128| sum as f64 / report.processes.max(1) as f64;
+    let (mut data, mut nodes) = (Vec::new(), Vec::new());
+    for tree in [&report.figures.regions, &report.figures.profiles] {
+        let mut places = vec![0; tree.rows().len()];
+        for (at, _) in tree.walk() {
+            let (row, place) = (&tree.rows()[at], nodes.len());
+            places[at] = place;
+            // The suffix keeps a profile apart from a region of its name.
+            let label = if row.role == Role::Total {
+                format!("{}.{TOTAL}", row.name)
+            } else {
+                row.name.to_string()
+            };
+            nodes.push(Node {
+                label,
+                column: COLUMNS[0],
+                parent: row.parent.map(|parent| places[parent]),
+            });
+            let [self_time, total] =
+                [row.stats.self_time, row.stats.total].map(|nanos| mean(nanos) / 1e9);
+            data.push((place, 0, self_time, total, mean(row.stats.count.into()), place));
+        }
+    }
+    // Hatchet cannot read a file without a node.
+    if nodes.is_empty() {
+        nodes.push(Node {
+            label: "(nothing was timed)".to_owned(),
+            column: COLUMNS[0],
+            parent: None,
+        });
+        data.push(Default::default());
+    }
+    let free_key = |key: &str| match key {
+        "data" | "columns" | "column_metadata" | "nodes" => format!("metadata.{key}"),
+        _ => key.to_owned(),
+    };
+    let whose = Metadata::from([
+        ("rank".into(), report.rank.into()),
+        ("processes".into(), report.processes.into()),
+        ("partial".into(), report.is_partial.into()),
+    ]);
+    let metadata = whose
+        .iter()
+        .chain(&report.collected)
+        .chain(&report.metadata)
+        .map(|(key, value)| (free_key(key), value))
+        .collect();
+    let column_metadata = COLUMNS.map(|column| ColumnMetadata { is_value: column != COLUMNS[0] });
+    serde_json::to_writer(
+        &mut *out,
+        &Split { data, columns: COLUMNS, column_metadata, nodes, metadata },
+    )?;
+    writeln!(out)
+}

@@ -1,0 +1,179 @@
+//! One row of a saved report.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::Section;
+use super::values::Integer;
+use crate::api::kinds::TOTAL;
+use crate::report::{Extremes, Ranks, Role, Span, Stats, Tree};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Total,
+    Top,
+    Lower,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SavedRow<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Integer<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Integer<u64>>,
+    #[serde(borrow)]
+    pub name: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    level: Option<Level>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<Integer<u32>>,
+    count: Integer<u64>,
+    total_ns: Integer<u128>,
+    self_ns: Integer<u128>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min_ns: Option<Integer<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_ns: Option<Integer<u64>>,
+    /// For people; it follows from `squares`.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    stddev_ns: Option<Integer<u128>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    squares: Option<Integer<u128>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finished_ns: Option<Integer<u128>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    flops: Integer<u128>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    bytes: Integer<u128>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    device_ns: Integer<u128>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    device_count: Integer<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    threads: Integer<u64>,
+
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranks: Option<SavedRanks>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct SavedRanks {
+    count: Integer<u64>,
+    total: SavedSpan,
+    #[serde(rename = "self")]
+    self_time: SavedSpan,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device: Option<SavedSpan>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct SavedSpan {
+    min_ns: Integer<u64>,
+    max_ns: Integer<u64>,
+    slowest: Integer<u32>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl<'a> SavedRow<'a> {
+    pub fn new(section: Section, tree: &'a Tree, at: usize, ids: &[u64], is_merged: bool) -> Self {
+        let row = &tree.rows()[at];
+        let (stats, is_region) = (&row.stats, section == Section::Regions);
+        let (level, index) = match row.role {
+            Role::Total => (Some(Level::Total), None),
+            Role::TopLevel(index) => (Some(Level::Top), Some(Integer(index))),
+            Role::LowerLevel(index) => (Some(Level::Lower), Some(Integer(index))),
+            Role::Region => (None, None),
+        };
+        let span = |span: Span| SavedSpan {
+            min_ns: Integer(span.min),
+            max_ns: Integer(span.max),
+            slowest: Integer(span.slowest),
+        };
+        Self {
+            profile: (section == Section::Profiles)
+                .then(|| Cow::from(&*tree.rows()[row.parent.unwrap_or(at)].name)),
+            id: is_region.then_some(Integer(ids[at])),
+            parent: row.parent.filter(|_| is_region).map(|parent| Integer(ids[parent])),
+            name: Cow::from(if row.role == Role::Total { TOTAL } else { &row.name }),
+            level,
+            index,
+            count: Integer(stats.count),
+            total_ns: Integer(stats.total),
+            self_ns: Integer(stats.self_time),
+            min_ns: stats.extremes.map(|extremes| Integer(extremes.min)),
+            max_ns: stats.extremes.map(|extremes| Integer(extremes.max)),
+            stddev_ns: stats.stddev().map(|stddev| Integer(stddev.as_nanos())),
+            squares: stats.squares.map(Integer),
+            running: stats.running,
+            finished_ns: (stats.finished != stats.total).then_some(Integer(stats.finished)),
+            flops: Integer(stats.flops),
+            bytes: Integer(stats.bytes),
+            device_ns: Integer(stats.device_time),
+            device_count: Integer(stats.device_count),
+            threads: Integer(stats.threads),
+
+            ranks: (is_merged && stats.ranks.count > 0).then(|| SavedRanks {
+                count: Integer(stats.ranks.count),
+                total: span(stats.ranks.total),
+                self_time: span(stats.ranks.self_time),
+                device: Some(stats.ranks.device_time)
+                    .filter(|device| !is_default(device))
+                    .map(span),
+            }),
+        }
+    }
+
+    /// `None` for a kind without its `level`.
+    pub fn role(&self, section: Section) -> Option<Role> {
+        let index = self.index.unwrap_or_default().0;
+        Some(match (section, self.level) {
+            (Section::Regions, _) => Role::Region,
+            (_, Some(Level::Total)) => Role::Total,
+            (_, Some(Level::Top)) => Role::TopLevel(index),
+            (_, Some(Level::Lower)) => Role::LowerLevel(index),
+            (_, None) => return None,
+        })
+    }
+
+    pub fn stats(&self) -> Stats {
+        let span = |saved: SavedSpan| Span {
+            min: saved.min_ns.0,
+            max: saved.max_ns.0,
+            slowest: saved.slowest.0,
+        };
+        let ranks = self.ranks.as_ref().map(|ranks| Ranks {
+            count: ranks.count.0,
+            total: span(ranks.total),
+            self_time: span(ranks.self_time),
+            device_time: ranks.device.map(span).unwrap_or_default(),
+        });
+        Stats {
+            count: self.count.0,
+            total: self.total_ns.0,
+            self_time: self.self_ns.0,
+            finished: self.finished_ns.unwrap_or(self.total_ns).0,
+            squares: self.squares.map(|squares| squares.0),
+            extremes: self
+                .min_ns
+                .zip(self.max_ns)
+                .map(|(min, max)| Extremes { min: min.0, max: max.0 }),
+            running: self.running,
+            flops: self.flops.0,
+            bytes: self.bytes.0,
+            device_time: self.device_ns.0,
+            device_count: self.device_count.0,
+            threads: self.threads.0,
+
+            ranks: ranks.unwrap_or_default(),
+        }
+    }
+}

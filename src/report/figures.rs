@@ -1,0 +1,127 @@
+//! Results as plain data, in nanoseconds. Threads, dropped profiles and ranks all add up through
+//! the one merge here.
+
+use strum::IntoEnumIterator;
+
+use super::Tree;
+
+/// The most levels that a tree of regions has.
+pub(crate) const MAX_DEPTH: usize = 1024;
+
+/// Everything that was measured, by any number of threads.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Figures {
+    /// For each name, a root that is the profile's TOTAL, with the kinds as its children.
+    pub profiles: Tree,
+    /// The same, for the one profile named [`GLOBAL`].
+    pub global: Tree,
+    pub regions: Tree,
+    /// What `TimeProfile::reset` has taken out of `profiles`. A difference of two reports needs it.
+    pub erased: Tree,
+    pub counts: Counts,
+}
+
+pub(crate) const GLOBAL: &str = "global";
+
+impl Figures {
+    pub fn trees(&self) -> [&Tree; 3] {
+        [&self.profiles, &self.global, &self.regions]
+    }
+
+    pub fn trees_mut(&mut self) -> [&mut Tree; 3] {
+        [&mut self.profiles, &mut self.global, &mut self.regions]
+    }
+
+    /// Leaves what was added after `earlier`, or after a later reset of everything.
+    pub fn subtract(&mut self, earlier: &Self) {
+        let was_reset = self.counts[Count::Resets] != earlier.counts[Count::Resets];
+        let earlier = if was_reset { &Self::default() } else { earlier };
+        (self.profiles, self.erased) = (self.unerased_profiles(), Tree::default());
+        self.profiles.subtract(&earlier.unerased_profiles());
+        self.global.subtract(&earlier.global);
+        self.regions.subtract(&earlier.regions);
+        self.counts.subtract_events(&earlier.counts);
+    }
+
+    fn unerased_profiles(&self) -> Tree {
+        let mut whole = self.profiles.clone();
+        whole.merge(&self.erased);
+        // Both parts may have counted one thread.
+        for row in self.erased.rows().iter().filter(|row| row.parent.is_none()) {
+            let kept = self.profiles.get(&[&row.name]).map_or(0, |total| total.threads);
+            let at = whole.row(None, &row.name, row.role);
+            whole.stats_at(at).threads = kept.max(row.stats.threads);
+        }
+        whole
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (ours, theirs) in self.trees_mut().into_iter().zip(other.trees()) {
+            ours.merge(theirs);
+        }
+        self.erased.merge(&other.erased);
+        for (ours, theirs) in self.counts.0.iter_mut().zip(other.counts.0) {
+            *ours = ours.saturating_add(theirs);
+        }
+    }
+}
+
+/// Something that is counted and has no row.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumCount, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Count {
+    /// Threads that timed anything.
+    Threads,
+    /// Threads that timed a region.
+    RegionThreads,
+    /// Calls of [`crate::reset`].
+    Resets,
+    /// Scopes past the limit of open timers.
+    UntimedScopes,
+    /// Regions past the limit of levels or paths.
+    UntimedRegions,
+    /// Regions that were still open when one around them closed.
+    RegionsClosedEarly,
+    /// Slices that the trace had no room for.
+    UntracedSlices,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Counts([u64; <Count as strum::EnumCount>::COUNT]);
+
+impl Counts {
+    /// Takes away what had happened by `earlier`. Threads are not events, and stay.
+    pub fn subtract_events(&mut self, earlier: &Self) {
+        for count in
+            Count::iter().filter(|count| !matches!(count, Count::Threads | Count::RegionThreads))
+        {
+            self[count] = self[count].saturating_sub(earlier[count]);
+        }
+    }
+}
+
+impl std::ops::Index<Count> for Counts {
+    type Output = u64;
+
+    fn index(&self, count: Count) -> &u64 {
+        &self.0[count as usize]
+    }
+}
+
+impl std::ops::IndexMut<Count> for Counts {
+    fn index_mut(&mut self, count: Count) -> &mut u64 {
+        &mut self.0[count as usize]
+    }
+}
+
+pub(crate) fn duration(nanos: u128) -> std::time::Duration {
+    const SECOND: u128 = 1_000_000_000;
+    match u64::try_from(nanos) {
+        Ok(nanos) => std::time::Duration::from_nanos(nanos),
+        Err(_) => std::time::Duration::new(saturate(nanos / SECOND), (nanos % SECOND) as u32),
+    }
+}
+
+pub(crate) fn saturate(wide: u128) -> u64 {
+    wide.try_into().unwrap_or(u64::MAX)
+}

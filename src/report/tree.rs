@@ -1,0 +1,202 @@
+//! Rows that are found, merged and compared by their path of names.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::Stats;
+use crate::api::kinds::TOTAL;
+
+/// What a row is. Kinds carry their index in their enum, and sort as tables list them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    /// A profile's TOTAL, which bears the profile's name.
+    Total,
+    TopLevel(u32),
+    LowerLevel(u32),
+    Region,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub name: Box<str>,
+    pub parent: Option<usize>,
+    pub role: Role,
+    pub stats: Stats,
+}
+
+/// A forest in one list, parents first, so that no depth needs recursion.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tree {
+    rows: Vec<Row>,
+    by_path: HashTable<usize>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Tree {
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub fn stats_mut(&mut self) -> impl Iterator<Item = &mut Stats> {
+        self.rows.iter_mut().map(|row| &mut row.stats)
+    }
+
+    pub fn stats_at(&mut self, row: usize) -> &mut Stats {
+        &mut self.rows[row].stats
+    }
+
+    pub fn find(&self, parent: Option<usize>, name: &str) -> Option<usize> {
+        let is_it = |&row: &usize| self.rows[row].parent == parent && *self.rows[row].name == *name;
+        self.by_path.find(self.hasher.hash_one((parent, name)), is_it).copied()
+    }
+
+    pub fn get(&self, path: &[&str]) -> Option<Stats> {
+        let row =
+            path.iter().try_fold(None, |parent, name| self.find(parent, name).map(Some))??;
+        Some(self.rows[row].stats)
+    }
+
+    /// In a tree of profiles, the figures of a kind or of TOTAL.
+    pub fn kind(&self, profile: &str, label: &str) -> Option<Stats> {
+        if label == TOTAL { self.get(&[profile]) } else { self.get(&[profile, label]) }
+    }
+
+    /// Merges `stats` into that [`row`](Self::row).
+    pub fn add(&mut self, parent: Option<usize>, name: &str, role: Role, stats: &Stats) -> usize {
+        let row = self.row(parent, name, role);
+        self.rows[row].stats.merge(stats);
+        row
+    }
+
+    /// The child `name` of `parent`, which is made if need be.
+    pub fn row(&mut self, parent: Option<usize>, name: &str, role: Role) -> usize {
+        if let Some(found) = self.find(parent, name) {
+            // Enums may place one label differently, and the order of merging must not matter.
+            self.rows[found].role = self.rows[found].role.min(role);
+            return found;
+        }
+        let new = self.rows.len();
+        self.rows.push(Row { name: name.into(), parent, role, stats: Stats::default() });
+        let Self { rows, by_path, hasher } = self;
+        let hash = |&row: &usize| hasher.hash_one((rows[row].parent, &*rows[row].name));
+        by_path.insert_unique(hash(&new), new, hash);
+        new
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let mut ours = Vec::with_capacity(other.rows.len());
+        for row in &other.rows {
+            ours.push(self.add(row.parent.map(|at| ours[at]), &row.name, row.role, &row.stats));
+        }
+    }
+
+    /// Leaves what was added after `earlier`.
+    pub fn subtract(&mut self, earlier: &Self) {
+        for (at, counterpart) in self.counterparts(earlier).into_iter().enumerate() {
+            let before = counterpart.map(|row| earlier.rows[row].stats).unwrap_or_default();
+            self.rows[at].stats = self.rows[at].stats.since(&before);
+        }
+        self.balance();
+    }
+
+    /// For each row, the row with the same path in `other`.
+    pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
+        let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            theirs.push(match row.parent {
+                None => other.find(None, &row.name),
+                Some(parent) => theirs[parent].and_then(|at| other.find(Some(at), &row.name)),
+            });
+        }
+        theirs
+    }
+
+    /// Sets `marks` for all ancestors of the rows that have it set.
+    pub fn mark_ancestors(&self, marks: &mut [bool]) {
+        for (at, row) in self.rows.iter().enumerate().rev() {
+            if let (true, Some(parent)) = (marks[at], row.parent) {
+                marks[parent] = true;
+            }
+        }
+    }
+
+    /// The same tree, less the branches in which there is nothing to show.
+    pub fn pruned(self) -> Self {
+        let mut keep: Vec<bool> = self.rows.iter().map(|row| !row.stats.is_empty()).collect();
+        self.mark_ancestors(&mut keep);
+        if !keep.contains(&false) {
+            return self;
+        }
+        let (mut kept, mut places) = (Self::default(), vec![0; keep.len()]);
+        for (at, row) in self.rows.iter().enumerate().filter(|(at, _)| keep[*at]) {
+            let parent = row.parent.map(|parent| places[parent]);
+            places[at] = kept.add(parent, &row.name, row.role, &row.stats);
+        }
+        kept
+    }
+
+    /// Derives the self time of regions and of TOTAL as what their children leave, so that
+    /// everything adds up after rounding too. Returns a row whose total had to be raised for that.
+    pub fn balance(&mut self) -> Option<usize> {
+        let (mut inside, mut raised) = (vec![0u128; self.rows.len()], None);
+        for (at, Row { parent, role, stats, .. }) in self.rows.iter_mut().enumerate().rev() {
+            let is_derived = matches!(role, Role::Total | Role::Region);
+            let least = if is_derived { inside[at] } else { stats.self_time };
+            if stats.total < least {
+                (stats.total, raised) = (least, Some(at));
+            }
+            if is_derived {
+                stats.self_time = stats.total - inside[at];
+            }
+            if let Some(parent) = *parent {
+                inside[parent] =
+                    inside[parent].saturating_add(inside[at]).saturating_add(stats.self_time);
+            }
+        }
+        raised
+    }
+
+    /// The sum of the roots' totals.
+    pub fn total(&self) -> u128 {
+        let roots = self.rows.iter().filter(|row| row.parent.is_none());
+        roots.fold(0, |sum, row| sum.saturating_add(row.stats.total))
+    }
+
+    /// Each row's index and depth, in reading order: the longest profile first, kinds as in their
+    /// enum, and regions as they were first opened.
+    pub fn walk(&self) -> Vec<(usize, usize)> {
+        let mut order: Vec<usize> = (0..self.rows.len()).collect();
+        order.sort_by_key(|&at| {
+            let Row { name, parent, role, stats } = &self.rows[at];
+            let length = if *role == Role::Total { stats.total } else { 0 };
+            (*parent, *role, Reverse(length), (*role != Role::Region).then_some(name))
+        });
+        let children = |parent: Option<usize>, depth: usize| {
+            let first = order.partition_point(|&at| self.rows[at].parent < parent);
+            let end = order.partition_point(|&at| self.rows[at].parent <= parent);
+            order[first..end].iter().rev().map(move |&at| (at, depth))
+        };
+        let mut walked = Vec::with_capacity(order.len());
+        let mut waiting: Vec<_> = children(None, 0).collect();
+        while let Some((at, depth)) = waiting.pop() {
+            walked.push((at, depth));
+            waiting.extend(children(Some(at), depth + 1));
+        }
+        walked
+    }
+
+    fn in_reading_order(&self) -> impl Iterator<Item = (usize, &str, Role, &Stats)> {
+        self.walk().into_iter().map(|(at, depth)| {
+            let row = &self.rows[at];
+            (depth, &*row.name, row.role, &row.stats)
+        })
+    }
+}
+
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        self.in_reading_order().eq(other.in_reading_order())
+    }
+}

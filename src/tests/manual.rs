@@ -1,0 +1,18 @@
+//! The pages of the manual, so that `cargo test` compiles and runs their snippets.
+
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[doc = include_str!("../../docs/profiles.md")]
+struct Profiles;
+
+#[doc = include_str!("../../docs/regions-and-runs.md")]
+struct RegionsAndRuns;
+
+#[cfg(feature = "cuda")]
+#[doc = include_str!("../../docs/gpus-and-tools.md")]
+struct GpusAndTools;
+
+#[cfg(feature = "mpi")]
+#[doc = include_str!("../../docs/mpi.md")]
+struct Mpi;

@@ -1,0 +1,77 @@
+//! The timeline in Chrome's trace format, for Perfetto.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use crate::sys::clock::{self, Ticks};
+use crate::tools::label::{Label, Subject};
+use crate::tools::trace::{Origin, Trace};
+
+pub fn write(
+    trace: &Trace,
+    origin: Origin,
+    rank: u32,
+    process_name: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    // Slices that begin later are left out, and open ones end here, so they still nest.
+    let now = clock::now();
+    let nanos = |reading: Ticks| {
+        origin.nanos + clock::nanos(reading.min(now).saturating_sub(origin.reading))
+    };
+    // Viewers keep process 0 for the kernel.
+    let pid = u64::from(rank) + 1;
+    let name_event = |what, tid, name: &str| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
+
+    let missed = trace.missed();
+    write!(
+        out,
+        r#"{{"displayTimeUnit":"ns","otherData":{{"missing_slices":{missed}}},"traceEvents":["#
+    )?;
+    let warning =
+        if missed > 0 { format!(" (trace full: {missed} slices missing)") } else { String::new() };
+    write!(out, "\n{}", name_event("process_name", 0, &format!("{process_name}{warning}")))?;
+
+    let (chunks, mut openings, mut text) = (trace.chunks(), Vec::new(), Vec::new());
+    for chunk in chunks {
+        // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
+        // by a prime is distinct within a process, and for its first 2,000 threads within the job.
+        let tid = ((chunk.thread << 20) + pid) % i32::MAX as u64;
+        if let Some(name) = &chunk.thread_name {
+            write!(out, ",\n{}", name_event("thread_name", tid, name))?;
+        }
+        let place = format!(r#","pid":{pid},"tid":{tid},"ts":"#);
+        for slice in chunk.slices().filter(|slice| slice.start <= now) {
+            if openings.len() <= slice.label as usize {
+                openings = Label::all().into_iter().map(opening).collect();
+            }
+            let (start, end) = (nanos(slice.start), nanos(slice.end));
+            text.extend_from_slice(openings[slice.label as usize].as_bytes());
+            text.extend_from_slice(place.as_bytes());
+            push_microseconds(&mut text, start)?;
+            text.extend_from_slice(br#","dur":"#);
+            push_microseconds(&mut text, end.saturating_sub(start))?;
+            if let Some(turn) = slice.turn {
+                write!(text, r#","args":{{"iteration":{turn}}}"#)?;
+            }
+            text.push(b'}');
+        }
+        out.write_all(&text)?;
+        text.clear();
+    }
+    writeln!(out, "\n]}}")
+}
+
+/// The start of every event with this label.
+fn opening(label: &Label) -> String {
+    let category = if matches!(label.subject, Subject::Kind { .. }) { "kind" } else { "region" };
+    format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", json!(label.text))
+}
+
+fn push_microseconds(text: &mut Vec<u8>, nanos: u64) -> io::Result<()> {
+    serde_json::to_writer(&mut *text, &(nanos / 1000))?;
+    let digit = |unit: u64| b'0' + (nanos / unit % 10) as u8;
+    text.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
+    Ok(())
+}

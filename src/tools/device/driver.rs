@@ -1,0 +1,200 @@
+//! The few calls that we make to the CUDA driver. None waits, and none panics: a failure is
+//! reported once, and gives `None`.
+
+use std::ffi::c_void;
+use std::sync::{LazyLock, Once};
+
+use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
+
+use crate::sys::console::{warn, warn_once};
+
+/// Opaque handles, which any thread may use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Context(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stream(pub usize);
+#[derive(Clone, Copy, Debug)]
+pub struct Event(usize);
+
+/// Looked up by name, because cudarc's wrappers panic on a missing symbol, and which of them exist
+/// depends on the CUDA version that other crates ask for.
+struct Driver {
+    get_context: unsafe extern "C" fn(*mut usize) -> u32,
+    push_context: unsafe extern "C" fn(usize) -> u32,
+    pop_context: unsafe extern "C" fn(*mut usize) -> u32,
+    context_of: unsafe extern "C" fn(usize, *mut usize) -> u32,
+    is_capturing: unsafe extern "C" fn(usize, *mut u32) -> u32,
+    exchange_capture_mode: unsafe extern "C" fn(*mut u32) -> u32,
+    create_event: unsafe extern "C" fn(*mut usize, u32) -> u32,
+    destroy_event: unsafe extern "C" fn(usize) -> u32,
+    record_event: unsafe extern "C" fn(usize, usize) -> u32,
+    elapsed: unsafe extern "C" fn(*mut f32, usize, usize) -> u32,
+    start_profiler: unsafe extern "C" fn() -> u32,
+    stop_profiler: unsafe extern "C" fn() -> u32,
+}
+
+static DRIVER: LazyLock<Option<Driver>> = LazyLock::new(|| {
+    // SAFETY: the fields have the types that `cuda.h` declares, with handles as integers.
+    let driver = unsafe { load() };
+    if driver.is_none() {
+        warn("no CUDA driver was found, so there is no device time and no CUDA profiler control");
+    }
+    driver
+});
+
+unsafe fn load() -> Option<Driver> {
+    // SAFETY: loads the driver, as any CUDA program does. `culib` panics only if it is absent.
+    let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }?;
+    macro_rules! function {
+        ($name:literal) => {
+            // SAFETY: our caller vouches for the type, and cudarc never unloads the library.
+            *unsafe { library.get($name.as_bytes()) }.ok()?
+        };
+    }
+    Some(Driver {
+        get_context: function!("cuCtxGetCurrent"),
+        push_context: function!("cuCtxPushCurrent_v2"),
+        pop_context: function!("cuCtxPopCurrent_v2"),
+        context_of: function!("cuStreamGetCtx"),
+        is_capturing: function!("cuStreamIsCapturing"),
+        exchange_capture_mode: function!("cuThreadExchangeStreamCaptureMode"),
+        create_event: function!("cuEventCreate"),
+        destroy_event: function!("cuEventDestroy_v2"),
+        record_event: function!("cuEventRecord"),
+        elapsed: function!("cuEventElapsedTime"),
+        start_profiler: function!("cuProfilerStart"),
+        stop_profiler: function!("cuProfilerStop"),
+    })
+}
+
+fn check(call: &str, status: u32) -> Option<()> {
+    static FAILED: Once = Once::new();
+    if status != CUresult::CUDA_SUCCESS as u32 {
+        warn_once(
+            &FAILED,
+            format_args!(
+                "{call} failed with CUDA error {status}. Host times are not affected, and further failures are not reported"
+            ),
+        );
+        return None;
+    }
+    Some(())
+}
+
+pub fn set_profiling(on: bool) {
+    let Some(driver) = &*DRIVER else { return };
+    let (name, call) = if on {
+        ("cuProfilerStart", driver.start_profiler)
+    } else {
+        ("cuProfilerStop", driver.stop_profiler)
+    };
+    // SAFETY: it takes no arguments.
+    check(name, unsafe { call() });
+}
+
+impl Context {
+    /// Runs `act` in this context, and leaves the thread's own as it was.
+    pub fn enter<R>(self, act: impl FnOnce() -> Option<R>) -> Option<R> {
+        let (driver, mut current) = (DRIVER.as_ref()?, 0);
+        // SAFETY: the pointer is to a handle.
+        check("cuCtxGetCurrent", unsafe { (driver.get_context)(&mut current) })?;
+        if current == self.0 {
+            return act();
+        }
+        // SAFETY: whoever gave us the context keeps it alive.
+        check("cuCtxPushCurrent", unsafe { (driver.push_context)(self.0) })?;
+        let result = act();
+        // SAFETY: the pointer is to a handle.
+        check("cuCtxPopCurrent", unsafe { (driver.pop_context)(&mut current) });
+        result
+    }
+}
+
+impl Stream {
+    /// # Safety
+    /// The stream is alive.
+    pub unsafe fn context(self) -> Option<Context> {
+        let mut context = 0;
+        // SAFETY: the caller vouches for the stream, and the pointer is to a handle.
+        check("cuStreamGetCtx", unsafe { (DRIVER.as_ref()?.context_of)(self.0, &mut context) })?;
+        Some(Context(context))
+    }
+
+    /// Returns `None` without recording while the stream is being captured: the event would become
+    /// a part of the user's graph.
+    ///
+    /// # Safety
+    /// The stream is alive, and its context is the event's and is current.
+    pub unsafe fn record(self, event: Event) -> Option<()> {
+        let (driver, mut status) = (DRIVER.as_ref()?, 0);
+        // SAFETY: the caller vouches for the stream, and the pointer is to an enum of 32 bits.
+        let asked = unsafe { (driver.is_capturing)(self.0, &mut status) };
+        if asked == CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT as u32 {
+            return None;
+        }
+        check("cuStreamIsCapturing", asked)?;
+        (status == CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32).then_some(())?;
+        // SAFETY: the caller vouches for both.
+        check("cuEventRecord", unsafe { (driver.record_event)(event.0, self.0) })
+    }
+}
+
+pub enum Elapsed {
+    Nanos(u64),
+    NotReady,
+}
+
+impl Event {
+    /// In the current context.
+    pub fn new() -> Option<Self> {
+        let (mut event, with_timing) = (0, 0);
+        // SAFETY: the pointer is to a handle.
+        check("cuEventCreate", unsafe {
+            (DRIVER.as_ref()?.create_event)(&mut event, with_timing)
+        })?;
+        Some(Self(event))
+    }
+
+    /// # Safety
+    /// Its context is alive, and it is not used again.
+    pub unsafe fn destroy(self) {
+        if let Some(driver) = &*DRIVER {
+            // SAFETY: the caller vouches for the event.
+            check("cuEventDestroy", unsafe { (driver.destroy_event)(self.0) });
+        }
+    }
+
+    /// # Safety
+    /// The context of both events is alive.
+    pub unsafe fn until(self, end: Self) -> Option<Elapsed> {
+        let mut milliseconds = 0.0;
+        // SAFETY: the caller vouches for the events, and the pointer is to a float.
+        let status = unsafe { (DRIVER.as_ref()?.elapsed)(&mut milliseconds, self.0, end.0) };
+        if status == CUresult::CUDA_ERROR_NOT_READY as u32 {
+            return Some(Elapsed::NotReady);
+        }
+        check("cuEventElapsedTime", status)?;
+        Some(Elapsed::Nanos((f64::from(milliseconds) * 1e6).round() as u64))
+    }
+}
+
+/// Runs `act` so that its queries cannot spoil a graph that any thread is capturing.
+pub fn beside_captures<R>(act: impl FnOnce() -> Option<R>) -> Option<R> {
+    let (driver, mut mode) =
+        (DRIVER.as_ref()?, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32);
+    let mut exchange = || {
+        // SAFETY: the pointer is to an enum of 32 bits.
+        let status = unsafe { (driver.exchange_capture_mode)(&mut mode) };
+        check("cuThreadExchangeStreamCaptureMode", status)
+    };
+    exchange()?;
+    let result = act();
+    exchange();
+    result
+}
+
+impl From<*mut c_void> for Stream {
+    fn from(stream: *mut c_void) -> Self {
+        Self(stream as usize)
+    }
+}

@@ -1,0 +1,81 @@
+//! Waiting for the device at the edges of top-level kinds, so that host times include its work.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once, PoisonError, RwLock};
+
+use crate::api::kinds::KindTable;
+use crate::sys::console::warn_once;
+use crate::sys::enable::ENABLED;
+use crate::sys::reentry::Mute;
+
+type Wait = Arc<dyn Fn() + Send + Sync>;
+
+static WAIT: RwLock<Option<Wait>> = RwLock::new(None);
+static SYNCING: AtomicBool = AtomicBool::new(false);
+
+/// Registers the function that waits for your device: HIP, SYCL, wgpu or any other.
+///
+/// It is called only during a run with the option `sync`: before each start and stop of a
+/// top-level kind or of TOTAL, on the thread that makes it. Host times then include the device's
+/// work, at the price of the overlap between the two.
+///
+/// ```
+/// # fn hip_device_synchronize() {}
+/// timeprofile::set_device_sync(|| hip_device_synchronize());
+/// ```
+#[inline]
+pub fn set_device_sync(wait: impl Fn() + Send + Sync + 'static) {
+    if ENABLED {
+        replace(Some(Arc::new(wait)));
+    }
+}
+
+/// Returns the old one, whose destructor must not run under the lock.
+fn replace(wait: Option<Wait>) -> Option<Wait> {
+    std::mem::replace(&mut WAIT.write().unwrap_or_else(PoisonError::into_inner), wait)
+}
+
+pub fn set_syncing(on: bool) {
+    SYNCING.store(on, Relaxed);
+}
+
+/// `from` and `to` differ only for a switch.
+#[inline(always)]
+pub fn sync_at_edge<'a>(kinds: impl FnOnce() -> &'a KindTable, from: usize, to: usize) {
+    if SYNCING.load(Relaxed) {
+        sync_unless_lower_level(kinds(), from, to);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn sync_unless_lower_level(kinds: &KindTable, from: usize, to: usize) {
+    thread_local! {
+        static WAITING: Cell<bool> = const { Cell::new(false) };
+    }
+    let is_top_level = || !(kinds.is_lower_level(from) && kinds.is_lower_level(to));
+    // The function may be timed itself.
+    if !Mute::is_on() && is_top_level() && !WAITING.replace(true) {
+        wait_for_device();
+        WAITING.set(false);
+    }
+}
+
+fn wait_for_device() {
+    static MISSING: Once = Once::new();
+    let Some(wait) = WAIT.read().unwrap_or_else(PoisonError::into_inner).clone() else {
+        return warn_once(
+            &MISSING,
+            "the option `sync` does nothing until `set_device_sync` is called",
+        );
+    };
+    // We may be in a guard's destructor during a panic, where a second one would abort.
+    if catch_unwind(AssertUnwindSafe(&*wait)).is_err() {
+        crate::sys::console::warn(
+            "the function given to `set_device_sync` panicked, and is not called again",
+        );
+        replace(Some(Arc::new(|| ())));
+    }
+}
