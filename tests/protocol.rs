@@ -1,20 +1,27 @@
 //! Model-checks the library's own reader and writer protocol, on loom's primitives, under the
 //! orders of memory that a weakly ordered CPU may show.
 
-#[path = "../src/sys/fair_mutex.rs"]
-mod fair_mutex;
 #[path = "../src/threads/seqlock.rs"]
 mod seqlock;
 
-mod sys {
-    pub(crate) use super::{fair_mutex, sync};
-}
-
 mod sync {
     pub use loom::cell::UnsafeCell;
+    pub use loom::sync::MutexGuard as Guard;
     pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
-    pub use loom::sync::{Mutex, MutexGuard};
     pub use loom::thread::yield_now;
+
+    #[derive(Debug)]
+    pub struct Lock<T>(loom::sync::Mutex<T>);
+
+    impl<T> Lock<T> {
+        pub fn new(value: T) -> Self {
+            Self(loom::sync::Mutex::new(value))
+        }
+
+        pub fn lock(&self) -> Guard<'_, T> {
+            self.0.lock().unwrap()
+        }
+    }
 }
 
 use std::sync::atomic::Ordering::Relaxed;

@@ -386,3 +386,31 @@ fn sync_waits_for_the_device_at_the_edges_of_top_level_kinds() {
         drop(run);
     });
 }
+
+#[test]
+fn a_fork_never_copies_a_lock_that_another_thread_holds() {
+    isolated(|| {
+        let _run = init("trace=/dev/null").unwrap();
+        let use_locks = |turn: u64| {
+            timeprofile::set_metadata("turn", turn);
+            timeprofile::region!("label {}", turn % 1000);
+            Report::capture();
+        };
+        std::thread::spawn(move || (0..).for_each(|turn| timeprofile::set_metadata("busy", turn)));
+        std::thread::spawn(move || (0..).for_each(use_locks));
+        for turn in 0..100 {
+            // SAFETY: the child uses only this library and the allocator, which are what is tested.
+            let (forked, mut status) = (unsafe { libc::fork() }, -1);
+            if forked == 0 {
+                // SAFETY: no preconditions. It turns a hang into a failure.
+                unsafe { libc::alarm(20) };
+                use_locks(turn);
+                // SAFETY: no preconditions.
+                unsafe { libc::_exit(Report::capture().metadata("turn").is_none().into()) };
+            }
+            // SAFETY: the pointer is to an integer.
+            unsafe { libc::waitpid(forked, &mut status, 0) };
+            assert_eq!(status, 0);
+        }
+    });
+}

@@ -1,6 +1,6 @@
 //! What makes an enum a set of kinds, and the macro that declares one.
 
-use std::sync::LazyLock;
+use crate::sys::lock::Lazy;
 
 /// An enum whose variants name the timers of a [`TimeProfile`](crate::TimeProfile).
 ///
@@ -24,7 +24,7 @@ pub(crate) const TOTAL: &str = "total";
 
 /// One enum's kinds: top-level ones, lower-level ones, then TOTAL. Its address names the enum.
 #[derive(Debug)]
-pub struct KindTable(LazyLock<Labels>);
+pub struct KindTable(Lazy<Labels>);
 
 /// The labels of an enum's kinds, without TOTAL.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl Labels {
 impl KindTable {
     /// A table that is filled at its first use.
     pub const fn new(labels: fn() -> Labels) -> Self {
-        Self(LazyLock::new(labels))
+        Self(Lazy::new(labels))
     }
 
     /// The index of TOTAL, which is also the number of other kinds.

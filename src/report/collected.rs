@@ -1,7 +1,7 @@
 //! What is recorded about a run without asking. People share reports, so this never includes the
 //! arguments, the environment or the user's name.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::metadata::{self, Metadata, Value};
 use crate::account::{Edge, Identity, Ledger};
@@ -9,6 +9,7 @@ use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::run::launcher::Placement;
 use crate::sys::clock::{self, Clock};
+use crate::sys::lock::Lazy;
 use crate::sys::process::{self, FIRST_USE};
 
 pub const WALL: &str = "wall_ns";
@@ -26,7 +27,7 @@ pub const NUMBERS: [&str; 7] = [WALL, USER, SYSTEM, RANKS, LEAST_RANKS, THREADS,
 
 const JOB_ID_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
 
-static UNCHANGING: LazyLock<Metadata> = LazyLock::new(|| {
+static UNCHANGING: Lazy<Metadata> = Lazy::new(|| {
     let executable = std::env::current_exe().ok();
     let executable = executable.as_deref().and_then(|path| path.file_name());
     let started = FIRST_USE.date.max(std::time::UNIX_EPOCH);

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Mutex;
 
 use crate::sys::enable::ENABLED;
-use crate::sys::lock::lock;
+use crate::sys::lock::Lock;
 
 /// Up to here, every JSON reader holds an integer exactly.
 pub(crate) const MAX_EXACT_INTEGER: u128 = 1 << 53;
@@ -26,7 +25,7 @@ pub(crate) type Metadata = BTreeMap<String, Value>;
 
 const VARIES: &str = "(varies)";
 
-static METADATA: Mutex<Metadata> = Mutex::new(Metadata::new());
+static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
 
 /// Adds a fact about this run to every later report, in place of an earlier one with this key.
 ///
@@ -37,15 +36,15 @@ static METADATA: Mutex<Metadata> = Mutex::new(Metadata::new());
 /// ```
 #[inline]
 pub fn set_metadata(key: impl Into<String>, value: impl Into<Value>) {
-    if ENABLED {
+    if ENABLED && !crate::sys::reentry::is_inside() {
         let (key, value) = (key.into(), value.into());
         let value = if let Value::Number(number) = value { number.into() } else { value };
-        lock(&METADATA).insert(key, value);
+        METADATA.lock().insert(key, value);
     }
 }
 
 pub(super) fn current() -> Metadata {
-    lock(&METADATA).clone()
+    METADATA.lock().clone()
 }
 
 /// Merges two sets, with `combine` for the keys that are in both.

@@ -1,5 +1,7 @@
 //! The open run, which ends exactly once, however the program does.
 
+#![allow(clippy::disallowed_types, reason = "held while files are written")]
+
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
@@ -8,9 +10,12 @@ use super::RunError;
 use super::outputs::Outputs;
 use crate::report::Report;
 use crate::sys::console::{warn, warn_once};
-use crate::sys::lock::lock;
 use crate::threads::{Settings, with_registry};
 use crate::tools::device::set_syncing;
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 static OPEN: Mutex<Option<Arc<Session>>> = Mutex::new(None);
 /// The process that opened it. A forked child inherits the run, and must not write it.
@@ -57,7 +62,7 @@ impl Session {
     }
 
     fn write_snapshots(&self, period: Duration) {
-        let (mut has_ended, failed) = (lock(&self.has_ended), Once::new());
+        let (mut has_ended, failed) = (lock(&self.has_ended), false.into());
         while !*has_ended {
             if let Err(error) = self.outputs.write_snapshot() {
                 warn_once(&failed, error);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Writes what `render` makes, in one write, so that ranks and threads do not interleave.
 /// `render` is told whether to use colour.
@@ -21,6 +21,8 @@ pub fn warn(message: impl Display) {
     let _ = io::stderr().write_all(format!("timeprofile: {message}\n").as_bytes());
 }
 
-pub fn warn_once(once: &Once, message: impl Display) {
-    once.call_once(|| warn(message));
+pub fn warn_once(has_warned: &AtomicBool, message: impl Display) {
+    if !has_warned.swap(true, Relaxed) {
+        warn(message);
+    }
 }

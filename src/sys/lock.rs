@@ -1,7 +1,126 @@
-//! Locking that a panic on another thread cannot turn into one of ours.
+//! The only locks of the library: `clippy.toml` forbids the standard ones elsewhere.
+//!
+//! A thread that holds one is [`Inside`] the library, and no thread forks meanwhile. So nobody may
+//! hold one while waiting for a file, a stream or the user's code.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+#![allow(clippy::disallowed_types)]
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use super::fork::NoFork;
+use super::reentry::Inside;
+
+/// Fields drop in this order.
+#[derive(Debug)]
+struct Section {
+    _no_fork: NoFork,
+    _inside: Option<Inside>,
+}
+
+impl Section {
+    #[inline]
+    fn new() -> Self {
+        Self { _inside: Inside::enter(), _no_fork: NoFork::new() }
+    }
+}
+
+/// A mutex that knows no poison, and that a thread cannot keep by locking it again and again, as
+/// one that takes reports in a loop would keep the standard one.
+///
+/// A public function enters the library before it locks, and does nothing if it cannot.
+#[derive(Debug, Default)]
+pub struct Lock<T> {
+    /// Held by whoever is next.
+    queue: Mutex<()>,
+    has_next: AtomicBool,
+    value: Mutex<T>,
+}
+
+#[derive(Debug)]
+pub struct Guard<'a, T> {
+    value: MutexGuard<'a, T>,
+    _section: Section,
+}
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self { queue: Mutex::new(()), has_next: AtomicBool::new(false), value: Mutex::new(value) }
+    }
+
+    #[inline]
+    pub fn lock(&self) -> Guard<'_, T> {
+        let _section = Section::new();
+        let free = (!self.has_next.load(Relaxed)).then(|| self.value.try_lock().ok()).flatten();
+        Guard { value: free.unwrap_or_else(|| self.wait()), _section }
+    }
+
+    #[cold]
+    fn wait(&self) -> MutexGuard<'_, T> {
+        let _next = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        self.has_next.store(true, Relaxed);
+        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
+        self.has_next.store(false, Relaxed);
+        value
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+/// A value that is set once. Setting it is a lock, and reading it afterwards is none.
+#[derive(Debug, Default)]
+pub struct Once<T>(OnceLock<T>);
+
+impl<T> Once<T> {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<&T> {
+        self.0.get()
+    }
+
+    #[inline]
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| self.init(make))
+    }
+
+    #[cold]
+    fn init(&self, make: impl FnOnce() -> T) -> &T {
+        let _section = Section::new();
+        self.0.get_or_init(make)
+    }
+}
+
+/// A value that is made at its first use.
+#[derive(Debug)]
+pub struct Lazy<T>(Once<T>, fn() -> T);
+
+impl<T> Lazy<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self(Once::new(), make)
+    }
+}
+
+impl<T> Deref for Lazy<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0.get_or_init(self.1)
+    }
 }

@@ -3,10 +3,9 @@
 pub mod clock;
 pub mod console;
 pub mod enable;
-pub mod fair_mutex;
 pub mod file;
+pub mod fork;
 pub mod lock;
 pub mod process;
 pub mod reentry;
-pub mod sync;
 pub mod text;

@@ -1,12 +1,13 @@
 //! What the operating system knows about this process.
 
-use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
+
+use crate::sys::lock::Lazy;
 
 pub use platform::host;
 
 /// When the process first used this library.
-pub static FIRST_USE: LazyLock<Moment> = LazyLock::new(|| Moment {
+pub static FIRST_USE: Lazy<Moment> = Lazy::new(|| Moment {
     date: SystemTime::now(),
     instant: Instant::now(),
     process: std::process::id(),

@@ -9,17 +9,15 @@ mod reports;
 mod tables;
 mod threads;
 
-use std::sync::Mutex;
-
 use crate::run::launcher::Placement;
 use crate::sys::clock::scripted::{self, at};
-use crate::sys::lock::lock;
 use crate::{Report, Stats, TimeProfile};
 
 /// Runs `test` on a new thread, at time 0, in a process that has measured nothing.
 fn scripted(test: impl FnOnce() + Send) {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _alone = lock(&ONE_AT_A_TIME);
+    #[allow(clippy::disallowed_types, reason = "ours would keep the test out of the library")]
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _alone = ONE_AT_A_TIME.lock();
     at(0);
     scripted::set_megahertz(1000);
     on_thread(|| crate::threads::with_registry(|registry| *registry = Default::default()));

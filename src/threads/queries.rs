@@ -7,11 +7,11 @@ use super::shared::{Record, visit_all};
 use crate::account::{Identity, Ledger};
 use crate::report::{Figures, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
-use crate::sys::reentry::Mute;
+use crate::sys::reentry::Inside;
 
 /// Everything that the process has measured up to now.
 pub fn capture() -> Figures {
-    let Some(_mute) = Mute::new() else { return Figures::default() };
+    let Some(_inside) = Inside::enter() else { return Figures::default() };
     let registry = Registry::lock();
     let reading = clock::now();
     let copies: Vec<Ledger> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();

@@ -2,20 +2,20 @@
 //!
 //! Its lock is taken before any record's. The hot path takes neither.
 
-use std::sync::{Arc, LazyLock, MutexGuard};
+use std::sync::Arc;
 
 use super::shared::{Letter, Record, Settings, visit_all};
 use crate::account::{Change, Identity, Ledger};
 use crate::api::kinds::KindTable;
 use crate::report::{Count, Figures, Tree};
 use crate::sys::clock::{self, Ticks};
-use crate::sys::fair_mutex::FairMutex;
-use crate::sys::reentry::Mute;
+use crate::sys::lock::{Guard, Lazy, Lock};
+use crate::sys::reentry::Inside;
 
-pub(super) static REGISTRY: LazyLock<FairMutex<Registry>> = LazyLock::new(|| {
+pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
     #[cfg(unix)]
-    super::fork::install_handlers();
-    FairMutex::default()
+    crate::sys::fork::in_each_child(|| Registry::lock().forget_other_threads());
+    Lock::default()
 });
 
 #[derive(Debug, Default)]
@@ -58,13 +58,13 @@ impl LiveProfile {
 
 /// Runs `act` under the registry's lock, unless this thread is inside the library already.
 pub fn with_registry<R>(act: impl FnOnce(&mut Registry) -> R) -> Option<R> {
-    let _mute = Mute::new()?;
+    let _inside = Inside::enter()?;
     Some(act(&mut Registry::lock()))
 }
 
 impl Registry {
-    /// For a caller that has muted its thread.
-    pub(super) fn lock() -> MutexGuard<'static, Self> {
+    /// For a caller that is inside the library.
+    pub fn lock() -> Guard<'static, Self> {
         REGISTRY.lock()
     }
 

@@ -6,8 +6,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::sys::fair_mutex::FairMutex;
-use crate::sys::sync::{AtomicBool, AtomicU64, MutexGuard, UnsafeCell, fence, yield_now};
+use super::sync::{AtomicBool, AtomicU64, Guard, Lock, UnsafeCell, fence, yield_now};
 
 /// Whatever [`update`](Self::update) changes in a `T` and readers look at must be atomic.
 #[derive(Debug)]
@@ -16,7 +15,7 @@ pub struct SeqLock<T, Letter> {
     /// There is mail or a reader. Written only under the mailbox's lock.
     attention: AtomicBool,
     value: UnsafeCell<T>,
-    mailbox: FairMutex<Vec<Letter>>,
+    mailbox: Lock<Vec<Letter>>,
 }
 
 // SAFETY: `&mut T` exists only under the lock that readers hold. Beside the writer's `&T`, they
@@ -29,7 +28,7 @@ impl<T, Letter> SeqLock<T, Letter> {
             sequence: AtomicU64::new(0),
             attention: AtomicBool::new(false),
             value: UnsafeCell::new(value),
-            mailbox: FairMutex::default(),
+            mailbox: Lock::new(Vec::new()),
         }
     }
 
@@ -83,7 +82,7 @@ impl<T, Letter> SeqLock<T, Letter> {
 pub struct Reader<'a, T, Letter> {
     lock: &'a SeqLock<T, Letter>,
     /// What the writer has yet to act on.
-    pub mail: MutexGuard<'a, Vec<Letter>>,
+    pub mail: Guard<'a, Vec<Letter>>,
 }
 
 impl<T, Letter> Reader<'_, T, Letter> {

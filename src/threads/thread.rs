@@ -7,7 +7,7 @@ use super::registry::Registry;
 use super::shared::{Letter, Record};
 use crate::account::{Change, Edge, Identity, Ledger, Listener, Ticket};
 use crate::api::kinds::KindTable;
-use crate::sys::reentry::{Mute, fast_record};
+use crate::sys::reentry::{Door, Inside};
 use crate::tools::Stream;
 
 /// An edge whose clock has not been read yet.
@@ -37,20 +37,27 @@ pub fn update_or<R>(
     operation: impl Fn(&Ledger, Call<'_>) -> Option<R>,
     prepare: impl FnOnce(&mut Owner) -> Option<R>,
 ) -> Option<R> {
-    // SAFETY: the pointer is to this thread's record, and is cleared before its owner lets go.
-    if let Some(record) = unsafe { fast_record().as_ref() }
-        && !record.ledger.needs_attention()
-    {
-        // SAFETY: this is the record's thread, and every other use of it mutes this path.
-        let done = unsafe {
-            record.ledger.update(
-                #[inline(always)]
-                |ledger, ticket| operation(ledger, Call { record, ticket, listener: None }),
-            )
-        };
-        if done.is_some() {
-            return done;
-        }
+    let done = Door::with(|door| {
+        door.by_shortcut(
+            #[inline(always)]
+            |record| {
+                // SAFETY: the pointer is to this thread's record, and is cleared before its owner lets go.
+                let record = unsafe { &*record.cast::<Record>() };
+                if record.ledger.needs_attention() {
+                    return None;
+                }
+                // SAFETY: this is the record's thread, and it is inside the library only once.
+                unsafe {
+                    record.ledger.update(
+                        #[inline(always)]
+                        |ledger, ticket| operation(ledger, Call { record, ticket, listener: None }),
+                    )
+                }
+            },
+        )
+    });
+    if done.is_some() {
+        return done;
     }
     update_slowly(operation, prepare)
 }
@@ -115,13 +122,13 @@ fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
 
 #[inline]
 fn with_slot<R>(act: impl FnOnce(&mut Option<Owner>) -> R) -> Option<R> {
-    let mut mute = Mute::new()?;
+    let mut inside = Inside::enter()?;
     let acted = OWNER.try_with(|slot| {
         let mut slot = slot.try_borrow_mut().ok()?;
         let result = act(&mut slot);
         let unheard = slot.as_ref().filter(|owner| !owner.stream.is_active());
-        mute.fast_record_afterwards =
-            unheard.map_or(std::ptr::null(), |owner| Arc::as_ptr(&owner.record));
+        inside.shortcut_afterwards =
+            unheard.map_or(std::ptr::null(), |owner| Arc::as_ptr(&owner.record).cast());
         Some(result)
     });
     acted.ok()?
@@ -218,9 +225,11 @@ fn act_on(letter: Letter, ledger: &mut Ledger, stream: &mut Stream) {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        // Muted already if `exit` was called from inside the library, where a lock may be held.
-        let Some(mut mute) = Mute::new() else { return std::mem::forget(self.record.clone()) };
-        mute.fast_record_afterwards = std::ptr::null();
+        // Insided already if `exit` was called from inside the library, where a lock may be held.
+        let Some(mut inside) = Inside::enter() else {
+            return std::mem::forget(self.record.clone());
+        };
+        inside.shortcut_afterwards = std::ptr::null();
         let reading = self.record.clock.now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();

@@ -1,14 +1,14 @@
 //! HPE's CrayPat, whose regions are numbered.
 
 use std::ffi::{c_char, c_int};
-use std::sync::{Mutex, Once};
+use std::sync::atomic::AtomicBool;
 
 use hashbrown::HashSet;
 
 use super::Tool;
 use super::symbols::Symbols;
 use crate::sys::console::warn_once;
-use crate::sys::lock::lock;
+use crate::sys::lock::Lock;
 use crate::tools::label::{Label, Subject};
 
 const LIMIT_VARIABLE: &str = "PAT_RT_REGION_MAX";
@@ -20,7 +20,7 @@ struct CrayPat {
     begin: unsafe extern "C" fn(c_int, *const c_char) -> c_int,
     end: extern "C" fn(c_int) -> c_int,
     record: Option<extern "C" fn(c_int) -> c_int>,
-    ids: Mutex<Ids>,
+    ids: Lock<Ids>,
 }
 
 /// Ours are counted down from the limit, away from the small ones that users pick.
@@ -41,15 +41,15 @@ pub(super) fn find() -> Option<Box<dyn Tool>> {
             begin: symbols.function("PAT_region_begin")?,
             end: symbols.function("PAT_region_end")?,
             record: symbols.function("PAT_record"),
-            ids: Mutex::new(Ids { highest_free, users: HashSet::new() }),
+            ids: Lock::new(Ids { highest_free, users: HashSet::new() }),
         }))
     }
 }
 
 impl Tool for CrayPat {
     fn register(&self, label: &'static Label) -> usize {
-        static EXHAUSTED: Once = Once::new();
-        let mut ids = lock(&self.ids);
+        static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+        let mut ids = self.ids.lock();
         if let Subject::Region { id: Some(id) } = label.subject
             && (1..=ids.highest_free).contains(&(id as usize))
         {

@@ -1,11 +1,10 @@
 //! How a kind or a region appears in other tools.
 
 use std::ffi::CString;
-use std::sync::{LazyLock, Mutex, OnceLock};
+
+use crate::sys::lock::{Lazy, Lock, Once};
 
 use hashbrown::HashMap;
-
-use crate::sys::lock::lock;
 
 const KIND_COLOURS: [u32; 7] =
     [0x00FF00, 0x0000FF, 0xFFFF00, 0xFF00FF, 0x00FFFF, 0xFF0000, 0xFFFFFF];
@@ -37,16 +36,16 @@ pub struct Label {
     /// How many labels were made before it.
     pub number: u32,
     /// What each tool answered when it was told of this label.
-    pub handles: [OnceLock<usize>; MAX_TOOLS],
+    pub handles: [Once<usize>; MAX_TOOLS],
 }
 
 type Interned = HashMap<(String, Subject), &'static Label>;
-static INTERNED: LazyLock<Mutex<Interned>> = LazyLock::new(Mutex::default);
+static INTERNED: Lazy<Lock<Interned>> = Lazy::new(Lock::default);
 
 impl Label {
     #[cold]
     pub fn of(text: String, subject: Subject) -> &'static Self {
-        let mut interned = lock(&INTERNED);
+        let mut interned = INTERNED.lock();
         let number = interned.len() as u32;
         interned.entry((text, subject)).or_insert_with_key(|(text, _)| {
             let (c_text, argb) = (c_string(text), 0xFF00_0000 | colour(text, subject));
@@ -63,7 +62,7 @@ impl Label {
 
     #[cfg(any(feature = "json", all(test, feature = "enable")))]
     pub fn all() -> Vec<&'static Self> {
-        let interned = lock(&INTERNED);
+        let interned = INTERNED.lock();
         let mut all: Vec<_> = interned.values().copied().collect();
         drop(interned);
         all.sort_unstable_by_key(|label| label.number);

@@ -21,13 +21,11 @@ mod symbols;
 #[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
 
-use std::sync::{LazyLock, Mutex};
-
 pub(crate) use stream::Stream;
 
 use crate::sys::console::warn;
 use crate::sys::enable::ENABLED;
-use crate::sys::lock::lock;
+use crate::sys::lock::{Lazy, Lock};
 use crate::tools::label::Label;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless.
@@ -73,7 +71,7 @@ struct Tools {
     present: Vec<(&'static str, Box<dyn Tool>)>,
 }
 
-static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
+static TOOLS: Lazy<Tools> = Lazy::new(|| {
     let is_nvtx_allowed = is_allowed(NVTX);
     if !cfg!(feature = "nvtx") && is_nvtx_allowed && is_under_nsight() {
         warn(
@@ -142,9 +140,9 @@ pub fn stop_capture() {
 }
 
 fn capture(on: bool) {
-    static CAPTURING: Mutex<Option<bool>> = Mutex::new(None);
-    let Some(_mute) = crate::sys::reentry::Mute::new() else { return };
-    let mut capturing = lock(&CAPTURING);
+    static CAPTURING: Lock<Option<bool>> = Lock::new(None);
+    let Some(_inside) = crate::sys::reentry::Inside::enter() else { return };
+    let mut capturing = CAPTURING.lock();
     if capturing.replace(on) != Some(on) {
         TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));
         CAPTURE_ONLY.iter().for_each(|capture| capture(on));

@@ -5,11 +5,11 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::UNIX_EPOCH;
 
 use crate::sys::clock::{self, Ticks};
-use crate::sys::lock::lock;
+use crate::sys::lock::Lock;
 use crate::tools::label::Label;
 
 /// Chunks double between these sizes: short threads waste little, and no allocation stalls long.
@@ -81,26 +81,26 @@ struct PaddedCounter(AtomicU64);
 pub struct Trace {
     bytes: usize,
     threads: AtomicU64,
-    timeline: Mutex<Arc<Timeline>>,
+    timeline: Lock<Arc<Timeline>>,
 }
 
 /// What was recorded since the last reset.
 #[derive(Debug, Default)]
 struct Timeline {
     bytes_left: AtomicUsize,
-    chunks: Mutex<Vec<Arc<Chunk>>>,
+    chunks: Lock<Vec<Arc<Chunk>>>,
     /// Several counters, so that threads do not fight over one once the trace is full.
     missed: [PaddedCounter; 32],
 }
 
 impl Trace {
     pub fn new(bytes: usize) -> Self {
-        Self { bytes, threads: 0.into(), timeline: Timeline::new(bytes).into() }
+        Self { bytes, threads: 0.into(), timeline: Lock::new(Timeline::new(bytes)) }
     }
 
     /// Each thread's chunks are in the order of time.
     pub fn chunks(&self) -> Vec<Arc<Chunk>> {
-        lock(&self.timeline().chunks).clone()
+        self.timeline().chunks.lock().clone()
     }
 
     /// The slices that there was no room for.
@@ -110,13 +110,13 @@ impl Trace {
 
     /// Begins anew. What a thread records before it has [restarted](Recorder::restart) is lost.
     pub fn reset(&self) {
-        let old = std::mem::replace(&mut *lock(&self.timeline), Timeline::new(self.bytes));
+        let old = std::mem::replace(&mut *self.timeline.lock(), Timeline::new(self.bytes));
         old.bytes_left.store(0, Relaxed);
-        lock(&old.chunks).clear();
+        old.chunks.lock().clear();
     }
 
     fn timeline(&self) -> Arc<Timeline> {
-        Arc::clone(&lock(&self.timeline))
+        Arc::clone(&self.timeline.lock())
     }
 }
 
@@ -139,7 +139,7 @@ impl Timeline {
         slots.try_reserve_exact(slices).ok()?;
         slots.resize_with(slices, Slot::default);
         let chunk = Arc::new(Chunk { thread, thread_name, slots: slots.into(), len: 0.into() });
-        lock(&self.chunks).push(Arc::clone(&chunk));
+        self.chunks.lock().push(Arc::clone(&chunk));
         Some(chunk)
     }
 }

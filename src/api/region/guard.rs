@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use crate::account::{NO_TICKET, Origin, Site, Ticket};
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::Mute;
+use crate::sys::reentry::{Inside, is_inside};
 use crate::threads::thread;
 
 /// Closes its region when dropped. The macros make one.
@@ -83,7 +83,7 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
     }
     // Formatting allocates, so an allocator that builds a name must not get to do it in turn.
-    if Mute::is_on() {
+    if is_inside() {
         return NO_TICKET;
     }
     let opened = BUFFER.try_with(|buffer| {
@@ -104,7 +104,7 @@ struct NameBuffer(String);
 impl Write for NameBuffer {
     #[inline]
     fn write_str(&mut self, part: &str) -> fmt::Result {
-        let _mute = (self.0.capacity() - self.0.len() < part.len()).then(Mute::new);
+        let _inside = (self.0.capacity() - self.0.len() < part.len()).then(Inside::enter);
         self.0.push_str(part);
         Ok(())
     }

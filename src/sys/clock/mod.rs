@@ -1,7 +1,8 @@
 //! The only module that reads the clock. Everything else takes ticks as arguments.
 
-use std::sync::LazyLock;
 use std::time::Duration;
+
+use crate::sys::lock::Lazy;
 
 mod counter;
 #[cfg(all(test, feature = "enable"))]
@@ -14,8 +15,8 @@ use scripted::Counter;
 /// A reading of the raw counter, or the distance between two.
 pub type Ticks = u64;
 
-static CALIBRATED: LazyLock<Counter> = LazyLock::new(|| {
-    LazyLock::force(&crate::sys::process::FIRST_USE);
+static CALIBRATED: Lazy<Counter> = Lazy::new(|| {
+    let _ = *crate::sys::process::FIRST_USE;
     Counter::new()
 });
 

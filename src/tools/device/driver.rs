@@ -2,11 +2,12 @@
 //! reported once, and gives `None`.
 
 use std::ffi::c_void;
-use std::sync::{LazyLock, Once};
+use std::sync::atomic::AtomicBool;
 
 use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
 
 use crate::sys::console::{warn, warn_once};
+use crate::sys::lock::Lazy;
 
 /// Opaque handles, which any thread may use.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +34,7 @@ struct Driver {
     stop_profiler: unsafe extern "C" fn() -> u32,
 }
 
-static DRIVER: LazyLock<Option<Driver>> = LazyLock::new(|| {
+static DRIVER: Lazy<Option<Driver>> = Lazy::new(|| {
     // SAFETY: the fields have the types that `cuda.h` declares, with handles as integers.
     let driver = unsafe { load() };
     if driver.is_none() {
@@ -68,7 +69,7 @@ unsafe fn load() -> Option<Driver> {
 }
 
 fn check(call: &str, status: u32) -> Option<()> {
-    static FAILED: Once = Once::new();
+    static FAILED: AtomicBool = AtomicBool::new(false);
     if status != CUresult::CUDA_SUCCESS as u32 {
         warn_once(
             &FAILED,

@@ -1,8 +1,9 @@
 //! Pairs of CUDA events, from a bounded pool, on their way to becoming device time.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
@@ -11,8 +12,8 @@ use super::driver::{Context, Elapsed, Event, Stream, beside_captures};
 use crate::account::Identity;
 use crate::report::Stats;
 use crate::sys::console::warn_once;
-use crate::sys::lock::lock;
-use crate::threads::with_registry;
+use crate::sys::lock::{Guard, Lock, Once};
+use crate::threads::Registry;
 
 /// For each context. It is several times what a stream queues before a launch blocks.
 const MAX_PAIRS: usize = 4096;
@@ -21,7 +22,7 @@ const BATCH: usize = 32;
 /// How long a report waits for a device on which nothing finishes.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-static POOLS: Mutex<Pools> = Mutex::new(Pools { all: Vec::new(), recorded: 0 });
+static POOLS: Lock<Pools> = Lock::new(Pools { all: Vec::new(), recorded: 0 });
 /// The process that made them, if any has. A forked child must not touch its parent's driver.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
@@ -54,8 +55,8 @@ struct Pending {
     is_overdue: bool,
 }
 
-fn pools() -> MutexGuard<'static, Pools> {
-    lock(&POOLS)
+fn pools() -> Guard<'static, Pools> {
+    POOLS.lock()
 }
 
 /// An interval whose first event has been recorded.
@@ -113,10 +114,10 @@ impl Interval {
 impl Pools {
     fn of(&mut self, context: Context, owner: Option<&Arc<CudaContext>>) -> &mut Pool {
         let at = self.all.iter().position(|pool| pool.context == context).unwrap_or_else(|| {
-            static AT_EXIT: Once = Once::new();
+            static AT_EXIT: Once<i32> = Once::new();
             // Handlers run latest first, so this one still finds the driver working.
             // SAFETY: the handler takes no arguments and does not unwind.
-            AT_EXIT.call_once(|| _ = unsafe { libc::atexit(settle_at_exit) });
+            AT_EXIT.get_or_init(|| unsafe { libc::atexit(settle_at_exit) });
             PROCESS.store(std::process::id(), Relaxed);
             self.all.push(Pool {
                 context,
@@ -136,7 +137,7 @@ impl Pools {
 impl Pool {
     /// The context is current.
     fn take_pair(&mut self) -> Option<Pair> {
-        static EXHAUSTED: Once = Once::new();
+        static EXHAUSTED: AtomicBool = AtomicBool::new(false);
         if self.free.is_empty() && self.pairs >= BATCH {
             self.collect();
         }
@@ -175,15 +176,14 @@ impl Pool {
         self.pending.retain(|(_, queue)| !queue.is_empty());
         self.free.extend(finished.iter().map(|(pending, _)| pending.pair));
         if !finished.is_empty() {
-            with_registry(|registry| {
-                for (pending, nanos) in
-                    finished.iter().filter_map(|(pending, nanos)| Some((pending, (*nanos)?)))
-                {
-                    let stats =
-                        Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
-                    registry.add_to_kind(&pending.profile, pending.kind, &stats);
-                }
-            });
+            let mut registry = Registry::lock();
+            for (pending, nanos) in
+                finished.iter().filter_map(|(pending, nanos)| Some((pending, (*nanos)?)))
+            {
+                let stats =
+                    Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
+                registry.add_to_kind(&pending.profile, pending.kind, &stats);
+            }
         }
         Some(())
     }

@@ -2,17 +2,18 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Once, PoisonError, RwLock};
 
 use crate::api::kinds::KindTable;
 use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
-use crate::sys::reentry::Mute;
+use crate::sys::lock::Lock;
+use crate::sys::reentry::is_inside;
 
 type Wait = Arc<dyn Fn() + Send + Sync>;
 
-static WAIT: RwLock<Option<Wait>> = RwLock::new(None);
+static WAIT: Lock<Option<Wait>> = Lock::new(None);
 static SYNCING: AtomicBool = AtomicBool::new(false);
 
 /// Registers the function that waits for your device: HIP, SYCL, wgpu or any other.
@@ -27,14 +28,14 @@ static SYNCING: AtomicBool = AtomicBool::new(false);
 /// ```
 #[inline]
 pub fn set_device_sync(wait: impl Fn() + Send + Sync + 'static) {
-    if ENABLED {
+    if ENABLED && !is_inside() {
         replace(Some(Arc::new(wait)));
     }
 }
 
 /// Returns the old one, whose destructor must not run under the lock.
 fn replace(wait: Option<Wait>) -> Option<Wait> {
-    std::mem::replace(&mut WAIT.write().unwrap_or_else(PoisonError::into_inner), wait)
+    std::mem::replace(&mut WAIT.lock(), wait)
 }
 
 pub fn set_syncing(on: bool) {
@@ -57,15 +58,15 @@ fn sync_unless_lower_level(kinds: &KindTable, from: usize, to: usize) {
     }
     let is_top_level = || !(kinds.is_lower_level(from) && kinds.is_lower_level(to));
     // The function may be timed itself.
-    if !Mute::is_on() && is_top_level() && !WAITING.replace(true) {
+    if !is_inside() && is_top_level() && !WAITING.replace(true) {
         wait_for_device();
         WAITING.set(false);
     }
 }
 
 fn wait_for_device() {
-    static MISSING: Once = Once::new();
-    let Some(wait) = WAIT.read().unwrap_or_else(PoisonError::into_inner).clone() else {
+    static MISSING: AtomicBool = AtomicBool::new(false);
+    let Some(wait) = WAIT.lock().clone() else {
         return warn_once(
             &MISSING,
             "the option `sync` does nothing until `set_device_sync` is called",

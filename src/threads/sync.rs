@@ -1,8 +1,9 @@
 //! The primitives of the reader and writer protocol. `tests/protocol.rs` swaps in loom's.
 
 pub use std::sync::atomic::{AtomicBool, AtomicU64, fence};
-pub use std::sync::{Mutex, MutexGuard};
 pub use std::thread::yield_now;
+
+pub use crate::sys::lock::{Guard, Lock};
 
 #[derive(Debug)]
 pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
