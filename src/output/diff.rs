@@ -16,7 +16,8 @@ const SMALLEST_SHARE: u128 = 100;
 const SMALLEST_SLOWDOWN: u128 = 1_000_000;
 
 /// These differ between any two runs.
-const ALWAYS_DIFFERENT: [&str; 6] = [
+const ALWAYS_DIFFERENT: [&str; 7] = [
+    collected::ENDED,
     collected::STARTED,
     collected::JOB_ID,
     collected::WALL,

@@ -22,6 +22,8 @@ pub const LEAST_RANKS: &str = "ranks_at_least";
 pub const THREADS: &str = "threads";
 pub const TIMER_COST: &str = "timer_cost_ns";
 pub const JOB_ID: &str = "job_id";
+/// How the run ended, in words. Version 1 and a report captured in the program have none.
+pub const ENDED: &str = "ended";
 #[cfg(feature = "json")]
 pub const NUMBERS: [&str; 7] = [WALL, USER, SYSTEM, RANKS, LEAST_RANKS, THREADS, TIMER_COST];
 
