@@ -58,10 +58,10 @@ pub use output::Format;
 pub use output::ReadError;
 pub use output::diff::Diff;
 pub use output::table::Tables;
-pub use report::{RankSpread, Report, Stats, Value, set_metadata};
+pub use report::{RankSpread, Report, Stats, Value};
 #[cfg(feature = "mpi")]
 pub use run::mpi;
-pub use run::{Run, RunError, init};
+pub use run::{Run, RunError, init, set_metadata};
 pub use tools::device::set_device_sync;
 
 /// A shorter name for [`ProfileKind`].

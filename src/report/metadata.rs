@@ -3,9 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::sys::enable::ENABLED;
-use crate::sys::lock::Lock;
-
 /// Up to here, every JSON reader holds an integer exactly.
 pub(crate) const MAX_EXACT_INTEGER: u128 = 1 << 53;
 
@@ -24,28 +21,6 @@ pub enum Value {
 pub(crate) type Metadata = BTreeMap<String, Value>;
 
 const VARIES: &str = "(varies)";
-
-static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
-
-/// Adds a fact about this run to every later report, in place of an earlier one with this key.
-///
-/// ```
-/// timeprofile::set_metadata("mesh", "cube-64");
-/// timeprofile::set_metadata("tolerance", 1e-8);
-/// timeprofile::set_metadata("preconditioned", true);
-/// ```
-#[inline]
-pub fn set_metadata(key: impl Into<String>, value: impl Into<Value>) {
-    if ENABLED && !crate::sys::reentry::is_inside() {
-        let (key, value) = (key.into(), value.into());
-        let value = if let Value::Number(number) = value { number.into() } else { value };
-        METADATA.lock().insert(key, value);
-    }
-}
-
-pub(super) fn current() -> Metadata {
-    METADATA.lock().clone()
-}
 
 /// Merges two sets, with `combine` for the keys that are in both.
 pub(super) fn merge(

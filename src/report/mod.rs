@@ -9,7 +9,7 @@ mod tree;
 
 pub(crate) use figures::{Count, Counts, Figures, GLOBAL, MAX_DEPTH, duration, saturate};
 use metadata::Metadata;
-pub use metadata::{Value, set_metadata};
+pub use metadata::Value;
 pub use ranks::RankSpread;
 pub(crate) use ranks::Ranks;
 #[cfg(feature = "json")]
@@ -17,9 +17,6 @@ pub(crate) use ranks::Span;
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
 pub(crate) use tree::{Role, Row, Tree};
-
-use crate::run::launcher::Placement;
-use crate::sys::enable::ENABLED;
 
 /// The figures of all profiles, global timers and regions at one moment, with the run's metadata.
 /// `Display` gives its tables.
@@ -46,27 +43,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// Reads all threads and all profiles, alive or dropped. It may be called at any moment from
-    /// any thread, and changes no figure.
-    #[inline]
-    pub fn capture() -> Self {
-        if ENABLED { Self::capture_as(Placement::from_environment()) } else { Self::default() }
-    }
-
-    pub(crate) fn capture_as(placement: Placement) -> Self {
-        crate::tools::device::settle();
-        let mut figures = crate::threads::capture();
-        let threads = std::mem::take(&mut figures.counts[Count::Threads]);
-        let (metadata, collected) = (metadata::current(), collected::current(placement, threads));
-        Self { figures, metadata, collected, processes: 1, rank: placement.rank, is_partial: false }
-            .sealed()
-    }
-
-    /// For the table of one profile.
-    pub(crate) fn of_part(figures: Figures) -> Self {
-        Self { figures, collected: collected::timer_cost_only(), processes: 1, ..Self::default() }
-    }
-
     /// Drops empty rows, and marks one process's figures as those of its rank.
     pub(crate) fn sealed(mut self) -> Self {
         for tree in self.figures.trees_mut() {
@@ -94,7 +70,7 @@ impl Report {
         self.figures.regions.get(path)
     }
 
-    /// What [`set_metadata`] was given for this key, or else what was collected without asking.
+    /// What [`set_metadata`](crate::set_metadata) was given for this key, or else what was collected without asking.
     pub fn metadata(&self, key: &str) -> Option<&Value> {
         self.metadata.get(key).or_else(|| self.collected.get(key))
     }

@@ -1,15 +1,19 @@
 //! A run decides what is written at the end. Timing itself needs none.
 
+pub(crate) mod capture;
 mod error;
+mod facts;
 pub(crate) mod launcher;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 pub(crate) mod options;
 pub(crate) mod outputs;
 pub(crate) mod session;
+mod timer_cost;
 
 use std::sync::Arc;
 
+pub use capture::set_metadata;
 pub use error::RunError;
 use options::Options;
 use outputs::{Outputs, Position};
