@@ -396,8 +396,10 @@ fn a_fork_never_copies_a_lock_that_another_thread_holds() {
             timeprofile::region!("label {}", turn % 1000);
             Report::capture();
         };
-        std::thread::spawn(move || (0..).for_each(|turn| timeprofile::set_metadata("busy", turn)));
-        std::thread::spawn(move || (0..).for_each(use_locks));
+        std::thread::spawn(move || {
+            (0..u64::MAX).for_each(|turn| timeprofile::set_metadata("busy", turn))
+        });
+        std::thread::spawn(move || (0..u64::MAX).for_each(use_locks));
         for turn in 0..100 {
             // SAFETY: the child uses only this library and the allocator, which are what is tested.
             let (forked, mut status) = (unsafe { libc::fork() }, -1);
