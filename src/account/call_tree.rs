@@ -10,11 +10,9 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use super::accumulator::Accumulator;
 use super::word::{Private, Word};
 use super::{Edge, LabelCache, NO_TICKET, Origin, Site, Ticket};
-use crate::report::{MAX_DEPTH, Role, Stats, Tree};
+use crate::report::{MAX_DEPTH, MAX_PATHS, Role, Stats, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
-
-pub const MAX_PATHS: usize = 100_000;
 
 /// Set in the ticket of a region that `begin` opened.
 pub const BEGUN: Ticket = 1;

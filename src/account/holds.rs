@@ -5,9 +5,7 @@ use std::cell::Cell;
 use super::Ticket;
 use super::word::{Private, Word};
 use crate::api::error::Caller;
-
-/// Bounds the memory that leaked guards can take.
-pub const MAX_OPEN: usize = 16_384;
+use crate::report::MAX_OPEN;
 
 /// Which timer is held, and whether by `start` or by a scope, in one word to compare.
 #[derive(Clone, Copy, Debug, PartialEq)]

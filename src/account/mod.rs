@@ -15,8 +15,7 @@ mod word;
 use std::cell::Cell;
 
 pub use accumulator::Accumulator;
-pub use call_tree::{BEGUN, CallTree, MAX_PATHS};
-pub use holds::MAX_OPEN;
+pub use call_tree::{BEGUN, CallTree};
 pub use origin::{Origin, Site};
 pub use profiles::{Identity, Profiles};
 pub use sheet::KindTimer;

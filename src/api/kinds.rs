@@ -1,5 +1,6 @@
 //! What makes an enum a set of kinds, and the macro that declares one.
 
+use crate::report::TOTAL;
 use crate::sys::lock::Lazy;
 
 /// An enum whose variants name the timers of a [`TimeProfile`](crate::TimeProfile).
@@ -18,9 +19,6 @@ pub trait Kinds: Copy + 'static {
     #[doc(hidden)]
     fn index(self) -> usize;
 }
-
-/// The label of the timer that encloses all others.
-pub(crate) const TOTAL: &str = "total";
 
 /// One enum's kinds: top-level ones, lower-level ones, then TOTAL. Its address names the enum.
 #[derive(Debug)]

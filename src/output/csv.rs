@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::api::kinds::TOTAL;
 use crate::report::Report;
+use crate::report::TOTAL;
 use crate::report::{RankSpread, Role, Stats};
 use crate::sys::text::paths;
 

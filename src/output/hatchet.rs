@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::api::kinds::TOTAL;
 use crate::report::Role;
+use crate::report::TOTAL;
 use crate::report::metadata::Metadata;
 use crate::report::{Report, Value};
 

@@ -7,6 +7,13 @@ use super::Tree;
 
 /// The most levels that a tree of regions has.
 pub(crate) const MAX_DEPTH: usize = 1024;
+/// The most paths of regions that a thread records.
+pub(crate) const MAX_PATHS: usize = 100_000;
+/// The most timers that a thread has open. It bounds the memory that leaked guards can take.
+pub(crate) const MAX_OPEN: usize = 16_384;
+
+/// The label of the timer that encloses all others.
+pub(crate) const TOTAL: &str = "total";
 
 /// Everything that was measured, by any number of threads.
 #[derive(Clone, Debug, Default, PartialEq)]

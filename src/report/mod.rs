@@ -7,7 +7,9 @@ mod ranks;
 mod stats;
 mod tree;
 
-pub(crate) use figures::{Count, Counts, Figures, GLOBAL, MAX_DEPTH, duration, saturate};
+pub(crate) use figures::{
+    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, TOTAL, duration, saturate,
+};
 use metadata::Metadata;
 pub use metadata::Value;
 pub use ranks::RankSpread;

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::Stats;
-use crate::api::kinds::TOTAL;
+use crate::report::TOTAL;
 
 /// What a row is. Kinds carry their index in their enum, and sort as tables list them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

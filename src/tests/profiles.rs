@@ -5,8 +5,9 @@ use strum::{EnumCount, IntoEnumIterator};
 
 use super::{at, interval, on_thread, scripted, sums};
 use crate::Kind::{self, Comms, Compute, Gather, Init, Io, Total};
-use crate::account::{Accumulator, MAX_OPEN};
+use crate::account::Accumulator;
 use crate::report::Count;
+use crate::report::MAX_OPEN;
 use crate::sys::clock::scripted::{calibrations, set_megahertz};
 use crate::{Error, Kinds, Report, TimeProfile, Timer};
 

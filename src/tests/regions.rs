@@ -2,7 +2,7 @@ use std::fmt;
 use std::panic::catch_unwind;
 
 use super::{at, on_thread, region, scripted, sums};
-use crate::account::MAX_PATHS;
+use crate::report::MAX_PATHS;
 use crate::report::{Count, MAX_DEPTH};
 use crate::threads::{Settings, with_registry};
 use crate::{Error, Report, begin, begin_with_id, end, function, iterations, region};

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::account::{Identity, KindTimer, MAX_OPEN};
+use crate::account::{Identity, KindTimer};
 use crate::api::error::{Caller, Error};
 use crate::api::kinds::KindTable;
+use crate::report::MAX_OPEN;
 use crate::sys::clock;
 use crate::threads::{thread, with_registry};
 use crate::tools::device::sync_at_edge;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Section;
 use super::values::Integer;
-use crate::api::kinds::TOTAL;
+use crate::report::TOTAL;
 use crate::report::{Extremes, Ranks, Role, Span, Stats, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

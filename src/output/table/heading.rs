@@ -2,8 +2,7 @@
 
 use super::grid::{Emphasis, Style, WIDTH};
 use super::units::{self, counted};
-use crate::account::{MAX_OPEN, MAX_PATHS};
-use crate::report::{Count, MAX_DEPTH};
+use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS};
 use crate::report::{Report, collected};
 use crate::sys::text::{fit, wrap};
 
