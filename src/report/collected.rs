@@ -14,6 +14,8 @@ pub const TIMER_COST: &str = "timer_cost_ns";
 pub const JOB_ID: &str = "job_id";
 /// How the run ended, in words. Version 1 and a report captured in the program have none.
 pub const ENDED: &str = "ended";
+/// The crates of the option `skip` that matched no region, as text.
+pub const UNMATCHED_SKIPS: &str = "unmatched_skips";
 #[cfg(feature = "json")]
 pub const NUMBERS: [&str; 7] = [WALL, USER, SYSTEM, RANKS, LEAST_RANKS, THREADS, TIMER_COST];
 

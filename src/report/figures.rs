@@ -91,6 +91,10 @@ pub(crate) enum Count {
     RegionsClosedEarly,
     /// Slices that the trace had no room for.
     UntracedSlices,
+    /// Times that the counter jumped back.
+    ClockJumps,
+    /// Threads that were read while they were stopped in the middle of a call.
+    InterruptedThreads,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

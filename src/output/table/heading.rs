@@ -85,14 +85,22 @@ pub fn remarks(report: &Report, style: Style) -> String {
             "slice",
             "did not fit the trace. The option `trace_limit` gives it more memory.".to_owned(),
         ),
+        (
+            Count::ClockJumps,
+            "time",
+            "the CPU's counter jumped back. Intervals that were open at that moment are too short.".to_owned(),
+        ),
+        (
+            Count::InterruptedThreads,
+            "thread",
+            "had been stopped in the middle of a timer's call, so one call on such a thread may be off.".to_owned(),
+        ),
     ];
     let happened = remarks.iter().filter(|(count, ..)| report.counts()[*count] > 0);
-    happened
-        .map(|(count, noun, what)| {
-            style.paragraph(
-                Emphasis::Alert,
-                &format!("{} {what}", counted(report.counts()[*count], noun)),
-            )
-        })
-        .collect()
+    let counts = happened
+        .map(|(count, noun, what)| format!("{} {what}", counted(report.counts()[*count], noun)));
+    let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
+        format!("The option `skip` matched no region for: {}", fit(&crates.to_string(), 70))
+    });
+    counts.chain(skips).map(|remark| style.paragraph(Emphasis::Alert, &remark)).collect()
 }
