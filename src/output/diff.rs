@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::{fmt, io};
 
-use crate::output::table::grid::{Column, Emphasis, Grid, Line, Style};
+use crate::output::table::grid::{Column, Emphasis, Grid, Line, Style, WIDTH};
 use crate::output::table::units;
 use crate::report::{Report, collected};
 use crate::report::{Role, Stats, Tree};
@@ -197,7 +197,7 @@ impl Diff {
             columns,
             notes,
         }
-        .render(style)
+        .render(style, WIDTH)
     }
 }
 

@@ -39,7 +39,7 @@ impl Style {
     }
 
     /// A line that stands alone, of text that is already free of control characters.
-    pub fn paragraph(self, emphasis: Emphasis, text: &str) -> String {
+    pub fn paragraph(self, emphasis: Emphasis, text: &str, width: usize) -> String {
         if self == Self::Markdown {
             // A leading entity keeps the text from being read as a list or a rule.
             let guard =
@@ -47,7 +47,7 @@ impl Style {
             return self.paint(emphasis, &format!("{guard}{}", escape_markdown(text.trim())))
                 + "\n\n";
         }
-        let lines = wrap(text.split(' ').map(str::to_owned), " ", WIDTH - 1);
+        let lines = wrap(text.split(' ').map(str::to_owned), " ", width - 1);
         lines.iter().map(|line| format!(" {}\n", self.paint(emphasis, line))).collect()
     }
 }
@@ -110,18 +110,19 @@ pub struct Grid {
 
 impl Grid {
     /// Columns with nothing in them are left out.
-    pub fn render(mut self, style: Style) -> String {
+    pub fn render(mut self, style: Style, width: usize) -> String {
         self.columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
-        let mut text = style.paragraph(Emphasis::Strong, &self.title);
-        text += &if style == Style::Markdown { self.markdown() } else { self.aligned(style) };
-        text.extend(self.notes.iter().map(|note| style.paragraph(Emphasis::None, note)));
+        let mut text = style.paragraph(Emphasis::Strong, &self.title, width);
+        text +=
+            &if style == Style::Markdown { self.markdown() } else { self.aligned(style, width) };
+        text.extend(self.notes.iter().map(|note| style.paragraph(Emphasis::None, note, width)));
         text
     }
 
     /// Gives up columns until the rest fit, and returns the width that is left for names.
-    fn make_fit(&mut self) -> usize {
+    fn make_fit(&mut self, width: usize) -> usize {
         let longest = self.lines.iter().map(|line| line.indented(WIDTH).width()).max().unwrap_or(0);
-        let mut left = WIDTH as isize
+        let mut left = width as isize
             - 2
             - self.columns.iter().map(|column| (GAP + column.width()) as isize).sum::<isize>();
         while left < longest.min(NAME_WIDTH) as isize {
@@ -134,8 +135,8 @@ impl Grid {
         left.max(0) as usize
     }
 
-    fn aligned(&mut self, style: Style) -> String {
-        let name_width = self.make_fit();
+    fn aligned(&mut self, style: Style, width: usize) -> String {
+        let name_width = self.make_fit(width);
         let row = |name: &str, cell: &dyn Fn(&Column) -> String| {
             let cells =
                 self.columns.iter().map(|column| Cell::new_align(&cell(column), column.alignment));

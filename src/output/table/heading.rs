@@ -1,12 +1,12 @@
 //! The lines above and below a report's tables.
 
-use super::grid::{Emphasis, Style, WIDTH};
+use super::grid::{Emphasis, Style};
 use super::units::{self, counted};
 use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS};
 use crate::report::{Report, collected};
 use crate::sys::text::{fit, wrap};
 
-pub fn heading(report: &Report, style: Style) -> String {
+pub fn heading(report: &Report, style: Style, width: usize) -> String {
     let text = |key, before: &str| {
         report.collected.get(key).map(|value| format!("{before}{}", fit(&value.to_string(), 50)))
     };
@@ -26,13 +26,13 @@ pub fn heading(report: &Report, style: Style) -> String {
         .metadata
         .iter()
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
-    let mut lines = wrap(facts.into_iter().flatten(), " · ", WIDTH - 1);
-    lines.extend(wrap(metadata, " · ", WIDTH - 1));
+    let mut lines = wrap(facts.into_iter().flatten(), " · ", width - 1);
+    lines.extend(wrap(metadata, " · ", width - 1));
     lines.extend(coverage(report));
     let mut heading: String =
-        lines.iter().map(|line| style.paragraph(Emphasis::None, line)).collect();
+        lines.iter().map(|line| style.paragraph(Emphasis::None, line, width)).collect();
     if report.is_partial {
-        heading += &style.paragraph(Emphasis::Alert, "PARTIAL: the run had not finished.");
+        heading += &style.paragraph(Emphasis::Alert, "PARTIAL: the run had not finished.", width);
     }
     heading
 }
@@ -59,7 +59,7 @@ fn coverage(report: &Report) -> Option<String> {
 }
 
 /// What could not be returned as an error.
-pub fn remarks(report: &Report, style: Style) -> String {
+pub fn remarks(report: &Report, style: Style, width: usize) -> String {
     let remarks = [
         (
             Count::UntimedScopes,
@@ -102,5 +102,5 @@ pub fn remarks(report: &Report, style: Style) -> String {
     let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
         format!("The option `skip` matched no region for: {}", fit(&crates.to_string(), 70))
     });
-    counts.chain(skips).map(|remark| style.paragraph(Emphasis::Alert, &remark)).collect()
+    counts.chain(skips).map(|remark| style.paragraph(Emphasis::Alert, &remark, width)).collect()
 }

@@ -33,12 +33,19 @@ pub struct Tables<'a> {
     filter: String,
     depth: usize,
     min_share: f64,
+    width: usize,
 }
 
 impl Report {
     /// The tables that `Display` gives, to be narrowed down.
     pub fn tables(&self) -> Tables<'_> {
-        Tables { report: self, filter: String::new(), depth: usize::MAX, min_share: 0.0 }
+        Tables {
+            report: self,
+            filter: String::new(),
+            depth: usize::MAX,
+            min_share: 0.0,
+            width: grid::WIDTH,
+        }
     }
 
     /// Prints the tables to standard output, in colour if that is a terminal.
@@ -64,6 +71,12 @@ impl Tables<'_> {
         Self { min_share: percent / 100.0, ..self }
     }
 
+    /// Fits the tables into this many columns, from 40 to 1,000. Long names are shortened, and the
+    /// least useful columns are left out.
+    pub fn width(self, columns: usize) -> Self {
+        Self { width: columns.clamp(40, 1000), ..self }
+    }
+
     /// Prints them to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
         console::print(io::stdout(), |colour| self.render(Style::for_console(colour)))
@@ -71,18 +84,24 @@ impl Tables<'_> {
 
     pub(crate) fn render(&self, style: Style) -> String {
         let figures = &self.report.figures;
-        let mut blocks = vec![heading::heading(self.report, style)];
+        let mut blocks = vec![heading::heading(self.report, style, self.width)];
         blocks.extend(self.profiles(&figures.profiles, None, style));
         // Beside a single profile, the global timers would only repeat it.
         let profiles = figures.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
         if profiles != 1 || figures.profiles.total() != figures.global.total() {
             blocks.extend(self.profiles(&figures.global, Some("Global timers"), style));
         }
-        blocks.extend(self.regions().into_iter().map(|table| table.into_grid().render(style)));
+        blocks.extend(
+            self.regions().into_iter().map(|table| table.into_grid().render(style, self.width)),
+        );
         if blocks.len() == 1 && !self.filter.is_empty() {
-            blocks.push(style.paragraph(Emphasis::None, "No row is left by the filter."));
+            blocks.push(style.paragraph(
+                Emphasis::None,
+                "No row is left by the filter.",
+                self.width,
+            ));
         }
-        blocks.push(heading::remarks(self.report, style));
+        blocks.push(heading::remarks(self.report, style, self.width));
         blocks.retain(|block| !block.is_empty());
         let gap = if style == Style::Markdown { "" } else { "\n" };
         blocks.iter().flat_map(|block| [gap, block]).collect()
@@ -115,7 +134,11 @@ impl Tables<'_> {
             let Row { name, stats: total, .. } = &tree.rows()[rows[0].0];
             let name = title.map_or_else(|| text::fit(name, 80), str::to_owned);
             if rows.len() == 1 && total.is_empty() {
-                return style.paragraph(Emphasis::None, &format!("{name}: nothing was timed"));
+                return style.paragraph(
+                    Emphasis::None,
+                    &format!("{name}: nothing was timed"),
+                    self.width,
+                );
             }
             let kinds = rows[1..].iter().map(|&(at, _)| (&tree.rows()[at], 0, kept[at]));
             let mut entries = entries(kinds);
@@ -133,7 +156,9 @@ impl Tables<'_> {
                 entries.get_mut(timers).into_iter().for_each(|rest| rest.line.rule = Some(""));
             }
             entries.push(Entry::sum(*total));
-            self.table(&name, "kind", total.threads, entries, total.total).into_grid().render(style)
+            self.table(&name, "kind", total.threads, entries, total.total)
+                .into_grid()
+                .render(style, self.width)
         };
         profiles.map(render).collect()
     }
