@@ -1,5 +1,5 @@
 //! Reports, files and traces at a large size, and at a tenth of it to show how the time grows.
-//! `cargo bench --bench scale -- WORD` runs the groups with WORD in their name.
+//! In this folder, `cargo bench --bench scale -- WORD` runs the groups with WORD in their name.
 
 use std::hint::black_box;
 use std::path::Path;

@@ -1,7 +1,13 @@
-//! What each call costs, as a multiple of two raw clock reads. `cargo bench --bench cost -- WORD`
-//! runs the cases with WORD in their name.
+//! What each call costs, as a multiple of two raw reads of the counter. In this folder,
+//! `cargo bench --bench cost -- WORD` runs the cases with WORD in their name; `around` and
+//! `Accuracy` are those two tables.
 
+mod accuracy;
+mod around_work;
+mod counter;
+mod gptl;
 mod harness;
+mod kernels;
 mod peers;
 mod profiles;
 mod regions;
@@ -11,10 +17,13 @@ fn main() {
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("HOTPATH_METRICS_SERVER_OFF", "1") };
     profiles::first_call();
-    let bench = harness::Bench::new();
+    let (bench, peers) = (harness::Bench::new(), peers::Peers::new());
+    around_work::timing(&bench, &peers);
     profiles::timing(&bench);
     regions::timing(&bench);
     traced::timing(&bench);
     profiles::other_calls(&bench);
-    peers::all(&bench);
+    bench.section("Peers, for a start and stop");
+    peers.add_to(&bench);
+    accuracy::table(&bench);
 }

@@ -91,12 +91,27 @@ pub fn timing(bench: &Bench) {
             pair(turns.next().unwrap(), Kind::Compute)
         });
     }
+    random_order(bench);
     timeprofile::reset();
+}
+
+/// No order repeats, so nothing can be learnt from earlier edges.
+fn random_order(bench: &Bench) {
+    use Kind::*;
+    let kinds = [H2D, D2H, Init, Preamble, Compute, Comms, Epilogue, Free, Io, Gather];
+    let profiles = ["a", "b", "c"].map(TimeProfile::new);
+    let (mut random, mut is_running) = (fastrand::Rng::with_seed(1), [false; 30]);
+    bench.case("30 kinds of 3 profiles in random order, an edge", Some(10.0), || {
+        let timer = random.usize(..is_running.len());
+        let (tp, kind) = (&profiles[timer / kinds.len()], kinds[timer % kinds.len()]);
+        if is_running[timer] { tp.stop(kind) } else { tp.start(kind) }.unwrap();
+        is_running[timer] ^= true;
+    });
 }
 
 pub fn other_calls(bench: &Bench) {
     bench.section("Other calls");
-    bench.case("create, use and drop a profile", Some(20.0), || {
+    bench.case("create, use and drop a profile", Some(30.0), || {
         pair(&TimeProfile::new("brief"), Kind::Compute)
     });
     let mut timer = Timer::new();

@@ -3,13 +3,19 @@ use timeprofile::{Kind, TimeProfile};
 use crate::harness::Bench;
 use crate::{profiles, regions};
 
-/// The default limit holds all the slices of these cases.
 pub fn timing(bench: &Bench) {
     bench.section("With a trace, for a start and stop");
-    let _run = timeprofile::init("trace=/dev/null").unwrap();
+    // The default limit holds all the slices of these cases.
+    cases(bench, "trace=/dev/null", "");
+    cases(bench, "trace=/dev/null,trace_limit=1", ", trace full");
+}
+
+fn cases(bench: &Bench, options: &str, remark: &str) {
+    let _run = timeprofile::init(options).unwrap();
     let tp = TimeProfile::new("bench");
-    bench.case("traced region", Some(2.0), regions::literal);
-    bench.case("traced kind, automatic TOTAL", Some(2.0), || profiles::pair(&tp, Kind::Compute));
+    let kind = || profiles::pair(&tp, Kind::Compute);
+    bench.case(&format!("traced region{remark}"), Some(2.0), regions::literal);
+    bench.case(&format!("traced kind, automatic TOTAL{remark}"), Some(2.0), kind);
     let _total = tp.scope(Kind::Total);
-    bench.case("traced kind", Some(2.0), || profiles::pair(&tp, Kind::Compute));
+    bench.case(&format!("traced kind{remark}"), Some(2.0), kind);
 }
