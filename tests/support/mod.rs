@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -11,17 +12,21 @@ const IS_CHILD: &str = "TIMEPROFILE_TEST_CHILD";
 /// The calling test, to be run again in a child process with an empty folder of its own.
 pub struct Child {
     pub folder: tempfile::TempDir,
+    /// Holds a file once a child has begun its scenario. One that matches no test succeeds too.
+    proof: tempfile::TempDir,
     launcher: Vec<String>,
     variables: Vec<(String, String)>,
 }
 
 /// In the child, runs `scenario` and exits. So nothing after this call is reached there.
 pub fn child(scenario: impl FnOnce()) -> Child {
-    if std::env::var_os(IS_CHILD).is_some() {
+    if let Some(proof) = std::env::var_os(IS_CHILD) {
+        File::create(proof).unwrap();
         scenario();
         std::process::exit(0);
     }
-    Child { folder: tempfile::tempdir().unwrap(), launcher: Vec::new(), variables: Vec::new() }
+    let [folder, proof] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    Child { folder, proof, launcher: Vec::new(), variables: Vec::new() }
 }
 
 /// For a scenario that makes its own assertions.
@@ -54,7 +59,7 @@ impl Child {
             "--quiet",
         ]);
         // A launcher's or a tool's variables would change what the child does.
-        command.env_clear().current_dir(self.folder.path()).env(IS_CHILD, "1");
+        command.env_clear().current_dir(self.folder.path()).env(IS_CHILD, self.proof());
         let inherited = ["PATH", "HOME", "LD_LIBRARY_PATH", "ASAN_OPTIONS"]
             .map(|name| Some((name, std::env::var_os(name)?)));
         command.envs(inherited.into_iter().flatten()).envs(self.variables.iter().cloned());
@@ -64,7 +69,14 @@ impl Child {
     /// Runs the child, which must succeed.
     #[track_caller]
     pub fn run(&self) -> Printed {
-        succeeded(self.command().output().unwrap())
+        let _ = std::fs::remove_file(self.proof());
+        let printed = succeeded(self.command().output().unwrap());
+        assert!(self.proof().exists(), "the child ran no scenario: {printed:?}");
+        printed
+    }
+
+    fn proof(&self) -> PathBuf {
+        self.proof.path().join("began")
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
