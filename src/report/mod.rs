@@ -4,6 +4,7 @@ pub(crate) mod collected;
 mod figures;
 pub(crate) mod metadata;
 mod ranks;
+mod sources;
 mod stats;
 mod tree;
 
@@ -16,6 +17,7 @@ pub use ranks::RankSpread;
 pub(crate) use ranks::Ranks;
 #[cfg(feature = "json")]
 pub(crate) use ranks::Span;
+pub(crate) use sources::{RunId, Sources};
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
 pub(crate) use tree::{Role, Row, Tree};
@@ -41,6 +43,7 @@ pub struct Report {
     /// How many processes' reports were merged into this one, and the lowest of their ranks.
     pub(crate) processes: u64,
     pub(crate) rank: u32,
+    pub(crate) sources: Sources,
     pub(crate) is_partial: bool,
 }
 
@@ -77,7 +80,8 @@ impl Report {
         self.metadata.get(key).or_else(|| self.collected.get(key))
     }
 
-    /// Whether this holds a run that had not finished: a snapshot, or one that a panic ended.
+    /// Whether this holds a run that had not finished: a snapshot, or one that was ended by a
+    /// signal, a panic or an exit with a status other than 0. The metadata `ended` says which.
     pub fn is_partial(&self) -> bool {
         self.is_partial
     }
@@ -93,6 +97,7 @@ impl Report {
         for key in [collected::WALL, collected::USER, collected::SYSTEM] {
             if let Some((now, before)) =
                 self.collected_number(key).zip(earlier.collected_number(key))
+                && self.counts()[Count::Resets] == earlier.counts()[Count::Resets]
             {
                 step.collected.insert(key.to_owned(), (now - before).max(0.0).into());
             }
@@ -119,6 +124,7 @@ impl Report {
             self.rank = other.rank;
         }
         self.processes = self.processes.saturating_add(other.processes);
+        self.sources.merge(&other.sources);
         self.is_partial |= other.is_partial;
     }
 

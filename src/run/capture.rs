@@ -1,13 +1,23 @@
 //! Making a report of this process.
 
-use super::facts;
 use super::launcher::Placement;
+use super::{facts, share};
 use crate::report::metadata::Metadata;
-use crate::report::{Count, Figures, Report, Value};
+use crate::report::{Count, Figures, Report, RunId, Sources, Value};
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
+use crate::sys::process::{FIRST_USE, Moment};
+use crate::sys::reentry::is_inside;
 
 static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
+static LAST_RESET: Lock<Option<Moment>> = Lock::new(None);
+
+/// Makes the date and the wall, user and system time of later reports count from now.
+pub fn restart_wall() {
+    if !is_inside() {
+        *LAST_RESET.lock() = Some(Moment::now());
+    }
+}
 
 /// Adds a fact about this run to every later report, in place of an earlier one with this key.
 ///
@@ -18,7 +28,7 @@ static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
 /// ```
 #[inline]
 pub fn set_metadata(key: impl Into<String>, value: impl Into<Value>) {
-    if ENABLED && !crate::sys::reentry::is_inside() {
+    if ENABLED && !is_inside() {
         let (key, value) = (key.into(), value.into());
         let value = if let Value::Number(number) = value { number.into() } else { value };
         METADATA.lock().insert(key, value);
@@ -34,12 +44,34 @@ impl Report {
     }
 
     pub(crate) fn capture_as(placement: Placement) -> Self {
+        if is_inside() {
+            return Self::default();
+        }
         crate::tools::device::settle();
-        let mut figures = crate::threads::capture();
+        Self::of_process(crate::threads::capture(), *FIRST_USE, share::current_id(), placement)
+    }
+
+    /// The figures count from `since`, or from a later reset.
+    pub(super) fn of_process(
+        mut figures: Figures,
+        since: Moment,
+        id: RunId,
+        placement: Placement,
+    ) -> Self {
+        let since =
+            LAST_RESET.lock().filter(|reset| reset.instant > since.instant).unwrap_or(since);
         let threads = std::mem::take(&mut figures.counts[Count::Threads]);
-        let (metadata, collected) = (METADATA.lock().clone(), facts::current(placement, threads));
-        Self { figures, metadata, collected, processes: 1, rank: placement.rank, is_partial: false }
-            .sealed()
+        let metadata = METADATA.lock().clone();
+        let report = Self {
+            figures,
+            metadata,
+            collected: facts::current(since, placement, threads),
+            processes: 1,
+            rank: placement.rank,
+            sources: Sources::of_one(id, placement.rank),
+            is_partial: false,
+        };
+        report.sealed()
     }
 
     /// For the table of one profile.

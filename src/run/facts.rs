@@ -1,7 +1,7 @@
 //! What is recorded about a run without asking. People share reports, so this never includes the
 //! arguments, the environment or the user's name.
 
-use super::launcher::Placement;
+use super::launcher::{self, Placement};
 use super::timer_cost::measure_timer_cost;
 use crate::report::collected::{
     JOB_ID, LEAST_RANKS, RANKS, STARTED, SYSTEM, THREADS, TIMER_COST, USER, WALL,
@@ -9,22 +9,15 @@ use crate::report::collected::{
 use crate::report::metadata::{Metadata, Value};
 use crate::sys::clock;
 use crate::sys::lock::Lazy;
-use crate::sys::process::{self, FIRST_USE};
-
-const JOB_ID_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
+use crate::sys::process::{self, Moment};
 
 static UNCHANGING: Lazy<Metadata> = Lazy::new(|| {
     let executable = std::env::current_exe().ok();
     let executable = executable.as_deref().and_then(|path| path.file_name());
-    let started = FIRST_USE.date.max(std::time::UNIX_EPOCH);
     known([
         ("executable", executable.map(|name| name.to_string_lossy().into())),
         ("host", process::host().map(Value::from)),
-        (STARTED, Some(humantime::format_rfc3339_seconds(started).to_string().into())),
-        (
-            JOB_ID,
-            JOB_ID_VARIABLES.iter().find_map(|name| std::env::var(name).ok()).map(Value::from),
-        ),
+        (JOB_ID, launcher::job_id().map(Value::from)),
         ("version", Some(env!("CARGO_PKG_VERSION").into())),
         ("clock", Some(clock::source().into())),
         (TIMER_COST, Some(measure_timer_cost().into())),
@@ -35,11 +28,13 @@ fn known<const N: usize>(facts: [(&str, Option<Value>); N]) -> Metadata {
     facts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
 }
 
-pub fn current(placement: Placement, threads: u64) -> Metadata {
+pub fn current(since: Moment, placement: Placement, threads: u64) -> Metadata {
     let nanos = |time: std::time::Duration| Value::Number(time.as_nanos() as f64);
-    let cpu_times = FIRST_USE.cpu_times_since();
+    let cpu_times = since.cpu_times_since();
+    let started = since.date.max(std::time::UNIX_EPOCH);
     let mut facts = known([
-        (WALL, Some(nanos(FIRST_USE.instant.elapsed()))),
+        (STARTED, Some(humantime::format_rfc3339_seconds(started).to_string().into())),
+        (WALL, Some(nanos(since.instant.elapsed()))),
         (USER, cpu_times.map(|(user, _)| nanos(user))),
         (SYSTEM, cpu_times.map(|(_, system)| nanos(system))),
         (RANKS, placement.ranks.map(Value::from)),

@@ -1,5 +1,7 @@
 //! This process's place in a parallel job, as the launcher's environment tells it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
     pub rank: u32,
@@ -7,15 +9,101 @@ pub struct Placement {
     pub ranks: Option<u32>,
 }
 
-/// The variables for rank and size. MPI's come first: under `mpirun`, Slurm's describe its daemons.
-const VARIABLES: [(&str, &[&str]); 6] = [
-    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
-    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
-    ("PMI_RANK", &["PMI_SIZE"]),
-    ("PALS_RANKID", &[]),
-    ("PMIX_RANK", &["SLURM_STEP_NUM_TASKS"]),
-    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
+/// The names of a launcher's variables.
+struct Launcher {
+    /// Whether it started this process, if its variable for the rank is set.
+    applies: fn(&Variables<'_>) -> bool,
+    rank: &'static str,
+    sizes: &'static [&'static str],
+    /// Together they are the same on all ranks, and differ for the next launch.
+    launch: &'static [&'static str],
+}
+
+const fn launcher(
+    rank: &'static str,
+    sizes: &'static [&'static str],
+    launch: &'static [&'static str],
+) -> Launcher {
+    Launcher { applies: |_| true, rank, sizes, launch }
+}
+
+/// The innermost comes first: `mpirun` may start `torchrun`, and under `mpirun`, Slurm's variables
+/// describe its daemons.
+const LAUNCHERS: [Launcher; 10] = [
+    Launcher {
+        applies: |variables| variables.has("TORCHELASTIC_RUN_ID"),
+        ..launcher("RANK", &["WORLD_SIZE"], &["TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"])
+    },
+    launcher(
+        "OMPI_COMM_WORLD_RANK",
+        &["OMPI_COMM_WORLD_SIZE"],
+        &["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"],
+    ),
+    launcher("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"], &["MPIRUN_ID"]),
+    launcher("PMI_RANK", &["PMI_SIZE"], &["PMI_JOBID", "PALS_APID", "FLUX_JOB_ID"]),
+    launcher("PMI_ID", &[], &[]),
+    launcher("PALS_RANKID", &[], &["PALS_APID"]),
+    launcher("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"], &["FLUX_JOB_ID"]),
+    launcher("PMIX_RANK", &["SLURM_STEP_NUM_TASKS"], &["PMIX_NAMESPACE"]),
+    // Alone, the name is too common to mean anything.
+    Launcher {
+        applies: |variables| variables.has("WORLD_SIZE"),
+        ..launcher("RANK", &["WORLD_SIZE"], &[])
+    },
+    Launcher {
+        applies: |variables| !variables.is_batch_script(),
+        ..launcher(
+            "SLURM_PROCID",
+            &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"],
+            &["SLURM_JOB_ID", "SLURM_STEP_ID"],
+        )
+    },
 ];
+
+const JOB_IDS: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
+
+struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
+
+const ENVIRONMENT: Variables<'static> = Variables(&|name| std::env::var(name).ok());
+
+impl Variables<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.0(name).is_some()
+    }
+
+    fn number(&self, name: &str) -> Option<u32> {
+        self.0(name)?.trim().parse().ok()
+    }
+
+    /// A batch script is one process, however many tasks its job may launch.
+    fn is_batch_script(&self) -> bool {
+        if self.has("SLURM_STEP_ID") {
+            // Slurm's own steps have negative numbers, which it may print without their sign.
+            self.number("SLURM_STEP_ID").is_none_or(|step| i32::try_from(step).is_err())
+        } else {
+            self.0("ENVIRONMENT").as_deref() == Some("BATCH")
+        }
+    }
+
+    fn launcher(&self) -> Option<(&'static Launcher, u32)> {
+        let mut candidates = LAUNCHERS.iter().filter(|launcher| (launcher.applies)(self));
+        candidates.find_map(|launcher| Some((launcher, self.number(launcher.rank)?)))
+    }
+
+    fn placement(&self) -> Placement {
+        self.launcher().map_or(Placement::ALONE, |(launcher, rank)| {
+            let ranks = launcher.sizes.iter().find_map(|size| self.number(size));
+            Placement { rank, ranks: ranks.filter(|&ranks| ranks > rank) }
+        })
+    }
+
+    fn launch(&self) -> Option<u64> {
+        let values: Vec<_> = self.launcher()?.0.launch.iter().map(|name| self.0(name)).collect();
+        // That is torchrun's id unless it is given one.
+        let is_known = values.iter().any(Option::is_some) && values[0].as_deref() != Some("none");
+        is_known.then(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(values))
+    }
+}
 
 impl Placement {
     pub const ALONE: Self = Self { rank: 0, ranks: Some(1) };
@@ -26,60 +114,78 @@ impl Placement {
     }
 
     pub fn from_environment() -> Self {
-        Self::from_variables(|name| std::env::var(name).ok())
+        ENVIRONMENT.placement()
     }
+}
 
-    fn from_variables(get: impl Fn(&str) -> Option<String>) -> Self {
-        let number = |name: &str| get(name)?.trim().parse::<u32>().ok();
-        // A batch script is one process, however many tasks its job may launch.
-        let is_batch_script =
-            get("ENVIRONMENT").as_deref() == Some("BATCH") && get("SLURM_STEP_ID").is_none();
-        let mut launchers =
-            VARIABLES.iter().filter(|(rank, _)| !(is_batch_script && *rank == "SLURM_PROCID"));
-        let found = launchers.find_map(|(rank, sizes)| {
-            let rank = number(rank)?;
-            let ranks = sizes.iter().find_map(|size| number(size));
-            Some(Self { rank, ranks: ranks.filter(|&ranks| ranks > rank) })
-        });
-        found.unwrap_or(Self::ALONE)
-    }
+/// The same for all processes that a launcher started together. It is a hash, so that a report
+/// tells nothing of the environment.
+pub fn launch() -> Option<u64> {
+    ENVIRONMENT.launch()
+}
+
+pub fn job_id() -> Option<String> {
+    JOB_IDS.into_iter().find_map(ENVIRONMENT.0)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Placement;
+    use super::{Placement, Variables};
+
+    fn among<R>(variables: &str, ask: fn(&Variables<'_>) -> R) -> R {
+        ask(&Variables(&|name| {
+            let mut pairs = variables.split(' ');
+            pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned)
+        }))
+    }
 
     fn placement(variables: &str) -> (u32, Option<u32>) {
-        let value = |name: &str| {
-            variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-        };
-        let Placement { rank, ranks } =
-            Placement::from_variables(|name| value(name).map(str::to_owned));
+        let Placement { rank, ranks } = among(variables, |variables| variables.placement());
         (rank, ranks)
     }
 
     #[test]
     fn each_launcher_is_understood() {
-        assert_eq!(placement(""), (0, Some(1)));
-        assert_eq!(placement("PMI_RANK=3 PMI_SIZE=8"), (3, Some(8)));
-        assert_eq!(placement("PMI_RANK=three PMI_SIZE=8"), (0, Some(1)));
-        assert_eq!(placement("SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=4"), (1, Some(4)));
-        assert_eq!(placement("PALS_RANKID=0"), (0, None));
-        assert_eq!(placement("PALS_RANKID=6"), (6, None));
-        assert_eq!(
-            placement(
-                "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 SLURM_PROCID=1 SLURM_NTASKS=2"
-            ),
-            (5, Some(8))
-        );
+        let slurm = "SLURM_PROCID=1 SLURM_NTASKS=2";
+        for (variables, expected) in [
+            ("", (0, Some(1))),
+            ("PMI_RANK=3 PMI_SIZE=8", (3, Some(8))),
+            ("PMI_RANK=three PMI_SIZE=8", (0, Some(1))),
+            ("PMI_ID=2 PMI_PORT=node:4000", (2, None)),
+            ("SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=4", (1, Some(4))),
+            ("PALS_RANKID=0", (0, None)),
+            ("PALS_RANKID=6", (6, None)),
+            ("RANK=3", (0, Some(1))),
+            ("RANK=3 WORLD_SIZE=4", (3, Some(4))),
+            ("RANK=5 WORLD_SIZE=8 TORCHELASTIC_RUN_ID=none PMI_RANK=1 PMI_SIZE=2", (5, Some(8))),
+            (&format!("FLUX_TASK_RANK=5 FLUX_JOB_SIZE=8 {slurm}"), (5, Some(8))),
+            (&format!("OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 {slurm}"), (5, Some(8))),
+        ] {
+            assert_eq!(placement(variables), expected, "{variables}");
+        }
     }
 
     #[test]
     fn a_batch_script_is_alone_but_its_steps_are_not() {
-        assert_eq!(placement("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8"), (0, Some(1)));
-        assert_eq!(
-            placement("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=0"),
-            (0, Some(8))
-        );
+        let script = "ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8";
+        for (step, ranks) in [
+            ("", 1),
+            ("SLURM_STEP_ID=-5", 1),
+            ("SLURM_STEP_ID=4294967291", 1),
+            ("SLURM_STEP_ID=0", 8),
+        ] {
+            assert_eq!(placement(&format!("{script} {step}")), (0, Some(ranks)), "{step}");
+        }
+    }
+
+    #[test]
+    fn only_the_ranks_of_one_launch_share_its_id() {
+        let launch = |variables: &str| among(variables, |variables| variables.launch());
+        let [first, second, later] = [(0, 0), (1, 0), (0, 1)].map(|(rank, step)| {
+            launch(&format!("SLURM_JOB_ID=7 SLURM_PROCID={rank} SLURM_STEP_ID={step}")).unwrap()
+        });
+        assert!(first == second && first != later);
+        assert_eq!(launch("PMI_RANK=0 PMI_SIZE=2 SLURM_JOB_ID=7"), None);
+        assert_eq!(launch("RANK=0 TORCHELASTIC_RUN_ID=none TORCHELASTIC_RESTART_COUNT=0"), None);
     }
 }

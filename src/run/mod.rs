@@ -9,6 +9,7 @@ pub mod mpi;
 pub(crate) mod options;
 pub(crate) mod outputs;
 pub(crate) mod session;
+mod share;
 mod timer_cost;
 
 use std::sync::Arc;

@@ -85,6 +85,10 @@ impl Job {
         ranks.barrier();
         outputs.origin = Origin::now();
         ranks.process_at_rank(0).broadcast_into(&mut outputs.origin.nanos);
+        let mut id =
+            [outputs.share.id.run, outputs.share.id.launch.unwrap_or(outputs.share.id.run)];
+        ranks.process_at_rank(0).broadcast_into(&mut id[..]);
+        outputs.share.rename(crate::report::RunId { run: id[0], launch: Some(id[1]) });
 
         let opened = Session::open(outputs);
         let undo = opened.as_ref().ok().cloned();
@@ -102,7 +106,7 @@ impl Job {
             return self.session.end();
         }
         // Before the wait, which is not the program's time.
-        let own = self.session.outputs.capture();
+        let own = self.session.outputs.capture_final();
         let patience = self.session.outputs.options.mpi_wait;
         if !all_arrive(&self.ranks, patience) {
             warn(format_args!(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::RunError;
 use super::options::{Content, Options};
+use super::share::Share;
 use crate::report::Count;
 use crate::report::Report;
 use crate::run::launcher::Placement;
@@ -34,6 +35,7 @@ pub struct Position {
 pub struct Outputs {
     pub options: Options,
     pub position: Position,
+    pub share: Share,
     pub trace: Option<Arc<Trace>>,
     #[cfg_attr(not(feature = "json"), allow(dead_code))]
     pub origin: Origin,
@@ -61,7 +63,7 @@ impl Outputs {
         }
         let is_traced = files.iter().any(|output| !matches!(output.content, Content::Report(_)));
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
-        Ok(Self { options, position, trace, origin: Origin::now(), files })
+        Ok(Self { options, position, share: Share::begin(), trace, origin: Origin::now(), files })
     }
 
     /// Fails now if the report of the whole job could not be written later.
@@ -71,7 +73,16 @@ impl Outputs {
     }
 
     pub fn capture(&self) -> Report {
-        let mut report = Report::capture_as(self.position.group);
+        self.captured_by(Share::so_far)
+    }
+
+    pub fn capture_final(&self) -> Report {
+        self.captured_by(Share::close)
+    }
+
+    fn captured_by(&self, capture: fn(&Share, Placement) -> Report) -> Report {
+        crate::tools::device::settle();
+        let mut report = capture(&self.share, self.position.group);
         report.figures.counts[Count::UntracedSlices] =
             self.trace.as_ref().map_or(0, |trace| trace.missed());
         report

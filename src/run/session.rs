@@ -99,7 +99,9 @@ impl Session {
 
     pub fn end(&self) -> Result<(), RunError> {
         let is_partial = std::thread::panicking();
-        self.end_with(|outputs| outputs.write_own(&Report { is_partial, ..outputs.capture() }))
+        self.end_with(|outputs| {
+            outputs.write_own(&Report { is_partial, ..outputs.capture_final() })
+        })
     }
 
     /// For where no error can be returned.

@@ -1,20 +1,22 @@
 //! What the operating system knows about this process.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::sys::lock::Lazy;
 
 pub use platform::host;
 
-/// When the process first used this library.
-pub static FIRST_USE: Lazy<Moment> = Lazy::new(|| Moment {
-    date: SystemTime::now(),
-    instant: Instant::now(),
-    process: std::process::id(),
-    cpu_times: platform::cpu_times().unwrap_or_default(),
-});
+/// When the process, or the one that it was forked from, first used this library.
+pub static FIRST_USE: Lazy<Moment> = Lazy::new(Moment::now);
 
-#[derive(Debug)]
+/// Differs from that of any other call, in any process on any host.
+pub fn unique_number() -> u64 {
+    // A forked child has its parent's random keys.
+    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Moment {
     pub date: SystemTime,
     pub instant: Instant,
@@ -23,12 +25,25 @@ pub struct Moment {
 }
 
 impl Moment {
+    pub fn now() -> Self {
+        Self {
+            date: SystemTime::now(),
+            instant: Instant::now(),
+            process: std::process::id(),
+            cpu_times: platform::cpu_times().unwrap_or_default(),
+        }
+    }
+
+    /// Whether there has been no fork since.
+    pub fn is_of_this_process(&self) -> bool {
+        self.process == std::process::id()
+    }
+
     /// User and system time. The system's own sums would include those of a program that ran in
     /// this process before ours, as Cargo does, and would not match the wall time.
     pub fn cpu_times_since(&self) -> Option<(Duration, Duration)> {
         // A forked child's start again from zero.
-        let is_ours = self.process == std::process::id();
-        let before = if is_ours { self.cpu_times } else { Default::default() };
+        let before = if self.is_of_this_process() { self.cpu_times } else { Default::default() };
         let (user, system) = platform::cpu_times()?;
         Some((user.saturating_sub(before.0), system.saturating_sub(before.1)))
     }

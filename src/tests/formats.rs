@@ -111,7 +111,10 @@ fn a_bad_file_is_told_for_what_it_is() {
     ] {
         assert!(matches!(read(foreign), Err(ReadError::Foreign)), "{foreign}");
     }
-    assert!(matches!(read(edited(|saved| saved["version"] = json!(2))), Err(ReadError::Newer(2))));
+    assert!(matches!(
+        read(edited(|saved| saved["version"] = json!(99))),
+        Err(ReadError::Newer(99))
+    ));
     assert!(matches!(
         read(r#"{"regions": 5, "format": "timeprofile", "version": 9}"#),
         Err(ReadError::Newer(9))

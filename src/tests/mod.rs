@@ -55,6 +55,7 @@ fn region(name: &str, from: u64, to: u64, inside: impl FnOnce()) {
 fn capture_as(rank: u32, ranks: u32) -> Report {
     let mut report = Report::capture_as(Placement { rank, ranks: Some(ranks) });
     report.metadata.clear();
+    report.sources = Default::default();
     report.collected.retain(|key, _| ["ranks", "threads"].contains(&key.as_str()));
     report
         .collected

@@ -245,6 +245,7 @@ impl<K: Kinds> fmt::Debug for TimeProfile<K> {
 pub fn reset() {
     if ENABLED {
         device::settle();
+        crate::run::capture::restart_wall();
         with_registry(|registry| registry.reset());
         // So that the trace has this thread's open ranges, even if it makes no further call.
         crate::threads::thread::read_mail();

@@ -1,8 +1,10 @@
 //! The saved report. `docs/formats.md` describes it; a change that an older release could misread
 //! needs a new version, and every older version must still be read.
 
+mod limits;
 mod read;
 mod row;
+mod source;
 mod values;
 
 use std::collections::BTreeMap;
@@ -12,6 +14,7 @@ use std::path::Path;
 pub use read::ReadError;
 use row::SavedRow;
 use serde::Serialize;
+use source::SavedSource;
 use strum::IntoEnumIterator;
 use values::Integer;
 
@@ -20,7 +23,7 @@ use crate::report::Count;
 use crate::report::Report;
 
 const FORMAT: &str = "timeprofile";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Section {
@@ -31,7 +34,7 @@ enum Section {
 
 impl Report {
     /// Saves the report as JSON, which [`load`](Self::load) reads back without loss. The file is
-    /// replaced atomically.
+    /// replaced atomically. A report that is too large to be loaded is an error.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         self.export(Format::Json, path)
     }
@@ -39,12 +42,15 @@ impl Report {
 
 /// One line for each field and each row: short, and kind to `grep` and `diff`.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    limits::check_entries(report)?;
+    let out = &mut limits::Limited::new(out);
     let counts = Count::iter().map(|count| (count.into(), Integer(report.counts()[count])));
     let counts: BTreeMap<&str, _> = counts.filter(|(_, count)| count.0 > 0).collect();
     write!(out, "{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION}")?;
     field(out, "partial", report.is_partial)?;
     field(out, "rank", report.rank)?;
     field(out, "processes", Integer(report.processes))?;
+    field(out, "sources", report.sources.iter().map(SavedSource::new).collect::<Vec<_>>())?;
     field(out, "run", &report.collected)?;
     field(out, "metadata", &report.metadata)?;
     field(out, "counts", counts)?;

@@ -12,17 +12,15 @@ use hashbrown::HashMap;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use strum::IntoEnumIterator;
 
+use super::limits::{MAX_ENTRIES, MAX_MEBIBYTES};
 use super::row::SavedRow;
+use super::source::SavedSource;
 use super::values::Integer;
 use super::{FORMAT, Section, VERSION};
 use crate::report::collected::NUMBERS;
 use crate::report::{Count, Figures, GLOBAL, MAX_DEPTH, Role, Tree};
-use crate::report::{Report, Value};
+use crate::report::{Report, Sources, Value};
 use crate::sys::text::fit;
-
-const MAX_MEBIBYTES: u64 = 512;
-/// In any one list of rows or of metadata. A short row takes more memory than text.
-const MAX_ENTRIES: usize = 1_000_000;
 
 /// Why a saved report could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -117,6 +115,9 @@ struct Saved<'a> {
     partial: bool,
     rank: Integer<u32>,
     processes: Integer<u64>,
+    /// Since version 2.
+    #[serde(default, deserialize_with = "sources")]
+    sources: Sources,
     run: Map<Value>,
     metadata: Map<Value>,
     counts: Map<Integer<u64>>,
@@ -162,7 +163,8 @@ impl Saved<'_> {
                 .into();
         }
         let (processes, rank, is_partial) = (self.processes.0, self.rank.0, self.partial);
-        Ok(Report { figures, metadata, collected, processes, rank, is_partial }.sealed())
+        let sources = self.sources;
+        Ok(Report { figures, metadata, collected, processes, rank, sources, is_partial }.sealed())
     }
 }
 
@@ -198,6 +200,18 @@ impl<'de, V: Deserialize<'de>> Visitor<'de> for MapVisitor<V> {
         }
         Ok(Map(map))
     }
+}
+
+fn sources<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Sources, D::Error> {
+    let (saved, mut sources) = (Vec::<SavedSource>::deserialize(deserializer)?, Sources::default());
+    check_limit(saved.len())?;
+    for source in saved {
+        if source.ranks().is_empty() {
+            return Err(de::Error::custom("a source has its `last_rank` before its `first_rank`"));
+        }
+        sources.add(source.id(), source.ranks());
+    }
+    Ok(sources)
 }
 
 fn profiles<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, D::Error> {

@@ -1,0 +1,65 @@
+//! Whose work a report holds.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+/// Tells one run from all others. The ranks of a run under MPI share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RunId {
+    pub run: u64,
+    /// Shared by the processes that a launcher started together. `None` if it did not tell.
+    pub launch: Option<u64>,
+}
+
+/// The ranks of each run that went into a report. Empty if a file of version 1 is all there is.
+///
+/// Ranks are kept as ranges, so that a whole job takes no more room than one of its ranks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Sources(BTreeMap<(RunId, u32), u32>);
+
+impl Sources {
+    pub fn of_one(id: RunId, rank: u32) -> Self {
+        Self([((id, rank), rank)].into())
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (RunId, RangeInclusive<u32>)> {
+        self.0.iter().map(|(&(id, first), &last)| (id, first..=last))
+    }
+
+    pub fn add(&mut self, id: RunId, ranks: RangeInclusive<u32>) {
+        let (mut first, mut last) = ranks.into_inner();
+        while let Some((&key, &end)) = self.0.range((id, 0)..=(id, last.saturating_add(1))).last()
+            && end.saturating_add(1) >= first
+        {
+            self.0.remove(&key);
+            (first, last) = (first.min(key.1), last.max(end));
+        }
+        self.0.insert((id, first), last);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(id, ranks)| self.add(id, ranks));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RunId, Sources};
+
+    #[test]
+    fn the_ranks_of_a_run_join_into_ranges_in_any_order() {
+        let [ours, other] = [1, 2].map(|run| RunId { run, launch: Some(9) });
+        let mut parts: Vec<_> = [0, 1, 2, 3, 3, 5, 6, u32::MAX].map(|rank| (ours, rank)).into();
+        parts.push((other, 4));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50 {
+            random.shuffle(&mut parts);
+            let mut sum = Sources::default();
+            parts.iter().for_each(|&(id, rank)| sum.merge(&Sources::of_one(id, rank)));
+            assert_eq!(
+                sum.iter().collect::<Vec<_>>(),
+                [(ours, 0..=3), (ours, 5..=6), (ours, u32::MAX..=u32::MAX), (other, 4..=4)]
+            );
+        }
+    }
+}

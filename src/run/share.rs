@@ -1,0 +1,88 @@
+//! The part of a process's work that is one run's, so that no moment is in the reports of two.
+
+use super::launcher::{self, Placement};
+use crate::report::{Figures, Report, RunId};
+use crate::sys::lock::Lock;
+use crate::sys::process::{self, FIRST_USE, Moment};
+use crate::threads;
+
+/// Where the last run of a process left off. A forked child inherits it, and has no use for it.
+static LEFT_OFF: Lock<Option<Mark>> = Lock::new(None);
+/// With its process: of the open run, or else of the next.
+static ID: Lock<Option<(u32, RunId)>> = Lock::new(None);
+
+/// What had been measured by some moment.
+#[derive(Clone, Debug)]
+struct Mark {
+    figures: Figures,
+    moment: Moment,
+}
+
+impl Mark {
+    fn now() -> Self {
+        Self { figures: threads::capture(), moment: Moment::now() }
+    }
+}
+
+/// All that comes after the last run's final report, or after the fork that made this process.
+#[derive(Debug)]
+pub struct Share {
+    pub id: RunId,
+    /// `None` for the first run of a process that was not forked.
+    baseline: Option<Mark>,
+}
+
+/// A report that the program captures goes by the same id as the run whose work it holds too.
+pub fn current_id() -> RunId {
+    let (mut id, process) = (ID.lock(), std::process::id());
+    let ours = id.filter(|&(owner, _)| owner == process).unwrap_or_else(|| {
+        let run = process::unique_number();
+        let is_alone = !Placement::from_environment().has_company();
+        (process, RunId { run, launch: if is_alone { Some(run) } else { launcher::launch() } })
+    });
+    id.insert(ours).1
+}
+
+impl Share {
+    pub fn begin() -> Self {
+        let left_off = LEFT_OFF.lock().clone().filter(|mark| mark.moment.is_of_this_process());
+        let is_forked = !FIRST_USE.is_of_this_process();
+        Self { id: current_id(), baseline: left_off.or_else(|| is_forked.then(Mark::now)) }
+    }
+
+    /// For the ranks of a job, which agree on one.
+    #[cfg(feature = "mpi")]
+    pub fn rename(&mut self, id: RunId) {
+        (self.id, *ID.lock()) = (id, Some((std::process::id(), id)));
+    }
+
+    pub fn so_far(&self, placement: Placement) -> Report {
+        self.report(threads::capture(), placement)
+    }
+
+    /// The final report. The next run begins where it ends.
+    pub fn close(&self, placement: Placement) -> Report {
+        let end = Mark::now();
+        let figures = end.figures.clone();
+        *LEFT_OFF.lock() = Some(end);
+        *ID.lock() = None;
+        self.report(figures, placement)
+    }
+
+    fn report(&self, mut figures: Figures, placement: Placement) -> Report {
+        let Some(baseline) = &self.baseline else {
+            return Report::of_process(figures, *FIRST_USE, self.id, placement);
+        };
+        let whole = figures.clone();
+        figures.subtract(&baseline.figures);
+        // A row that had no calls before still knows its shortest and longest.
+        for (ours, whole) in figures.trees_mut().into_iter().zip(whole.trees()) {
+            for (at, row) in whole.rows().iter().enumerate() {
+                if ours.stats_at(at).count == row.stats.count {
+                    ours.stats_at(at).extremes = row.stats.extremes;
+                }
+            }
+        }
+        Report::of_process(figures, baseline.moment, self.id, placement)
+    }
+}
