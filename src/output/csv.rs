@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::names::paths;
 use crate::report::Report;
 use crate::report::TOTAL;
 use crate::report::{RankSpread, Role, Stats};
-use crate::sys::text::paths;
 
 #[derive(Default, Serialize)]
 struct Line {

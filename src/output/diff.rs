@@ -4,12 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::{fmt, io};
 
-use crate::output::table::grid::{Column, Emphasis, Grid, Line, Style, WIDTH};
+use crate::output::names::paths;
+use crate::output::table::grid::{Column, Grid, Line};
+use crate::output::table::page::{Emphasis, Page, Streamed};
 use crate::output::table::units;
 use crate::report::{Report, collected};
 use crate::report::{Role, Stats, Tree};
-use crate::sys::console;
-use crate::sys::text::{fit, paths};
+use crate::sys::console::Stream;
+use crate::sys::text::fit;
 
 /// A row fails no check unless it is this part of the run, and slower by this many nanoseconds.
 const SMALLEST_SHARE: u128 = 100;
@@ -130,12 +132,12 @@ impl Diff {
 
     /// The table in GitHub's Markdown, for a pull request.
     pub fn to_markdown(&self) -> String {
-        self.render(Style::Markdown)
+        Streamed(|out| self.write(out, Page::MARKDOWN)).to_string()
     }
 
     /// Prints the table to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
-        console::print(io::stdout(), |colour| self.render(Style::for_console(colour)))
+        Stream::Output.print(Streamed(|out| self.write(out, Page::of(Stream::Output))))
     }
 
     fn fails(&self, change: &Change) -> bool {
@@ -145,39 +147,34 @@ impl Diff {
         matters && change.percent().zip(self.bound).is_some_and(|(percent, bound)| percent > bound)
     }
 
-    fn render(&self, style: Style) -> String {
-        let column = |header, worth, cell: &dyn Fn(&Change) -> Option<String>| {
-            Column::new(
-                header,
-                worth,
-                self.changes.iter().map(|change| cell(change).unwrap_or_default()),
-            )
-        };
+    fn write(&self, out: &mut dyn fmt::Write, page: Page) -> fmt::Result {
+        let changes = &self.changes;
         let signed = |(old, new): (u128, u128)| {
             (old != new).then(|| {
                 format!("{}{}", if new > old { '+' } else { '-' }, units::time(old.abs_diff(new)))
             })
         };
         let columns = vec![
-            column("", 9, &|change| self.fails(change).then(|| "◀".to_owned())),
-            column("old", 4, &|change| change.old.map(|old| units::time(old.time))),
-            column("new", 5, &|change| change.new.map(|new| units::time(new.time))),
-            column("change", 6, &|change| signed(change.times())),
-            column("%", 7, &|change| match change.percent() {
+            Column::new("", 9, changes, |change| self.fails(change).then(|| "◀".to_owned())),
+            Column::new("old", 4, changes, |change| change.old.map(|old| units::time(old.time))),
+            Column::new("new", 5, changes, |change| change.new.map(|new| units::time(new.time))),
+            Column::new("change", 6, changes, |change| signed(change.times())),
+            Column::new("%", 7, changes, |change| match change.percent() {
                 Some(percent) => Some(format!("{percent:+.1}%")),
                 None => Some(if change.old.is_none() { "new" } else { "gone" }.to_owned()),
             }),
-            column("in self", 2, &|change| signed(change.both(|side| side.self_time))),
-            column("calls", 1, &|change| {
+            Column::new("in self", 2, changes, |change| signed(change.both(|side| side.self_time))),
+            Column::new("calls", 1, changes, |change| {
                 let (old, new) =
                     change.old.zip(change.new).filter(|(old, new)| old.calls != new.calls)?;
                 Some(format!("{} → {}", units::count(old.calls), units::count(new.calls)))
             }),
         ];
-        let line = |change: &Change| {
+        let lines = changes.iter().map(|change| {
             let emphasis = if self.fails(change) { Emphasis::Alert } else { Emphasis::None };
-            Line { name: change.name.clone(), emphasis, ..Line::default() }
-        };
+            Line { name: change.name.as_str().into(), emphasis, ..Line::default() }
+        });
+        let lines: Vec<_> = lines.collect();
         let failures = self.changes.iter().filter(|change| self.fails(change)).count() as u64;
         let verdict = self.bound.map(|bound| match (failures, self.flaw) {
             (0, Some(flaw)) => format!("Failed: the new report {flaw}, so it cannot be judged."),
@@ -186,18 +183,15 @@ impl Diff {
                 format!("◀ Failed: {} more than {bound}% slower.", units::counted(failures, "row"))
             }
         });
-        let (lines, notes) = (
-            self.changes.iter().map(line).collect(),
-            verdict.into_iter().chain(self.notes.clone()).collect(),
-        );
+        let notes = verdict.into_iter().chain(self.notes.clone()).collect();
         Grid {
             title: "Total time, old against new".to_owned(),
             name_header: "timer",
-            lines,
+            lines: lines.iter().collect(),
             columns,
             notes,
         }
-        .render(style, WIDTH)
+        .write(out, page)
     }
 }
 
@@ -254,6 +248,6 @@ fn notes(old: &Report, new: &Report) -> Vec<String> {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(Style::Plain))
+        self.write(f, Page::PLAIN)
     }
 }

@@ -79,7 +79,7 @@ fn fold(tree: &Tree, root: &str, smallest: u128, unit: u128, lines: &mut Vec<Str
 fn frame_name(name: &str) -> String {
     const NO_WIDTH: &str = "\u{2060}";
     const LIKE_SEMICOLON: &str = "\u{37E}";
-    let name = fit(name, 100).replace(';', LIKE_SEMICOLON);
+    let name = super::names::shorten(name, 100).replace(';', LIKE_SEMICOLON);
     let guard =
         |edge: Option<char>| if edge.is_some_and(char::is_alphabetic) { "" } else { NO_WIDTH };
     format!("{}{name}{}", guard(name.chars().next()), guard(name.chars().last()))

@@ -3,12 +3,14 @@
 #[cfg(feature = "json")]
 mod csv;
 pub(crate) mod diff;
+pub(crate) mod findings;
 #[cfg(feature = "flamegraph")]
 mod flamegraph;
 #[cfg(feature = "json")]
 mod hatchet;
 #[cfg(feature = "json")]
 mod json;
+pub(crate) mod names;
 mod quda;
 pub(crate) mod table;
 
@@ -18,7 +20,7 @@ use std::path::Path;
 #[cfg(feature = "json")]
 pub use json::ReadError;
 
-use crate::output::table::grid::Style;
+use crate::output::table::page::Page;
 use crate::report::Report;
 
 /// A format that a [`Report`] can be written in. Its name in lower case, which `Display` and
@@ -61,8 +63,8 @@ impl Report {
 
     fn write_dyn(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            Format::Table => out.write_all(self.tables().render(Style::Plain).as_bytes()),
-            Format::Markdown => out.write_all(self.tables().render(Style::Markdown).as_bytes()),
+            Format::Table => write!(out, "{self}"),
+            Format::Markdown => write!(out, "{}", self.tables().on(Page::MARKDOWN)),
             #[cfg(feature = "json")]
             Format::Json => json::write(self, out),
             #[cfg(feature = "json")]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::RunError;
 use super::options::{Content, Options};
 use super::share::Share;
+use crate::output::table::page::Page;
 use crate::report::Count;
 use crate::report::Report;
 use crate::run::launcher::Placement;
@@ -125,9 +126,8 @@ impl Outputs {
         written: Result<(), RunError>,
     ) -> Result<(), RunError> {
         if (self.options.prints_table && is_speaker) || written.is_err() {
-            let _ = console::print(io::stderr(), |colour| {
-                report.tables().render(crate::output::table::grid::Style::for_console(colour))
-            });
+            let _ =
+                console::Stream::Error.print(report.tables().on(Page::of(console::Stream::Error)));
         }
         written
     }

@@ -4,17 +4,52 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Writes what `render` makes, in one write, so that ranks and threads do not interleave.
-/// `render` is told whether to use colour.
-pub fn print(
-    mut stream: impl Write + IsTerminal,
-    render: impl FnOnce(bool) -> String,
-) -> io::Result<()> {
-    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-        || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-    let text = render(stream.is_terminal() && !is_refused);
-    stream.write_all(text.as_bytes())?;
-    stream.flush()
+#[derive(Clone, Copy, Debug)]
+pub enum Stream {
+    Output = 1,
+    Error = 2,
+}
+
+impl Stream {
+    /// Text of up to 64 KiB goes in one write, so that ranks and threads do not interleave.
+    pub fn print(self, text: impl Display) -> io::Result<()> {
+        let stream: &mut dyn Write = match self {
+            Self::Output => &mut io::stdout(),
+            Self::Error => &mut io::stderr(),
+        };
+        let mut out = io::BufWriter::with_capacity(64 << 10, stream);
+        write!(out, "{text}")?;
+        out.flush()
+    }
+
+    pub fn has_colour(self) -> bool {
+        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        let is_terminal = match self {
+            Self::Output => io::stdout().is_terminal(),
+            Self::Error => io::stderr().is_terminal(),
+        };
+        is_terminal && !is_refused
+    }
+
+    /// The variable `COLUMNS`, or else the width of the terminal.
+    pub fn columns(self) -> Option<usize> {
+        let asked = std::env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok());
+        [asked, self.terminal_columns()].into_iter().flatten().find(|&columns| columns > 0)
+    }
+
+    #[cfg(unix)]
+    fn terminal_columns(self) -> Option<usize> {
+        let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+        // SAFETY: this request writes one `winsize`, and fails on anything but a terminal.
+        let status = unsafe { libc::ioctl(self as libc::c_int, libc::TIOCGWINSZ, &raw mut size) };
+        (status == 0).then_some(size.ws_col.into())
+    }
+
+    #[cfg(not(unix))]
+    fn terminal_columns(self) -> Option<usize> {
+        None
+    }
 }
 
 pub fn warn(message: impl Display) {

@@ -8,7 +8,7 @@ use crate::threads::{Settings, with_registry};
 use crate::{Error, Report, begin, begin_with_id, end, function, iterations, region};
 
 fn paths() -> Vec<String> {
-    crate::sys::text::paths(&Report::capture().figures.regions)
+    crate::output::names::paths(&Report::capture().figures.regions)
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn recursion_counts_once_in_the_flat_list() {
         descend(0);
         let tree = Report::capture().figures.regions;
         assert_eq!(sums(tree.get(&["solve", "solve"])), (1, 8, 2));
-        let (flat, _) = crate::output::table::flat::flatten(&tree, &tree.walk(), &[true; 5]);
+        let flat = crate::output::findings::flat::flatten(&tree, &tree.walk(), |_| true);
         let solve = flat.get(&["solve"]).unwrap();
         assert_eq!(
             (sums(solve), solve.mean().unwrap().as_nanos(), solve.min()),

@@ -1,16 +1,19 @@
+use std::collections::BTreeSet;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::reports::run_of;
 use super::{
     assert_snapshot, at, capture_as, interval, job_reports, merged, region, scripted, varied_report,
 };
-use crate::output::table::grid::Style;
+use crate::output::names::{Shortener, shorten};
+use crate::output::table::page::{Page, Style};
 use crate::{Diff, Kind, TimeProfile};
 
 #[test]
 fn a_whole_report() {
     assert_snapshot("report.txt", &varied_report().to_string());
-    assert_snapshot("report.md", &varied_report().tables().render(Style::Markdown));
+    assert_snapshot("report.md", &varied_report().tables().on(Page::MARKDOWN).to_string());
 }
 
 #[test]
@@ -45,7 +48,7 @@ fn a_diff_lists_the_largest_change_first() {
 #[test]
 fn colour_changes_nothing_else() {
     for report in [varied_report(), merged(&job_reports())] {
-        let coloured = report.tables().render(Style::Colour);
+        let coloured = report.tables().on(Page { style: Style::Colour, ..Page::PLAIN }).to_string();
         let mut parts = coloured.split('\x1b');
         let plain: String = parts
             .next()
@@ -63,7 +66,7 @@ fn a_profile_that_never_ran_says_so() {
 }
 
 #[test]
-fn any_name_and_any_figure_fit_120_columns() {
+fn any_name_and_any_figure_fit_the_width() {
     let names = [
         "/long/path".repeat(20),
         "全角".repeat(90),
@@ -94,10 +97,14 @@ fn any_name_and_any_figure_fit_120_columns() {
             capture_as(1, 2),
             crate::Report { processes: 1, ..Default::default() },
         ]);
-        for text in [report.to_string(), job.to_string(), Diff::new(&job, &report).to_string()] {
+        let narrowed = [40, 57, 80, 120].into_iter().flat_map(|width| {
+            [&report, &job]
+                .map(|report| (report.tables().min_share(0.0).width(width).to_string(), width))
+        });
+        for (text, width) in narrowed.chain([(Diff::new(&job, &report).to_string(), 120)]) {
             for line in text.lines() {
                 assert!(
-                    line.width() <= 120
+                    line.width() <= width
                         && !line
                             .contains(|letter: char| letter.is_control() || letter == '\u{202E}'),
                     "{line:?}"
@@ -109,20 +116,109 @@ fn any_name_and_any_figure_fit_120_columns() {
 
 #[test]
 fn names_stay_text_in_markdown() {
-    let report = run_of(&[("a|b <img src=x> *c* [d](e) `f` _g_ snake_case \\", 1.0)]);
-    let markdown = report.tables().render(Style::Markdown);
-    assert!(
-        markdown.contains(r"| a\|b \<img src=x\> \*c\* \[d\](e) \`f\` \_g\_ snake_case \\ |"),
-        "{markdown}"
-    );
+    let names = [
+        "https://example.org",
+        "www.example.org",
+        ":smile:",
+        "@someone",
+        "see #12",
+        "GH-26",
+        "a5c3785",
+        "a@example.org",
+        "$x$",
+        "_g_",
+        "<img src=x>",
+        "[d](e)",
+        "mesh::link::new",
+    ];
+    let others = ["a|b `c`", "snake_case, level-2: (x/y)"];
+    let rows: Vec<_> = names.iter().chain(&others).map(|name| (*name, 1.0)).collect();
+    let mut report = run_of(&rows);
+    report.metadata.insert("by".into(), "ask @someone :+1:".into());
+    let markdown = report.tables().on(Page::MARKDOWN).to_string();
+    let rest =
+        [r"| `` a\|b `c` `` |", "| snake_case, level-2: (x/y) |", "by = ask `@someone` `:+1:`"];
+    for text in names.iter().map(|name| format!("| `{name}` |")).chain(rest.map(String::from)) {
+        assert!(markdown.contains(&text), "{text} in\n{markdown}");
+    }
 }
 
 #[test]
-fn a_trait_method_that_does_not_fit_loses_its_modules_first() {
-    let name = "<app::operators::Laplace<core::primitive::f64> as argmin::core::problem::Gradient>::gradient";
-    let fitted = [100, 50, 30].map(|columns| crate::sys::text::fit(name, columns));
+fn a_function_that_does_not_fit_keeps_its_name() {
+    let method = "<app::operators::Laplace<core::primitive::f64> as argmin::core::problem::Gradient>::gradient";
+    let generic =
+        "app::krylov::conjugate_gradient<app::sparse::Csr<f64>, app::precondition::Jacobi<f64>>";
+    for (name, columns, expected) in [
+        (method, 100, method),
+        (method, 50, "<Laplace<f64> as Gradient>::gradient"),
+        (method, 30, "<Laplace<…>…>::gradient"),
+        (generic, 60, "app::krylov::conjugate_gradient<Csr<f64>, Jacobi<f64>>"),
+        (generic, 52, "…krylov::conjugate_gradient<Csr<f64>, Jacobi<f64>>"),
+        (generic, 20, "conjugate_gradient"),
+        ("app::mesh::Octree<app::Cell>::refine::{{closure}}", 30, "…Octree<Cell>::refine…"),
+    ] {
+        assert_eq!(shorten(name, columns), expected);
+    }
+}
+
+/// The first cell of each row of the first table of regions.
+pub(super) fn region_names(text: &str) -> Vec<&str> {
+    let rows = text.lines().skip_while(|line| !line.starts_with(" region ")).skip(2);
+    let rows = rows.take_while(|line| !line.starts_with('─'));
+    rows.map(|line| line.trim_start().split("  ").next().unwrap()).collect()
+}
+
+#[test]
+fn shortened_names_can_be_told_apart() {
+    let shown = |pattern: &str, width| {
+        let names = ["momentum", "pressure", "energy"].map(|part| pattern.replace('%', part));
+        let text =
+            run_of(&names.each_ref().map(|name| (&**name, 1.0))).tables().width(width).to_string();
+        region_names(&text).into_iter().map(String::from).collect::<Vec<_>>()
+    };
+    let function = "flow::discretisation::%::Operator::assemble_jacobian";
     assert_eq!(
-        fitted,
-        [name, "<Laplace<f64> as Gradient>::gradient", "<Laplace<f…Gradient>::gradient"]
+        shown(function, 60),
+        ["…momentum…assemble_jacobian", "…pressure…assemble_jacobian", "…energy…assemble_jacobian"]
     );
+    let long = "x".repeat(3000);
+    for pattern in [
+        function,
+        "flow::krylov::solve<flow::discretisation::%::Operator, flow::precondition::Jacobi>",
+        "assemble_the_diagonal_blocks_of_the_%_jacobian_on_the_finest_level_of_the_mesh",
+        &format!("{long}%{long}"),
+    ] {
+        for width in [60, 80, 120] {
+            let names = shown(pattern, width);
+            assert!(names[0].contains("momentum") && names[2].contains("energy"), "{names:?}");
+        }
+    }
+}
+
+#[test]
+fn no_two_names_read_the_same_at_any_width() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let pieces = ["::", "<", ">", ", ", "operator", "operator_on_the_grid", "a", "b", "全", "->"];
+    for _ in 0..40 {
+        let name = |_| (0..random.u8(12..16)).map(|_| random.choice(pieces).unwrap()).collect();
+        let stems: Vec<String> = (0..3).map(name).collect();
+        let names: BTreeSet<_> =
+            (0..27).map(|n| [n % 3, n / 3 % 3, n / 9].map(|at| &*stems[at]).concat()).collect();
+        let room = random.usize(8..60);
+        let shortener = Shortener::new(names.iter().map(|name| (&**name, room)));
+        let short: BTreeSet<_> = names.iter().map(|name| shortener.shorten(name, room)).collect();
+        assert_eq!(short.len(), names.len(), "{short:#?}");
+        assert!(short.iter().all(|name| name.width() <= room), "{short:#?}");
+    }
+}
+
+#[test]
+fn a_table_longer_than_a_batch_stays_aligned() {
+    let names: Vec<_> = (0..600).map(|n| format!("row {n}")).collect();
+    let rows: Vec<_> = names.iter().zip(0..).map(|(name, n)| (&**name, f64::from(n * n))).collect();
+    let text = run_of(&rows).tables().min_share(0.0).to_string();
+    assert_eq!(region_names(&text), names);
+    let ends: BTreeSet<_> =
+        text.lines().filter(|line| line.starts_with(" row")).map(str::width).collect();
+    assert_eq!(ends.len(), 1, "{text}");
 }

@@ -1,89 +1,55 @@
 //! The one table builder: it lays out cells for a terminal, a log or Markdown.
+//!
+//! Cells are made when they are needed and never kept, so a table of any length takes little memory.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
 
 use prettytable::format::{Alignment, FormatBuilder};
 use prettytable::{Cell, Row, Table};
 use unicode_width::UnicodeWidthStr;
 
-use crate::sys::text::{escape_markdown, fit, wrap};
+use super::markdown;
+use super::page::{Emphasis, Page, Style};
+use crate::output::names::Shortener;
 
-pub const WIDTH: usize = 120;
-const GAP: usize = 2;
-/// Long names are shortened to this before any column is given up.
-const NAME_WIDTH: usize = 28;
-/// Deeper rows give their level as a number.
-const MAX_INDENT: usize = 8;
+/// Long names may take this part of the width, at the cost of columns.
+const NAME_SHARE: f64 = 0.4;
+/// And indentation this part of a name's room. Deeper rows give their level as a number.
+const INDENT_SHARE: f64 = 0.4;
+/// prettytable holds a table whole, so it is given this many rows at a time.
+const BATCH: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Style {
-    Plain,
-    Colour,
-    Markdown,
-}
-
-impl Style {
-    pub fn for_console(colour: bool) -> Self {
-        if colour { Self::Colour } else { Self::Plain }
-    }
-
-    pub fn paint(self, emphasis: Emphasis, text: &str) -> String {
-        match (self, emphasis) {
-            (Self::Plain, _)
-            | (_, Emphasis::None)
-            | (Self::Markdown, Emphasis::Faint | Emphasis::Bar) => text.to_owned(),
-            (Self::Markdown, _) => format!("**{text}**"),
-            (Self::Colour, Emphasis::Strong) => format!("\x1b[1m{text}\x1b[22m"),
-            (Self::Colour, Emphasis::Faint) => format!("\x1b[2m{text}\x1b[22m"),
-            (Self::Colour, Emphasis::Alert) => format!("\x1b[1;33m{text}\x1b[0m"),
-            (Self::Colour, Emphasis::Bar) => format!("\x1b[36m{text}\x1b[39m"),
-        }
-    }
-
-    /// A line that stands alone, of text that is already free of control characters.
-    pub fn paragraph(self, emphasis: Emphasis, text: &str, width: usize) -> String {
-        if self == Self::Markdown {
-            // A leading entity keeps the text from being read as a list or a rule.
-            let guard =
-                if text.starts_with(|first: char| !first.is_alphabetic()) { "&#8203;" } else { "" };
-            return self.paint(emphasis, &format!("{guard}{}", escape_markdown(text.trim())))
-                + "\n\n";
-        }
-        let lines = wrap(text.split(' ').map(str::to_owned), " ", width - 1);
-        lines.iter().map(|line| format!(" {}\n", self.paint(emphasis, line))).collect()
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Emphasis {
-    #[default]
-    None,
-    Strong,
-    Faint,
-    Alert,
-    Bar,
-}
-
+/// The left end of a row.
 #[derive(Clone, Debug, Default)]
-pub struct Line {
-    pub name: String,
+pub struct Line<'a> {
+    pub name: Cow<'a, str>,
     pub depth: usize,
     pub emphasis: Emphasis,
     /// Draws a rule above the line, with this caption in it.
     pub rule: Option<&'static str>,
 }
 
-#[derive(Debug)]
-pub struct Column {
+pub struct Column<'a> {
     header: &'static str,
-    cells: Vec<String>,
+    cell: Box<dyn Fn(usize) -> Option<String> + 'a>,
+    widest: String,
     /// When the table is too wide, the columns with the least go first.
     worth: u8,
     is_bar: bool,
     alignment: Alignment,
 }
 
-impl Column {
-    pub fn new(header: &'static str, worth: u8, cells: impl Iterator<Item = String>) -> Self {
-        Self { header, cells: cells.collect(), worth, is_bar: false, alignment: Alignment::RIGHT }
+impl<'a> Column<'a> {
+    pub fn new<R>(
+        header: &'static str,
+        worth: u8,
+        rows: &'a [R],
+        cell: impl Fn(&'a R) -> Option<String> + 'a,
+    ) -> Self {
+        let widest = widest(rows.iter().filter_map(&cell));
+        let cell = Box::new(move |at: usize| cell(&rows[at]));
+        Self { header, cell, widest, worth, is_bar: false, alignment: Alignment::RIGHT }
     }
 
     pub fn left_aligned(self) -> Self {
@@ -94,123 +60,165 @@ impl Column {
         Self { is_bar: true, ..self.left_aligned() }
     }
 
-    fn width(&self) -> usize {
-        self.cells.iter().map(|cell| cell.width()).fold(self.header.width(), usize::max)
+    fn cell(&self, at: usize) -> String {
+        (self.cell)(at).unwrap_or_default()
     }
 }
 
-#[derive(Debug)]
-pub struct Grid {
+fn widest(texts: impl Iterator<Item = String>) -> String {
+    texts.max_by_key(|text| text.width()).unwrap_or_default()
+}
+
+pub struct Grid<'a> {
     pub title: String,
     pub name_header: &'static str,
-    pub lines: Vec<Line>,
-    pub columns: Vec<Column>,
+    pub lines: Vec<&'a Line<'a>>,
+    pub columns: Vec<Column<'a>>,
     pub notes: Vec<String>,
 }
 
-impl Grid {
+impl Grid<'_> {
     /// Columns with nothing in them are left out.
-    pub fn render(mut self, style: Style, width: usize) -> String {
-        self.columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
-        let mut text = style.paragraph(Emphasis::Strong, &self.title, width);
-        text +=
-            &if style == Style::Markdown { self.markdown() } else { self.aligned(style, width) };
-        text.extend(self.notes.iter().map(|note| style.paragraph(Emphasis::None, note, width)));
-        text
+    pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
+        self.columns.retain(|column| !column.widest.is_empty());
+        page.paragraph(out, Emphasis::Strong, &self.title)?;
+        match page.style {
+            Style::Markdown => self.write_markdown(out, page)?,
+            Style::Plain | Style::Colour => self.write_aligned(out, page)?,
+        }
+        self.notes.iter().try_for_each(|note| page.paragraph(out, Emphasis::None, note))
     }
 
-    /// Gives up columns until the rest fit, and returns the width that is left for names.
-    fn make_fit(&mut self, width: usize) -> usize {
-        let longest = self.lines.iter().map(|line| line.indented(WIDTH).width()).max().unwrap_or(0);
-        let mut left = width as isize
-            - 2
-            - self.columns.iter().map(|column| (GAP + column.width()) as isize).sum::<isize>();
-        while left < longest.min(NAME_WIDTH) as isize {
-            let Some(least) = (0..self.columns.len()).min_by_key(|&at| self.columns[at].worth)
-            else {
-                break;
-            };
-            left += (GAP + self.columns.remove(least).width()) as isize;
-        }
-        left.max(0) as usize
+    fn row(&self, name: &str, cell: impl Fn(&Column<'_>) -> String) -> Row {
+        let cells =
+            self.columns.iter().map(|column| Cell::new_align(&cell(column), column.alignment));
+        Row::new([Cell::new(name)].into_iter().chain(cells).collect())
     }
 
-    fn aligned(&mut self, style: Style, width: usize) -> String {
-        let name_width = self.make_fit(width);
-        let row = |name: &str, cell: &dyn Fn(&Column) -> String| {
-            let cells =
-                self.columns.iter().map(|column| Cell::new_align(&cell(column), column.alignment));
-            Row::new([Cell::new(name)].into_iter().chain(cells).collect())
-        };
-        let mut table = Table::new();
-        table.set_format(FormatBuilder::new().padding(GAP / 2, GAP / 2).build());
-        table.add_row(row(self.name_header, &|column| column.header.to_owned()));
-        for (at, line) in self.lines.iter().enumerate() {
-            table.add_row(row(&line.indented(name_width), &|column| column.cells[at].clone()));
+    /// Lays out the header and `rows`. A first line of the widest cells, which is not for showing,
+    /// gives every batch the same columns; its width is returned.
+    fn lay_out(&self, widest_name: &str, rows: impl Iterator<Item = Row>) -> (usize, Vec<String>) {
+        let mut ruler = self.row(widest_name, |column| column.widest.clone());
+        // It marks the right edge, since prettytable does not pad a last cell.
+        ruler.add_cell(Cell::new("|"));
+        let header = self.row(self.name_header, |column| column.header.to_owned());
+        let mut table = Table::init([ruler, header].into_iter().chain(rows).collect());
+        table.set_format(FormatBuilder::new().padding(1, 1).build());
+        let text = table.to_string();
+        let mut lines = text.lines().map(str::trim_end);
+        let width = lines.next().map_or(0, |ruler| ruler.width() - " |".len());
+        (width, lines.map(str::to_owned).collect())
+    }
+
+    /// Gives up columns until the rest fit, and returns the room that is left for names.
+    fn make_fit(&mut self, page: Page) -> usize {
+        let needs = self.lines.iter().map(|line| 2 * line.depth + line.name.width());
+        let needed = needs.fold(0, usize::max).min((NAME_SHARE * page.width as f64) as usize);
+        loop {
+            let (width, _) = self.lay_out("", std::iter::empty());
+            let room = (page.width + self.name_header.len()).saturating_sub(width);
+            let least = (0..self.columns.len()).min_by_key(|&at| self.columns[at].worth);
+            match least.filter(|_| room < needed.max(self.name_header.len())) {
+                Some(least) => drop(self.columns.remove(least)),
+                None => return room,
+            }
         }
+    }
+
+    fn write_aligned(&mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
+        let room = self.make_fit(page);
+        let names = Names::new(&self.lines, room);
+        let name = |line: &Line<'_>| names.indent(line.depth) + &names.short(line);
+        let widest_name = widest(self.lines.iter().map(|line| name(line)));
+        let (width, header) = self.lay_out(&widest_name, std::iter::empty());
 
         // prettytable has rules between all rows or none, and miscounts colour codes, so both go in afterwards.
-        let laid_out = table.to_string();
-        let mut rows = laid_out.lines().map(str::trim_end);
-        let header = rows.next().unwrap_or_default();
-        let names = self.lines.iter().map(|line| line.indented(name_width).width());
-        let width = names.fold(self.name_header.len(), usize::max)
-            + GAP
-            + self.columns.iter().map(|column| GAP + column.width()).sum::<usize>();
         let rule = |caption: &str| {
             let start = if caption.is_empty() { String::new() } else { format!("─ {caption} ") };
-            style.paint(Emphasis::Faint, &format!("{start:─<width$}")) + "\n"
+            page.paint(Emphasis::Faint, &format!("{start:─<width$}"))
         };
-        let mut text = format!("{}{header}\n{}", rule(""), rule(""));
-        for (at, (line, row)) in self.lines.iter().zip(rows).enumerate() {
-            text.extend(line.rule.filter(|caption| at > 0 || !caption.is_empty()).map(rule));
-            let bar =
-                self.columns.iter().find(|column| column.is_bar).map_or("", |bars| &bars.cells[at]);
-            let row = match row
-                .rsplit_once(bar)
-                .filter(|_| !bar.is_empty() && line.emphasis != Emphasis::Alert)
+        writeln!(out, "{0}\n{1}\n{0}", rule(""), header.concat())?;
+        let bars = self.columns.iter().find(|column| column.is_bar && page.style == Style::Colour);
+        for first in (0..self.lines.len()).step_by(BATCH) {
+            let batch = first..self.lines.len().min(first + BATCH);
+            let rows =
+                batch.clone().map(|at| self.row(&name(self.lines[at]), |column| column.cell(at)));
+            for (at, mut text) in batch.zip(self.lay_out(&widest_name, rows).1.into_iter().skip(1))
             {
-                Some((before, after)) => {
-                    format!("{before}{}{after}", style.paint(Emphasis::Bar, bar))
+                let line = self.lines[at];
+                if let Some(caption) = line.rule.filter(|caption| at > 0 || !caption.is_empty()) {
+                    writeln!(out, "{}", rule(caption))?;
                 }
-                None => row.to_owned(),
-            };
-            text.extend([&style.paint(line.emphasis, &row), "\n"]);
+                let bar =
+                    bars.filter(|_| line.emphasis != Emphasis::Alert).map(|bars| bars.cell(at));
+                if let Some(bar) = bar.filter(|bar| !bar.is_empty())
+                    && let Some(start) = text.rfind(&bar)
+                {
+                    text.replace_range(start..start + bar.len(), &page.paint(Emphasis::Bar, &bar));
+                }
+                writeln!(out, "{}", page.paint(line.emphasis, &text))?;
+            }
         }
-        text + &rule("")
+        writeln!(out, "{}", rule(""))
     }
 
-    fn markdown(&self) -> String {
-        let row = |name: &str, cell: &dyn Fn(&Column) -> String| {
+    fn write_markdown(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
+        let mut row = |name: &str, cell: &dyn Fn(&Column<'_>) -> String| {
             let cells: String =
                 self.columns.iter().map(|column| format!(" {} |", cell(column))).collect();
-            format!("| {name} |{cells}\n")
+            writeln!(out, "| {name} |{cells}")
         };
-        let mut text = row(self.name_header, &|column| column.header.to_owned());
-        text += &row(":--", &|column| {
+        row(self.name_header, &|column| column.header.to_owned())?;
+        row(":--", &|column| {
             if column.alignment == Alignment::LEFT { ":--" } else { "--:" }.to_owned()
-        });
+        })?;
+        let names = Names::new(&self.lines, page.width);
         for (at, line) in self.lines.iter().enumerate() {
             if let Some(caption) = line.rule.filter(|caption| !caption.is_empty()) {
-                text += &row(&format!("*{caption}*"), &|_| String::new());
+                row(&format!("*{caption}*"), &|_| String::new())?;
             }
-            let indented = line.indented(WIDTH);
-            let name = indented.trim_start();
-            let indent = "&nbsp;".repeat(indented.len() - name.len());
-            let name = indent + &Style::Markdown.paint(line.emphasis, &escape_markdown(name));
-            text += &row(&name, &|column| escape_markdown(column.cells[at].trim()));
+            let indent = names.indent(line.depth).replace(' ', "&nbsp;");
+            let name = indent + &page.paint(line.emphasis, &markdown::cell(&names.short(line)));
+            row(&name, &|column| markdown::cell(&column.cell(at)))?;
         }
-        text + "\n"
+        writeln!(out)
     }
 }
 
-impl Line {
-    fn indented(&self, columns: usize) -> String {
-        let mut start = "  ".repeat(self.depth.min(MAX_INDENT));
-        if self.depth > MAX_INDENT {
-            start += &format!("[{}] ", self.depth + 1);
+/// The first column, in a given room.
+struct Names<'a> {
+    room: usize,
+    /// The spaces for one level.
+    step: usize,
+    shortener: Shortener<'a>,
+}
+
+impl<'a> Names<'a> {
+    fn new(lines: &[&'a Line<'a>], room: usize) -> Self {
+        let mut names = Self { room, step: 2, shortener: Shortener::default() };
+        if lines.iter().any(|line| line.depth > names.levels()) {
+            names.step = 1;
         }
-        let name = fit(&self.name, columns.saturating_sub(start.len()));
-        start + &name
+        names.shortener =
+            Shortener::new(lines.iter().map(|line| (&*line.name, names.room_at(line.depth))));
+        names
+    }
+
+    fn levels(&self) -> usize {
+        (INDENT_SHARE * self.room as f64) as usize / self.step
+    }
+
+    fn indent(&self, depth: usize) -> String {
+        let width = self.step * depth.min(self.levels());
+        let level = if depth > self.levels() { format!("[{}] ", depth + 1) } else { String::new() };
+        format!("{:width$}{level}", "")
+    }
+
+    fn room_at(&self, depth: usize) -> usize {
+        self.room.saturating_sub(self.indent(depth).len())
+    }
+
+    fn short(&self, line: &Line<'_>) -> String {
+        self.shortener.shorten(&line.name, self.room_at(line.depth))
     }
 }

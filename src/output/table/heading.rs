@@ -1,12 +1,14 @@
-//! The lines above and below a report's tables.
+//! The lines above a report's tables.
 
-use super::grid::{Emphasis, Style};
+use std::fmt::{self, Write};
+
+use super::page::{Emphasis, Page};
 use super::units::{self, counted};
-use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS};
+use crate::output::findings::partial_warning;
 use crate::report::{Report, collected};
 use crate::sys::text::{fit, wrap};
 
-pub fn heading(report: &Report, style: Style, width: usize) -> String {
+pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
     let text = |key, before: &str| {
         report.collected.get(key).map(|value| format!("{before}{}", fit(&value.to_string(), 50)))
     };
@@ -26,15 +28,15 @@ pub fn heading(report: &Report, style: Style, width: usize) -> String {
         .metadata
         .iter()
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
-    let mut lines = wrap(facts.into_iter().flatten(), " · ", width - 1);
-    lines.extend(wrap(metadata, " · ", width - 1));
+    let mut lines = wrap(facts.into_iter().flatten(), " · ", page.width - 1);
+    lines.extend(wrap(metadata, " · ", page.width - 1));
     lines.extend(coverage(report));
-    let mut heading: String =
-        lines.iter().map(|line| style.paragraph(Emphasis::None, line, width)).collect();
-    if report.is_partial {
-        heading += &style.paragraph(Emphasis::Alert, "PARTIAL: the run had not finished.", width);
+    let warning = partial_warning(report);
+    if !lines.is_empty() || warning.is_some() {
+        page.gap(out)?;
     }
-    heading
+    lines.iter().try_for_each(|line| page.paragraph(out, Emphasis::None, line))?;
+    warning.map_or(Ok(()), |warning| page.paragraph(out, Emphasis::Alert, &warning))
 }
 
 /// Whose figures these are, unless they are simply one whole run's.
@@ -56,51 +58,4 @@ fn coverage(report: &Report) -> Option<String> {
     Some(format!(
         "{who}. Self time is the mean of all; min, mean and max are of a {each}'s total; calls are summed."
     ))
-}
-
-/// What could not be returned as an error.
-pub fn remarks(report: &Report, style: Style, width: usize) -> String {
-    let remarks = [
-        (
-            Count::UntimedScopes,
-            "scope",
-            format!(
-                "went untimed, past the limit of {MAX_OPEN} open timers on a thread. Are guards being leaked?"
-            ),
-        ),
-        (
-            Count::UntimedRegions,
-            "region call",
-            format!(
-                "passed the limit of {MAX_DEPTH} levels or {MAX_PATHS} paths on a thread. The time stays with the parent."
-            ),
-        ),
-        (
-            Count::RegionsClosedEarly,
-            "region",
-            "had to be closed early, because the enclosing region closed.".to_owned(),
-        ),
-        (
-            Count::UntracedSlices,
-            "slice",
-            "did not fit the trace. The option `trace_limit` gives it more memory.".to_owned(),
-        ),
-        (
-            Count::ClockJumps,
-            "time",
-            "the CPU's counter jumped back. Intervals that were open at that moment are too short.".to_owned(),
-        ),
-        (
-            Count::InterruptedThreads,
-            "thread",
-            "had been stopped in the middle of a timer's call, so one call on such a thread may be off.".to_owned(),
-        ),
-    ];
-    let happened = remarks.iter().filter(|(count, ..)| report.counts()[*count] > 0);
-    let counts = happened
-        .map(|(count, noun, what)| format!("{} {what}", counted(report.counts()[*count], noun)));
-    let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
-        format!("The option `skip` matched no region for: {}", fit(&crates.to_string(), 70))
-    });
-    counts.chain(skips).map(|remark| style.paragraph(Emphasis::Alert, &remark, width)).collect()
 }

@@ -1,54 +1,51 @@
 //! Reports as people read them.
 
-pub(crate) mod flat;
 pub(crate) mod grid;
 mod heading;
+mod markdown;
+pub(crate) mod page;
+mod remarks;
 mod timers;
 pub(crate) mod units;
 
-use std::cmp::Reverse;
-use std::{fmt, io};
+use std::fmt::{self, Write};
+use std::io;
 
-use grid::{Emphasis, Style};
+use page::{Emphasis, Page, Streamed};
 use timers::{Entry, TimerTable};
 
-use crate::report::Report;
-use crate::report::{Count, Role, Row, Stats, Tree};
-use crate::sys::{console, text};
+use super::findings::flat::Hottest;
+use super::findings::{Imbalance, Item, Selection, fold};
+use super::names::shorten;
+use crate::report::{Count, Report, Role, Row, Stats, Tree};
+use crate::sys::console::Stream;
+use crate::sys::text::fit;
 
-/// The flat list is for finding the worst regions; the tree has them all.
-const FLAT_ROWS: usize = 20;
+const FOLDED: &str = "Rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
 
-/// A report's tables with some rows left out, made by [`Report::tables`]. Their time stays in the
-/// table, in rows such as `(3 more)`, so that it still adds up.
+/// A report's tables with a choice of rows and width, made by [`Report::tables`]. The time of
+/// hidden rows stays in the table, in rows such as `(3 more)`, so that it still adds up. Rows that
+/// are running in a partial report are never hidden.
 ///
 /// ```
 /// let report = timeprofile::Report::capture();
-/// println!("{}", report.tables().depth(2).min_share(1.0));
+/// println!("{}", report.tables().depth(2).min_share(1.0).width(80));
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tables<'a> {
     report: &'a Report,
-    filter: String,
-    depth: usize,
-    min_share: f64,
-    width: usize,
+    selection: Selection,
+    width: Option<usize>,
 }
 
 impl Report {
-    /// The tables that `Display` gives, to be narrowed down.
+    /// The tables that `Display` gives, to be adjusted.
     pub fn tables(&self) -> Tables<'_> {
-        Tables {
-            report: self,
-            filter: String::new(),
-            depth: usize::MAX,
-            min_share: 0.0,
-            width: grid::WIDTH,
-        }
+        Tables { report: self, selection: Selection::default(), width: None }
     }
 
-    /// Prints the tables to standard output, in colour if that is a terminal.
+    /// Prints the tables to standard output, as [`Tables::print`] does.
     pub fn print(&self) {
         let _ = self.tables().print();
     }
@@ -57,189 +54,164 @@ impl Report {
 impl Tables<'_> {
     /// Keeps the profiles, kinds and regions whose name contains `text`, in any letter case, with
     /// what is inside and around them.
-    pub fn filter(self, text: &str) -> Self {
-        Self { filter: text.to_lowercase(), ..self }
+    pub fn filter(mut self, text: &str) -> Self {
+        self.selection.filter = text.to_lowercase();
+        self
     }
 
     /// Keeps this many levels of the tree of regions. The list by self time still covers all levels.
-    pub fn depth(self, levels: usize) -> Self {
-        Self { depth: levels, ..self }
+    pub fn depth(mut self, levels: usize) -> Self {
+        self.selection.depth = Some(levels);
+        self
     }
 
-    /// Keeps the rows whose total is at least this percentage of their table's TOTAL.
-    pub fn min_share(self, percent: f64) -> Self {
-        Self { min_share: percent / 100.0, ..self }
+    /// Keeps the rows whose total, on any rank, is at least this percentage of their table's TOTAL.
+    ///
+    /// With 0, every row is shown. By default, a tree of more than 40 regions folds those under 1%.
+    pub fn min_share(mut self, percent: f64) -> Self {
+        self.selection.min_share = Some(percent.max(0.0) / 100.0);
+        self
     }
 
     /// Fits the tables into this many columns, from 40 to 1,000. Long names are shortened, and the
-    /// least useful columns are left out.
+    /// least useful columns are left out. The default is 120, except in [`print`](Self::print).
     pub fn width(self, columns: usize) -> Self {
-        Self { width: columns.clamp(40, 1000), ..self }
+        Self { width: Some(columns), ..self }
     }
 
-    /// Prints them to standard output, in colour if that is a terminal.
+    /// Prints them to standard output, in colour if that is a terminal. The default width is the
+    /// variable `COLUMNS`, or else the terminal's.
     pub fn print(&self) -> io::Result<()> {
-        console::print(io::stdout(), |colour| self.render(Style::for_console(colour)))
+        Stream::Output.print(self.on(Page::of(Stream::Output)))
     }
 
-    pub(crate) fn render(&self, style: Style) -> String {
+    /// The text for a page. It is made while it is written, so it takes little memory.
+    pub(crate) fn on(&self, page: Page) -> impl fmt::Display {
+        Streamed(move |out| self.write(out, page.with_width(self.width)))
+    }
+
+    fn write(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
         let figures = &self.report.figures;
-        let mut blocks = vec![heading::heading(self.report, style, self.width)];
-        blocks.extend(self.profiles(&figures.profiles, None, style));
+        heading::write(out, page, self.report)?;
+        let mut has_rows = self.write_profiles(out, page, &figures.profiles, None)?;
         // Beside a single profile, the global timers would only repeat it.
         let profiles = figures.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
         if profiles != 1 || figures.profiles.total() != figures.global.total() {
-            blocks.extend(self.profiles(&figures.global, Some("Global timers"), style));
+            has_rows |= self.write_profiles(out, page, &figures.global, Some("Global timers"))?;
         }
-        blocks.extend(
-            self.regions().into_iter().map(|table| table.into_grid().render(style, self.width)),
-        );
-        if blocks.len() == 1 && !self.filter.is_empty() {
-            blocks.push(style.paragraph(
-                Emphasis::None,
-                "No row is left by the filter.",
-                self.width,
-            ));
+        has_rows |= self.write_regions(out, page)?;
+        if !has_rows && !self.selection.filter.is_empty() {
+            page.gap(out)?;
+            page.paragraph(out, Emphasis::None, "No row is left by the filter.")?;
         }
-        blocks.push(heading::remarks(self.report, style, self.width));
-        blocks.retain(|block| !block.is_empty());
-        let gap = if style == Style::Markdown { "" } else { "\n" };
-        blocks.iter().flat_map(|block| [gap, block]).collect()
+        remarks::write(out, page, self.report)
     }
 
-    /// For each row, whether the filter and the smallest share keep it.
-    fn kept(&self, tree: &Tree) -> Vec<bool> {
-        let (rows, regions_total) = (tree.rows(), tree.total());
-        let mut kept: Vec<bool> = Vec::with_capacity(rows.len());
-        for row in rows {
-            let is_inside_match =
-                self.filter.is_empty() || row.parent.is_some_and(|parent| kept[parent]);
-            kept.push(is_inside_match || row.name.to_lowercase().contains(&self.filter));
-        }
-        for (row, kept) in rows.iter().zip(&mut kept) {
-            let whole = match (row.role, row.parent) {
-                (Role::Region, _) => regions_total,
-                (_, profile) => profile.map_or(0, |profile| rows[profile].stats.total),
-            };
-            *kept &= row.stats.total as f64 >= self.min_share * whole as f64;
-        }
-        tree.mark_ancestors(&mut kept);
-        kept
-    }
-
-    fn profiles(&self, tree: &Tree, title: Option<&str>, style: Style) -> Vec<String> {
-        let (kept, walk) = (self.kept(tree), tree.walk());
-        let profiles = walk.chunk_by(|_, (_, depth)| *depth > 0).filter(|rows| kept[rows[0].0]);
-        let render = |rows: &[(usize, usize)]| {
+    /// Returns whether there were any.
+    fn write_profiles(
+        &self,
+        out: &mut dyn Write,
+        page: Page,
+        tree: &Tree,
+        title: Option<&str>,
+    ) -> Result<bool, fmt::Error> {
+        let (kept, walk) = (self.selection.apply(self.report, tree).kept, tree.walk());
+        for rows in walk.chunk_by(|_, (_, depth)| *depth > 0).filter(|rows| kept[rows[0].0]) {
             let Row { name, stats: total, .. } = &tree.rows()[rows[0].0];
-            let name = title.map_or_else(|| text::fit(name, 80), str::to_owned);
+            let name = &title.map_or_else(|| fit(name, 80), str::to_owned);
             if rows.len() == 1 && total.is_empty() {
-                return style.paragraph(
-                    Emphasis::None,
-                    &format!("{name}: nothing was timed"),
-                    self.width,
-                );
+                page.gap(out)?;
+                page.paragraph(out, Emphasis::None, &format!("{name}: nothing was timed"))?;
+                continue;
             }
-            let kinds = rows[1..].iter().map(|&(at, _)| (&tree.rows()[at], 0, kept[at]));
-            let mut entries = entries(kinds);
+            let kinds: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
+            let (mut entries, notes) = self.entries(tree, &kinds, &kept, total.total);
             // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
             if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
-                entries.push(Entry::rest("unaccounted", 0, total.self_time));
+                entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
             }
-            let is_lower_level = |&(at, _): &(usize, usize)| {
-                kept[at] && matches!(tree.rows()[at].role, Role::LowerLevel(_))
-            };
-            let lower_level = rows.iter().filter(|row| is_lower_level(row)).count();
-            let timers = rows[1..].iter().filter(|(at, _)| kept[*at]).count();
-            if lower_level > 0 {
-                entries[timers - lower_level].line.rule = Some("lower level");
-                entries.get_mut(timers).into_iter().for_each(|rest| rest.line.rule = Some(""));
+            let mut roles =
+                kinds.iter().filter(|(at, _)| kept[*at]).map(|&(at, _)| tree.rows()[at].role);
+            if let Some(first) = roles.position(|role| matches!(role, Role::LowerLevel(_))) {
+                entries[first].line.rule = Some("lower level");
+                let after = entries.get_mut(first + 1 + roles.count());
+                after.into_iter().for_each(|rest| rest.line.rule = Some(""));
             }
-            entries.push(Entry::sum(*total));
-            self.table(&name, "kind", total.threads, entries, total.total)
-                .into_grid()
-                .render(style, self.width)
-        };
-        profiles.map(render).collect()
+            let (report, threads) = (self.report, total.threads);
+            TimerTable { report, name, name_header: "kind", entries, total, threads, notes }
+                .write(out, page)?;
+        }
+        Ok(kept.contains(&true))
     }
 
-    fn regions(&self) -> Vec<TimerTable<'_>> {
-        let tree = &self.report.figures.regions;
-        let (kept, walk, total) = (self.kept(tree), tree.walk(), tree.total());
-        if !kept.contains(&true) {
-            return Vec::new();
+    /// Returns whether there were any.
+    fn write_regions(&self, out: &mut dyn Write, page: Page) -> Result<bool, fmt::Error> {
+        let (report, tree) = (self.report, &self.report.figures.regions);
+        let (shown, walk) = (self.selection.apply(report, tree), tree.walk());
+        if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
+            return Ok(false);
         }
-        let threads = self.report.counts()[Count::RegionThreads];
-        let table = |title, mut entries: Vec<Entry>| {
-            entries.push(Entry::sum(Stats { total, ..Stats::default() }));
-            self.table(title, "region", threads, entries, total)
-        };
-        let rows = walk
-            .iter()
-            .map(|&(at, depth)| (&tree.rows()[at], depth, kept[at] && depth < self.depth));
-        let mut tables = vec![table("Regions", entries(rows))];
-        if walk.iter().any(|&(at, depth)| depth > 0 && kept[at]) {
-            let (flat, kept_names) = flat::flatten(tree, &walk, &kept);
-            let mut by_self_time: Vec<_> = flat.rows().iter().zip(kept_names).collect();
-            by_self_time.sort_by_key(|(row, kept)| Reverse((*kept, row.stats.self_time)));
-            let rows = by_self_time
-                .iter()
-                .enumerate()
-                .map(|(place, (row, kept))| (*row, 0, *kept && place < FLAT_ROWS));
-            tables.push(table("Regions by self time", entries(rows)));
+        let total = &Stats { total: tree.total(), ..Stats::default() };
+        let threads = report.counts()[Count::RegionThreads];
+
+        let (entries, mut notes) = self.entries(tree, &walk, &shown.kept, total.total);
+        notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
+        let name_header = "region";
+        TimerTable { report, name: "Regions", name_header, entries, total, threads, notes }
+            .write(out, page)?;
+
+        if walk.iter().any(|&(at, depth)| depth > 0 && shown.wanted[at]) {
+            let Hottest { rows, others: (names, time) } = Hottest::of(report, &walk, &shown);
+            let others = (names > 0).then(|| Entry::hidden(names, 0, time));
+            let entries = rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
+            let (name, notes) = ("Regions by self time", Vec::new());
+            TimerTable { report, name, name_header, entries, total, threads, notes }
+                .write(out, page)?;
         }
-        tables
+        Ok(true)
     }
 
-    fn table(
+    /// The lines for the rows of one table, and a note on the worst imbalance among them.
+    fn entries<'t>(
         &self,
-        name: &str,
-        name_header: &'static str,
-        threads: u64,
-        entries: Vec<Entry>,
+        tree: &'t Tree,
+        walk: &[(usize, usize)],
+        kept: &[bool],
         whole: u128,
-    ) -> TimerTable<'_> {
-        let title = match self.report.processes.max(1) {
-            processes if threads <= processes => name.to_owned(),
-            1 => format!("{name} · summed over {}", units::counted(threads, "thread")),
-            _ => format!("{name} · summed over each process's threads"),
+    ) -> (Vec<Entry<'t>>, Vec<String>) {
+        let worst = Imbalance::worst(self.report, tree, walk, whole);
+        let mut entries = Vec::new();
+        fold(tree, walk, kept, |item, depth| {
+            entries.push(match item {
+                Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
+                Item::Row(at) => {
+                    let mut entry = Entry::timer(&tree.rows()[at], depth);
+                    if worst.is_some_and(|worst| worst.row == at) {
+                        entry.line.emphasis = Emphasis::Alert;
+                    }
+                    entry
+                }
+            })
+        });
+        let note = |Imbalance { row, rank, excess, share }| {
+            let place = if kept[row] {
+                "◀ imbalance costs most here"
+            } else {
+                "Imbalance costs most in a hidden row"
+            };
+            let name = shorten(&tree.rows()[row].name, 60);
+            let (excess, share) = (units::time(excess), units::percent(share));
+            format!(
+                "{place}: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
+            )
         };
-        TimerTable { report: self.report, title, name_header, entries, whole }
+        (entries, worst.map(note).into_iter().collect())
     }
-}
-
-/// The rows that are kept, in reading order. The self time of the others goes into a last child of
-/// their nearest kept ancestor.
-fn entries<'a>(rows: impl Iterator<Item = (&'a Row, usize, bool)>) -> Vec<Entry> {
-    // For each level down to the latest kept row's children: how many are left out, and their time.
-    let (mut entries, mut others) = (Vec::new(), vec![(0, 0u128)]);
-    let close_from = |level: usize, others: &mut Vec<(u64, u128)>, entries: &mut Vec<Entry>| {
-        while others.len() > level {
-            if let Some((count @ 1.., time)) = others.pop() {
-                entries.push(Entry::rest(
-                    &format!("({} more)", units::count(count)),
-                    others.len(),
-                    time,
-                ));
-            }
-        }
-    };
-    for (row, depth, is_kept) in rows {
-        close_from(depth + 1, &mut others, &mut entries);
-        if is_kept {
-            entries.push(Entry::timer(&row.name, depth, row.stats));
-            others.push((0, 0));
-        } else if let Some((count, time)) = others.last_mut() {
-            (*count, *time) = (*count + 1, time.saturating_add(row.stats.self_time));
-        }
-    }
-    close_from(0, &mut others, &mut entries);
-    entries
 }
 
 impl fmt::Display for Tables<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(Style::Plain))
+        self.on(Page::PLAIN).fmt(f)
     }
 }
 

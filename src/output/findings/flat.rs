@@ -1,0 +1,79 @@
+//! The call tree as a flat list.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+
+use super::{NEGLIGIBLE, Shown, mean, peak};
+use crate::report::{Ranks, Report, Role, Row, Stats, Tree};
+
+/// The list is for finding the worst regions; the tree has them all.
+const MOST_NAMES: usize = 20;
+/// Beside a folded tree, a list that has this many ends at the first negligible name.
+const FEWEST_NAMES: usize = 10;
+
+/// The regions with the most self time on any rank, by name alone.
+#[derive(Debug)]
+pub struct Hottest {
+    /// The largest mean first.
+    pub rows: Vec<Row>,
+    /// How many other names there are, and their self time.
+    pub others: (u64, u128),
+}
+
+impl Hottest {
+    pub fn of(report: &Report, walk: &[(usize, usize)], shown: &Shown) -> Self {
+        let tree = &report.figures.regions;
+        let mut wanted = shown.wanted.clone();
+        tree.mark_ancestors(&mut wanted);
+        // Figures are large, so only the chosen names get them.
+        let mut names: HashMap<&str, (f64, bool)> = HashMap::new();
+        for (Row { name, stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
+            let (time, is_any_wanted) = names.entry(name).or_default();
+            *time += peak(report, stats.self_time, stats.ranks.self_time.max);
+            *is_any_wanted |= is_wanted;
+        }
+        let count = names.len();
+        let wanted = names.into_iter().filter(|(_, (_, is_wanted))| *is_wanted);
+        let mut top: Vec<_> =
+            wanted.map(|(name, (time, _))| (Reverse(time as u128), name)).collect();
+        top.sort_unstable();
+        top.truncate(MOST_NAMES);
+        if shown.is_folded {
+            let least = NEGLIGIBLE * mean(report, tree.total());
+            top.truncate(top.partition_point(|(time, _)| time.0 as f64 >= least).max(FEWEST_NAMES));
+        }
+
+        let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| *chosen == name));
+        let mut rows = flat.rows().to_vec();
+        rows.sort_by_key(|row| Reverse(row.stats.self_time));
+        let rest =
+            rows.iter().fold(tree.total(), |rest, row| rest.saturating_sub(row.stats.self_time));
+        Self { others: ((count - rows.len()) as u64, rest), rows }
+    }
+}
+
+/// The chosen regions by name alone. A region inside one of its own name adds its calls and its
+/// self time, but its total is in the outer one's already.
+pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) -> bool) -> Tree {
+    let mut flat = Tree::default();
+    // The names around a row, each with the depth at which it is outermost.
+    let mut around: Vec<(&str, usize)> = Vec::new();
+    for &(at, depth) in walk {
+        around.truncate(around.partition_point(|(_, outer)| *outer < depth));
+        let row = &tree.rows()[at];
+        if !is_chosen(&row.name) {
+            continue;
+        }
+        // Threads and ranks cannot be added over paths: the same ones may be on several.
+        let mut stats = Stats { threads: 0, ranks: Ranks::default(), ..row.stats };
+        if around.iter().any(|(name, _)| **name == *row.name) {
+            // Its intervals lie inside the outer one's, so their spread would not match the mean.
+            stats = Stats { total: 0, finished: 0, squares: None, extremes: None, ..stats };
+        } else {
+            around.push((&row.name, depth));
+        }
+        flat.add(None, &row.name, Role::Region, &stats);
+    }
+    flat
+}

@@ -1,0 +1,168 @@
+//! Which rows are shown, and where the time of the others goes.
+
+use super::{NEGLIGIBLE, mean, peak};
+use crate::report::{Report, Role, Row, Tree, collected};
+
+/// A tree with more rows than this folds its negligible ones.
+const SCREENFUL: usize = 40;
+
+/// What a reader asked to see.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// In lower case.
+    pub filter: String,
+    pub depth: Option<usize>,
+    /// A fraction of TOTAL. Without one, only a long tree of regions loses rows.
+    pub min_share: Option<f64>,
+}
+
+/// For each row of a tree, by its index.
+#[derive(Debug)]
+pub struct Shown {
+    /// The filter and the smallest share let it pass, at whatever depth.
+    pub wanted: Vec<bool>,
+    /// It has a line. So have its ancestors.
+    pub kept: Vec<bool>,
+    /// Whether rows are hidden that nobody asked to hide.
+    pub is_folded: bool,
+}
+
+impl Selection {
+    pub fn apply(&self, report: &Report, tree: &Tree) -> Shown {
+        let rows = tree.rows();
+        let wanted = self.wanted(report, tree);
+        let mut kept = wanted.clone();
+        tree.mark_ancestors(&mut kept);
+        let mut depths = vec![0; rows.len()];
+        for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.role == Role::Region) {
+            depths[at] = row.parent.map_or(0, |parent| depths[parent] + 1);
+            kept[at] &= self.depth.is_none_or(|levels| depths[at] < levels);
+        }
+
+        let asked = kept.clone();
+        let regions =
+            rows.iter().zip(&asked).filter(|(row, asked)| **asked && row.role == Role::Region);
+        if self.min_share.is_none() && regions.count() > SCREENFUL {
+            kept = worth_reading(report, tree, &wanted, &asked);
+        }
+        // They show where each thread was.
+        for (row, kept) in rows.iter().zip(&mut kept) {
+            *kept |= report.is_partial && row.stats.running;
+        }
+        tree.mark_ancestors(&mut kept);
+        unfold_lone_rows(rows, &asked, &mut kept);
+        let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
+        Shown { wanted, kept, is_folded }
+    }
+
+    fn wanted(&self, report: &Report, tree: &Tree) -> Vec<bool> {
+        let (rows, regions_total) = (tree.rows(), tree.total());
+        let mut wanted: Vec<bool> = Vec::with_capacity(rows.len());
+        for row in rows {
+            let is_inside_match =
+                self.filter.is_empty() || row.parent.is_some_and(|parent| wanted[parent]);
+            wanted.push(is_inside_match || row.name.to_lowercase().contains(&self.filter));
+        }
+        for (row, wanted) in rows.iter().zip(&mut wanted) {
+            let whole = match (row.role, row.parent) {
+                (Role::Region, _) => regions_total,
+                (_, profile) => profile.map_or(0, |profile| rows[profile].stats.total),
+            };
+            let least = self.min_share.unwrap_or(0.0) * mean(report, whole);
+            *wanted &= peak_total(report, row) >= least;
+        }
+        wanted
+    }
+}
+
+fn peak_total(report: &Report, row: &Row) -> f64 {
+    peak(report, row.stats.total, row.stats.ranks.total.max)
+}
+
+/// Of the rows that were `asked` for, those that are not negligible on some rank or thread. Many
+/// small rows may add up, so the next largest follow until the rest is negligible or a screen is full.
+fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) -> Vec<bool> {
+    let rows = tree.rows();
+    let whole = mean(report, tree.total());
+    let wall = report.collected_number(collected::WALL).filter(|wall| *wall > 0.0);
+    let matters = |row: &Row| {
+        let time = peak_total(report, row);
+        // Beside many workers, a serial part is little of TOTAL and much of the wall time.
+        let threads = row.stats.threads.div_ceil(row.stats.ranks.count.max(1)).max(1) as f64;
+        time > 0.0 && time >= NEGLIGIBLE * wall.map_or(whole, |wall| whole.min(wall * threads))
+    };
+    let mut kept: Vec<bool> =
+        rows.iter().zip(asked).map(|(row, asked)| *asked && matters(row)).collect();
+    tree.mark_ancestors(&mut kept);
+
+    // The wanted time that each row's line would account for, with that of the levels cut off below it.
+    let mut own = vec![0.0; rows.len()];
+    for (at, row) in rows.iter().enumerate().rev() {
+        own[at] += if wanted[at] { row.stats.self_time as f64 } else { 0.0 };
+        if let Some(parent) = row.parent.filter(|_| !asked[at]) {
+            own[parent] += std::mem::take(&mut own[at]);
+        }
+    }
+    let mut others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
+    others.sort_by(|&a, &b| peak_total(report, &rows[b]).total_cmp(&peak_total(report, &rows[a])));
+    let room = SCREENFUL.saturating_sub(kept.iter().filter(|kept| **kept).count());
+    let allowed = NEGLIGIBLE * own.iter().sum::<f64>();
+    let mut hidden: f64 = others.iter().map(|&at| own[at]).sum();
+    for at in others.into_iter().take(room) {
+        if hidden < allowed {
+            break;
+        }
+        (kept[at], hidden) = (true, hidden - own[at]);
+    }
+    kept
+}
+
+/// `(1 more)` takes as much room as the row that it hides.
+fn unfold_lone_rows(rows: &[Row], asked: &[bool], kept: &mut [bool]) {
+    // For each row, and last for the top level: the hidden rows that are counted under it.
+    let mut hidden = vec![0usize; rows.len() + 1];
+    let above = |row: &Row| row.parent.unwrap_or(rows.len());
+    for (at, row) in rows.iter().enumerate().rev().filter(|(at, _)| !kept[*at]) {
+        hidden[above(row)] += hidden[at] + 1;
+    }
+    for (at, row) in rows.iter().enumerate() {
+        let is_alone = hidden[above(row)] == 1 && row.parent.is_none_or(|parent| kept[parent]);
+        kept[at] |= asked[at] && is_alone;
+    }
+}
+
+/// One line of a tree.
+#[derive(Clone, Copy, Debug)]
+pub enum Item {
+    Row(usize),
+    /// The hidden rows under one kept row, as its last child.
+    Hidden {
+        rows: u64,
+        self_time: u128,
+    },
+}
+
+/// Calls `line` with each item of `walk` and its depth, in reading order.
+pub fn fold(
+    tree: &Tree,
+    walk: &[(usize, usize)],
+    kept: &[bool],
+    mut line: impl FnMut(Item, usize),
+) {
+    // For each level down to the latest kept row's children: how many are hidden, and their time.
+    let mut levels = vec![(0, 0u128)];
+    for next in walk.iter().map(Some).chain([None]) {
+        while levels.len() > next.map_or(0, |(_, depth)| depth + 1) {
+            if let Some((rows @ 1.., self_time)) = levels.pop() {
+                line(Item::Hidden { rows, self_time }, levels.len());
+            }
+        }
+        let Some(&(at, depth)) = next else { break };
+        if kept[at] {
+            line(Item::Row(at), depth);
+            levels.push((0, 0));
+        } else if let Some((rows, time)) = levels.last_mut() {
+            (*rows, *time) = (*rows + 1, time.saturating_add(tree.rows()[at].stats.self_time));
+        }
+    }
+}

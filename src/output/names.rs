@@ -1,0 +1,206 @@
+//! Names of rows, shortened so that they still say which row it is.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use hashbrown::HashMap;
+use unicode_width::UnicodeWidthStr;
+
+use crate::report::{Role, Tree};
+use crate::sys::text::{fit, fit_end, whole};
+
+/// A longer name only has its middle cut out, which bounds the work.
+const LONGEST_PARSED: usize = 2048;
+
+/// For each row, its path: `profile.kind` or `outer > inner`. A long one is shortened, or a deep
+/// tree would take the square of its size.
+pub fn paths(tree: &Tree) -> Vec<String> {
+    const LONGEST: usize = 240;
+    let mut paths: Vec<String> = Vec::with_capacity(tree.rows().len());
+    for row in tree.rows() {
+        let (name, separator) =
+            (shorten(&row.name, LONGEST), if row.role == Role::Region { " > " } else { "." });
+        paths.push(match row.parent {
+            Some(parent) => fit(&format!("{}{separator}{name}", paths[parent]), LONGEST),
+            None => name,
+        });
+    }
+    paths
+}
+
+/// `name`, escaped, in at most `columns`. A function's path loses its modules and generics first.
+pub fn shorten(name: &str, columns: usize) -> String {
+    let is_function = name.contains("::") || name.ends_with('>');
+    let shorter = whole(name, columns);
+    let shorter = shorter.or_else(|| is_function.then(|| drop_words(name, columns, &|_| false)));
+    shorter.unwrap_or_else(|| fit(name, columns))
+}
+
+/// Shortens the names of one table, so that different ones never read the same.
+#[derive(Debug, Default)]
+pub struct Shortener<'a> {
+    /// The names that [`shorten`] would confuse. Each has one text, at any depth.
+    clashing: HashMap<&'a str, Box<str>>,
+}
+
+impl<'a> Shortener<'a> {
+    /// Takes each name with the columns that it has.
+    pub fn new(names: impl Iterator<Item = (&'a str, usize)>) -> Self {
+        let mut long: Vec<_> = names.filter(|&(name, room)| whole(name, room).is_none()).collect();
+        long.sort_unstable();
+        long.dedup_by_key(|(name, _)| *name);
+        // What clashes in the least room is ambiguous in any.
+        let least = long.iter().map(|&(_, room)| room).min().unwrap_or(0);
+        let plain =
+            |(name, room)| Short { text: shorten(name, least).into(), name, room, clashed: false };
+        let mut long: Vec<_> = long.into_iter().map(plain).collect();
+        for tell_apart in [by_own_words, by_first_difference, by_number] {
+            long.sort_unstable_by(|a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
+            for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
+            {
+                tell_apart(alike);
+                alike.iter_mut().for_each(|short| short.clashed = true);
+            }
+        }
+        let clashing = long.into_iter().filter(|short| short.clashed);
+        Self { clashing: clashing.map(|short| (short.name, short.text)).collect() }
+    }
+
+    pub fn shorten(&self, name: &str, columns: usize) -> String {
+        let special = || self.clashing.get(name).map(|text| text.to_string());
+        whole(name, columns).or_else(special).unwrap_or_else(|| shorten(name, columns))
+    }
+}
+
+struct Short<'a> {
+    name: &'a str,
+    room: usize,
+    text: Box<str>,
+    clashed: bool,
+}
+
+/// Keeps the words that not all of the names have.
+fn by_own_words(alike: &mut [Short<'_>]) {
+    let texts = |name| words(name).into_iter().map(move |word| &name[word.text]);
+    let mut shared: Vec<&str> = texts(alike[0].name).collect();
+    for short in &*alike {
+        let own: Vec<&str> = texts(short.name).collect();
+        shared.retain(|word| own.contains(word));
+    }
+    for short in alike {
+        short.text = drop_words(short.name, short.room, &|word| !shared.contains(&word)).into();
+    }
+}
+
+/// Begins a little before the first letter in which a name differs from those most like it.
+fn by_first_difference(alike: &mut [Short<'_>]) {
+    for at in 0..alike.len() {
+        let Short { name, room, .. } = alike[at];
+        let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| alike.get(at));
+        let shared = |other: &Short<'_>| {
+            name.chars().zip(other.name.chars()).take_while(|(a, b)| a == b).count()
+        };
+        let skipped = neighbours.map(shared).max().unwrap_or(0).saturating_sub(room / 4);
+        let rest = name.char_indices().nth(skipped).map_or("", |(start, _)| &name[start..]);
+        let cut = if skipped > 0 { "…" } else { "" };
+        alike[at].text = format!("{cut}{}", fit_end(rest, room.saturating_sub(cut.width()))).into();
+    }
+}
+
+fn by_number(alike: &mut [Short<'_>]) {
+    for (short, number) in alike.iter_mut().zip(1u64..) {
+        let number = format!(" ({number})");
+        short.text =
+            (fit_end(&short.text, short.room.saturating_sub(number.len())) + &number).into();
+    }
+}
+
+/// What a word of a name is, from the first to be dropped to the last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    /// A module inside angle brackets. It goes without a trace.
+    InnerModule,
+    Module,
+    /// A type, at this many brackets. The deepest and last go first.
+    Argument(Reverse<(usize, usize)>),
+    /// The type or module that the function is in.
+    Owner,
+    Function,
+}
+
+struct Word {
+    text: Range<usize>,
+    part: Part,
+}
+
+fn words(name: &str) -> Vec<Word> {
+    if name.len() > LONGEST_PARSED {
+        return Vec::new();
+    }
+    let is_letter = |letter: char| letter.is_alphanumeric() || "_{}".contains(letter);
+    let (mut words, mut start, mut brackets) = (Vec::new(), 0, 0usize);
+    for piece in name.split_inclusive(|letter| !is_letter(letter)) {
+        let end = start + piece.trim_end_matches(|letter| !is_letter(letter)).len();
+        let part = match brackets {
+            0 => Part::Module,
+            _ if name[end..].starts_with("::") => Part::InnerModule,
+            _ => Part::Argument(Reverse((brackets, start))),
+        };
+        words.extend((start < end && piece != "as ").then_some(Word { text: start..end, part }));
+        start += piece.len();
+        if piece.ends_with('<') {
+            brackets += 1;
+        } else if piece.ends_with('>') && !name[..start].ends_with("->") {
+            brackets = brackets.saturating_sub(1);
+        }
+    }
+    let outer = words.iter_mut().rev().filter(|word| word.part == Part::Module);
+    let named = outer.filter(|word| !name[word.text.clone()].starts_with('{'));
+    named.zip([Part::Function, Part::Owner]).for_each(|(word, part)| word.part = part);
+    words
+}
+
+/// Drops the words that say least until the rest fit. Those that `is_own` go last.
+fn drop_words(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> String {
+    let words = words(name);
+    let Some(function) = words.iter().find(|word| word.part == Part::Function) else {
+        return fit(name, columns);
+    };
+    let rank = |at: usize| (is_own(&name[words[at].text.clone()]), words[at].part);
+    let mut order: Vec<usize> =
+        (0..words.len()).filter(|&at| words[at].part != Part::Function).collect();
+    order.sort_by_key(|&at| rank(at));
+    let mut is_dropped = vec![false; words.len()];
+    // Half of the inner modules would mislead, so they go together.
+    for step in order.chunk_by(|&a, &b| rank(a) == rank(b) && words[a].part == Part::InnerModule) {
+        step.iter().for_each(|&at| is_dropped[at] = true);
+        if let Some(text) = whole(&without(name, &words, &is_dropped), columns) {
+            return text;
+        }
+    }
+    fit(&name[function.text.clone()], columns)
+}
+
+/// `name` with an ellipsis for each run of dropped words. Brackets stay in pairs.
+fn without(name: &str, words: &[Word], is_dropped: &[bool]) -> String {
+    let (mut text, mut end) = (String::with_capacity(name.len()), 0);
+    for (word, &is_dropped) in words.iter().zip(is_dropped) {
+        text += &name[end..word.text.start];
+        end = word.text.end;
+        if !is_dropped {
+            text += &name[word.text.clone()];
+            continue;
+        }
+        end += if name[end..].starts_with("::") { 2 } else { 0 };
+        if word.part != Part::InnerModule {
+            text.truncate(text.trim_end_matches([':', ',', ' ']).trim_end_matches(" as").len());
+            text += if text.ends_with('…') { "" } else { "…" };
+        }
+    }
+    text += &name[end..];
+    while let Some(empty) = ["…<…>::", "…<…>", "……"].into_iter().find(|empty| text.contains(empty))
+    {
+        text = text.replace(empty, "…");
+    }
+    text
+}

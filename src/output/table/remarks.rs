@@ -1,0 +1,73 @@
+//! The lines below a report's tables: what they leave out, and what could not be returned as an error.
+
+use std::fmt::{self, Write};
+
+use strum::IntoEnumIterator;
+
+use super::page::{Emphasis, Page};
+use super::units::{self, counted};
+use crate::output::findings::{NEGLIGIBLE, Untimed};
+use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, Report, collected};
+use crate::sys::text::fit;
+
+pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
+    let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
+        format!("The option skip matched no region for: {}", fit(&crates.to_string(), 70))
+    });
+    let counts = Count::iter().filter_map(|count| mishap(count, report.counts()[count]));
+    let alerts = counts.chain(skips).map(|alert| (Emphasis::Alert, alert));
+    let remarks: Vec<_> =
+        untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect();
+    if !remarks.is_empty() {
+        page.gap(out)?;
+    }
+    remarks.iter().try_for_each(|(emphasis, text)| page.paragraph(out, *emphasis, text))
+}
+
+fn untimed(report: &Report) -> Option<String> {
+    let Untimed { wall, least, most } = Untimed::of(report)?;
+    let share = |time: u128| time as f64 / wall as f64;
+    let part = |time| format!("{} ({})", units::time(time), units::percent(share(time)));
+    let amount = match most {
+        Some(most) if most == least => format!("{} of the wall time", part(least)),
+        Some(most) if share(least) < NEGLIGIBLE => format!("Up to {} of the wall time", part(most)),
+        Some(most) => format!("Between {} and {} of the wall time", part(least), part(most)),
+        None => format!("At least {} of the longest wall time", part(least)),
+    };
+    let was_reset = report.counts()[Count::Resets] > 0 || !report.figures.erased.rows().is_empty();
+    let cause = if was_reset { ", or was reset" } else { "" };
+    Some(format!("{amount} was outside every timer{cause}."))
+}
+
+fn mishap(count: Count, times: u64) -> Option<String> {
+    let of = |noun| counted(times, noun);
+    Some(match count {
+        _ if times == 0 => return None,
+        Count::Threads | Count::RegionThreads | Count::Resets => return None,
+        Count::UntimedScopes => format!(
+            "{} went untimed, past the limit of {MAX_OPEN} open timers on a thread. Are guards being leaked?",
+            of("scope")
+        ),
+        Count::UntimedRegions => format!(
+            "{} passed the limit of {MAX_DEPTH} levels or {MAX_PATHS} paths on a thread. The time stays with the parent.",
+            of("region call")
+        ),
+        Count::RegionsClosedEarly => {
+            format!("{} had to be closed early, because the enclosing region closed.", of("region"))
+        }
+        Count::UntracedSlices => {
+            format!(
+                "{} did not fit the trace. The option trace_limit gives it more memory.",
+                of("slice")
+            )
+        }
+        Count::ClockJumps => format!(
+            "The CPU's counter jumped back {}. Intervals that were open at that moment are too short.",
+            of("time")
+        ),
+        Count::InterruptedThreads => format!(
+            "{} had been stopped in the middle of a timer's call, so one call on such a thread may be off.",
+            of("thread")
+        ),
+    })
+}

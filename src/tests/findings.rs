@@ -1,0 +1,160 @@
+//! Which rows the tables show, and what they conclude.
+
+use super::reports::run_of;
+use super::tables::region_names;
+use super::{at, capture_as, interval, merged, on_thread, ranks, region, scripted};
+use crate::report::{Count, collected};
+use crate::{Kind, Report, TimeProfile};
+
+const MS: u64 = 1_000_000;
+
+fn one_process(wall: u64, work: impl Fn() + Sync) -> Report {
+    let mut report = ranks(1, |_| work()).remove(0);
+    report.collected.insert(collected::WALL.into(), wall.into());
+    report
+}
+
+/// Fifty regions of 10 ns each.
+fn trifles(start: u64) {
+    (0..50)
+        .for_each(|n| region(&format!("trifle {n}"), start + 10 * n, start + 10 * n + 10, || ()));
+}
+
+fn last_line(report: &Report) -> String {
+    report.to_string().lines().last().unwrap().trim().to_owned()
+}
+
+#[test]
+fn a_long_tree_folds_its_negligible_rows_and_can_show_them_all() {
+    let report = one_process(100 * MS, || {
+        region("solve", 0, 100 * MS, || {
+            trifles(0);
+            region("smooth", MS, 90 * MS, || region("lone", MS, MS + 10, || ()));
+            region("norm", 90 * MS, 91 * MS, || ());
+        })
+    });
+    let text = report.to_string();
+    assert_eq!(region_names(&text), ["solve", "smooth", "lone", "norm", "(50 more)"]);
+    assert!(text.contains(" 500 ns ") && text.contains("--min-share 0"), "{text}");
+    let all = report.tables().min_share(0.0).to_string();
+    assert!(region_names(&all).len() == 54 && !all.contains("folded"), "{all}");
+    let found = report.tables().filter("trifle 4").to_string();
+    assert_eq!(region_names(&found).len(), 1 + 11 + 1, "{found}");
+}
+
+#[test]
+fn small_rows_that_add_up_fill_a_screen() {
+    let names: Vec<_> = (0..300).map(|n| n.to_string()).collect();
+    let rows: Vec<_> = names.iter().zip(1..).map(|(name, n)| (&**name, f64::from(n))).collect();
+    let text = run_of(&rows).to_string();
+    assert_eq!(
+        region_names(&text).split_last().unwrap(),
+        (&"(260 more)", &rows[260..].iter().map(|row| row.0).collect::<Vec<_>>()[..])
+    );
+}
+
+#[test]
+fn a_serial_part_beside_many_workers_is_not_folded() {
+    let report = one_process(1100 * MS, || {
+        trifles(0);
+        region("read mesh", MS, 100 * MS, || ());
+        (0..16).for_each(|_| on_thread(|| region("work", 100 * MS, 1100 * MS, || ())));
+    });
+    assert!(region_names(&report.to_string()).contains(&"read mesh"), "{report}");
+}
+
+#[test]
+fn a_row_that_matters_on_one_rank_stays_and_is_blamed() {
+    let job = merged(&ranks(16, |rank| {
+        region("step", 0, 300 * MS, || {
+            trifles(0);
+            region("compute", MS, 200 * MS, || ());
+            region(if rank == 9 { "write" } else { "wait" }, 200 * MS, 300 * MS, || ());
+        })
+    }));
+    let blame = "rank 9 spends 93.75 ms more in write";
+    for text in [job.to_string(), job.tables().min_share(5.0).to_string()] {
+        assert!(region_names(&text).contains(&"write"), "{text}");
+        assert!(text.contains(&format!("◀ imbalance costs most here: {blame}")), "{text}");
+    }
+    for hiding in [job.tables().depth(1), job.tables().filter("wait")] {
+        let text = hiding.to_string();
+        assert!(
+            text.contains(&format!("in a hidden row: {blame}")) && !text.contains('◀'),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_partial_report_always_shows_where_each_thread_was() {
+    scripted(|| {
+        trifles(0);
+        region("solve", MS, 500 * MS, || ());
+        ["output", "flush"].into_iter().for_each(crate::begin);
+        at(500 * MS + 10);
+        let mut report = capture_as(0, 1);
+        report.is_partial = true;
+        let tables = || report.tables();
+        for tables in
+            [tables(), tables().min_share(50.0), tables().depth(1), tables().filter("solve")]
+        {
+            assert!(region_names(&tables.to_string()).contains(&"flush"), "{tables}");
+        }
+    });
+}
+
+#[test]
+fn only_an_unusual_end_is_mentioned() {
+    let mut report = run_of(&[("solve", 1.0)]);
+    report.collected.insert(collected::ENDED.into(), "finalize".into());
+    assert!(!report.to_string().contains("finalize"));
+    report.collected.insert(collected::ENDED.into(), "SIGTERM".into());
+    report.is_partial = true;
+    assert!(report.to_string().contains("PARTIAL: the run had not finished (SIGTERM)."));
+}
+
+#[test]
+fn untimed_wall_time_is_told_as_exactly_as_the_figures_prove() {
+    let solve = || region("solve", 0, 200 * MS, || ());
+    let profile = || interval(&TimeProfile::new("cg"), Kind::Compute, 200 * MS, 300 * MS);
+    let workers = |count| (0..count).for_each(|_| on_thread(solve));
+    let cases: [(&(dyn Fn() + Sync), &str); 5] = [
+        (&solve, "600.00 ms (75.0%)"),
+        (&profile, "700.00 ms (87.5%)"),
+        (&|| [solve(), profile()][0], "Between 500.00 ms (62.5%) and 600.00 ms (75.0%)"),
+        (&|| workers(2), "Between 400.00 ms (50.0%) and 600.00 ms (75.0%)"),
+        (&|| workers(8), "Up to 600.00 ms (75.0%)"),
+    ];
+    for (work, amount) in cases {
+        let expected = format!("{amount} of the wall time was outside every timer.");
+        assert_eq!(last_line(&one_process(800 * MS, work)), expected);
+    }
+    assert!(last_line(&one_process(201 * MS, solve)).starts_with('─'));
+    let was_reset = one_process(800 * MS, || [crate::reset(), solve()][0]);
+    assert!(last_line(&was_reset).ends_with("outside every timer, or was reset."));
+}
+
+#[test]
+fn a_job_claims_no_more_untimed_time_than_its_busiest_rank_leaves() {
+    let mut job =
+        merged(&ranks(2, |rank| region("solve", 0, [100, 600][rank as usize] * MS, || ())));
+    job.collected.insert(collected::WALL.into(), (800 * MS).into());
+    assert_eq!(
+        last_line(&job),
+        "At least 200.00 ms (25.0%) of the longest wall time was outside every timer."
+    );
+}
+
+#[test]
+fn what_could_not_be_an_error_is_remarked_on() {
+    let mut report = run_of(&[("solve", 1.0)]);
+    report.figures.counts[Count::ClockJumps] = 2;
+    report.figures.counts[Count::InterruptedThreads] = 1;
+    report.collected.insert(collected::UNMATCHED_SKIPS.into(), "sprss".into());
+    for remark in
+        ["jumped back 2 times", "1 thread had been stopped", "matched no region for: sprss"]
+    {
+        assert!(report.to_string().contains(remark), "{report}");
+    }
+}
