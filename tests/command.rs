@@ -23,6 +23,7 @@ fn shell(script: &str) -> (i32, Printed, tempfile::TempDir) {
     let mut shell = Command::new("sh");
     shell
         .args(["-c", &format!("tp() {{ \"$COMMAND\" \"$@\"; }}; {script}")])
+        .env_remove("COLUMNS")
         .env("COMMAND", env!("CARGO_BIN_EXE_timeprofile"));
     let output = shell.current_dir(folder.path()).output().unwrap();
     (output.status.code().unwrap(), Printed::of(&output), folder)
@@ -48,6 +49,19 @@ fn show_prints_what_the_library_does() {
         stdout("tp show --min-share 10% run.json"),
         report.tables().min_share(10.0).to_string()
     );
+}
+
+#[test]
+fn the_width_is_the_flag_or_else_columns() {
+    let report = Report::read_from(RUN.as_bytes()).unwrap();
+    for (columns, flag, width) in
+        [("72", "", 72), ("72", "--width 90", 90), ("wide", "", 120), ("0", "", 120), ("3", "", 40)]
+    {
+        let shown = stdout(&format!("export COLUMNS={columns}; tp show {flag} run.json"));
+        assert_eq!(shown, report.tables().width(width).to_string());
+        assert!(shown.lines().all(|line| line.chars().count() <= width), "{shown}");
+    }
+    assert_eq!(stdout("export COLUMNS=72; tp export -f table run.json"), report.to_string());
 }
 
 #[test]
@@ -112,6 +126,7 @@ fn a_bad_file_or_call_exits_with_2_names_its_cause_and_loses_nothing() {
         ("tp export -f csv -o missing/out run.json", "cannot write missing/out"),
         ("tp export -f pdf run.json", "possible values: table, markdown, json"),
         ("tp diff --fail-above NaN run.json run.json", "expected a percentage"),
+        ("tp show --width 5 run.json", "40..=1000"),
         ("tp show", "<FILE>"),
     ] {
         let (status, printed, folder) = shell(script);

@@ -20,12 +20,18 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, String> {
     match command {
-        Command::Show { filter, depth, min_share, inputs } => {
+        Command::Show { filter, depth, min_share, width, inputs } => {
             let report = merge(&inputs.files)?;
-            let tables = report.tables().filter(&filter.unwrap_or_default());
-            let tables = tables
-                .depth(depth.unwrap_or(u32::MAX) as usize)
-                .min_share(min_share.unwrap_or(0.0));
+            let mut tables = report.tables().filter(&filter.unwrap_or_default());
+            if let Some(levels) = depth {
+                tables = tables.depth(levels as usize);
+            }
+            if let Some(percent) = min_share {
+                tables = tables.min_share(percent);
+            }
+            if let Some(columns) = width {
+                tables = tables.width(columns.into());
+            }
             printed(tables.print())?;
         }
         Command::Merge { output, inputs } => write(&merge(&inputs.files)?, Format::Json, &output)?,
@@ -66,12 +72,16 @@ fn read(path: &Path) -> Result<Report, String> {
 
 /// Holds one file at a time beside the sum.
 fn merge(files: &[PathBuf]) -> Result<Report, String> {
-    let (mut sum, mut progress) = (Report::default(), Progress::new());
+    let (mut sum, mut progress) = (None::<Report>, Progress::new());
     for (done, file) in files.iter().enumerate() {
         progress.show(done, files.len());
-        sum.merge(&read(file)?);
+        let report = read(file)?;
+        match &mut sum {
+            Some(sum) => sum.merge(&report),
+            None => sum = Some(report),
+        }
     }
-    Ok(sum)
+    Ok(sum.unwrap_or_default())
 }
 
 fn write(report: &Report, format: Format, path: &Path) -> Result<(), String> {
