@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::{CudaContext, CudaStream, sys};
-use support::{Child, build_stand_in, child};
+use support::{Child, build_stand_in, child, in_a_fork};
 use timeprofile::Kind::{Compute, H2D};
 use timeprofile::{Report, TimeProfile, tools};
 
@@ -155,6 +155,56 @@ fn a_context_outlives_its_pending_events_and_is_then_released() {
         device("ExpectReleased", 0);
     })
     .run();
+}
+
+#[test]
+fn releasing_a_context_leaves_the_threads_own_as_it_was() {
+    on_stand_in(|tp, stream| {
+        kernel(&tp, &stream, 1000);
+        drop(stream);
+        device("Finish", 0);
+        let on_a_thread_without_context = std::thread::spawn(move || {
+            assert_eq!(device_millis(&tp), Some(1));
+            device("ExpectReleased", 0);
+            device("ExpectNoContext", 0);
+        });
+        on_a_thread_without_context.join().unwrap();
+    })
+    .run();
+}
+
+#[test]
+fn a_thread_that_waits_for_the_driver_holds_up_no_other() {
+    on_stand_in(|tp, stream| {
+        kernel(&tp, &stream, 1000);
+        device("Stick", 1);
+        std::thread::scope(|threads| {
+            threads.spawn(|| device_millis(&tp));
+            device("AwaitStuckCall", 0);
+            (0..100).for_each(|_| kernel(&tp, &stream, 1000));
+            device("Finish", 0);
+            device("Stick", 0);
+        });
+        assert_eq!(device_millis(&tp), Some(101));
+    })
+    .run();
+}
+
+#[test]
+fn a_forked_child_leaves_the_driver_alone() {
+    let program = on_stand_in(|tp, stream| {
+        kernel(&tp, &stream, 1000);
+        let mut inherited = Some(tp.scope_on(H2D, &stream));
+        in_a_fork(|| {
+            drop(inherited.take());
+            kernel(&tp, &stream, 1000);
+            tools::start_capture();
+            assert_eq!(device_millis(&tp), None);
+        });
+        device("Finish", 0);
+        assert_eq!(device_millis(&tp), Some(1));
+    });
+    assert_eq!(program.run().lines_after("cuda "), [""; 0]);
 }
 
 #[test]

@@ -40,11 +40,15 @@ mod recorded {
     use super::*;
     use crate::support::{Child, succeeded, tool};
 
-    /// Records the program, and returns one line for each range in the order of their starts:
-    /// thread, depth, name, colour, category and payload.
-    fn record(program: &mut Child, flags: &str) -> Vec<String> {
-        let nsys = tool("NSYS");
-        program.under(&format!("{nsys} profile -t nvtx -s none --cpuctxsw=none -f true --export=sqlite -o r {flags}")).run();
+    /// Records the program with the manual's command line that has `word`. Returns one line for each
+    /// range in the order of their starts: thread, depth, name, colour, category and payload.
+    fn record(program: &mut Child, word: &str) -> Vec<String> {
+        let mut lines = include_str!("../docs/gpus-and-tools.md")
+            .split('`')
+            .filter_map(|code| code.strip_prefix("nsys ")?.strip_suffix(" ./app"));
+        let (nsys, line) = (tool("NSYS"), lines.find(|line| line.contains(word)).unwrap());
+        let for_the_test = "-s none --cpuctxsw=none -f true --export=sqlite -o r";
+        program.under(&format!("{nsys} {line} {for_the_test}")).run();
         let query = "
             with ranges as (select *, rowid as id from NVTX_EVENTS where eventType in (59, 60))
             select (select count(distinct globalTid) from ranges where start <= (select min(start) from ranges where globalTid = r.globalTid)),
@@ -90,8 +94,8 @@ mod recorded {
             "2 0 second.h2d FF00FF00 1=h2d -",
             "2 0 second.free FF00FF00 8=free -",
         ];
-        assert_eq!(record(&mut program, ""), expected);
-        assert_eq!(record(program.env("TIMEPROFILE_NVTX", " Off"), ""), [""; 0]);
+        assert_eq!(record(&mut program, "-t nvtx"), expected);
+        assert_eq!(record(program.env("TIMEPROFILE_NVTX", " Off"), "-t nvtx"), [""; 0]);
     }
 
     #[test]
@@ -103,9 +107,12 @@ mod recorded {
             drop(timeprofile::iterations("during", 0..0));
             tools::stop_capture();
             drop(timeprofile::iterations("after", 0..0));
+            // Time for nsys to kill the program, as it does unless it is told to only stop.
+            std::thread::sleep(std::time::Duration::from_secs(5));
+            std::fs::write("survived", "").unwrap();
         });
-        let ranges =
-            record(&mut program, "-c nvtx -p capture@timeprofile --capture-range-end=stop");
+        let ranges = record(&mut program, "-c nvtx");
+        assert!(program.path("survived").exists());
         assert_eq!(
             ranges.iter().map(|range| range.split(' ').nth(2).unwrap()).collect::<Vec<_>>(),
             ["capture", "during"]

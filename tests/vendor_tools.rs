@@ -4,7 +4,7 @@
 
 mod support;
 
-use support::{Child, annotated_work, build_stand_in, child, tool};
+use support::{Child, annotated_work, build_stand_in, child, in_a_fork, tool};
 use timeprofile::tools;
 
 const ROCTX_RANGES: &str = "push solve, push cg.compute, push cg.comms, pop, pop, push cg.comms, pop, pop, \
@@ -89,6 +89,89 @@ fn craypat_ids_stay_distinct_and_within_its_limit() {
         "begin 2 theirs, begin 4 ours, begin 3 taken, begin 1 zero, end 1, end 3, end 4, end 2";
     assert_eq!(printed.lines_after("pat ").join(", "), calls);
     assert_eq!(printed.stderr.matches("PAT_RT_REGION_MAX").count(), 1);
+}
+
+#[test]
+fn two_names_with_one_id_get_distinct_ones_from_craypat() {
+    let program = with_both(child(|| {
+        for name in ["first", "second", "first"] {
+            timeprofile::begin_with_id(7, name);
+            timeprofile::end(name).unwrap();
+        }
+    }));
+    assert_eq!(program.run().lines_after("pat begin "), ["7 first", "100 second", "7 first"]);
+}
+
+#[test]
+fn roctx_sees_balanced_ranges_when_they_span_a_pause() {
+    use timeprofile::{begin, end};
+    let program = with_both(child(|| {
+        begin("before");
+        tools::stop_capture();
+        begin("paused");
+        tools::start_capture();
+        begin("during");
+        end("during").unwrap();
+        end("paused").unwrap();
+        end("before").unwrap();
+
+        begin("paused by another");
+        std::thread::spawn(tools::stop_capture).join().unwrap();
+        end("paused by another").unwrap();
+        std::thread::spawn(tools::start_capture).join().unwrap();
+        begin("last");
+        tools::stop_capture();
+        end("last").unwrap();
+    }));
+    assert_eq!(
+        program.run().lines_after("roctx ").join(", "),
+        "push before, pop, pause 0, resume 0, push during, pop, \
+         push paused by another, pause 0, resume 0, pop, push last, pop, pause 0"
+    );
+}
+
+#[test]
+fn no_thread_calls_roctx_during_a_pause() {
+    let program = with_both(child(|| {
+        let control = std::thread::spawn(|| {
+            for _ in 0..300 {
+                tools::stop_capture();
+                tools::start_capture();
+            }
+        });
+        while !control.is_finished() {
+            annotated_work();
+        }
+        annotated_work();
+    }));
+    let (mut is_paused, mut depth) = (false, 0);
+    for call in program.run().lines_after("roctx ") {
+        match call.split(' ').next().unwrap() {
+            control @ ("pause" | "resume") => is_paused = control == "pause",
+            edge => {
+                depth += if edge == "push" { 1 } else { -1 };
+                assert!(!is_paused && depth >= 0);
+            }
+        }
+    }
+    assert_eq!(depth, 0);
+}
+
+#[test]
+fn a_forked_child_leaves_its_parents_tools_alone() {
+    let program = with_both(child(|| {
+        timeprofile::begin("parent");
+        in_a_fork(|| {
+            annotated_work();
+            tools::stop_capture();
+            timeprofile::end("parent").unwrap();
+            assert!(!tools::roctx_enabled());
+        });
+        timeprofile::end("parent").unwrap();
+    }));
+    let printed = program.run();
+    assert_eq!(printed.lines_after("roctx "), ["push parent", "pop"]);
+    assert_eq!(printed.lines_after("pat "), ["begin 100 parent", "end 100"]);
 }
 
 #[test]

@@ -79,6 +79,25 @@ fn a_reset_empties_the_trace_and_open_ranges_go_on() {
 }
 
 #[test]
+fn names_past_the_limit_of_the_process_share_one_label() {
+    let program = child(|| {
+        let _run = timeprofile::init("trace=trace.json").unwrap();
+        let named = |number: usize| {
+            timeprofile::region!("{number:0200}");
+        };
+        for round in 0..20 {
+            (0..5000).for_each(|number| named(5000 * round + number));
+            timeprofile::reset();
+        }
+        [0, 100_000].into_iter().for_each(named);
+    });
+    program.run();
+    let trace = saved_trace(&program);
+    let names: Vec<_> = slices(&trace).iter().map(|slice| &slice["name"]).collect();
+    assert_eq!(names, [&"0".repeat(200), "(too many names)"]);
+}
+
+#[test]
 #[ignore = "needs Perfetto's trace processor: see .ci/run"]
 fn perfetto_reads_every_slice() {
     let mut program = traced();

@@ -99,6 +99,16 @@ impl<T> Once<T> {
         self.get().unwrap_or_else(|| self.init(make))
     }
 
+    /// For a value whose making may wait for the world outside. It is made with no lock held, so
+    /// several threads may each make one, and all but one are dropped.
+    #[inline]
+    pub fn get_or_race(&self, make: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| {
+            let made = make();
+            self.init(|| made)
+        })
+    }
+
     #[cold]
     fn init(&self, make: impl FnOnce() -> T) -> &T {
         let _section = Section::new();

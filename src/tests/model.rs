@@ -315,7 +315,7 @@ impl Driver {
 
     /// Between any two steps, the tools' open ranges are the open intervals, in the same order.
     fn check_stream(&self, trace: &Trace) {
-        let (model, labels) = (&self.model, Label::all());
+        let (model, labels) = (&self.model, Label::all_from(0));
         let slices: Vec<_> =
             trace.chunks().iter().flat_map(|chunk| chunk.slices().collect::<Vec<_>>()).collect();
         assert!(slices.iter().all(|slice| slice.start >= model.times[model.reset_at]));
@@ -328,10 +328,7 @@ impl Driver {
                 .map(|it| format!("{}.{}", model.profiles[it.profile].name, it.kind.label()))
                 .collect();
             assert_eq!(
-                shown
-                    .clone()
-                    .map(|slice| labels[slice.label as usize].text.clone())
-                    .collect::<Vec<_>>(),
+                shown.clone().map(|slice| labels[slice.label as usize].text).collect::<Vec<_>>(),
                 expected
             );
             assert!(shown.map(|slice| std::cmp::Reverse(slice.end)).is_sorted(), "the ranges nest");

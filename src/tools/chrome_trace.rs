@@ -33,7 +33,7 @@ pub fn write(
         if missed > 0 { format!(" (trace full: {missed} slices missing)") } else { String::new() };
     write!(out, "\n{}", name_event("process_name", 0, &format!("{process_name}{warning}")))?;
 
-    let (chunks, mut openings, mut text) = (trace.chunks(), Vec::new(), Vec::new());
+    let (chunks, mut openings, mut text) = (trace.chunks(), Vec::<String>::new(), Vec::new());
     for chunk in chunks {
         // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
         // by a prime is distinct within a process, and for its first 2,000 threads within the job.
@@ -44,7 +44,7 @@ pub fn write(
         let place = format!(r#","pid":{pid},"tid":{tid},"ts":"#);
         for slice in chunk.slices().filter(|slice| slice.start <= now) {
             if openings.len() <= slice.label as usize {
-                openings = Label::all().into_iter().map(opening).collect();
+                openings.extend(Label::all_from(openings.len()).into_iter().map(opening));
             }
             let (start, end) = (nanos(slice.start), nanos(slice.end));
             text.extend_from_slice(openings[slice.label as usize].as_bytes());

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::sync::atomic::AtomicBool;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::Tool;
 use super::symbols::Symbols;
@@ -25,9 +25,31 @@ struct CrayPat {
 
 /// Ours are counted down from the limit, away from the small ones that users pick.
 struct Ids {
-    /// Those above this are ours, or past the limit.
+    /// Those above this are taken, or past the limit.
     highest_free: usize,
-    users: HashSet<usize>,
+    by_label: HashMap<u32, usize>,
+    taken: HashSet<usize>,
+}
+
+impl Ids {
+    /// A region keeps its user's id unless another name has it.
+    fn of(&mut self, label: &Label) -> Option<usize> {
+        if let Some(&id) = self.by_label.get(&label.number) {
+            return Some(id);
+        }
+        while self.taken.contains(&self.highest_free) {
+            self.highest_free -= 1;
+        }
+        let wanted = match label.subject {
+            Subject::Region { id } => id.map(|id| id as usize),
+            Subject::Kind { .. } => None,
+        };
+        let is_free = |id: &usize| (1..=self.highest_free).contains(id) && !self.taken.contains(id);
+        let id = wanted.into_iter().chain([self.highest_free]).find(is_free)?;
+        self.taken.insert(id);
+        self.by_label.insert(label.number, id);
+        Some(id)
+    }
 }
 
 pub(super) fn find() -> Option<Box<dyn Tool>> {
@@ -41,7 +63,7 @@ pub(super) fn find() -> Option<Box<dyn Tool>> {
             begin: symbols.function("PAT_region_begin")?,
             end: symbols.function("PAT_region_end")?,
             record: symbols.function("PAT_record"),
-            ids: Lock::new(Ids { highest_free, users: HashSet::new() }),
+            ids: Lock::new(Ids { highest_free, by_label: HashMap::new(), taken: HashSet::new() }),
         }))
     }
 }
@@ -49,37 +71,28 @@ pub(super) fn find() -> Option<Box<dyn Tool>> {
 impl Tool for CrayPat {
     fn register(&self, label: &'static Label) -> usize {
         static EXHAUSTED: AtomicBool = AtomicBool::new(false);
-        let mut ids = self.ids.lock();
-        if let Subject::Region { id: Some(id) } = label.subject
-            && (1..=ids.highest_free).contains(&(id as usize))
-        {
-            ids.users.insert(id as usize);
-            return id as usize;
-        }
-        let id = (1..=ids.highest_free).rfind(|id| !ids.users.contains(id));
-        match id {
-            Some(id) => ids.highest_free = id - 1,
-            None => warn_once(
+        let id = self.ids.lock().of(label);
+        if id.is_none() {
+            warn_once(
                 &EXHAUSTED,
                 format_args!(
                     "CrayPat has no region ids left, and gets no further names: raise {LIMIT_VARIABLE}"
                 ),
-            ),
+            );
         }
         id.unwrap_or(NO_ID)
     }
 
-    fn push(&self, label: &'static Label, id: usize, _: Option<u64>) {
+    fn push(&self, label: &'static Label, id: usize, _: Option<u64>) -> bool {
         if id != NO_ID {
             // SAFETY: the text is a C string that is never freed.
             unsafe { (self.begin)(id as c_int, label.c_text.as_ptr()) };
         }
+        id != NO_ID
     }
 
     fn pop(&self, id: usize) {
-        if id != NO_ID {
-            (self.end)(id as c_int);
-        }
+        (self.end)(id as c_int);
     }
 
     fn capture(&self, on: bool) {

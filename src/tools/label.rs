@@ -1,10 +1,11 @@
 //! How a kind or a region appears in other tools.
 
-use std::ffi::CString;
-
-use crate::sys::lock::{Lazy, Lock, Once};
+use std::ffi::{CStr, CString};
 
 use hashbrown::HashMap;
+
+use super::CANDIDATES;
+use crate::sys::lock::{Lazy, Lock, Once};
 
 const KIND_COLOURS: [u32; 7] =
     [0x00FF00, 0x0000FF, 0xFFFF00, 0xFF00FF, 0x00FFFF, 0xFF0000, 0xFFFFFF];
@@ -16,8 +17,12 @@ const REGION_COLOURS: [u32; 24] = [
     0xB3DE69, 0xFCCDE5, 0xD9D9D9, 0xBC89BD, 0xCCEBC5, 0xFFED6F,
 ];
 
-/// How many tools can be active at once.
-pub const MAX_TOOLS: usize = 3;
+/// For all labels of the process. That is about 130,000 names of ordinary length.
+const MAX_BYTES: usize = 32 << 20;
+/// What a label is reckoned to take beside itself and its text: its places in the two tables.
+const OVERHEAD: usize = 128;
+/// The text of every name that came too late.
+const TOO_MANY: &str = "(too many names)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
@@ -29,44 +34,64 @@ pub enum Subject {
 #[derive(Debug)]
 #[allow(dead_code, reason = "which fields are read depends on the tools that are built in")]
 pub struct Label {
-    pub text: String,
-    pub c_text: CString,
+    pub text: &'static str,
+    pub c_text: &'static CStr,
     pub subject: Subject,
     pub argb: u32,
     /// How many labels were made before it.
     pub number: u32,
     /// What each tool answered when it was told of this label.
-    pub handles: [Once<usize>; MAX_TOOLS],
+    pub handles: [Once<usize>; CANDIDATES.len()],
 }
 
-type Interned = HashMap<(String, Subject), &'static Label>;
+#[derive(Default)]
+struct Interned {
+    by_name: HashMap<(&'static str, Subject), &'static Label>,
+    by_number: Vec<&'static Label>,
+    bytes: usize,
+}
+
 static INTERNED: Lazy<Lock<Interned>> = Lazy::new(Lock::default);
 
 impl Label {
     #[cold]
     pub fn of(text: String, subject: Subject) -> &'static Self {
-        let mut interned = INTERNED.lock();
-        let number = interned.len() as u32;
-        interned.entry((text, subject)).or_insert_with_key(|(text, _)| {
-            let (c_text, argb) = (c_string(text), 0xFF00_0000 | colour(text, subject));
-            Box::leak(Box::new(Self {
-                text: text.clone(),
-                c_text,
-                subject,
-                argb,
-                number,
-                handles: Default::default(),
-            }))
-        })
+        INTERNED.lock().label(&text, subject)
     }
 
+    /// The labels from this number on.
     #[cfg(any(feature = "json", all(test, feature = "enable")))]
-    pub fn all() -> Vec<&'static Self> {
-        let interned = INTERNED.lock();
-        let mut all: Vec<_> = interned.values().copied().collect();
-        drop(interned);
-        all.sort_unstable_by_key(|label| label.number);
-        all
+    pub fn all_from(number: usize) -> Vec<&'static Self> {
+        INTERNED.lock().by_number[number..].to_vec()
+    }
+}
+
+impl Interned {
+    fn label(&mut self, text: &str, subject: Subject) -> &'static Label {
+        let bytes = size_of::<Label>() + OVERHEAD + text.len();
+        let too_many = (TOO_MANY, Subject::Region { id: None });
+        // The lookup needs keys of no longer life than `text`.
+        let by_name: &HashMap<(&str, Subject), _> = &self.by_name;
+        if let Some(label) = by_name.get(&(text, subject)) {
+            return label;
+        }
+        if self.bytes + bytes > MAX_BYTES && (text, subject) != too_many {
+            return self.label(too_many.0, too_many.1);
+        }
+        let c_text: &CStr = Box::leak(c_string(text).into_boxed_c_str());
+        let same_text = c_text.to_str().ok().filter(|same| *same == text);
+        let label = Box::leak(Box::new(Label {
+            text: same_text.unwrap_or_else(|| text.to_owned().leak()),
+            c_text,
+            subject,
+            argb: 0xFF00_0000 | colour(text, subject),
+            number: self.by_number.len() as u32,
+            handles: std::array::from_fn(|_| Once::new()),
+        }));
+        self.bytes += bytes;
+        self.by_name.insert((label.text, subject), label);
+        self.by_number.push(label);
+        label
     }
 }
 

@@ -20,22 +20,30 @@ mod stream;
 mod symbols;
 #[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
+mod user;
 
 pub(crate) use stream::Stream;
 
-use crate::sys::console::warn;
-use crate::sys::enable::ENABLED;
-use crate::sys::lock::{Lazy, Lock};
-use crate::tools::label::Label;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-/// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless.
+use crate::sys::console::warn_once;
+use crate::sys::enable::ENABLED;
+use crate::sys::lock::Once;
+use crate::sys::reentry::Inside;
+use crate::tools::label::Label;
+use crate::tools::user::User;
+
+/// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless. It may
+/// take its time, so it is called with no lock held.
 trait Tool: Send + Sync {
-    /// Called once for each label. The answer is passed to `push` and `pop`.
+    /// Called before a label's first range, by one thread or by several at once. One of the
+    /// answers is passed to `push` and `pop`.
     fn register(&self, _label: &'static Label) -> usize {
         0
     }
 
-    fn push(&self, label: &'static Label, handle: usize, turn: Option<u64>);
+    /// Returns whether the tool took the range. Only then is it popped.
+    fn push(&self, label: &'static Label, handle: usize, turn: Option<u64>) -> bool;
 
     fn pop(&self, handle: usize);
 
@@ -65,16 +73,29 @@ const CAPTURE_ONLY: &[fn(bool)] = &[
     cuda::capture,
 ];
 
+/// A tool that is listening, and its environment variable.
+type Present = (&'static str, Box<dyn Tool>);
+
 struct Tools {
     is_nvtx_allowed: bool,
-    /// The tools that are listening. With none, timers never leave the fast path.
-    present: Vec<(&'static str, Box<dyn Tool>)>,
+    /// With none, timers never leave the fast path.
+    present: Vec<Present>,
 }
 
-static TOOLS: Lazy<Tools> = Lazy::new(|| {
+static TOOLS: Once<Tools> = Once::new();
+static USER: User = User::new();
+
+/// For a caller that is inside the library. `None` in a forked child, if its parent had looked.
+fn tools() -> Option<&'static Tools> {
+    USER.claim().then(|| TOOLS.get_or_race(find_tools))
+}
+
+fn find_tools() -> Tools {
+    static UNHEARD: AtomicBool = AtomicBool::new(false);
     let is_nvtx_allowed = is_allowed(NVTX);
     if !cfg!(feature = "nvtx") && is_nvtx_allowed && is_under_nsight() {
-        warn(
+        warn_once(
+            &UNHEARD,
             "this program runs under Nsight, but was built without NVTX: add the cargo feature `nvtx` of timeprofile",
         );
     }
@@ -83,7 +104,16 @@ static TOOLS: Lazy<Tools> = Lazy::new(|| {
         is_nvtx_allowed,
         present: allowed.filter_map(|(switch, find)| Some((*switch, find()?))).collect(),
     }
-});
+}
+
+/// For a caller that is inside the library.
+fn present() -> &'static [Present] {
+    tools().map_or(&[], |tools| &tools.present)
+}
+
+fn ask(question: impl FnOnce(&Tools) -> bool) -> bool {
+    Inside::enter().is_some_and(|_inside| tools().is_some_and(question))
+}
 
 fn is_allowed(switch: &str) -> bool {
     let value = std::env::var(switch).unwrap_or_default();
@@ -95,14 +125,14 @@ fn is_under_nsight() -> bool {
 }
 
 fn is_present(switch: &str) -> bool {
-    TOOLS.present.iter().any(|(present, _)| *present == switch)
+    ask(|tools| tools.present.iter().any(|(present, _)| *present == switch))
 }
 
 /// Whether Nsight, if attached, gets ranges: the `nvtx` feature is on, and `TIMEPROFILE_NVTX` does
 /// not switch it off.
 #[inline]
 pub fn nvtx_enabled() -> bool {
-    ENABLED && cfg!(feature = "nvtx") && TOOLS.is_nvtx_allowed
+    ENABLED && cfg!(feature = "nvtx") && ask(|tools| tools.is_nvtx_allowed)
 }
 
 /// Whether ranges go to ROCTx: the `roctx` feature is on, `TIMEPROFILE_ROCTX` does not switch it
@@ -140,11 +170,11 @@ pub fn stop_capture() {
 }
 
 fn capture(on: bool) {
-    static CAPTURING: Lock<Option<bool>> = Lock::new(None);
-    let Some(_inside) = crate::sys::reentry::Inside::enter() else { return };
-    let mut capturing = CAPTURING.lock();
-    if capturing.replace(on) != Some(on) {
-        TOOLS.present.iter().for_each(|(_, tool)| tool.capture(on));
+    /// Neither on nor off before the first call.
+    static CAPTURING: AtomicU8 = AtomicU8::new(u8::MAX);
+    let Some(_inside) = Inside::enter() else { return };
+    if CAPTURING.swap(on.into(), Relaxed) != u8::from(on) {
+        present().iter().for_each(|(_, tool)| tool.capture(on));
         CAPTURE_ONLY.iter().for_each(|capture| capture(on));
     }
 }

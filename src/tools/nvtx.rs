@@ -70,13 +70,14 @@ impl Tool for Nvtx {
             // SAFETY: the domain is never destroyed, and the name is a C string.
             unsafe { ffi::nvtxDomainNameCategoryA(self.domain(), category(label), name.as_ptr()) };
         }
-        self.register_string(&label.c_text)
+        self.register_string(label.c_text)
     }
 
-    fn push(&self, label: &'static Label, message: usize, turn: Option<u64>) {
+    fn push(&self, label: &'static Label, message: usize, turn: Option<u64>) -> bool {
         let attributes = attributes(message, category(label), label.argb, turn);
         // SAFETY: the message was registered with this domain.
         unsafe { ffi::nvtxDomainRangePushEx(self.domain(), &attributes) };
+        true
     }
 
     fn pop(&self, _: usize) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Tool;
 use super::trace::{Recorder, SliceRef, Trace};
+use super::{CANDIDATES, Present, USER};
 use crate::account::{Listener, Ticket};
 use crate::sys::clock::Ticks;
 use crate::tools::label::Label;
@@ -14,17 +14,20 @@ struct Range {
     label: &'static Label,
     turn: Option<u64>,
     slice: Option<SliceRef>,
+    /// Which tools took it.
+    is_pushed: [bool; CANDIDATES.len()],
 }
 
 pub struct Stream {
-    tools: &'static [(&'static str, Box<dyn Tool>)],
+    tools: &'static [Present],
     trace: Option<Recorder>,
     open: Vec<Range>,
 }
 
 impl Stream {
+    /// For a caller that is inside the library.
     pub fn new() -> Self {
-        Self { tools: &super::TOOLS.present, trace: None, open: Vec::new() }
+        Self { tools: super::present(), trace: None, open: Vec::new() }
     }
 
     #[inline]
@@ -68,24 +71,47 @@ impl Stream {
         self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
         for above in at + 1..self.open.len() {
             let range = self.open[above];
-            self.open[above - 1] =
-                Range { slice: self.push(range.label, range.turn, now), ..range };
+            self.open[above - 1] = self.push(range.ticket, range.label, range.turn, now);
         }
         self.open.pop();
     }
 
+    /// A forked child inherits its thread's stream, and must leave the tools alone.
     #[inline(always)]
-    fn push(&mut self, label: &'static Label, turn: Option<u64>, now: Ticks) -> Option<SliceRef> {
-        for ((_, tool), handle) in self.tools.iter().zip(&label.handles) {
-            tool.push(label, *handle.get_or_init(|| tool.register(label)), turn);
+    fn has_tools(&self) -> bool {
+        !self.tools.is_empty() && USER.is_this_process()
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        ticket: Ticket,
+        label: &'static Label,
+        turn: Option<u64>,
+        now: Ticks,
+    ) -> Range {
+        let mut is_pushed = [false; CANDIDATES.len()];
+        if self.has_tools() {
+            for (((_, tool), handle), is_pushed) in
+                self.tools.iter().zip(&label.handles).zip(&mut is_pushed)
+            {
+                *is_pushed = tool.push(label, *handle.get_or_race(|| tool.register(label)), turn);
+            }
         }
-        self.trace.as_mut()?.begin(label, turn, now)
+        let slice = self.trace.as_mut().and_then(|trace| trace.begin(label, turn, now));
+        Range { ticket, label, turn, slice, is_pushed }
     }
 
     #[inline(always)]
     fn pop(&self, range: Range, now: Ticks) {
-        for ((_, tool), handle) in self.tools.iter().zip(&range.label.handles) {
-            tool.pop(handle.get().copied().unwrap_or_default());
+        if self.has_tools() {
+            for (((_, tool), handle), is_pushed) in
+                self.tools.iter().zip(&range.label.handles).zip(range.is_pushed)
+            {
+                if let Some(&handle) = handle.get().filter(|_| is_pushed) {
+                    tool.pop(handle);
+                }
+            }
         }
         if let (Some(trace), Some(slice)) = (&self.trace, range.slice) {
             trace.end(slice, now);
@@ -95,8 +121,8 @@ impl Stream {
 
 impl Listener for Stream {
     fn opened(&mut self, ticket: Ticket, label: &'static Label, turn: Option<u64>, now: Ticks) {
-        let slice = self.push(label, turn, now);
-        self.open.push(Range { ticket, label, turn, slice });
+        let range = self.push(ticket, label, turn, now);
+        self.open.push(range);
     }
 
     fn closed(&mut self, ticket: Ticket, now: Ticks) {

@@ -127,8 +127,24 @@ pub fn succeeded(output: Output) -> Printed {
 pub fn build_stand_in(source: &str, library: &Path, flags: &[&str]) {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stand_ins").join(source);
     let mut compile = Command::new("cc");
-    compile.args(["-shared", "-fPIC", "-O1", "-o"]).args([library, &source]).args(flags);
+    compile.args(["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-O1", "-o"]);
+    compile.args([library, &source]).args(flags);
     succeeded(compile.output().unwrap());
+}
+
+/// Runs `act` in a forked child, which must succeed.
+#[cfg(unix)]
+pub fn in_a_fork(act: impl FnOnce()) {
+    let mut status = 0;
+    // SAFETY: the child runs only `act`, and the pointer is to an integer.
+    unsafe {
+        match libc::fork() {
+            0 => libc::_exit(
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(act)).is_err().into(),
+            ),
+            child => assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0)),
+        }
+    }
 }
 
 /// Where `.ci/run` has put an outside tool.

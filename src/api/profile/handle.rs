@@ -10,7 +10,7 @@ use crate::api::kinds::KindTable;
 use crate::report::MAX_OPEN;
 use crate::sys::clock;
 use crate::threads::{thread, with_registry};
-use crate::tools::device::sync_at_edge;
+use crate::tools::device;
 
 #[derive(Debug)]
 pub struct Handle {
@@ -101,7 +101,7 @@ impl Handle {
     }
 
     pub fn reset(&self, at: Caller) -> Result<(), Error> {
-        crate::tools::device::settle();
+        device::settle();
         let reset = with_registry(|registry| registry.reset_profile(self.index)).unwrap_or(Ok(()));
         reset.map_err(|running| {
             let (profile, kind) = self.names(running);
@@ -159,5 +159,17 @@ impl Drop for Handle {
         with_registry(|registry| registry.drop_profile(self.index));
         // So that this thread's ranges end now, and its memory is free.
         thread::read_mail();
+    }
+}
+
+/// `from` and `to` differ only for a switch.
+#[inline(always)]
+pub fn sync_at_edge<'a>(kinds: impl FnOnce() -> &'a KindTable, from: usize, to: usize) {
+    #[cold]
+    fn sync(kinds: &KindTable, from: usize, to: usize) {
+        device::sync(!(kinds.is_lower_level(from) && kinds.is_lower_level(to)));
+    }
+    if device::is_syncing() {
+        sync(kinds(), from, to);
     }
 }

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, CudaStream};
 
 use super::{Scope, TimeProfile};
+use crate::account::Identity;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
+use crate::report::Stats;
 use crate::sys::enable::Live;
+use crate::threads::Registry;
 use crate::tools::device::driver::Stream;
-use crate::tools::device::events::Interval;
+use crate::tools::device::events::{Interval, Recipient};
 
 /// Times a kind on the host and on a CUDA stream until it is dropped. From
 /// [`TimeProfile::scope_on`].
@@ -29,7 +32,7 @@ struct OnStream {
 
 impl<K: Kinds> TimeProfile<K> {
     /// As [`scope`](Self::scope), and also measures how long the stream takes for the work that is
-    /// queued on it meanwhile: see [`Stats::device_time`](crate::Stats::device_time). Feature `cuda`.
+    /// queued on it meanwhile: see [`Stats::device_time`]. Feature `cuda`.
     ///
     /// Neither opening nor closing it waits for the device. [`stats`](Self::stats), resets and
     /// reports do, for the scopes that have closed.
@@ -82,11 +85,18 @@ impl<K: Kinds> TimeProfile<K> {
             let handle = self.handle().filter(|_| is_outermost && self.is_running(kind));
             // SAFETY: our callers vouch for the stream and its context.
             let interval = handle.and_then(|handle| unsafe {
-                Interval::begin(Stream::from(raw), context, &handle.identity, kind.index())
+                Interval::begin(Stream::from(raw), context, handle.identity.clone(), kind.index())
             });
             OnStream { interval, _keeps_alive: owned.cloned() }
         });
         DeviceScope { device, _host: host }
+    }
+}
+
+impl Recipient for Identity {
+    fn add_device_time(&self, kind: usize, nanos: u64) {
+        let stats = Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
+        Registry::lock().add_to_kind(self, kind, &stats);
     }
 }
 

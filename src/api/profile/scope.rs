@@ -4,13 +4,13 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::handle::Handle;
+use super::handle::sync_at_edge;
 use crate::account::{NO_TICKET, Ticket};
 use crate::api::error::Caller;
 use crate::api::kinds::{KindTable, Kinds};
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
 use crate::threads::thread::{self, Owner};
-use crate::tools::device::sync_at_edge;
 
 /// Times a kind until it is dropped, also by `?` or a panic.
 ///

@@ -1,13 +1,14 @@
-//! The few calls that we make to the CUDA driver. None waits, and none panics: a failure is
-//! reported once, and gives `None`.
+//! The few calls that we make to the CUDA driver. None waits for the device, and none panics: a
+//! failure is reported once, and gives `None`.
 
 use std::ffi::c_void;
 use std::sync::atomic::AtomicBool;
 
 use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
 
-use crate::sys::console::{warn, warn_once};
-use crate::sys::lock::Lazy;
+use crate::sys::console::warn_once;
+use crate::sys::lock::Once;
+use crate::tools::user::User;
 
 /// Opaque handles, which any thread may use.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,14 +35,26 @@ struct Driver {
     stop_profiler: unsafe extern "C" fn() -> u32,
 }
 
-static DRIVER: Lazy<Option<Driver>> = Lazy::new(|| {
+static USER: User = User::new();
+
+/// `None` in a child that was forked after its parent had used the driver.
+fn driver() -> Option<&'static Driver> {
+    static DRIVER: Once<Option<Driver>> = Once::new();
+    static MISSING: AtomicBool = AtomicBool::new(false);
+    USER.claim().then_some(())?;
     // SAFETY: the fields have the types that `cuda.h` declares, with handles as integers.
-    let driver = unsafe { load() };
+    let driver = DRIVER.get_or_race(|| unsafe { load() }).as_ref();
     if driver.is_none() {
-        warn("no CUDA driver was found, so there is no device time and no CUDA profiler control");
+        let message =
+            "no CUDA driver was found, so there is no device time and no CUDA profiler control";
+        warn_once(&MISSING, message);
     }
     driver
-});
+}
+
+pub fn is_in_use() -> bool {
+    USER.is_this_process()
+}
 
 unsafe fn load() -> Option<Driver> {
     // SAFETY: loads the driver, as any CUDA program does. `culib` panics only if it is absent.
@@ -83,7 +96,7 @@ fn check(call: &str, status: u32) -> Option<()> {
 }
 
 pub fn set_profiling(on: bool) {
-    let Some(driver) = &*DRIVER else { return };
+    let Some(driver) = driver() else { return };
     let (name, call) = if on {
         ("cuProfilerStart", driver.start_profiler)
     } else {
@@ -94,19 +107,27 @@ pub fn set_profiling(on: bool) {
 }
 
 impl Context {
+    fn current() -> Option<Self> {
+        let mut current = 0;
+        // SAFETY: the pointer is to a handle.
+        check("cuCtxGetCurrent", unsafe { (driver()?.get_context)(&mut current) })?;
+        Some(Self(current))
+    }
+
     /// Runs `act` in this context, and leaves the thread's own as it was.
     pub fn enter<R>(self, act: impl FnOnce() -> Option<R>) -> Option<R> {
-        let (driver, mut current) = (DRIVER.as_ref()?, 0);
-        // SAFETY: the pointer is to a handle.
-        check("cuCtxGetCurrent", unsafe { (driver.get_context)(&mut current) })?;
-        if current == self.0 {
+        let driver = driver()?;
+        if Self::current()? == self {
             return act();
         }
         // SAFETY: whoever gave us the context keeps it alive.
         check("cuCtxPushCurrent", unsafe { (driver.push_context)(self.0) })?;
         let result = act();
-        // SAFETY: the pointer is to a handle.
-        check("cuCtxPopCurrent", unsafe { (driver.pop_context)(&mut current) });
+        // Destroying a context pops it.
+        if Self::current() == Some(self) {
+            // SAFETY: the pointer is to a handle.
+            check("cuCtxPopCurrent", unsafe { (driver.pop_context)(&mut 0) });
+        }
         result
     }
 }
@@ -117,7 +138,7 @@ impl Stream {
     pub unsafe fn context(self) -> Option<Context> {
         let mut context = 0;
         // SAFETY: the caller vouches for the stream, and the pointer is to a handle.
-        check("cuStreamGetCtx", unsafe { (DRIVER.as_ref()?.context_of)(self.0, &mut context) })?;
+        check("cuStreamGetCtx", unsafe { (driver()?.context_of)(self.0, &mut context) })?;
         Some(Context(context))
     }
 
@@ -127,7 +148,7 @@ impl Stream {
     /// # Safety
     /// The stream is alive, and its context is the event's and is current.
     pub unsafe fn record(self, event: Event) -> Option<()> {
-        let (driver, mut status) = (DRIVER.as_ref()?, 0);
+        let (driver, mut status) = (driver()?, 0);
         // SAFETY: the caller vouches for the stream, and the pointer is to an enum of 32 bits.
         let asked = unsafe { (driver.is_capturing)(self.0, &mut status) };
         if asked == CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT as u32 {
@@ -150,16 +171,14 @@ impl Event {
     pub fn new() -> Option<Self> {
         let (mut event, with_timing) = (0, 0);
         // SAFETY: the pointer is to a handle.
-        check("cuEventCreate", unsafe {
-            (DRIVER.as_ref()?.create_event)(&mut event, with_timing)
-        })?;
+        check("cuEventCreate", unsafe { (driver()?.create_event)(&mut event, with_timing) })?;
         Some(Self(event))
     }
 
     /// # Safety
     /// Its context is alive, and it is not used again.
     pub unsafe fn destroy(self) {
-        if let Some(driver) = &*DRIVER {
+        if let Some(driver) = driver() {
             // SAFETY: the caller vouches for the event.
             check("cuEventDestroy", unsafe { (driver.destroy_event)(self.0) });
         }
@@ -170,7 +189,7 @@ impl Event {
     pub unsafe fn until(self, end: Self) -> Option<Elapsed> {
         let mut milliseconds = 0.0;
         // SAFETY: the caller vouches for the events, and the pointer is to a float.
-        let status = unsafe { (DRIVER.as_ref()?.elapsed)(&mut milliseconds, self.0, end.0) };
+        let status = unsafe { (driver()?.elapsed)(&mut milliseconds, self.0, end.0) };
         if status == CUresult::CUDA_ERROR_NOT_READY as u32 {
             return Some(Elapsed::NotReady);
         }
@@ -182,7 +201,7 @@ impl Event {
 /// Runs `act` so that its queries cannot spoil a graph that any thread is capturing.
 pub fn beside_captures<R>(act: impl FnOnce() -> Option<R>) -> Option<R> {
     let (driver, mut mode) =
-        (DRIVER.as_ref()?, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32);
+        (driver()?, CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32);
     let mut exchange = || {
         // SAFETY: the pointer is to an enum of 32 bits.
         let status = unsafe { (driver.exchange_capture_mode)(&mut mode) };

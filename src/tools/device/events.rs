@@ -1,19 +1,19 @@
 //! Pairs of CUDA events, from a bounded pool, on their way to becoming device time.
+//!
+//! Any call to the driver may wait for another thread's, so none is made under the pools' lock.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
 
-use super::driver::{Context, Elapsed, Event, Stream, beside_captures};
-use crate::account::Identity;
-use crate::report::Stats;
+use super::driver::{self, Context, Elapsed, Event, Stream, beside_captures};
 use crate::sys::console::warn_once;
-use crate::sys::lock::{Guard, Lock, Once};
-use crate::threads::Registry;
+use crate::sys::lock::Lock;
+use crate::sys::reentry::Inside;
 
 /// For each context. It is several times what a stream queues before a launch blocks.
 const MAX_PAIRS: usize = 4096;
@@ -23,8 +23,12 @@ const BATCH: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static POOLS: Lock<Pools> = Lock::new(Pools { all: Vec::new(), recorded: 0 });
-/// The process that made them, if any has. A forked child must not touch its parent's driver.
-static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// A profile, as far as it is known here.
+pub trait Recipient: Debug + Send + Sync {
+    /// Called inside the library with no lock held, on any thread, once for each interval.
+    fn add_device_time(&self, kind: usize, nanos: u64);
+}
 
 struct Pools {
     all: Vec<Pool>,
@@ -41,22 +45,21 @@ struct Pool {
     pairs: usize,
     /// One queue for each stream, since each finishes in its own order.
     pending: Vec<(Stream, VecDeque<Pending>)>,
+    /// A thread is asking the driver about the heads of the queues, and only it may remove them.
+    is_being_read: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Pair([Event; 2]);
 
+#[derive(Clone)]
 struct Pending {
     pair: Pair,
     number: u64,
-    profile: Arc<Identity>,
+    profile: Arc<dyn Recipient>,
     kind: usize,
     /// A report has waited for it in vain, and no other will.
     is_overdue: bool,
-}
-
-fn pools() -> Guard<'static, Pools> {
-    POOLS.lock()
 }
 
 /// An interval whose first event has been recorded.
@@ -65,7 +68,7 @@ pub struct Interval {
     context: Context,
     stream: Stream,
     pair: Pair,
-    profile: Arc<Identity>,
+    profile: Arc<dyn Recipient>,
     kind: usize,
 }
 
@@ -76,30 +79,32 @@ impl Interval {
     pub unsafe fn begin(
         stream: Stream,
         owner: Option<&Arc<CudaContext>>,
-        profile: &Arc<Identity>,
+        profile: Arc<dyn Recipient>,
         kind: usize,
     ) -> Option<Self> {
+        let _inside = Inside::enter()?;
         let context = match owner {
             Some(owner) => Context(owner.cu_ctx() as usize),
             // SAFETY: the caller vouches for the stream.
             None => unsafe { stream.context() }?,
         };
         context.enter(|| {
-            let pair = pools().of(context, owner).take_pair()?;
+            let pair = take_pair(context, owner)?;
             // SAFETY: the caller vouches for the stream, and the pair is from its context.
             if unsafe { stream.record(pair.0[0]) }.is_none() {
-                pools().of(context, None).free.push(pair);
+                POOLS.lock().of(context, None).free.push(pair);
                 return None;
             }
-            Some(Self { context, stream, pair, profile: Arc::clone(profile), kind })
+            Some(Self { context, stream, pair, profile, kind })
         })
     }
 
     pub fn end(self) {
+        let Some(_inside) = Inside::enter() else { return };
         let Self { context, stream, pair, profile, kind } = self;
         // SAFETY: `begin` was promised that the stream still lives.
         let recorded = context.enter(|| unsafe { stream.record(pair.0[1]) });
-        let mut pools = pools();
+        let mut pools = POOLS.lock();
         pools.recorded += 1;
         let pending = Pending { pair, number: pools.recorded, profile, kind, is_overdue: false };
         let pool = pools.of(context, None);
@@ -114,17 +119,13 @@ impl Interval {
 impl Pools {
     fn of(&mut self, context: Context, owner: Option<&Arc<CudaContext>>) -> &mut Pool {
         let at = self.all.iter().position(|pool| pool.context == context).unwrap_or_else(|| {
-            static AT_EXIT: Once<i32> = Once::new();
-            // Handlers run latest first, so this one still finds the driver working.
-            // SAFETY: the handler takes no arguments and does not unwind.
-            AT_EXIT.get_or_init(|| unsafe { libc::atexit(settle_at_exit) });
-            PROCESS.store(std::process::id(), Relaxed);
             self.all.push(Pool {
                 context,
-                owner: owner.cloned(),
+                owner: None,
                 free: Vec::new(),
                 pairs: 0,
                 pending: Vec::new(),
+                is_being_read: false,
             });
             self.all.len() - 1
         });
@@ -132,107 +133,135 @@ impl Pools {
         pool.owner = pool.owner.take().or_else(|| owner.cloned());
         pool
     }
+
+    /// The head of each of the context's queues, unless there is none or another thread has them.
+    fn claim_heads(&mut self, context: Context) -> Option<Vec<Vec<Pending>>> {
+        let pool = self.all.iter_mut().find(|pool| pool.context == context)?;
+        (!pool.pending.is_empty() && !std::mem::replace(&mut pool.is_being_read, true)).then(|| {
+            let head = |queue: &VecDeque<_>| queue.iter().take(BATCH).cloned().collect();
+            pool.pending.iter().map(|(_, queue)| head(queue)).collect()
+        })
+    }
+}
+
+/// The context is current.
+fn take_pair(context: Context, owner: Option<&Arc<CudaContext>>) -> Option<Pair> {
+    static EXHAUSTED: AtomicBool = AtomicBool::new(false);
+    static SETTLES_AT_EXIT: AtomicBool = AtomicBool::new(false);
+    let mut pools = POOLS.lock();
+    let mut pool = pools.of(context, owner);
+    if pool.free.is_empty() && pool.pairs >= BATCH {
+        drop(pools);
+        collect(context);
+        pools = POOLS.lock();
+        pool = pools.of(context, owner);
+    }
+    if let Some(pair) = pool.free.pop() {
+        return Some(pair);
+    }
+    let has_room = pool.pairs < MAX_PAIRS;
+    pool.pairs += usize::from(has_room);
+    drop(pools);
+    if !has_room {
+        warn_once(
+            &EXHAUSTED,
+            format_args!("the GPU is {MAX_PAIRS} scopes behind, so some have no device time"),
+        );
+        return None;
+    }
+    if !SETTLES_AT_EXIT.swap(true, Relaxed) {
+        // Handlers run latest first, so this one still finds the driver working.
+        // SAFETY: the handler takes no arguments and does not unwind.
+        unsafe { libc::atexit(settle_at_exit) };
+    }
+    let pair = Event::new().and_then(|start| Some(Pair([start, Event::new()?])));
+    if pair.is_none() {
+        POOLS.lock().of(context, None).pairs -= 1;
+    }
+    pair
+}
+
+/// Hands over the times of up to a batch of finished pairs on each stream, and frees those pairs.
+/// Returns whether there were any.
+fn collect(context: Context) -> bool {
+    let Some(heads) = POOLS.lock().claim_heads(context) else { return false };
+    let is_done = |pending: &&Pending| {
+        let Pair([start, end]) = pending.pair;
+        // SAFETY: the context lives as long as the pool, which stays while it has pending pairs.
+        let elapsed = unsafe { start.until(end) };
+        if let Some(Elapsed::Nanos(nanos)) = elapsed {
+            pending.profile.add_device_time(pending.kind, nanos);
+        }
+        !matches!(elapsed, Some(Elapsed::NotReady))
+    };
+    let count_done =
+        || Some(heads.iter().map(|head| head.iter().take_while(is_done).count()).collect());
+    // A context that cannot be entered will never give their times.
+    let done: Vec<usize> = context
+        .enter(|| beside_captures(count_done))
+        .unwrap_or_else(|| heads.iter().map(Vec::len).collect());
+
+    let mut pools = POOLS.lock();
+    let pool = pools.of(context, None);
+    for ((_, queue), &done) in pool.pending.iter_mut().zip(&done) {
+        pool.free.extend(queue.drain(..done).map(|pending| pending.pair));
+    }
+    pool.pending.retain(|(_, queue)| !queue.is_empty());
+    pool.is_being_read = false;
+    done.iter().any(|&done| done > 0)
 }
 
 impl Pool {
-    /// The context is current.
-    fn take_pair(&mut self) -> Option<Pair> {
-        static EXHAUSTED: AtomicBool = AtomicBool::new(false);
-        if self.free.is_empty() && self.pairs >= BATCH {
-            self.collect();
-        }
-        if self.free.is_empty() && self.pairs == MAX_PAIRS {
-            warn_once(
-                &EXHAUSTED,
-                format_args!("the GPU is {MAX_PAIRS} scopes behind, so some have no device time"),
-            );
-            return None;
-        }
-        self.free.pop().or_else(|| {
-            let pair = Pair([Event::new()?, Event::new()?]);
-            self.pairs += 1;
-            Some(pair)
-        })
+    /// Whether nobody else wants its context, which may hold a device's memory.
+    fn is_unused(&self) -> bool {
+        self.free.len() == self.pairs
+            && self.owner.as_ref().is_some_and(|owner| Arc::strong_count(owner) == 1)
     }
 
-    /// Books the pairs that have finished, and frees them. The context is current.
-    fn collect(&mut self) -> Option<()> {
-        let mut finished = Vec::new();
-        beside_captures(|| {
-            for (_, queue) in &mut self.pending {
-                while let Some(Pending { pair: Pair([start, end]), .. }) = queue.front() {
-                    // SAFETY: the context lives as long as the pool.
-                    match unsafe { start.until(*end) } {
-                        Some(Elapsed::NotReady) => break,
-                        Some(Elapsed::Nanos(nanos)) => {
-                            finished.extend(queue.pop_front().map(|pending| (pending, Some(nanos))))
-                        }
-                        None => finished.extend(queue.pop_front().map(|pending| (pending, None))),
-                    }
-                }
-            }
-            Some(())
-        })?;
-        self.pending.retain(|(_, queue)| !queue.is_empty());
-        self.free.extend(finished.iter().map(|(pending, _)| pending.pair));
-        if !finished.is_empty() {
-            let mut registry = Registry::lock();
-            for (pending, nanos) in
-                finished.iter().filter_map(|(pending, nanos)| Some((pending, (*nanos)?)))
-            {
-                let stats =
-                    Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
-                registry.add_to_kind(&pending.profile, pending.kind, &stats);
-            }
-        }
-        Some(())
-    }
-
-    /// Gives the pool up if nobody else wants its context, which may hold a device's memory.
-    fn release_if_unused(&mut self) -> bool {
-        let is_unused = self.free.len() == self.pairs
-            && self.owner.as_ref().is_some_and(|owner| Arc::strong_count(owner) == 1);
-        if is_unused {
+    /// cudarc makes a context current in order to drop it, so that happens inside the context.
+    fn release(self) {
+        let Self { context, owner, free, .. } = self;
+        context.enter(|| {
             // SAFETY: `owner` still keeps the context alive, and the pool goes away.
-            self.free
-                .drain(..)
-                .flat_map(|pair| pair.0)
-                .for_each(|event| unsafe { event.destroy() });
-        }
-        is_unused
+            free.into_iter().flat_map(|pair| pair.0).for_each(|event| unsafe { event.destroy() });
+            drop(owner);
+            Some(())
+        });
     }
 }
 
 /// Waits for the device time of all scopes that have ended, as long as the device makes progress.
+/// Inside the library it does nothing, so it is called before entering.
 pub fn settle() {
-    let process = PROCESS.load(Relaxed);
-    if process == 0 || process != std::process::id() {
-        return;
-    }
-    let (mut last, mut outstanding, mut deadline) = (None, usize::MAX, Instant::now() + PATIENCE);
+    let Some(_inside) = driver::is_in_use().then(Inside::enter).flatten() else { return };
+    // Scopes that end from now on are not waited for.
+    let last = POOLS.lock().recorded;
+    let (mut outstanding, mut deadline) = (usize::MAX, Instant::now() + PATIENCE);
     loop {
-        let mut pools = pools();
+        let contexts: Vec<_> = POOLS.lock().all.iter().map(|pool| pool.context).collect();
+        let busy_contexts = contexts.into_iter().filter(|&context| collect(context)).count();
+        let unused: Vec<_> = POOLS.lock().all.extract_if(.., |pool| pool.is_unused()).collect();
+        unused.into_iter().for_each(Pool::release);
 
-        // Scopes that end from now on are not waited for.
-        let last = *last.get_or_insert(pools.recorded);
-        for pool in pools.all.iter_mut().filter(|pool| !pool.pending.is_empty()) {
-            if pool.context.enter(|| pool.collect()).is_none() {
-                pool.pending.clear();
-            }
-        }
-        pools.all.retain_mut(|pool| !pool.release_if_unused());
+        let mut pools = POOLS.lock();
         let pending =
             pools.all.iter_mut().flat_map(|pool| &mut pool.pending).flat_map(|(_, queue)| queue);
-        let awaited: Vec<_> =
-            pending.filter(|pending| pending.number <= last && !pending.is_overdue).collect();
-        if awaited.len() < outstanding {
-            (outstanding, deadline) = (awaited.len(), Instant::now() + PATIENCE);
+        let (overdue, awaited): (Vec<_>, Vec<_>) = pending
+            .filter(|pending| pending.number <= last)
+            .partition(|pending| pending.is_overdue);
+        let left = overdue.len() + awaited.len();
+        let has_moved = left < outstanding;
+        if has_moved {
+            (outstanding, deadline) = (left, Instant::now() + PATIENCE);
         }
-        if awaited.is_empty() || Instant::now() > deadline {
+        // Overdue pairs are not waited for, but those that have finished are all taken.
+        if left == 0 || (awaited.is_empty() && !has_moved) || Instant::now() > deadline {
             return awaited.into_iter().for_each(|pending| pending.is_overdue = true);
         }
         drop(pools);
-        std::thread::sleep(Duration::from_micros(100));
+        if busy_contexts == 0 {
+            std::thread::sleep(Duration::from_micros(100));
+        }
     }
 }
 

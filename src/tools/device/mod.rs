@@ -9,7 +9,7 @@ mod sync;
 #[cfg(feature = "cuda")]
 pub(crate) use events::settle;
 pub use sync::set_device_sync;
-pub(crate) use sync::{set_syncing, sync_at_edge};
+pub(crate) use sync::{is_syncing, set_syncing, sync};
 
 /// Without CUDA, no device time is ever outstanding.
 #[cfg(not(feature = "cuda"))]

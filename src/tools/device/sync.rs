@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::api::kinds::KindTable;
 use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
@@ -42,23 +41,20 @@ pub fn set_syncing(on: bool) {
     SYNCING.store(on, Relaxed);
 }
 
-/// `from` and `to` differ only for a switch.
 #[inline(always)]
-pub fn sync_at_edge<'a>(kinds: impl FnOnce() -> &'a KindTable, from: usize, to: usize) {
-    if SYNCING.load(Relaxed) {
-        sync_unless_lower_level(kinds(), from, to);
-    }
+pub fn is_syncing() -> bool {
+    SYNCING.load(Relaxed)
 }
 
+/// Called before each edge of a kind while [`is_syncing`]. TOTAL counts as top-level.
 #[cold]
 #[inline(never)]
-fn sync_unless_lower_level(kinds: &KindTable, from: usize, to: usize) {
+pub fn sync(is_top_level: bool) {
     thread_local! {
         static WAITING: Cell<bool> = const { Cell::new(false) };
     }
-    let is_top_level = || !(kinds.is_lower_level(from) && kinds.is_lower_level(to));
     // The function may be timed itself.
-    if !is_inside() && is_top_level() && !WAITING.replace(true) {
+    if !is_inside() && is_top_level && !WAITING.replace(true) {
         wait_for_device();
         WAITING.set(false);
     }
