@@ -34,8 +34,8 @@ fn a_long_tree_folds_its_negligible_rows_and_can_show_them_all() {
         })
     });
     let text = report.to_string();
-    assert_eq!(region_names(&text), ["solve", "smooth", "lone", "norm", "(50 more)"]);
-    assert!(text.contains(" 500 ns ") && text.contains("--min-share 0"), "{text}");
+    assert_eq!(region_names(&text), ["solve", "smooth", "norm", "(51 more)"]);
+    assert!(text.contains(" 510 ns ") && text.contains("--min-share 0"), "{text}");
     let all = report.tables().min_share(0.0).to_string();
     assert!(region_names(&all).len() == 54 && !all.contains("folded"), "{all}");
     let found = report.tables().filter("trifle 4").to_string();

@@ -6,7 +6,7 @@ mod selection;
 mod untimed;
 
 pub use imbalance::Imbalance;
-pub use selection::{Item, Selection, Shown, fold};
+pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;
 
 use crate::report::{Report, collected};

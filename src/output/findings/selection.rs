@@ -5,6 +5,8 @@ use crate::report::{Report, Role, Row, Tree, collected};
 
 /// A tree with more rows than this folds its negligible ones.
 const SCREENFUL: usize = 40;
+/// Negligible rows are shown all the same while the hidden ones hold more than this part of the time.
+const MOST_HIDDEN: f64 = 0.2;
 
 /// What a reader asked to see.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +52,6 @@ impl Selection {
             *kept |= report.is_partial && row.stats.running;
         }
         tree.mark_ancestors(&mut kept);
-        unfold_lone_rows(rows, &asked, &mut kept);
         let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
         Shown { wanted, kept, is_folded }
     }
@@ -80,7 +81,7 @@ fn peak_total(report: &Report, row: &Row) -> f64 {
 }
 
 /// Of the rows that were `asked` for, those that are not negligible on some rank or thread. Many
-/// small rows may add up, so the next largest follow until the rest is negligible or a screen is full.
+/// small rows may add up, so the next largest follow until the rest is small or a screen is full.
 fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) -> Vec<bool> {
     let rows = tree.rows();
     let whole = mean(report, tree.total());
@@ -106,7 +107,7 @@ fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) 
     let mut others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
     others.sort_by(|&a, &b| peak_total(report, &rows[b]).total_cmp(&peak_total(report, &rows[a])));
     let room = SCREENFUL.saturating_sub(kept.iter().filter(|kept| **kept).count());
-    let allowed = NEGLIGIBLE * own.iter().sum::<f64>();
+    let allowed = MOST_HIDDEN * own.iter().sum::<f64>();
     let mut hidden: f64 = others.iter().map(|&at| own[at]).sum();
     for at in others.into_iter().take(room) {
         if hidden < allowed {
@@ -117,52 +118,46 @@ fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) 
     kept
 }
 
-/// `(1 more)` takes as much room as the row that it hides.
-fn unfold_lone_rows(rows: &[Row], asked: &[bool], kept: &mut [bool]) {
-    // For each row, and last for the top level: the hidden rows that are counted under it.
-    let mut hidden = vec![0usize; rows.len() + 1];
-    let above = |row: &Row| row.parent.unwrap_or(rows.len());
-    for (at, row) in rows.iter().enumerate().rev().filter(|(at, _)| !kept[*at]) {
-        hidden[above(row)] += hidden[at] + 1;
-    }
-    for (at, row) in rows.iter().enumerate() {
-        let is_alone = hidden[above(row)] == 1 && row.parent.is_none_or(|parent| kept[parent]);
-        kept[at] |= asked[at] && is_alone;
-    }
-}
-
 /// One line of a tree.
 #[derive(Clone, Copy, Debug)]
 pub enum Item {
     Row(usize),
-    /// The hidden rows under one kept row, as its last child.
+    /// The hidden rows under one kept row, as its last child; or the remaining ones, at the end.
     Hidden {
         rows: u64,
         self_time: u128,
     },
 }
 
-/// Calls `line` with each item of `walk` and its depth, in reading order.
-pub fn fold(
-    tree: &Tree,
-    walk: &[(usize, usize)],
-    kept: &[bool],
-    mut line: impl FnMut(Item, usize),
-) {
-    // For each level down to the latest kept row's children: how many are hidden, and their time.
-    let mut levels = vec![(0, 0u128)];
-    for next in walk.iter().map(Some).chain([None]) {
-        while levels.len() > next.map_or(0, |(_, depth)| depth + 1) {
-            if let Some((rows @ 1.., self_time)) = levels.pop() {
-                line(Item::Hidden { rows, self_time }, levels.len());
+impl Shown {
+    /// Calls `line` with each item of `walk` and its depth, in reading order.
+    pub fn for_each(
+        &self,
+        tree: &Tree,
+        walk: &[(usize, usize)],
+        mut line: impl FnMut(Item, usize),
+    ) {
+        // Folding would gain little if every parent had a line for its trifles.
+        let least = if self.is_folded { NEGLIGIBLE * tree.total() as f64 } else { 0.0 };
+        let add =
+            |sum: &mut (u64, u128), rows, time| *sum = (sum.0 + rows, sum.1.saturating_add(time));
+        // For each level down to the latest kept row's children: how many are hidden, and their time.
+        let mut levels = vec![(0, 0)];
+        for next in walk.iter().map(Some).chain([None]) {
+            while levels.len() > next.map_or(0, |(_, depth)| depth + 1) {
+                let Some((rows @ 1.., self_time)) = levels.pop() else { continue };
+                match levels.first_mut().filter(|_| (self_time as f64) < least) {
+                    Some(top_level) => add(top_level, rows, self_time),
+                    None => line(Item::Hidden { rows, self_time }, levels.len()),
+                }
             }
-        }
-        let Some(&(at, depth)) = next else { break };
-        if kept[at] {
-            line(Item::Row(at), depth);
-            levels.push((0, 0));
-        } else if let Some((rows, time)) = levels.last_mut() {
-            (*rows, *time) = (*rows + 1, time.saturating_add(tree.rows()[at].stats.self_time));
+            let Some(&(at, depth)) = next else { break };
+            if self.kept[at] {
+                line(Item::Row(at), depth);
+                levels.push((0, 0));
+            } else if let Some(level) = levels.last_mut() {
+                add(level, 1, tree.rows()[at].stats.self_time);
+            }
         }
     }
 }

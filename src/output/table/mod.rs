@@ -15,7 +15,7 @@ use page::{Emphasis, Page, Streamed};
 use timers::{Entry, TimerTable};
 
 use super::findings::flat::Hottest;
-use super::findings::{Imbalance, Item, Selection, fold};
+use super::findings::{Imbalance, Item, Selection, Shown};
 use super::names::shorten;
 use crate::report::{Count, Report, Role, Row, Stats, Tree};
 use crate::sys::console::Stream;
@@ -115,7 +115,8 @@ impl Tables<'_> {
         tree: &Tree,
         title: Option<&str>,
     ) -> Result<bool, fmt::Error> {
-        let (kept, walk) = (self.selection.apply(self.report, tree).kept, tree.walk());
+        let (shown, walk) = (self.selection.apply(self.report, tree), tree.walk());
+        let kept = &shown.kept;
         for rows in walk.chunk_by(|_, (_, depth)| *depth > 0).filter(|rows| kept[rows[0].0]) {
             let Row { name, stats: total, .. } = &tree.rows()[rows[0].0];
             let name = &title.map_or_else(|| fit(name, 80), str::to_owned);
@@ -125,7 +126,7 @@ impl Tables<'_> {
                 continue;
             }
             let kinds: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
-            let (mut entries, notes) = self.entries(tree, &kinds, &kept, total.total);
+            let (mut entries, notes) = self.entries(tree, &kinds, &shown, total.total);
             // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
             if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
                 entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
@@ -154,7 +155,7 @@ impl Tables<'_> {
         let total = &Stats { total: tree.total(), ..Stats::default() };
         let threads = report.counts()[Count::RegionThreads];
 
-        let (entries, mut notes) = self.entries(tree, &walk, &shown.kept, total.total);
+        let (entries, mut notes) = self.entries(tree, &walk, &shown, total.total);
         notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
         let name_header = "region";
         TimerTable { report, name: "Regions", name_header, entries, total, threads, notes }
@@ -176,12 +177,12 @@ impl Tables<'_> {
         &self,
         tree: &'t Tree,
         walk: &[(usize, usize)],
-        kept: &[bool],
+        shown: &Shown,
         whole: u128,
     ) -> (Vec<Entry<'t>>, Vec<String>) {
         let worst = Imbalance::worst(self.report, tree, walk, whole);
         let mut entries = Vec::new();
-        fold(tree, walk, kept, |item, depth| {
+        shown.for_each(tree, walk, |item, depth| {
             entries.push(match item {
                 Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
                 Item::Row(at) => {
@@ -194,7 +195,7 @@ impl Tables<'_> {
             })
         });
         let note = |Imbalance { row, rank, excess, share }| {
-            let place = if kept[row] {
+            let place = if shown.kept[row] {
                 "◀ imbalance costs most here"
             } else {
                 "Imbalance costs most in a hidden row"
