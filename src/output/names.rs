@@ -36,6 +36,36 @@ pub fn shorten(name: &str, columns: usize) -> String {
     shorter.unwrap_or_else(|| fit(name, columns))
 }
 
+/// Each name without the leading modules that it does not need. It keeps the function's type or
+/// module, and as much more as tells it from the other names.
+pub fn without_modules<'a>(names: &[&'a str]) -> Vec<&'a str> {
+    let backwards = |name: &'a str| name.bytes().rev();
+    let mut by_ending = names.to_vec();
+    by_ending.sort_unstable_by(|a, b| backwards(a).cmp(backwards(b)));
+    by_ending.dedup();
+    let shortest = |&name: &&'a str| {
+        let at = by_ending.partition_point(|other| backwards(other).lt(backwards(name)));
+        let shared =
+            |other| backwards(name).zip(backwards(other)).take_while(|(a, b)| a == b).count();
+        let neighbours =
+            [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| by_ending.get(at).copied());
+        let shared = neighbours.map(shared).max().unwrap_or(0);
+        let endings = std::iter::successors(Some(name), |name| after_module(name));
+        let is_enough = |rest: &&str| {
+            let has_type = rest.starts_with(char::is_uppercase) && rest.contains("::");
+            rest.len() > shared && (has_type || after_module(rest).is_some())
+        };
+        endings.take_while(is_enough).last().unwrap_or(name)
+    };
+    names.iter().map(shortest).collect()
+}
+
+fn after_module(path: &str) -> Option<&str> {
+    let rest =
+        path.trim_start_matches(|letter: char| matches!(letter, 'a'..='z' | '0'..='9' | '_'));
+    rest.strip_prefix("::")
+}
+
 /// Shortens the names of one table, so that different ones never read the same.
 #[derive(Debug, Default)]
 pub struct Shortener<'a> {

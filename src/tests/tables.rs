@@ -179,7 +179,7 @@ fn shortened_names_can_be_told_apart() {
     let function = "flow::discretisation::%::Operator::assemble_jacobian";
     assert_eq!(
         shown(function, 60),
-        ["…momentum…assemble_jacobian", "…pressure…assemble_jacobian", "…energy…assemble_jacobian"]
+        ["momentum…assemble_jacobian", "pressure…assemble_jacobian", "energy…assemble_jacobian"]
     );
     let long = "x".repeat(3000);
     for pattern in [
@@ -193,6 +193,31 @@ fn shortened_names_can_be_told_apart() {
             assert!(names[0].contains("momentum") && names[2].contains("energy"), "{names:?}");
         }
     }
+}
+
+#[test]
+fn a_crowded_table_drops_the_modules_that_no_name_needs() {
+    let names = [
+        "flow::linalg::multigrid::Amg::smooth",
+        "flow::linalg::blas::dot",
+        "flow::discretisation::momentum::Operator::assemble",
+        "flow::discretisation::energy::Operator::assemble",
+        "flow::main",
+        "the end: a::b::c",
+    ];
+    let report = run_of(&names.map(|name| (name, 1.0)));
+    assert_eq!(region_names(&report.to_string()), names);
+    assert_eq!(
+        region_names(&report.tables().width(70).to_string()),
+        [
+            "Amg::smooth",
+            "blas::dot",
+            "momentum::Operator::assemble",
+            "energy::Operator::assemble",
+            names[4],
+            names[5]
+        ]
+    );
 }
 
 #[test]

@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::markdown;
 use super::page::{Emphasis, Page, Style};
-use crate::output::names::Shortener;
+use crate::output::names::{Shortener, without_modules};
 
 /// Long names may take this part of the width, at the cost of columns.
 const NAME_SHARE: f64 = 0.4;
@@ -77,7 +77,7 @@ pub struct Grid<'a> {
     pub notes: Vec<String>,
 }
 
-impl Grid<'_> {
+impl<'a> Grid<'a> {
     /// Columns with nothing in them are left out.
     pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
         self.columns.retain(|column| !column.widest.is_empty());
@@ -110,26 +110,41 @@ impl Grid<'_> {
         (width, lines.map(str::to_owned).collect())
     }
 
-    /// Gives up columns until the rest fit, and returns the room that is left for names.
-    fn make_fit(&mut self, page: Page) -> usize {
-        let needs = self.lines.iter().map(|line| 2 * line.depth + line.name.width());
-        let needed = needs.fold(0, usize::max).min((NAME_SHARE * page.width as f64) as usize);
-        loop {
-            let (width, _) = self.lay_out("", std::iter::empty());
-            let room = (page.width + self.name_header.len()).saturating_sub(width);
-            let least = (0..self.columns.len()).min_by_key(|&at| self.columns[at].worth);
-            match least.filter(|_| room < needed.max(self.name_header.len())) {
-                Some(least) => drop(self.columns.remove(least)),
-                None => return room,
-            }
+    fn room_for_names(&self, page: Page) -> usize {
+        let (width, _) = self.lay_out("", std::iter::empty());
+        (page.width + self.name_header.len()).saturating_sub(width)
+    }
+
+    /// Gives up the modules in names, and then columns, until the rest fit.
+    fn make_fit(&mut self, page: Page) -> Names<'a> {
+        let fair = (NAME_SHARE * page.width as f64) as usize;
+        let needed = |texts: &[&str]| {
+            let widths =
+                self.lines.iter().zip(texts).map(|(line, text)| 2 * line.depth + text.width());
+            widths.fold(self.name_header.len(), usize::max)
+        };
+        let mut texts = self.whole_names();
+        if needed(&texts) > fair.max(self.room_for_names(page)) {
+            texts = without_modules(&texts);
         }
+        let needed = needed(&texts).min(fair);
+        while self.room_for_names(page) < needed
+            && let Some(least) = (0..self.columns.len()).min_by_key(|&at| self.columns[at].worth)
+        {
+            self.columns.remove(least);
+        }
+        Names::new(&self.lines, texts, self.room_for_names(page))
+    }
+
+    fn whole_names(&self) -> Vec<&'a str> {
+        self.lines.iter().map(|line| &*line.name).collect()
     }
 
     fn write_aligned(&mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
-        let room = self.make_fit(page);
-        let names = Names::new(&self.lines, room);
-        let name = |line: &Line<'_>| names.indent(line.depth) + &names.short(line);
-        let widest_name = widest(self.lines.iter().map(|line| name(line)));
+        let names = self.make_fit(page);
+        let name =
+            |at: usize| names.indent(self.lines[at].depth) + &names.short(at, self.lines[at].depth);
+        let widest_name = widest((0..self.lines.len()).map(name));
         let (width, header) = self.lay_out(&widest_name, std::iter::empty());
 
         // prettytable has rules between all rows or none, and miscounts colour codes, so both go in afterwards.
@@ -141,8 +156,7 @@ impl Grid<'_> {
         let bars = self.columns.iter().find(|column| column.is_bar && page.style == Style::Colour);
         for first in (0..self.lines.len()).step_by(BATCH) {
             let batch = first..self.lines.len().min(first + BATCH);
-            let rows =
-                batch.clone().map(|at| self.row(&name(self.lines[at]), |column| column.cell(at)));
+            let rows = batch.clone().map(|at| self.row(&name(at), |column| column.cell(at)));
             for (at, mut text) in batch.zip(self.lay_out(&widest_name, rows).1.into_iter().skip(1))
             {
                 let line = self.lines[at];
@@ -172,13 +186,14 @@ impl Grid<'_> {
         row(":--", &|column| {
             if column.alignment == Alignment::LEFT { ":--" } else { "--:" }.to_owned()
         })?;
-        let names = Names::new(&self.lines, page.width);
+        let names = Names::new(&self.lines, self.whole_names(), page.width);
         for (at, line) in self.lines.iter().enumerate() {
             if let Some(caption) = line.rule.filter(|caption| !caption.is_empty()) {
                 row(&format!("*{caption}*"), &|_| String::new())?;
             }
             let indent = names.indent(line.depth).replace(' ', "&nbsp;");
-            let name = indent + &page.paint(line.emphasis, &markdown::cell(&names.short(line)));
+            let name =
+                indent + &page.paint(line.emphasis, &markdown::cell(&names.short(at, line.depth)));
             row(&name, &|column| markdown::cell(&column.cell(at)))?;
         }
         writeln!(out)
@@ -187,6 +202,7 @@ impl Grid<'_> {
 
 /// The first column, in a given room.
 struct Names<'a> {
+    texts: Vec<&'a str>,
     room: usize,
     /// The spaces for one level.
     step: usize,
@@ -194,13 +210,13 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    fn new(lines: &[&'a Line<'a>], room: usize) -> Self {
-        let mut names = Self { room, step: 2, shortener: Shortener::default() };
+    fn new(lines: &[&Line<'_>], texts: Vec<&'a str>, room: usize) -> Self {
+        let mut names = Self { texts, room, step: 2, shortener: Shortener::default() };
         if lines.iter().any(|line| line.depth > names.levels()) {
             names.step = 1;
         }
-        names.shortener =
-            Shortener::new(lines.iter().map(|line| (&*line.name, names.room_at(line.depth))));
+        let rooms = lines.iter().map(|line| names.room_at(line.depth));
+        names.shortener = Shortener::new(names.texts.iter().copied().zip(rooms));
         names
     }
 
@@ -218,7 +234,7 @@ impl<'a> Names<'a> {
         self.room.saturating_sub(self.indent(depth).len())
     }
 
-    fn short(&self, line: &Line<'_>) -> String {
-        self.shortener.shorten(&line.name, self.room_at(line.depth))
+    fn short(&self, at: usize, depth: usize) -> String {
+        self.shortener.shorten(self.texts[at], self.room_at(depth))
     }
 }
