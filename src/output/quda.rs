@@ -2,15 +2,22 @@
 
 use std::io::{self, Write};
 
-use crate::api::kinds::Kinds;
-use crate::api::profile_kind::ProfileKind as Kind;
-use crate::report::Report;
-use crate::report::{Row, Tree};
+use super::findings::partial_warning;
+use crate::report::{Report, Row, Tree};
 use crate::sys::text::escape;
+
+/// The labels of the built-in kinds, in the order in which QUDA prints them.
+const BUILT_IN: &str = "h2d d2h init preamble compute training comms epilogue free io chrono eigen \
+    eigen_lu eigen_ev eigen_qr arpack host_compute pack_kernel dslash_kernel gather scatter \
+    launch_kernel event_record event_query stream_wait_event func_set_attribute event_synchronize \
+    stream_synchronize device_synchronize memcpy_d2d_async memcpy_d2h_async memcpy_2d_d2h_async \
+    memcpy_h2d_async memcpy_default_async comms_start comms_query constant";
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_profiles(report, &report.figures.profiles, None, out)?;
-    write_profiles(report, &report.figures.global, Some("QUDA"), out)
+    write_profiles(report, &report.figures.global, Some("QUDA"), out)?;
+    // QUDA's own logs have such lines, so scripts pass over them.
+    partial_warning(report).map_or(Ok(()), |warning| writeln!(out, "WARNING: {warning}"))
 }
 
 fn write_profiles(
@@ -30,39 +37,56 @@ fn write_profiles(
             )
         };
         let name = title.map_or_else(|| escape(name), str::to_owned);
-        writeln!(out, "\n   {name:>20} Total time = {:9.3} secs", seconds(total.total))?;
-        for row in profile[1..].iter().map(|&(at, _)| &tree.rows()[at]) {
+        if total.total > 0 {
+            writeln!(out, "\n   {name:>20} Total time = {:9.3} secs", seconds(total.total))?;
+        }
+        let kinds = profile[1..].iter().map(|&(at, _)| &tree.rows()[at]);
+        let mut kinds: Vec<_> = kinds.filter(|row| row.stats.count > 0).collect();
+        if kinds.iter().all(|row| place(row).is_some()) {
+            kinds.sort_by_key(|row| place(row));
+        }
+        for row in &kinds {
             let (label, stats) = (label(row), row.stats);
             let calls = stats.count.div_ceil(report.processes.max(1));
-            let per_call = scientific(stats.self_time as f64 / 1e3 / stats.count.max(1) as f64);
+            let per_call = scientific(stats.self_time as f64 / 1e3 / stats.count as f64);
             writeln!(
                 out,
                 "     {label:>20}     = {},\t with {calls:8} calls at {per_call} us per call",
                 time(stats.self_time)
             )?;
         }
-        writeln!(out, "        total accounted       = {}", time(total.total - total.self_time))?;
-        writeln!(out, "        total missing         = {}", time(total.self_time))?;
+        let accounted = kinds.iter().map(|row| row.stats.self_time).fold(0, u128::saturating_add);
+        if accounted > 0 {
+            writeln!(out, "        total accounted       = {}", time(accounted))?;
+            writeln!(
+                out,
+                "        total missing         = {}",
+                time(total.total.saturating_sub(accounted))
+            )?;
+        }
     }
     Ok(())
 }
 
+fn place(row: &Row) -> Option<usize> {
+    BUILT_IN.split(' ').position(|label| *label == *row.name)
+}
+
+/// A user's own kind keeps its label, unless it shares that with a built-in one.
 fn label(row: &Row) -> String {
-    // A user's own kind keeps its label, unless it shares that with a built-in one.
-    let built_in = row.name.parse::<Kind>().ok();
-    match built_in {
-        None => return escape(&row.name),
-        Some(Kind::H2D) => "download",
-        Some(Kind::D2H) => "upload",
-        Some(Kind::Io) => "file i/o",
-        Some(Kind::Chrono) => "chronology",
-        Some(Kind::EigenLu) => "eigenLU",
-        Some(Kind::EigenEv) => "eigenEV",
-        Some(Kind::EigenQr) => "eigenQR",
-        Some(Kind::LaunchKernel) => "kernel launch",
-        Some(Kind::FuncSetAttribute) => "set func attribute",
-        Some(Kind::Memcpy2DD2HAsync) => "memcpy2d d2h async",
-        Some(kind) => return kind.label().replace('_', " "),
+    match &*row.name {
+        "h2d" => "download",
+        "d2h" => "upload",
+        "io" => "file i/o",
+        "chrono" => "chronology",
+        "eigen_lu" => "eigenLU",
+        "eigen_ev" => "eigenEV",
+        "eigen_qr" => "eigenQR",
+        "launch_kernel" => "kernel launch",
+        "func_set_attribute" => "set func attribute",
+        "memcpy_2d_d2h_async" => "memcpy2d d2h async",
+        name if place(row).is_some() => return name.replace('_', " "),
+        name => return escape(name),
     }
     .to_owned()
 }
