@@ -13,6 +13,9 @@ use crate::report::{Report, Value};
 const COLUMNS: [&str; 6] =
     ["path", "mpi.rank", "sum#time.duration", "inclusive#sum#time.duration", "count", "Node order"];
 
+/// The fields of [`Split`], which no metadata may replace.
+const LAYOUT: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
+
 #[derive(Serialize)]
 struct Split<'a> {
     data: Vec<(usize, u32, f64, f64, f64, usize)>,
@@ -71,21 +74,19 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         });
         data.push(Default::default());
     }
-    let free_key = |key: &str| match key {
-        "data" | "columns" | "column_metadata" | "nodes" => format!("metadata.{key}"),
-        _ => key.to_owned(),
-    };
     let whose = Metadata::from([
         ("rank".into(), report.rank.into()),
         ("processes".into(), report.processes.into()),
         ("partial".into(), report.is_partial.into()),
     ]);
-    let metadata = whose
-        .iter()
-        .chain(&report.collected)
-        .chain(&report.metadata)
-        .map(|(key, value)| (free_key(key), value))
-        .collect();
+    let mut metadata = BTreeMap::new();
+    for (key, value) in whose.iter().chain(&report.collected).chain(&report.metadata) {
+        let mut key = key.clone();
+        while LAYOUT.contains(&key.as_str()) || metadata.contains_key(&key) {
+            key.insert_str(0, "metadata.");
+        }
+        metadata.insert(key, value);
+    }
     let column_metadata = COLUMNS.map(|column| ColumnMetadata { is_value: column != COLUMNS[0] });
     serde_json::to_writer(
         &mut *out,
