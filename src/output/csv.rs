@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::findings::ending;
 use super::names::paths;
 use crate::report::Report;
 use crate::report::TOTAL;
@@ -31,6 +32,8 @@ struct Line {
     rank_min_ns: Option<u128>,
     rank_max_ns: Option<u128>,
     slowest_rank: Option<u32>,
+    partial: bool,
+    ended: Option<String>,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -38,6 +41,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         return write_header(out);
     }
     let mut writer = csv::Writer::from_writer(out);
+    let ended = ending(report).map(|how| as_text(&how));
     let mut next_id = 0;
     for (table, tree) in ["profiles", "global", "regions"].into_iter().zip(report.figures.trees()) {
         let (paths, mut ids) = (paths(tree), vec![0; tree.rows().len()]);
@@ -69,6 +73,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 rank_min_ns: ranks.map(|spread| spread.min.as_nanos()),
                 rank_max_ns: ranks.map(|spread| spread.max.as_nanos()),
                 slowest_rank: ranks.map(|spread| spread.slowest_rank),
+                partial: report.is_partial,
+                ended: ended.clone(),
             })?;
         }
     }

@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use inferno::flamegraph::color::BasicPalette;
 use inferno::flamegraph::{Options, Palette, from_lines};
 
-use crate::report::Report;
-use crate::report::Tree;
+use super::findings::{ending, partial_warning};
+use super::names::Shortener;
+use crate::report::{Report, Tree};
 use crate::sys::text::fit;
 
 /// Frames narrower than this part of the picture stay with their parent. Nobody could see them,
 /// and each one costs a line as long as its path.
 const SMALLEST_FRAME: u128 = 20_000;
+const LONGEST_NAME: usize = 100;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (profiles, regions) = (&report.figures.profiles, &report.figures.regions);
@@ -32,8 +34,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .collected
         .get("executable")
         .map_or("timeprofile".into(), |name| fit(&name.to_string(), 80));
-    options.title += if report.is_partial { " (PARTIAL: the run had not finished)" } else { "" };
-    options.subtitle = has_both.then(|| "Profiles and regions may cover the same time".to_owned());
+    options.title.extend(partial_warning(report).map(|warning| format!(" · {warning}")));
+    let ended = ending(report).filter(|_| !report.is_partial).map(|how| format!("Ended by {how}"));
+    let overlap = has_both.then(|| "Profiles and regions may cover the same time".to_owned());
+    options.subtitle =
+        ended.into_iter().chain(overlap).reduce(|first, next| format!("{first} · {next}"));
     options.count_name = unit_name.to_owned();
     options.name_type = "Timer:".to_owned();
     options.deterministic = true;
@@ -59,12 +64,14 @@ fn fold(tree: &Tree, root: &str, smallest: u128, unit: u128, lines: &mut Vec<Str
                 own[parent].saturating_add(if widths[at] < smallest { widths[at] } else { 0 });
         }
     }
+    let mut frames = tree.walk();
+    frames.retain(|&(at, depth)| depth == 0 || widths[at] >= smallest);
+    // Frames that read the same would be drawn as one.
+    let names = Shortener::new(frames.iter().map(|&(at, _)| (&*rows[at].name, LONGEST_NAME)));
     let mut path = Vec::new();
-    for (at, depth) in
-        tree.walk().into_iter().filter(|&(at, depth)| depth == 0 || widths[at] >= smallest)
-    {
+    for (at, depth) in frames {
         path.truncate(depth);
-        path.push(frame_name(&rows[at].name));
+        path.push(frame_name(&names.shorten(&rows[at].name, LONGEST_NAME)));
         if own[at] >= unit {
             lines.push(format!(
                 "{root}{} {}",
@@ -79,7 +86,7 @@ fn fold(tree: &Tree, root: &str, smallest: u128, unit: u128, lines: &mut Vec<Str
 fn frame_name(name: &str) -> String {
     const NO_WIDTH: &str = "\u{2060}";
     const LIKE_SEMICOLON: &str = "\u{37E}";
-    let name = super::names::shorten(name, 100).replace(';', LIKE_SEMICOLON);
+    let name = name.replace(';', LIKE_SEMICOLON);
     let guard =
         |edge: Option<char>| if edge.is_some_and(char::is_alphabetic) { "" } else { NO_WIDTH };
     format!("{}{name}{}", guard(name.chars().next()), guard(name.chars().last()))

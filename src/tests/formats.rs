@@ -2,14 +2,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::reports::run_of;
-use super::{
-    assert_snapshot, at, capture_as, interval, job_reports, merged, scripted, sums, varied_report,
-};
+use super::{at, capture_as, interval, job_reports, merged, scripted, sums, varied_report};
 use crate::report::MAX_DEPTH;
 use crate::run::options::Options;
 use crate::{Diff, Format, Kind, ReadError, Report, TimeProfile};
 
-fn text(report: &Report, format: Format) -> String {
+pub(super) fn text(report: &Report, format: Format) -> String {
     let mut bytes = Vec::new();
     report.write_to(format, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
@@ -238,46 +236,4 @@ fn any_text_of_options_gives_options_or_a_short_reason() {
             Err(reason) => assert!((10..400).contains(&reason.len()), "{text}: {reason}"),
         }
     }
-}
-
-#[test]
-fn exports_match_their_snapshots() {
-    assert_snapshot("report.csv", &text(&varied_report(), Format::Csv));
-    assert_snapshot("quda.txt", &text(&varied_report(), Format::Quda));
-}
-
-#[test]
-fn no_name_becomes_a_formula_in_csv() {
-    let names = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "a;=1", "plain-name, \"quoted\""];
-    let csv = text(&run_of(&names.map(|name| (name, 1.0))), Format::Csv);
-    let records = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap);
-    let found: Vec<_> = records.map(|record| record[4].to_owned()).collect();
-    assert_eq!(found, ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1", "\t'=1", "a;'=1", names[7]]);
-}
-
-#[cfg(feature = "flamegraph")]
-#[test]
-fn a_flame_graph_keeps_each_name_as_one_frame_of_text() {
-    let names = ["level 1", "a;b", "<script>&\"", "# comment", "kernel_[k]", "line\nbreak"];
-    let svg =
-        text(&run_of(&names.map(|name| (name, 1.0))), Format::Flamegraph).replace('\u{2060}', "");
-    for title in [
-        "level 1",
-        "a\u{37E}b",
-        "&lt;script&gt;&amp;&quot;",
-        "# comment",
-        "kernel_[k]",
-        "line\\nbreak",
-    ] {
-        assert!(svg.contains(&format!("<title>{title} (1,000,000 ns, 16.67%)</title>")), "{title}");
-    }
-    assert!(text(&Report::default(), Format::Flamegraph).contains("</svg>"));
-}
-
-#[test]
-fn the_csv_of_an_empty_report_has_its_header() {
-    let mut text = Vec::new();
-    Report::default().write_to(Format::Csv, &mut text).unwrap();
-    let header = include_str!("snapshots/report.csv").split_inclusive('\n').next();
-    assert_eq!(str::from_utf8(&text).ok(), header);
 }

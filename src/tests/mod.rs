@@ -1,5 +1,7 @@
 //! Tests through the public API, on the scripted clock. One tick is one nanosecond.
 
+#[cfg(feature = "json")]
+mod exports;
 mod findings;
 #[cfg(feature = "json")]
 mod formats;
