@@ -28,11 +28,11 @@ void standInExpectEvents(uint64_t most) { REQUIRE((uint64_t)events <= most); }
 void standInExpectNoContext(UNUSED uint64_t ignored) { REQUIRE(current == NULL); }
 void standInExpectReleased(UNUSED uint64_t ignored) { REQUIRE(retained == 0 && events == 0); }
 
-int cuInit(UNUSED unsigned flags) { return process = getpid(), SUCCESS; }
+int cuInit(UNUSED unsigned flags) { process = getpid(); return SUCCESS; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, SUCCESS; }
 int cuDeviceGetAttribute(int *value, UNUSED int attribute, UNUSED int device) { return *value = 0, SUCCESS; }
-int cuDevicePrimaryCtxRetain(void **out, UNUSED int device) { return (void)retained++, *out = &context, SUCCESS; }
-int cuDevicePrimaryCtxRelease_v2(UNUSED int device) { return (void)retained--, SUCCESS; }
+int cuDevicePrimaryCtxRetain(void **out, UNUSED int device) { retained++; return *out = &context, SUCCESS; }
+int cuDevicePrimaryCtxRelease_v2(UNUSED int device) { retained--; return SUCCESS; }
 int cuCtxSetCurrent(void *new) { return current = new, SUCCESS; }
 int cuCtxPushCurrent_v2(void *new) { return pushed_over = current, current = new, SUCCESS; }
 int cuCtxPopCurrent_v2(void **out) { return *out = current, current = pushed_over, SUCCESS; }
@@ -53,12 +53,14 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
 
 int cuEventCreate(uint64_t **event, unsigned flags) {
   REQUIRE(current && flags == 0);
-  return (void)events++, *event = malloc(sizeof **event), SUCCESS;
+  events++;
+  return *event = malloc(sizeof **event), SUCCESS;
 }
 
 int cuEventDestroy_v2(uint64_t *event) {
   REQUIRE(retained > 0);
-  return (void)events--, free(event), SUCCESS;
+  events--;
+  return free(event), SUCCESS;
 }
 
 int cuEventRecord(uint64_t *event, UNUSED void *stream) {
@@ -68,7 +70,7 @@ int cuEventRecord(uint64_t *event, UNUSED void *stream) {
 
 int cuEventElapsedTime(float *milliseconds, uint64_t *start, uint64_t *end) {
   REQUIRE(retained > 0 && (!is_capturing || capture_mode == RELAXED));
-  while (is_stuck) stuck_calls = 1, usleep(100);
+  for (; is_stuck; usleep(100)) stuck_calls++;
   if (is_failing) return LAUNCH_FAILED;
   if (*end > finished_us) return NOT_READY;
   return *milliseconds = (*end - *start) / 1000.0, SUCCESS;
