@@ -54,7 +54,29 @@ fn a_full_trace_stays_well_formed_and_both_files_say_what_is_missing() {
         "{kept} kept, {missing} missing"
     );
     let remark = format!("{},{:03} slices did not fit the trace", missing / 1000, missing % 1000);
+    let remark = format!("{remark}, all shorter than");
     assert!(program.report("run.json").to_string().contains(&remark));
+    let saved: Value =
+        serde_json::from_slice(&std::fs::read(program.path("run.json")).unwrap()).unwrap();
+    assert_eq!(saved["counts"]["untraced_below_ns"], trace["otherData"]["missing_below_ns"]);
+}
+
+#[test]
+fn a_full_trace_keeps_a_late_spike() {
+    let program = child(|| {
+        let _run = timeprofile::init("trace=trace.json,trace_limit=0.1").unwrap();
+        for step in timeprofile::iterations("timestep", 0..50_000) {
+            if step == 40_000 {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+            }
+        }
+    });
+    program.run();
+    let trace = saved_trace(&program);
+    let slices = slices(&trace);
+    assert!(slices.len() < 5000 && slices.iter().any(|slice| slice["name"] == "timestep"));
+    assert!(slices.iter().any(|slice| slice["args"]["iteration"] == 40_000));
+    assert!((1..50_000_000).contains(&trace["otherData"]["missing_below_ns"].as_u64().unwrap()));
 }
 
 #[test]

@@ -67,8 +67,9 @@ impl Figures {
             ours.merge(theirs);
         }
         self.erased.merge(&other.erased);
-        for (ours, theirs) in self.counts.0.iter_mut().zip(other.counts.0) {
-            *ours = ours.saturating_add(theirs);
+        for count in Count::iter() {
+            let add = if count == Count::UntracedBelowNs { u64::max } else { u64::saturating_add };
+            self.counts[count] = add(self.counts[count], other.counts[count]);
         }
     }
 }
@@ -91,6 +92,8 @@ pub(crate) enum Count {
     RegionsClosedEarly,
     /// Slices that the trace had no room for.
     UntracedSlices,
+    /// They are all shorter than this. It is a bound, not a sum.
+    UntracedBelowNs,
     /// Times that the counter jumped back.
     ClockJumps,
     /// Threads that were read while they were stopped in the middle of a call.
@@ -101,11 +104,11 @@ pub(crate) enum Count {
 pub(crate) struct Counts([u64; <Count as strum::EnumCount>::COUNT]);
 
 impl Counts {
-    /// Takes away what had happened by `earlier`. Threads are not events, and stay.
+    /// Takes away what had happened by `earlier`. Threads and bounds are not events, and stay.
     pub fn subtract_events(&mut self, earlier: &Self) {
-        for count in
-            Count::iter().filter(|count| !matches!(count, Count::Threads | Count::RegionThreads))
-        {
+        for count in Count::iter().filter(|count| {
+            !matches!(count, Count::Threads | Count::RegionThreads | Count::UntracedBelowNs)
+        }) {
             self[count] = self[count].saturating_sub(earlier[count]);
         }
     }

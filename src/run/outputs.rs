@@ -84,8 +84,9 @@ impl Outputs {
     fn captured_by(&self, capture: fn(&Share, Placement) -> Report) -> Report {
         crate::tools::device::settle();
         let mut report = capture(&self.share, self.position.group);
-        report.figures.counts[Count::UntracedSlices] =
-            self.trace.as_ref().map_or(0, |trace| trace.missed());
+        let missing = self.trace.as_ref().map(|trace| trace.missing()).unwrap_or_default();
+        report.figures.counts[Count::UntracedSlices] = missing.slices;
+        report.figures.counts[Count::UntracedBelowNs] = missing.below_nanos;
         report
     }
 

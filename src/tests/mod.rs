@@ -17,7 +17,7 @@ use crate::sys::clock::scripted::{self, at};
 use crate::{Report, Stats, TimeProfile};
 
 /// Runs `test` on a new thread, at time 0, in a process that has measured nothing.
-fn scripted(test: impl FnOnce() + Send) {
+pub(crate) fn scripted(test: impl FnOnce() + Send) {
     #[allow(clippy::disallowed_types, reason = "ours would keep the test out of the library")]
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _alone = ONE_AT_A_TIME.lock();

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::sys::clock::{self, Ticks};
 use crate::tools::label::{Label, Subject};
-use crate::tools::trace::{Origin, Trace};
+use crate::tools::trace::{Missing, Origin, Trace};
 
 pub fn write(
     trace: &Trace,
@@ -15,34 +15,33 @@ pub fn write(
     process_name: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    // Slices that begin later are left out, and open ones end here, so they still nest.
-    let now = clock::now();
-    let nanos = |reading: Ticks| {
-        origin.nanos + clock::nanos(reading.min(now).saturating_sub(origin.reading))
-    };
+    let nanos =
+        |reading: Ticks| origin.nanos + clock::nanos(reading.saturating_sub(origin.reading));
     // Viewers keep process 0 for the kernel.
     let pid = u64::from(rank) + 1;
     let name_event = |what, tid, name: &str| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
 
-    let missed = trace.missed();
+    let (chunks, Missing { slices: missed, below_nanos }) = (trace.chunks(), trace.missing());
     write!(
         out,
-        r#"{{"displayTimeUnit":"ns","otherData":{{"missing_slices":{missed}}},"traceEvents":["#
+        r#"{{"displayTimeUnit":"ns","otherData":{{"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#
     )?;
-    let warning =
-        if missed > 0 { format!(" (trace full: {missed} slices missing)") } else { String::new() };
+    let warning = match missed {
+        0 => String::new(),
+        _ => format!(" (trace full: {missed} slices shorter than {below_nanos} ns are missing)"),
+    };
     write!(out, "\n{}", name_event("process_name", 0, &format!("{process_name}{warning}")))?;
 
-    let (chunks, mut openings, mut text) = (trace.chunks(), Vec::<String>::new(), Vec::new());
+    let (mut named, mut openings, mut text) = (None, Vec::<String>::new(), Vec::new());
     for chunk in chunks {
         // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
         // by a prime is distinct within a process, and for its first 2,000 threads within the job.
-        let tid = ((chunk.thread << 20) + pid) % i32::MAX as u64;
-        if let Some(name) = &chunk.thread_name {
+        let tid = ((chunk.thread.number << 20) + pid) % i32::MAX as u64;
+        if let Some(name) = chunk.thread.name.get().filter(|_| named.replace(tid) != Some(tid)) {
             write!(out, ",\n{}", name_event("thread_name", tid, name))?;
         }
         let place = format!(r#","pid":{pid},"tid":{tid},"ts":"#);
-        for slice in chunk.slices().filter(|slice| slice.start <= now) {
+        for slice in &chunk.slices {
             if openings.len() <= slice.label as usize {
                 openings.extend(Label::all_from(openings.len()).into_iter().map(opening));
             }
@@ -52,7 +51,7 @@ pub fn write(
             push_microseconds(&mut text, start)?;
             text.extend_from_slice(br#","dur":"#);
             push_microseconds(&mut text, end.saturating_sub(start))?;
-            if let Some(turn) = slice.turn {
+            if let Some(turn) = slice.turn() {
                 write!(text, r#","args":{{"iteration":{turn}}}"#)?;
             }
             text.push(b'}');

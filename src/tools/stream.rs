@@ -8,26 +8,30 @@ use crate::account::{Listener, Ticket};
 use crate::sys::clock::Ticks;
 use crate::tools::label::Label;
 
+/// Which tools took a range.
+type Pushed = [bool; CANDIDATES.len()];
+
 #[derive(Clone, Copy, Debug)]
 struct Range {
     ticket: Ticket,
     label: &'static Label,
     turn: Option<u64>,
     slice: Option<SliceRef>,
-    /// Which tools took it.
-    is_pushed: [bool; CANDIDATES.len()],
+    is_pushed: Pushed,
 }
 
 pub struct Stream {
     tools: &'static [Present],
     trace: Option<Recorder>,
     open: Vec<Range>,
+    /// Empty but while a covered range closes. It is kept for its memory.
+    lifted: Vec<Range>,
 }
 
 impl Stream {
     /// For a caller that is inside the library.
     pub fn new() -> Self {
-        Self { tools: super::present(), trace: None, open: Vec::new() }
+        Self { tools: super::present(), trace: None, open: Vec::new(), lifted: Vec::new() }
     }
 
     #[inline]
@@ -52,8 +56,9 @@ impl Stream {
     pub fn restart_trace(&mut self, now: Ticks) {
         let Some(trace) = &mut self.trace else { return };
         trace.restart();
-        for range in &mut self.open {
-            range.slice = trace.begin(range.label, range.turn, now);
+        for at in 0..self.open.len() {
+            let (Range { label, turn, .. }, below) = (self.open[at], &mut self.open[..at]);
+            self.open[at].slice = Some(trace.begin(label, turn, now, || slices(below)));
         }
     }
 
@@ -69,49 +74,41 @@ impl Stream {
         // A range that opened before the trace began is unknown here.
         let Some(at) = self.open.iter().rposition(|range| range.ticket == ticket) else { return };
         self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
-        for above in at + 1..self.open.len() {
-            let range = self.open[above];
-            self.open[above - 1] = self.push(range.ticket, range.label, range.turn, now);
-        }
-        self.open.pop();
+        let mut lifted = std::mem::take(&mut self.lifted);
+        lifted.extend(self.open.drain(at..).skip(1));
+        lifted.drain(..).for_each(|range| self.opened(range.ticket, range.label, range.turn, now));
+        self.lifted = lifted;
     }
 
     /// A forked child inherits its thread's stream, and must leave the tools alone.
     #[inline(always)]
     fn has_tools(&self) -> bool {
-        !self.tools.is_empty() && USER.is_this_process()
+        !CANDIDATES.is_empty() && !self.tools.is_empty() && USER.is_this_process()
     }
 
-    #[inline(always)]
-    fn push(
-        &mut self,
-        ticket: Ticket,
-        label: &'static Label,
-        turn: Option<u64>,
-        now: Ticks,
-    ) -> Range {
-        let mut is_pushed = [false; CANDIDATES.len()];
-        if self.has_tools() {
-            for (((_, tool), handle), is_pushed) in
-                self.tools.iter().zip(&label.handles).zip(&mut is_pushed)
-            {
-                *is_pushed = tool.push(label, *handle.get_or_race(|| tool.register(label)), turn);
+    #[inline(never)]
+    fn push_in_tools(&self, label: &'static Label, turn: Option<u64>) -> Pushed {
+        std::array::from_fn(|at| {
+            self.tools.get(at).is_some_and(|(_, tool)| {
+                tool.push(label, *label.handles[at].get_or_race(|| tool.register(label)), turn)
+            })
+        })
+    }
+
+    #[inline(never)]
+    fn pop_in_tools(&self, label: &Label, is_pushed: Pushed) {
+        for (((_, tool), handle), is_pushed) in self.tools.iter().zip(&label.handles).zip(is_pushed)
+        {
+            if let Some(&handle) = handle.get().filter(|_| is_pushed) {
+                tool.pop(handle);
             }
         }
-        let slice = self.trace.as_mut().and_then(|trace| trace.begin(label, turn, now));
-        Range { ticket, label, turn, slice, is_pushed }
     }
 
     #[inline(always)]
     fn pop(&self, range: Range, now: Ticks) {
         if self.has_tools() {
-            for (((_, tool), handle), is_pushed) in
-                self.tools.iter().zip(&range.label.handles).zip(range.is_pushed)
-            {
-                if let Some(&handle) = handle.get().filter(|_| is_pushed) {
-                    tool.pop(handle);
-                }
-            }
+            self.pop_in_tools(range.label, range.is_pushed);
         }
         if let (Some(trace), Some(slice)) = (&self.trace, range.slice) {
             trace.end(slice, now);
@@ -119,10 +116,21 @@ impl Stream {
     }
 }
 
+fn slices(ranges: &mut [Range]) -> impl Iterator<Item = &mut SliceRef> {
+    ranges.iter_mut().filter_map(|range| range.slice.as_mut())
+}
+
 impl Listener for Stream {
     fn opened(&mut self, ticket: Ticket, label: &'static Label, turn: Option<u64>, now: Ticks) {
-        let range = self.push(ticket, label, turn, now);
-        self.open.push(range);
+        let is_pushed = if self.has_tools() {
+            self.push_in_tools(label, turn)
+        } else {
+            [false; CANDIDATES.len()]
+        };
+        let below = &mut self.open;
+        let slice =
+            self.trace.as_mut().map(|trace| trace.begin(label, turn, now, || slices(below)));
+        self.open.push(Range { ticket, label, turn, slice, is_pushed });
     }
 
     fn closed(&mut self, ticket: Ticket, now: Ticks) {

@@ -14,7 +14,7 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
     let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
         format!("The option skip matched no region for: {}", fit(&crates.to_string(), 70))
     });
-    let counts = Count::iter().filter_map(|count| mishap(count, report.counts()[count]));
+    let counts = Count::iter().filter_map(|count| mishap(count, report));
     let alerts = counts.chain(skips).map(|alert| (Emphasis::Alert, alert));
     let remarks: Vec<_> =
         untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect();
@@ -39,11 +39,14 @@ fn untimed(report: &Report) -> Option<String> {
     Some(format!("{amount} was outside every timer{cause}."))
 }
 
-fn mishap(count: Count, times: u64) -> Option<String> {
+fn mishap(count: Count, report: &Report) -> Option<String> {
+    let times = report.counts()[count];
     let of = |noun| counted(times, noun);
     Some(match count {
         _ if times == 0 => return None,
-        Count::Threads | Count::RegionThreads | Count::Resets => return None,
+        Count::Threads | Count::RegionThreads | Count::Resets | Count::UntracedBelowNs => {
+            return None;
+        }
         Count::UntimedScopes => format!(
             "{} went untimed, past the limit of {MAX_OPEN} open timers on a thread. Are guards being leaked?",
             of("scope")
@@ -56,8 +59,12 @@ fn mishap(count: Count, times: u64) -> Option<String> {
             format!("{} had to be closed early, because the enclosing region closed.", of("region"))
         }
         Count::UntracedSlices => {
+            let which = match report.counts()[Count::UntracedBelowNs] {
+                0 => String::new(),
+                nanos => format!(", all shorter than {}", units::time(nanos.into())),
+            };
             format!(
-                "{} did not fit the trace. The option trace_limit gives it more memory.",
+                "{} did not fit the trace{which}. The option trace_limit gives it more memory.",
                 of("slice")
             )
         }

@@ -1,0 +1,225 @@
+//! One thread's latest slices, and its open ones.
+//!
+//! A slice takes its place when it begins, and its end is filled in later, with no lock. Only to
+//! make room does the thread take the buffer's lock, which a reader holds while it copies.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+use super::{Chunk, NO_TURN, OPEN, Slice, Thread, Timeline, Trace};
+use crate::sys::clock::{self, Ticks};
+use crate::sys::lock::{Lock, Once};
+use crate::tools::label::Label;
+
+/// A buffer doubles between these sizes: short threads waste little, and filing is brief. It
+/// outgrows the second only for its open slices.
+const SLOTS: (usize, usize) = (16, 1024);
+
+#[derive(Debug, Default)]
+struct Slot {
+    start: AtomicU64,
+    end: AtomicU64,
+    label: AtomicU32,
+    turn: AtomicU32,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn get(&self) -> Slice {
+        Slice {
+            start: self.start.load(Relaxed),
+            end: self.end.load(Acquire),
+            label: self.label.load(Relaxed),
+            turn: self.turn.load(Relaxed),
+        }
+    }
+
+    #[inline(always)]
+    fn set(&self, slice: Slice) {
+        self.start.store(slice.start, Relaxed);
+        self.end.store(slice.end, Relaxed);
+        self.label.store(slice.label, Relaxed);
+        self.turn.store(slice.turn, Relaxed);
+    }
+}
+
+/// Aligned so that no other thread's data shares its cache lines.
+#[derive(Debug)]
+#[repr(align(128))]
+pub struct Buffer {
+    pub thread: Arc<Thread>,
+    /// Publishes the slots that are in use.
+    len: AtomicUsize,
+    layout: Lock<Layout>,
+}
+
+/// What changes only when room is made.
+#[derive(Debug, Default)]
+struct Layout {
+    slots: Arc<[Slot]>,
+    filed_chunks: u64,
+    /// No slice that has left the buffer ends later.
+    changed_at: Ticks,
+}
+
+impl Buffer {
+    /// As the thread's next chunk, with the open slices ending now.
+    pub fn copy(&self) -> Chunk {
+        let layout = self.layout.lock();
+        let used = &layout.slots[..self.len.load(Acquire)];
+        let mut slices: Box<[_]> = used.iter().map(Slot::get).collect();
+        // The thread's time is ahead of the clock after the counter has jumped back.
+        let edges =
+            slices.iter().map(|slice| if slice.end == OPEN { slice.start } else { slice.end });
+        let now = edges.fold(clock::now().max(layout.changed_at), Ticks::max);
+        slices.iter_mut().for_each(|slice| slice.end = slice.end.min(now));
+        Chunk { thread: Arc::clone(&self.thread), sequence: layout.filed_chunks, slices }
+    }
+}
+
+/// Where an open slice is in its thread's buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct SliceRef(u32);
+
+/// One thread's pen.
+#[derive(Debug)]
+pub struct Recorder {
+    trace: Arc<Trace>,
+    timeline: Arc<Timeline>,
+    buffer: Arc<Buffer>,
+    /// The buffer's, reached without its lock.
+    slots: Arc<[Slot]>,
+}
+
+impl Recorder {
+    pub fn new(trace: Arc<Trace>) -> Self {
+        let number = trace.threads.fetch_add(1, Relaxed) + 1;
+        Self::of(trace, Arc::new(Thread { number, name: Once::new() }))
+    }
+
+    fn of(trace: Arc<Trace>, thread: Arc<Thread>) -> Self {
+        let buffer = Arc::new(Buffer { thread, len: 0.into(), layout: Lock::default() });
+        let timeline = trace.timeline();
+        timeline.buffers.lock().insert(buffer.thread.number, Arc::clone(&buffer));
+        Self { trace, timeline, buffer, slots: Arc::default() }
+    }
+
+    /// After a reset. Earlier [`SliceRef`]s must not be used again.
+    pub fn restart(&mut self) {
+        if Arc::ptr_eq(&self.timeline, &self.trace.timeline()) {
+            // It joined after the reset, or has restarted for a later one than it is now told of.
+            let layout = self.buffer.layout.lock();
+            self.buffer.len.store(0, Release);
+            return drop(layout);
+        }
+        *self = Self::of(Arc::clone(&self.trace), Arc::clone(&self.buffer.thread));
+    }
+
+    /// `open` gives all of this thread's open slices, outermost first, in case they must move.
+    #[inline(always)]
+    pub fn begin<'a, Open: Iterator<Item = &'a mut SliceRef>>(
+        &mut self,
+        label: &Label,
+        turn: Option<u64>,
+        now: Ticks,
+        open: impl FnOnce() -> Open,
+    ) -> SliceRef {
+        let mut at = self.buffer.len.load(Relaxed);
+        if at >= self.slots.len() {
+            at = self.make_room(now, open());
+        }
+        let turn = turn.and_then(|turn| turn.try_into().ok()).unwrap_or(NO_TURN);
+        self.slots[at].set(Slice { start: now, end: OPEN, label: label.number, turn });
+        self.buffer.len.store(at + 1, Release);
+        SliceRef(at as u32)
+    }
+
+    #[inline(always)]
+    pub fn end(&self, slice: SliceRef, now: Ticks) {
+        if let Some(slot) = self.slots.get(slice.0 as usize) {
+            slot.end.store(now, Release);
+        }
+    }
+
+    /// Returns the first free slot.
+    #[cold]
+    #[inline(never)]
+    fn make_room<'a>(&mut self, now: Ticks, open: impl Iterator<Item = &'a mut SliceRef>) -> usize {
+        let Thread { number, name } = &*self.buffer.thread;
+        name.get_or_init(|| match std::thread::current().name() {
+            Some(name) => name.to_owned(),
+            None => format!("thread {number}"),
+        });
+        let mut layout = self.buffer.layout.lock();
+        layout.changed_at = now;
+        let (size, is_crowded) = (self.slots.len(), || 2 * self.used().len() >= self.slots.len());
+        let may_grow =
+            |is_needed| self.timeline.grant(size.max(SLOTS.0) * size_of::<Slot>(), is_needed);
+        let grows = (size < SLOTS.1 && may_grow(false)) || {
+            self.drop_short_slices();
+            // A few long slices wait for more, since each chunk has its overhead.
+            if is_crowded() {
+                self.file_closed_slices(&mut layout);
+            }
+            is_crowded() && may_grow(true)
+        };
+        if grows {
+            layout.slots = (0..size + size.max(SLOTS.0)).map(|_| Slot::default()).collect();
+            self.used().iter().zip(&*layout.slots).for_each(|(old, new)| new.set(old.get()));
+            self.slots = Arc::clone(&layout.slots);
+        }
+        let places = (0..).zip(self.used()).filter(|(_, slot)| slot.end.load(Relaxed) == OPEN);
+        open.zip(places).for_each(|(slice, (place, _))| *slice = SliceRef(place));
+        self.used().len()
+    }
+
+    fn used(&self) -> &[Slot] {
+        &self.slots[..self.buffer.len.load(Relaxed)]
+    }
+
+    /// Open slices always stay. Returns how many went. The buffer's lock is held.
+    #[inline(always)]
+    fn retain_closed(&self, mut stays: impl FnMut(Slice) -> bool) -> usize {
+        let (used, mut kept) = (self.used(), 0);
+        for slice in used.iter().map(Slot::get) {
+            if slice.end == OPEN || stays(slice) {
+                used[kept].set(slice);
+                kept += 1;
+            }
+        }
+        self.buffer.len.store(kept, Release);
+        used.len() - kept
+    }
+
+    fn drop_short_slices(&self) {
+        let least_length = self.timeline.least_length.load(Relaxed);
+        if least_length > 0 {
+            let dropped = self.retain_closed(|slice| slice.length() >= least_length);
+            self.timeline.dropped.fetch_add(dropped as u64, Relaxed);
+        }
+    }
+
+    fn file_closed_slices(&self, layout: &mut Layout) {
+        let mut slices = Vec::with_capacity(self.used().len());
+        let filed = self.retain_closed(|slice| {
+            slices.push(slice);
+            false
+        });
+        if filed > 0 {
+            let (thread, sequence) = (Arc::clone(&self.buffer.thread), layout.filed_chunks);
+            layout.filed_chunks += 1;
+            self.timeline.file(Some(Chunk { thread, sequence, slices: slices.into() }));
+        }
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let mut layout = self.buffer.layout.lock();
+        self.timeline.buffer_bytes.fetch_sub(size_of_val(&*self.slots), Relaxed);
+        self.drop_short_slices();
+        self.file_closed_slices(&mut layout);
+        self.timeline.buffers.lock().remove(&self.buffer.thread.number);
+    }
+}

@@ -1,0 +1,185 @@
+//! The timeline of a run, in bounded memory.
+//!
+//! Each thread writes slices into a [`Buffer`] of its own, and now and then files the closed ones
+//! in the [`Store`], which gives up the shortest when it is full. A slice is never longer than the
+//! one around it, so what is left still nests.
+
+mod buffer;
+mod store;
+#[cfg(all(test, feature = "enable"))]
+mod tests;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::UNIX_EPOCH;
+
+use hashbrown::HashMap;
+
+use buffer::Buffer;
+pub use buffer::{Recorder, SliceRef};
+pub use store::Chunk;
+use store::Store;
+
+use crate::sys::clock::{self, Ticks};
+use crate::sys::lock::{Lock, Once};
+
+/// The end of a slice that is open.
+const OPEN: Ticks = Ticks::MAX;
+const NO_TURN: u32 = u32::MAX;
+/// Buffers grow only while together they take less than one part in so many of the limit.
+const BUFFERS_PART: usize = 8;
+
+/// The moment that anchors a trace: a reading of this process's clock, and the time to show for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub reading: Ticks,
+    pub nanos: u64,
+}
+
+impl Origin {
+    /// The time of day in UTC, so that processes agree as well as their system clocks do. A whole
+    /// date would leave a viewer's doubles no room for nanoseconds.
+    pub fn now() -> Self {
+        const DAY: u128 = 24 * 3600 * 1_000_000_000;
+        let reading = clock::now();
+        Self { reading, nanos: (UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() % DAY) as u64 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slice {
+    pub start: Ticks,
+    pub end: Ticks,
+    pub label: u32,
+    turn: u32,
+}
+
+impl Slice {
+    pub fn turn(&self) -> Option<u32> {
+        (self.turn != NO_TURN).then_some(self.turn)
+    }
+
+    fn length(&self) -> Ticks {
+        self.end.saturating_sub(self.start)
+    }
+}
+
+#[derive(Debug)]
+pub struct Thread {
+    /// From 1.
+    pub number: u64,
+    /// Set before its first slice.
+    pub name: Once<String>,
+}
+
+/// The slices that there was no room for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Missing {
+    pub slices: u64,
+    /// Every slice that is at least this long is in the trace. Zero if all are.
+    pub below_nanos: u64,
+}
+
+#[derive(Debug)]
+pub struct Trace {
+    bytes: usize,
+    threads: AtomicU64,
+    timeline: Lock<Arc<Timeline>>,
+}
+
+/// What was recorded since the last reset.
+#[derive(Debug)]
+struct Timeline {
+    limit: AtomicUsize,
+    store: Lock<Store>,
+    /// Those of the living threads, by their numbers.
+    buffers: Lock<HashMap<u64, Arc<Buffer>>>,
+    buffer_bytes: AtomicUsize,
+    /// A copy of the store's, so that a thread drops shorter slices without asking it.
+    least_length: AtomicU64,
+    dropped: AtomicU64,
+}
+
+impl Trace {
+    pub fn new(bytes: usize) -> Self {
+        Self { bytes, threads: 0.into(), timeline: Lock::new(Timeline::new(bytes)) }
+    }
+
+    /// All slices, with the open ones ending now. A thread's chunks are together, and each slice
+    /// comes before those inside it, which tells a viewer how to nest two that begin together.
+    pub fn chunks(&self) -> Vec<Arc<Chunk>> {
+        let timeline = self.timeline();
+        let buffers: Vec<_> = timeline.buffers.lock().values().cloned().collect();
+        let copies: HashMap<_, _> =
+            buffers.iter().map(|buffer| (buffer.thread.number, Arc::new(buffer.copy()))).collect();
+        let mut chunks = timeline.store.lock().chunks();
+        // What a thread has filed since its buffer was copied is in that copy, or later.
+        chunks.retain(|chunk| {
+            copies.get(&chunk.thread.number).is_none_or(|copy| chunk.sequence < copy.sequence)
+        });
+        chunks.extend(copies.into_values().filter(|copy| !copy.slices.is_empty()));
+        // A slice is filed no earlier than those inside it.
+        chunks.sort_unstable_by_key(|chunk| (chunk.thread.number, Reverse(chunk.sequence)));
+        chunks
+    }
+
+    /// Its length also holds for any [`chunks`](Self::chunks) that were taken before.
+    pub fn missing(&self) -> Missing {
+        let timeline = self.timeline();
+        let store = timeline.store.lock();
+        match timeline.dropped.load(Relaxed) {
+            0 => Missing::default(),
+            slices => Missing {
+                slices,
+                below_nanos: clock::nanos(store.least_length()).saturating_add(1),
+            },
+        }
+    }
+
+    /// Begins anew. What a thread records before it has [restarted](Recorder::restart) is lost.
+    pub fn reset(&self) {
+        let old = std::mem::replace(&mut *self.timeline.lock(), Timeline::new(self.bytes));
+        // A sleeping thread still refers to it, and must not keep its memory.
+        old.limit.store(0, Relaxed);
+        *old.store.lock() = Store::new();
+    }
+
+    fn timeline(&self) -> Arc<Timeline> {
+        Arc::clone(&self.timeline.lock())
+    }
+}
+
+impl Timeline {
+    fn new(bytes: usize) -> Arc<Self> {
+        Arc::new(Self {
+            limit: bytes.into(),
+            store: Lock::new(Store::new()),
+            buffers: Lock::default(),
+            buffer_bytes: 0.into(),
+            least_length: 0.into(),
+            dropped: 0.into(),
+        })
+    }
+
+    /// Returns whether a buffer may take so many more bytes. What it needs, it always may.
+    fn grant(&self, bytes: usize, is_needed: bool) -> bool {
+        let most = self.limit.load(Relaxed) / BUFFERS_PART;
+        let add = |taken| (is_needed || taken + bytes <= most).then_some(taken + bytes);
+        let is_granted = self.buffer_bytes.fetch_update(Relaxed, Relaxed, add).is_ok();
+        if is_granted {
+            self.file(None);
+        }
+        is_granted
+    }
+
+    /// Keeps the store within what the buffers leave of the limit.
+    fn file(&self, chunk: Option<Chunk>) {
+        let mut store = self.store.lock();
+        let limit = self.limit.load(Relaxed);
+        let room = limit - self.buffer_bytes.load(Relaxed).min(limit / BUFFERS_PART);
+        self.dropped.fetch_add(store.add(chunk, room), Relaxed);
+        self.least_length.store(store.least_length(), Relaxed);
+    }
+}

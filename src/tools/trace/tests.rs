@@ -1,0 +1,180 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use fastrand::Rng;
+
+use super::{Slice, Trace};
+use crate::account::Listener;
+use crate::sys::clock::{Ticks, scripted::at};
+use crate::tests::scripted;
+use crate::tools::Stream;
+use crate::tools::label::{Label, Subject};
+
+/// A thread's number, and a slice's start and end.
+type Span = (u64, Ticks, Ticks);
+
+/// One thread's stream, and all that it has closed.
+struct Writer {
+    stream: Stream,
+    label: &'static Label,
+    number: u64,
+    now: Ticks,
+    open: Vec<Ticks>,
+    closed: Vec<Span>,
+}
+
+impl Writer {
+    fn new(trace: &Arc<Trace>) -> Self {
+        let mut stream = Stream::new();
+        stream.set_trace(Some(Arc::clone(trace)));
+        let label = Label::of("slice".to_owned(), Subject::Region { id: None });
+        let number = trace.threads.load(Relaxed);
+        Self { stream, label, number, now: 0, open: Vec::new(), closed: Vec::new() }
+    }
+
+    /// Tickets are starts, which all differ.
+    fn open(&mut self) {
+        self.now += 1;
+        self.stream.opened(self.now, self.label, None, self.now);
+        self.open.push(self.now);
+    }
+
+    fn close_after(&mut self, ticks: Ticks) {
+        if let Some(start) = self.open.pop() {
+            self.now += ticks;
+            self.stream.closed(start, self.now);
+            self.closed.push((self.number, start, self.now));
+        }
+    }
+
+    /// Lengths spread over five powers of ten.
+    fn step(&mut self, random: &mut Rng) {
+        if random.usize(..8) > self.open.len() {
+            self.open();
+        } else {
+            self.close_after((random.f64() * 12.0).exp() as Ticks);
+        }
+    }
+
+    fn finish(mut self) -> Vec<Span> {
+        (0..self.open.len()).for_each(|_| self.close_after(1));
+        self.closed
+    }
+}
+
+fn spans(trace: &Trace) -> Vec<Span> {
+    let span = |number, slice: &Slice| (number, slice.start, slice.end);
+    let chunks = trace.chunks();
+    let spans = chunks
+        .iter()
+        .flat_map(|chunk| chunk.slices.iter().map(|slice| span(chunk.thread.number, slice)));
+    spans.collect()
+}
+
+fn bytes(trace: &Trace) -> usize {
+    let timeline = trace.timeline();
+    timeline.store.lock().measured_bytes() + timeline.buffer_bytes.load(Relaxed)
+}
+
+#[test]
+fn a_full_trace_keeps_every_slice_above_the_length_that_it_names() {
+    // Lives of 20 steps make thousands of threads.
+    for (seed, limit, life) in [(1, 200_000, 100_000), (2, 200_000, 20), (3, 50_000, 3000)] {
+        scripted(|| {
+            let (trace, mut random) = (Arc::new(Trace::new(limit)), Rng::with_seed(seed));
+            let (mut writers, mut all) = ([(); 4].map(|()| Writer::new(&trace)), Vec::new());
+            for step in 0..150_000 {
+                let writer = &mut writers[random.usize(..4)];
+                writer.step(&mut random);
+                if random.usize(..life) == 0 {
+                    all.extend(std::mem::replace(writer, Writer::new(&trace)).finish());
+                }
+                assert!(step % 50 != 0 || bytes(&trace) <= limit, "seed {seed}, step {step}");
+            }
+            all.extend(writers.into_iter().flat_map(Writer::finish));
+
+            let (kept, missing) = (spans(&trace), trace.missing());
+            assert_eq!(kept.len() as u64 + missing.slices, all.len() as u64);
+            let long = |spans: &[Span]| -> BTreeSet<Span> {
+                let is_long = |(_, start, end): &Span| end - start >= missing.below_nanos;
+                spans.iter().copied().filter(is_long).collect()
+            };
+            assert_eq!(long(&kept), long(&all));
+            assert!(missing.slices > 0 && bytes(&trace) > limit / 2, "seed {seed}");
+            assert!(long(&kept).len() > kept.len() / 2, "seed {seed}");
+        });
+    }
+}
+
+#[test]
+fn a_trace_with_no_room_still_shows_what_is_open() {
+    scripted(|| {
+        let trace = Arc::new(Trace::new(0));
+        let mut writer = Writer::new(&trace);
+        for _ in 0..3000 {
+            writer.open();
+            writer.open();
+            writer.close_after(5);
+        }
+        at(writer.now + 100);
+        let open = spans(&trace).into_iter().filter(|(.., end)| *end == writer.now + 100);
+        assert_eq!(open.map(|(_, start, _)| start).collect::<Vec<_>>(), writer.open);
+    });
+}
+
+#[test]
+fn a_sweep_is_spread_over_many_filings() {
+    scripted(|| {
+        let (trace, mut random) = (Arc::new(Trace::new(4 << 20)), Rng::with_seed(1));
+        let (mut writer, mut most) = (Writer::new(&trace), 0);
+        let timeline = trace.timeline();
+        for _ in 0..600_000 {
+            let before = timeline.dropped.load(Relaxed);
+            writer.step(&mut random);
+            most = most.max(timeline.dropped.load(Relaxed) - before);
+        }
+        assert!(trace.missing().slices > 100_000 && most < 4096, "{most}");
+    });
+}
+
+#[test]
+fn slices_ahead_of_the_clock_are_kept_and_open_ones_enclose_them() {
+    scripted(|| {
+        let trace = Arc::new(Trace::new(1 << 20));
+        let mut writer = Writer::new(&trace);
+        writer.now = 1000;
+        writer.open();
+        writer.open();
+        writer.close_after(50);
+        at(10);
+        assert_eq!(spans(&trace), [(1, 1001, 1052), (1, 1002, 1052)]);
+    });
+}
+
+#[test]
+fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
+    scripted(|| {
+        let (trace, is_done) = (Arc::new(Trace::new(40_000)), AtomicBool::new(false));
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let (mut writer, mut random) = (Writer::new(&trace), Rng::with_seed(1));
+                (0..400_000).for_each(|_| writer.step(&mut random));
+                is_done.store(true, Relaxed);
+            });
+            while !is_done.load(Relaxed) {
+                let mut spans: Vec<_> = spans(&trace).into_iter().enumerate().collect();
+                spans.sort_by_key(|(_, span)| *span);
+                let mut around: Vec<(usize, Span)> = Vec::new();
+                for (place, span @ (_, start, end)) in spans {
+                    around.retain(|(_, outer)| outer.2 > start);
+                    let is_inside = |(outer_place, outer): &(usize, Span)| {
+                        *outer_place < place && outer.1 < start && end <= outer.2
+                    };
+                    assert!(around.iter().all(is_inside));
+                    around.push((place, span));
+                }
+            }
+        });
+    });
+}
