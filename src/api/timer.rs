@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::account::Accumulator;
 use crate::api::error::{Caller, Error};
 use crate::report::Stats;
-use crate::sys::clock::{self, Clock, Ticks};
+use crate::sys::clock::{self, Ticks};
 use crate::sys::enable::Live;
 
 /// A stopwatch with a profile's statistics, which appears in no report and no tool.
@@ -23,7 +23,6 @@ pub struct Timer(Live<State>);
 
 #[derive(Clone, Debug)]
 struct State {
-    clock: Clock,
     intervals: Accumulator,
     started_at: Option<Caller>,
     latest_reading: Ticks,
@@ -33,7 +32,7 @@ struct State {
 impl State {
     #[inline]
     fn now(&self) -> Ticks {
-        self.clock.now().max(self.latest_reading)
+        clock::now().max(self.latest_reading)
     }
 
     #[inline]
@@ -49,7 +48,6 @@ impl Timer {
     #[inline]
     pub fn new() -> Self {
         Self(Live::new(|| State {
-            clock: Clock::new(),
             intervals: Accumulator::default(),
             started_at: None,
             latest_reading: 0,

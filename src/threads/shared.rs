@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::seqlock::{Reader, SeqLock};
 use crate::account::{Change, Ledger};
-use crate::sys::clock::{Clock, Ticks};
+use crate::sys::clock::Ticks;
 use crate::sys::reentry::thread_key;
 use crate::tools::trace::Trace;
 
@@ -12,7 +12,6 @@ use crate::tools::trace::Trace;
 #[derive(Debug)]
 #[repr(align(128))]
 pub struct Record {
-    pub clock: Clock,
     pub ledger: SeqLock<Ledger, Letter>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
@@ -46,7 +45,7 @@ impl Letter {
 
 impl Record {
     pub fn new() -> Self {
-        Self { clock: Clock::new(), ledger: SeqLock::new(Ledger::default()), thread: thread_key() }
+        Self { ledger: SeqLock::new(Ledger::default()), thread: thread_key() }
     }
 
     pub fn visit(&self) -> Visit<'_> {

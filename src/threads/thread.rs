@@ -12,7 +12,6 @@ use crate::tools::Stream;
 
 /// An edge whose clock has not been read yet.
 pub struct Call<'a> {
-    record: &'a Record,
     pub ticket: Ticket,
     listener: Option<&'a mut (dyn Listener + 'static)>,
 }
@@ -21,7 +20,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn edge(self, ledger: &Ledger) -> Edge<'a> {
         Edge {
-            now: ledger.advance(self.record.clock.now()),
+            now: ledger.advance(crate::sys::clock::now()),
             ticket: self.ticket,
             listener: self.listener,
         }
@@ -50,7 +49,7 @@ pub fn update_or<R>(
                 unsafe {
                     record.ledger.update(
                         #[inline(always)]
-                        |ledger, ticket| operation(ledger, Call { record, ticket, listener: None }),
+                        |ledger, ticket| operation(ledger, Call { ticket, listener: None }),
                     )
                 }
             },
@@ -163,9 +162,7 @@ impl Owner {
         unsafe {
             record.ledger.update(
                 #[inline(always)]
-                |ledger, ticket| {
-                    operation(ledger, Call { record, ticket, listener: stream.as_listener() })
-                },
+                |ledger, ticket| operation(ledger, Call { ticket, listener: stream.as_listener() }),
             )
         }
     }
@@ -230,7 +227,7 @@ impl Drop for Owner {
             return std::mem::forget(self.record.clone());
         };
         inside.shortcut_afterwards = std::ptr::null();
-        let reading = self.record.clock.now();
+        let reading = crate::sys::clock::now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();
         let ledger = self.restructure(std::mem::take);

@@ -1,73 +1,70 @@
-//! The CPU's counter, and the length of its tick.
+//! The CPU's counter. Its read must be inlined: a call costs the hot path its registers.
 
-use std::time::Instant;
+pub use cpu::{NAME, is_steady, read};
 
-use super::Ticks;
+#[cfg(target_arch = "x86_64")]
+mod cpu {
+    use std::arch::x86_64::{__cpuid, _rdtsc};
 
-/// The bits after the binary point in a tick's length.
-const FRACTION: u32 = 48;
-const CALIBRATION_NANOS: u64 = 1_000_000;
-
-#[derive(Clone, Debug)]
-#[cfg_attr(test, allow(dead_code, reason = "the unit tests script their clock"))]
-pub struct Counter {
-    source: quanta::Clock,
-    tick: u64,
-}
-
-#[cfg_attr(test, allow(dead_code, reason = "the unit tests script their clock"))]
-impl Counter {
-    pub fn new() -> Self {
-        let (source, epoch, one) = (quanta::Clock::new(), Instant::now(), 1 << FRACTION);
-        let counts_nanos = source.delta_as_nanos(0, one) == one;
-        let nanos = || epoch.elapsed().as_nanos() as u64;
-        let tick = if counts_nanos { one } else { measure_tick(|| source.raw(), nanos) };
-        Self { source, tick }
-    }
+    pub const NAME: &str = "tsc";
 
     #[inline(always)]
-    pub fn raw(&self) -> Ticks {
-        self.source.raw()
+    pub fn read() -> u64 {
+        // SAFETY: every x86-64 CPU has the instruction.
+        unsafe { _rdtsc() }
     }
 
-    pub fn nanos(&self, ticks: Ticks) -> u64 {
-        ((u128::from(ticks) * u128::from(self.tick)) >> FRACTION).try_into().unwrap_or(u64::MAX)
+    pub fn is_steady() -> bool {
+        const POWER_LEAF: u32 = 0x8000_0007;
+        const INVARIANT: u32 = 1 << 8;
+        #[allow(unused_unsafe, reason = "it is safe only in newer compilers")]
+        // SAFETY: every x86-64 CPU has the instruction, and the leaf is asked for only if it exists.
+        let is_invariant = unsafe {
+            __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & INVARIANT != 0
+        };
+        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+        is_invariant && is_trusted(std::fs::read_to_string(sources).ok().as_deref())
     }
-}
 
-/// `quanta` has its own figure, but that is off by percents if the thread is descheduled between
-/// its reads of the two clocks. Here each end is the tightest of many tries.
-fn measure_tick(counter: impl Fn() -> Ticks, nanos: impl Fn() -> u64) -> u64 {
-    let both = || {
-        let tries = (0..32).map(|_| {
-            let (before, nanos, after) = (counter(), nanos(), counter());
-            (after.wrapping_sub(before), before.midpoint(after), nanos)
-        });
-        tries.min().unwrap_or_default()
-    };
-    let (_, first_ticks, first_nanos) = both();
-    while nanos() < first_nanos + CALIBRATION_NANOS {}
-    let (_, ticks, nanos) = both();
-    let ticks = u128::from(ticks.saturating_sub(first_ticks).max(1));
-    ((u128::from(nanos - first_nanos) << FRACTION) / ticks).try_into().unwrap_or(u64::MAX)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-
-    use super::{FRACTION, measure_tick};
+    /// Linux takes a counter that it has marked unstable off its list. Other systems have no list.
+    fn is_trusted(sources: Option<&str>) -> bool {
+        sources.is_none_or(|sources| sources.split_whitespace().any(|source| source == NAME))
+    }
 
     #[test]
-    fn a_stall_before_any_read_leaves_the_tick_exact() {
-        for stalled_read in 0..1300 {
-            let (reads, now) = (Cell::new(0), Cell::new(0u64));
-            let nanos = || {
-                let is_stalled = reads.replace(reads.get() + 1) == stalled_read;
-                now.set(now.get() + if is_stalled { 3_000_000 } else { 1000 });
-                now.get()
-            };
-            assert_eq!(measure_tick(|| 4 * nanos(), nanos), 1 << (FRACTION - 2), "{stalled_read}");
-        }
+    fn a_counter_that_linux_has_marked_unstable_is_not_used() {
+        let lists =
+            [None, Some("kvm-clock tsc acpi_pm \n"), Some("hpet acpi_pm \n"), Some("tsc-early")];
+        assert_eq!(lists.map(is_trusted), [true, true, false, false]);
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod cpu {
+    pub const NAME: &str = "cntvct";
+
+    #[inline(always)]
+    pub fn read() -> u64 {
+        let ticks;
+        // SAFETY: it only reads a register, which the systems that Rust supports let programs read.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
+        ticks
+    }
+
+    pub fn is_steady() -> bool {
+        true
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod cpu {
+    pub const NAME: &str = "none";
+
+    pub fn read() -> u64 {
+        0
+    }
+
+    pub fn is_steady() -> bool {
+        false
     }
 }

@@ -2,46 +2,42 @@
 
 use std::time::Duration;
 
-use crate::sys::lock::Lazy;
-
+#[cfg_attr(test, allow(dead_code, reason = "the unit tests script their clock"))]
+mod calibrated;
+#[cfg_attr(test, allow(dead_code, reason = "the unit tests script their clock"))]
 mod counter;
 #[cfg(all(test, feature = "enable"))]
 pub mod scripted;
-#[cfg(not(all(test, feature = "enable")))]
-use counter::Counter;
 #[cfg(all(test, feature = "enable"))]
-use scripted::Counter;
+#[allow(unused_imports)]
+pub use scripted::{Clock, read_counter};
+#[cfg(not(all(test, feature = "enable")))]
+#[allow(unused_imports)]
+pub use {calibrated::Clock, counter::read as read_counter};
 
-/// A reading of the raw counter, or the distance between two.
+use super::lock::Lazy;
+
+/// A reading of the clock, or the distance between two.
 pub type Ticks = u64;
 
-static CALIBRATED: Lazy<Counter> = Lazy::new(|| {
-    let _ = *crate::sys::process::FIRST_USE;
-    Counter::new()
+static CLOCK: Lazy<Clock> = Lazy::new(|| {
+    let _ = *super::process::FIRST_USE;
+    Clock::new()
 });
 
-/// A copy of the process's clock, which is read without asking whether it is calibrated yet.
-#[derive(Clone, Debug)]
-pub struct Clock(Counter);
-
-impl Clock {
-    pub fn new() -> Self {
-        Self(CALIBRATED.clone())
-    }
-
-    #[inline(always)]
-    pub fn now(&self) -> Ticks {
-        self.0.raw()
-    }
+#[inline]
+pub fn now() -> Ticks {
+    CLOCK.now()
 }
 
-pub fn now() -> Ticks {
-    CALIBRATED.raw()
+/// Whether [`read_counter`] gives the same as [`now`].
+pub fn is_counter() -> bool {
+    CLOCK.is_counter()
 }
 
 /// Rounds down, so converted parts never exceed their converted sum.
 pub fn nanos(ticks: Ticks) -> u64 {
-    CALIBRATED.nanos(ticks)
+    CLOCK.nanos(ticks)
 }
 
 pub fn duration(ticks: Ticks) -> Duration {
@@ -53,11 +49,7 @@ pub fn nanos_per_tick() -> f64 {
     nanos(MANY) as f64 / MANY as f64
 }
 
-/// What is being read. Where `quanta` finds no steady counter, it gives the system's nanoseconds.
+/// What is being read.
 pub fn source() -> &'static str {
-    match std::env::consts::ARCH {
-        "x86_64" if nanos_per_tick() != 1.0 => "tsc",
-        "aarch64" => "cntvct",
-        _ => "monotonic",
-    }
+    if is_counter() { counter::NAME } else { "monotonic" }
 }

@@ -6,17 +6,25 @@ static NOW: AtomicU64 = AtomicU64::new(0);
 static TICKS_PER_MICROSECOND: AtomicU64 = AtomicU64::new(1000);
 static CALIBRATIONS: AtomicU64 = AtomicU64::new(0);
 
-#[derive(Clone, Debug)]
-pub struct Counter;
+pub fn read_counter() -> u64 {
+    NOW.load(SeqCst)
+}
 
-impl Counter {
+#[derive(Debug)]
+pub struct Clock;
+
+impl Clock {
     pub fn new() -> Self {
         CALIBRATIONS.fetch_add(1, SeqCst);
         Self
     }
 
-    pub fn raw(&self) -> u64 {
-        NOW.load(SeqCst)
+    pub fn is_counter(&self) -> bool {
+        true
+    }
+
+    pub fn now(&self) -> u64 {
+        read_counter()
     }
 
     pub fn nanos(&self, ticks: u64) -> u64 {

@@ -1,0 +1,80 @@
+//! The CPU's counter and the length of its tick, or else the system's monotonic clock.
+
+use std::time::Instant;
+
+use super::{Ticks, counter};
+
+/// The bits after the binary point in a tick's length.
+const FRACTION: u32 = 48;
+const CALIBRATION_NANOS: u64 = 1_000_000;
+
+#[derive(Debug)]
+pub struct Clock {
+    /// Where there is no steady counter, ticks are nanoseconds since this.
+    epoch: Option<Instant>,
+    tick: u64,
+}
+
+impl Clock {
+    pub fn new() -> Self {
+        let epoch = Instant::now();
+        if !counter::is_steady() {
+            return Self { epoch: Some(epoch), tick: 1 << FRACTION };
+        }
+        Self { epoch: None, tick: measure_tick(counter::read, || nanos_since(epoch)) }
+    }
+
+    pub fn is_counter(&self) -> bool {
+        self.epoch.is_none()
+    }
+
+    #[inline]
+    pub fn now(&self) -> Ticks {
+        self.epoch.map_or_else(counter::read, nanos_since)
+    }
+
+    pub fn nanos(&self, ticks: Ticks) -> u64 {
+        ((u128::from(ticks) * u128::from(self.tick)) >> FRACTION).try_into().unwrap_or(u64::MAX)
+    }
+}
+
+fn nanos_since(epoch: Instant) -> u64 {
+    epoch.elapsed().as_nanos() as u64
+}
+
+/// The thread may be descheduled between its reads of the two clocks, which would put the tick off
+/// by percents. So each end is the tightest of many tries.
+fn measure_tick(counter: impl Fn() -> Ticks, nanos: impl Fn() -> u64) -> u64 {
+    let both = || {
+        let tries = (0..32).map(|_| {
+            let (before, nanos, after) = (counter(), nanos(), counter());
+            (after.wrapping_sub(before), before.midpoint(after), nanos)
+        });
+        tries.min().unwrap_or_default()
+    };
+    let (_, first_ticks, first_nanos) = both();
+    while nanos() < first_nanos + CALIBRATION_NANOS {}
+    let (_, ticks, nanos) = both();
+    let ticks = u128::from(ticks.saturating_sub(first_ticks).max(1));
+    ((u128::from(nanos - first_nanos) << FRACTION) / ticks).try_into().unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::{FRACTION, measure_tick};
+
+    #[test]
+    fn a_stall_before_any_read_leaves_the_tick_exact() {
+        for stalled_read in 0..1300 {
+            let (reads, now) = (Cell::new(0), Cell::new(0u64));
+            let nanos = || {
+                let is_stalled = reads.replace(reads.get() + 1) == stalled_read;
+                now.set(now.get() + if is_stalled { 3_000_000 } else { 1000 });
+                now.get()
+            };
+            assert_eq!(measure_tick(|| 4 * nanos(), nanos), 1 << (FRACTION - 2), "{stalled_read}");
+        }
+    }
+}
