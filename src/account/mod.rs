@@ -5,20 +5,20 @@
 
 mod accumulator;
 mod call_tree;
-mod holds;
-mod origin;
+mod open_timers;
+mod profile_sums;
 mod profiles;
-mod sheet;
-mod timing;
+mod site;
+mod states;
 mod word;
 
 use std::cell::Cell;
 
 pub use accumulator::Accumulator;
 pub use call_tree::{BEGUN, CallTree};
-pub use origin::{Origin, Site};
+pub use profile_sums::KindTimer;
 pub use profiles::{Identity, Profiles};
-pub use sheet::KindTimer;
+pub use site::{Origin, Site};
 use word::{Private, Word};
 
 use crate::report::{Count, Figures};

@@ -1,11 +1,11 @@
 //! One thread's profiles: their sheets from first use to retirement, and their figures.
-//! Starting and stopping is in [`super::timing`].
+//! Starting and stopping is in [`super::states`].
 
 use std::sync::Arc;
 
 use super::Edge;
-use super::holds::{Hold, Holds};
-use super::sheet::{KindTimer, NO_KIND, Sheet};
+use super::open_timers::{Hold, Holds};
+use super::profile_sums::{KindTimer, NO_KIND, Sheet};
 use super::word::{Private, Word};
 use crate::api::kinds::KindTable;
 use crate::report::TOTAL;

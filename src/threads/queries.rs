@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::record::{Record, visit_all};
 use super::registry::Registry;
-use super::shared::{Record, visit_all};
 use crate::account::{Identity, Ledger};
 use crate::report::{Figures, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};

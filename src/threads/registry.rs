@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::shared::{Letter, Record, Settings, visit_all};
+use super::record::{Letter, Record, Settings, visit_all};
 use crate::account::{Change, Identity, Ledger};
 use crate::api::kinds::KindTable;
 use crate::report::{Count, Figures, Tree};

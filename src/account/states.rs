@@ -5,9 +5,9 @@
 
 use std::mem::replace;
 
-use super::holds::{Hold, Key, KindPair, UNLINKED};
+use super::open_timers::{Hold, Key, KindPair, UNLINKED};
+use super::profile_sums::NO_KIND;
 use super::profiles::{ProfileSheet, Profiles};
-use super::sheet::NO_KIND;
 use super::{Edge, Ticket};
 use crate::api::error::Caller;
 use crate::api::kinds::KindTable;

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use super::record::{Letter, Record};
 use super::registry::Registry;
-use super::shared::{Letter, Record};
 use crate::account::{Change, Edge, Identity, Ledger, Listener, Ticket};
 use crate::api::kinds::KindTable;
 use crate::sys::reentry::{Door, Inside};
