@@ -70,8 +70,7 @@ pub use api::profile_kind::ProfileKind as Kind;
 /// For the macros. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::account::Site;
-    pub use crate::api::kinds::{KindTable, Labels};
+    pub use crate::account::{KindTable, Labels, Site};
     pub use crate::api::region::Region;
     pub use crate::sys::enable::ENABLED;
 }

@@ -8,7 +8,11 @@ mod sync {
     pub use loom::cell::UnsafeCell;
     pub use loom::sync::MutexGuard as Guard;
     pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
-    pub use loom::thread::yield_now;
+
+    pub fn wait_for_writer(_: &mut u32) -> bool {
+        loom::thread::yield_now();
+        true
+    }
 
     #[derive(Debug)]
     pub struct Lock<T>(loom::sync::Mutex<T>);
@@ -30,14 +34,14 @@ use loom::sync::Arc;
 use seqlock::SeqLock;
 use sync::AtomicU64;
 
-/// Two words that an update keeps equal. Letters are amounts to add to both.
+/// Two words that an update keeps equal. Requests are amounts to add to both.
 type Pair = SeqLock<[AtomicU64; 2], u64>;
 
-fn read_mail(pair: &Pair) {
+fn attend(pair: &Pair) {
     // SAFETY: only the main thread writes.
     unsafe {
-        pair.restructure(|words, mail| {
-            let sum = words[0].load(Relaxed) + mail.sum::<u64>();
+        pair.restructure(|words, requests| {
+            let sum = words[0].load(Relaxed) + requests.sum::<u64>();
             *words = [sum.into(), sum.into()];
         });
     }
@@ -45,7 +49,7 @@ fn read_mail(pair: &Pair) {
 
 fn increment(pair: &Pair) {
     if pair.needs_attention() {
-        read_mail(pair);
+        attend(pair);
     }
     // SAFETY: only the main thread writes.
     unsafe {
@@ -59,9 +63,9 @@ fn read(pair: &Pair) -> u64 {
     let reader = pair.reader();
     // SAFETY: all is atomic.
     let [first, second] =
-        unsafe { reader.read(|words| words.each_ref().map(|word| word.load(Relaxed))) };
+        unsafe { reader.read(|words| words.each_ref().map(|word| word.load(Relaxed))) }.unwrap();
     assert_eq!(first, second, "a torn read was accepted");
-    first + reader.mail.iter().sum::<u64>()
+    first + reader.requests.iter().sum::<u64>()
 }
 
 fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
@@ -77,7 +81,7 @@ fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
         other.join().unwrap();
         assert_eq!(read(&pair), expected);
         increment(&pair);
-        assert!(pair.reader().mail.is_empty(), "the writer missed its mail");
+        assert!(pair.reader().requests.is_empty(), "the writer missed its requests");
     });
 }
 
@@ -87,10 +91,10 @@ fn a_reader_never_accepts_half_an_update_nor_goes_back() {
 }
 
 #[test]
-fn mail_counts_exactly_once_before_and_after_the_writer_reads_it() {
+fn a_request_counts_exactly_once_before_and_after_the_writer_acts_on_it() {
     beside_two_updates(
         |pair| {
-            pair.reader().mail.push(10);
+            pair.reader().requests.push(10);
             assert!((10..=12).contains(&read(pair)));
         },
         12,

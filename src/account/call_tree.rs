@@ -1,15 +1,13 @@
-//! One thread's regions. The open ones are the path from the root to `current`.
-//!
-//! An operation that returns `None` met a path for the first time, and has changed nothing.
+//! The hot path of regions. It is the machine of [`super::states`] with other rules for closing: a
+//! state is a node of the call tree, and the open regions are the path that leads to it.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-
-use super::accumulator::Accumulator;
+use super::accumulator::{Accumulator, Intervals};
+use super::name::{Ends, Name};
+use super::transitions::{Key, Transitions};
 use super::word::{Private, Word};
-use super::{Edge, LabelCache, NO_TICKET, Origin, Site, Ticket};
+use super::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
 use crate::report::{MAX_DEPTH, MAX_PATHS, Role, Stats, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
@@ -18,271 +16,321 @@ use crate::tools::label::{Label, Subject};
 pub const BEGUN: Ticket = 1;
 
 const ROOT: usize = 0;
+/// The current node while regions are open past a limit. No transition leaves it.
+const UNTIMED: usize = 1;
 /// In place of a node, for a site whose crate is skipped.
-const SKIPPED: usize = usize::MAX;
+const SKIPPED: u32 = u32::MAX;
+/// In place of a parent in a key: the rest of the key is a name's hash, or a source's address.
+const BY_NAME: u64 = 1 << 32;
+const SOURCES: u64 = 2 << 32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
 struct Node {
     intervals: Accumulator,
-    /// [`NO_TICKET`] while closed.
+    /// Of its latest opening.
     ticket: Word,
-    parent: usize,
-    depth: usize,
+    parent: Word,
+    ends: Ends,
     name: Arc<str>,
+    depth: u32,
     id: Option<u32>,
     label: LabelCache,
 }
 
-#[derive(Debug, Default)]
-struct Children {
-    /// By parent and the address of the site: no name is read.
-    by_site: HashMap<(usize, usize), usize>,
-    by_name: HashTable<usize>,
-    hasher: DefaultHashBuilder,
-}
-
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub struct CallTree {
-    nodes: Vec<Node>,
     current: Word,
-    children: Private<Children>,
+    nodes: Vec<Node>,
+    children: Private<Transitions<u32>>,
+    skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the ticket of the outermost of them.
-    untimed_depth: Word,
-    untimed_from: Word,
-    skipped_crates: Vec<String>,
-    pub untimed_calls: Word,
-    pub closed_early: Word,
+    untimed_depth: u64,
+    untimed_from: Ticket,
+    pub untimed_calls: u64,
+    pub closed_early: u64,
 }
 
 impl Default for CallTree {
     fn default() -> Self {
+        // No guard has this ticket, and `begin` did not open it.
+        let never_closed = || Node { ticket: Word::new(Ticket::MAX - BEGUN), ..Node::default() };
+        let (current, children, skipped) = Default::default();
+        let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
+        let nodes = vec![never_closed(), never_closed()];
         Self {
-            nodes: vec![Node::new(ROOT, 0, "", None)],
-            current: Word::default(),
-            children: Private::default(),
-            untimed_depth: Word::default(),
-            untimed_from: Word::default(),
-            skipped_crates: Vec::new(),
-            untimed_calls: Word::default(),
-            closed_early: Word::default(),
+            current,
+            nodes,
+            children,
+            skipped,
+            untimed_depth,
+            untimed_from,
+            untimed_calls,
+            closed_early,
         }
-    }
-}
-
-impl Node {
-    fn new(parent: usize, depth: usize, name: &str, id: Option<u32>) -> Self {
-        let (intervals, ticket, label) = Default::default();
-        Self { intervals, ticket, parent, depth, name: name.into(), id, label }
     }
 }
 
 impl CallTree {
     #[inline(always)]
     pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
-        match *self.children.0.by_site.get(&self.site_key(site))? {
-            SKIPPED => Some(NO_TICKET),
-            _ if self.is_past_limit() => None,
-            node => self.enter(node, None, edge),
-        }
+        let child = *self.children.0.get(self.site_key(site))?;
+        Some(self.enter(child as usize, None, edge))
     }
 
     #[inline(always)]
     pub fn open_named(
         &self,
-        name: &str,
-        origin: Origin,
+        name: Name<'_>,
+        source: Source,
         turn: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Option<Ticket> {
-        if self.skips(origin) {
+        if self.skips(source)? {
             return Some(NO_TICKET);
         }
-        if self.is_past_limit() {
-            return None;
-        }
-        self.enter(self.child(name)?, turn, edge)
+        Some(self.enter(self.child(name)?, turn, edge))
     }
 
-    /// Closes the region with this ticket and all inside it. Returns its node, if it was open.
+    /// Closes the innermost region, if it has this ticket. Returns its node.
     #[inline(always)]
     pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
-        let mut node = self.current.index();
-        if self.nodes.get(node)?.ticket.get() != ticket || self.is_past_limit() {
-            node = self.close_inside(ticket, &mut edge.reborrow())?;
-        }
-        self.leave(self.nodes.get(node)?, edge);
-        Some(node)
+        let index = self.current.index();
+        self.leave(self.nodes.get(index).filter(|node| node.ticket.get() == ticket)?, edge);
+        Some(index)
     }
 
     /// Ends one turn of a loop and begins the next.
     #[inline(always)]
     pub fn lap(&self, ticket: Ticket, turn: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        self.enter(self.close(ticket, edge)?, Some(turn), edge)
+        Some(self.enter(self.close(ticket, edge)?, Some(turn), edge))
     }
 
-    /// Whether `name` was the innermost region, and opened by `begin`.
+    /// Closes the innermost region, if `begin` opened it with this name.
     #[inline(always)]
-    pub fn end(&self, name: &str, origin: Origin, edge: &mut Edge<'_>) -> bool {
-        if self.skips(origin) {
-            return true;
+    pub fn end(&self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> Option<()> {
+        if !self.skips(source)? {
+            let node = self.nodes.get(self.current.index())?;
+            (node.ticket.get() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
+            self.leave(node, edge);
         }
-        if self.is_past_limit() {
-            self.untimed_depth.set(self.untimed_depth.get() - 1);
-            return true;
-        }
-        let current = self.nodes.get(self.current.index());
-        let begun = current.filter(|node| node.ticket.get() & BEGUN != 0 && *node.name == *name);
-        begun.map(|node| self.leave(node, edge)).is_some()
+        Some(())
     }
 
     #[inline(always)]
-    fn enter(&self, index: usize, turn: Option<u64>, edge: &mut Edge<'_>) -> Option<Ticket> {
-        let node = self.nodes.get(index)?;
+    fn enter(&self, index: usize, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
+        let Some(node) = self.nodes.get(index) else { return NO_TICKET };
         node.intervals.start(edge.now);
         node.ticket.set(edge.ticket);
         self.current.set(index as u64);
         let label = || Label::of(node.name.to_string(), Subject::Region { id: node.id });
-        edge.opened(turn, &node.label, label);
-        Some(edge.ticket)
+        edge.opened(edge.ticket, turn, &node.label, label);
+        edge.ticket
     }
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) {
-        edge.closed(&node.ticket);
-        node.ticket.set(NO_TICKET);
+        self.current.set(node.parent.get());
         node.intervals.stop(edge.now);
-        self.current.set(node.parent as u64);
+        edge.closed(node.ticket.get());
+    }
+
+    /// `None` if that has yet to be decided for this source.
+    #[inline(always)]
+    fn skips(&self, source: Source) -> Option<bool> {
+        if self.skipped.is_empty() {
+            return Some(false);
+        }
+        Some(*self.children.0.get([SOURCES, source.address()])? == SKIPPED)
     }
 
     #[inline(always)]
-    fn is_past_limit(&self) -> bool {
-        self.untimed_depth.get() != 0
+    fn site_key(&self, site: &'static Site) -> Key {
+        [self.current.get(), Source::Macro(site).address()]
     }
 
     #[inline(always)]
-    fn skips(&self, origin: Origin) -> bool {
-        self.skipped_crates.iter().any(|name| origin.is_in_crate(name))
+    fn name_key(&self, name: Name<'_>) -> Key {
+        [BY_NAME | self.current.get(), name.hash()]
     }
 
     #[inline(always)]
-    fn site_key(&self, site: &'static Site) -> (usize, usize) {
-        (self.current.index(), std::ptr::from_ref(site).addr())
+    fn child(&self, name: Name<'_>) -> Option<usize> {
+        let is_it = |&node: &u32| {
+            self.nodes.get(node as usize).is_some_and(|node| name.is(node.ends, &node.name))
+        };
+        Some(*self.children.0.find(self.name_key(name), is_it)? as usize)
+    }
+}
+
+/// What the hot path leaves: new paths, the limits, and regions that close out of order.
+impl CallTree {
+    /// Opens a region in any case, and sees to it that the hot path can next time. A `literal`
+    /// name is the same whenever its macro runs.
+    pub fn learn_and_open(
+        &mut self,
+        (name, id): (Name<'_>, Option<u32>),
+        source: Source,
+        is_literal: bool,
+        turn: Option<u64>,
+        edge: &mut Edge<'_>,
+    ) -> Ticket {
+        let child =
+            if self.decide(source) { Some(SKIPPED as usize) } else { self.add_child(name, id) };
+        let Some(child) = child else { return self.open_untimed(edge.ticket) };
+        if let (true, Source::Macro(site)) = (is_literal, source)
+            && self.children.0.get(self.site_key(site)).is_none()
+        {
+            self.children.0.insert(self.site_key(site), child as u32);
+        }
+        self.enter(child, turn, edge)
     }
 
-    #[inline(always)]
-    fn child(&self, name: &str) -> Option<usize> {
-        let (parent, Children { by_name, hasher, .. }) = (self.current.index(), &self.children.0);
-        let is_it = |node: &Node| node.parent == parent && *node.name == *name;
-        let hash = hasher.hash_one((parent, name));
-        by_name.find(hash, |&node| self.nodes.get(node).is_some_and(is_it)).copied()
+    /// Whether the source's crate is skipped, which is worked out once for each.
+    fn decide(&mut self, source: Source) -> bool {
+        self.skips(source).unwrap_or_else(|| {
+            let is_skipped =
+                self.skipped.iter().filter(|skipped| skipped.matches(source)).count() > 0;
+            self.children
+                .0
+                .insert([SOURCES, source.address()], if is_skipped { SKIPPED } else { 0 });
+            is_skipped
+        })
+    }
+
+    /// The path for `name` under the current region, if the limits allow it.
+    fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
+        self.child(name).or_else(|| {
+            let (parent, child) = (self.current.index(), self.nodes.len());
+            let depth = self.nodes[parent].depth + 1;
+            if parent == UNTIMED || depth as usize > MAX_DEPTH || child > MAX_PATHS + UNTIMED {
+                return None;
+            }
+            let (parent, ends) = (Word::new(parent as u64), name.ends);
+            self.nodes.push(Node {
+                parent,
+                ends,
+                name: name.text.into(),
+                depth,
+                id,
+                ..Node::default()
+            });
+            self.children.0.insert(self.name_key(name), child as u32);
+            Some(child)
+        })
+    }
+
+    /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
+    fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
+        if self.untimed_depth == 0 {
+            self.untimed_from = ticket & !BEGUN;
+            self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
+        }
+        self.untimed_depth += 1;
+        self.untimed_calls += 1;
+        ticket
+    }
+
+    fn set_untimed_depth(&mut self, depth: u64) {
+        if std::mem::replace(&mut self.untimed_depth, depth) > 0 && depth == 0 {
+            self.current.set(self.nodes[UNTIMED].parent.get());
+        }
+    }
+
+    /// As [`end`](Self::end), in any case. Returns whether that was right.
+    pub fn learn_and_end(&mut self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> bool {
+        if !self.decide(source) && self.untimed_depth > 0 {
+            self.set_untimed_depth(self.untimed_depth - 1);
+            return true;
+        }
+        self.end(name, source, edge).is_some()
+    }
+
+    /// Closes the region with this ticket and all inside it, if it is still open.
+    pub fn close_with_inner(&mut self, ticket: Ticket, edge: &mut Edge<'_>) {
+        if self.untimed_depth > 0 && ticket >= self.untimed_from {
+            let is_outermost = ticket == self.untimed_from;
+            return self.set_untimed_depth(if is_outermost {
+                0
+            } else {
+                (self.untimed_depth - 1).max(1)
+            });
+        }
+        if self.is_open(ticket) {
+            self.set_untimed_depth(0);
+            while self.close_innermost(edge).is_some_and(|closed| closed != ticket) {
+                self.closed_early += 1;
+            }
+        }
+    }
+
+    fn close_innermost(&mut self, edge: &mut Edge<'_>) -> Option<Ticket> {
+        let (_, node) = self.open_path().next()?;
+        self.leave(node, edge);
+        Some(node.ticket.get())
+    }
+
+    pub(super) fn close_all(&mut self, edge: &mut Edge<'_>) {
+        while self.close_innermost(edge).is_some() {}
     }
 
     /// The open regions and their indices, innermost first.
     fn open_path(&self) -> impl Iterator<Item = (usize, &Node)> {
-        let indices =
-            std::iter::successors(Some(self.current.index()), |&at| Some(self.nodes[at].parent));
-        indices.take_while(|&at| at != ROOT).map(|at| (at, &self.nodes[at]))
-    }
-
-    /// Closes what is inside the region with this ticket. Returns its node, if it is open and timed.
-    #[cold]
-    fn close_inside(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
-        if self.is_past_limit() && ticket >= self.untimed_from.get() {
-            let is_outermost = ticket == self.untimed_from.get();
-            self.untimed_depth.set(if is_outermost {
-                0
-            } else {
-                (self.untimed_depth.get() - 1).max(1)
-            });
-            return None;
-        }
-        let mut opened_since = self.open_path().take_while(|(_, node)| node.ticket.get() >= ticket);
-        let (target, _) = opened_since.find(|(_, node)| node.ticket.get() == ticket)?;
-        self.untimed_depth.set(0);
-        for (_, inner) in self.open_path().take_while(|(at, _)| *at != target) {
-            self.leave(inner, edge);
-            self.closed_early.add(1);
-        }
-        Some(target)
-    }
-
-    pub(super) fn close_all(&self, edge: &mut Edge<'_>) {
-        self.open_path().for_each(|(_, node)| self.leave(node, edge));
+        let indices = std::iter::successors(Some(self.current.index()), |&at| {
+            Some(self.nodes[at].parent.index())
+        });
+        indices
+            .take_while(|&at| at != ROOT)
+            .filter(|&at| at != UNTIMED)
+            .map(|at| (at, &self.nodes[at]))
     }
 
     pub fn is_open(&self, ticket: Ticket) -> bool {
-        (self.is_past_limit() && ticket >= self.untimed_from.get())
-            || self.open_path().any(|(_, node)| node.ticket.get() == ticket)
+        let mut opened_since =
+            self.open_path().map(|(_, node)| node.ticket.get()).take_while(|&open| open >= ticket);
+        (self.untimed_depth > 0 && ticket >= self.untimed_from)
+            || opened_since.any(|open| open == ticket)
     }
 
     pub fn innermost(&self) -> Option<&str> {
         self.open_path().next().map(|(_, node)| &*node.name)
     }
 
-    /// Makes the path for `name` under the current region. Returns whether the limits allow it.
-    pub fn add_child(&mut self, name: &str, id: Option<u32>) -> bool {
-        let parent = self.current.index();
-        let depth = self.nodes[parent].depth + 1;
-        if self.is_past_limit() {
-            return false;
+    pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
+        if !(skipped.is_empty() && self.skipped.is_empty()) {
+            self.skipped = skipped.to_vec();
+            self.children.0.retain(|[parent, _]| parent & BY_NAME != 0);
         }
-        if self.child(name).is_some() {
-            return true;
-        }
-        if depth > MAX_DEPTH || self.nodes.len() > MAX_PATHS {
-            return false;
-        }
-        self.nodes.push(Node::new(parent, depth, name, id));
-        let (nodes, Children { by_name, hasher, .. }) = (&self.nodes, &mut self.children.0);
-        let hash = |&node: &usize| hasher.hash_one((nodes[node].parent, &*nodes[node].name));
-        by_name.insert_unique(hash(&(nodes.len() - 1)), nodes.len() - 1, hash);
-        true
-    }
-
-    /// The same for a site whose name never changes.
-    pub fn add_site(&mut self, site: &'static Site, name: &str, id: Option<u32>) -> bool {
-        let node = match self.skips(Origin::Macro(site)) {
-            true => Some(SKIPPED),
-            false => self.add_child(name, id).then(|| self.child(name)).flatten(),
-        };
-        let key = self.site_key(site);
-        node.map(|node| self.children.0.by_site.insert(key, node)).is_some()
-    }
-
-    /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
-    pub fn open_untimed(&self, ticket: Ticket) -> Ticket {
-        if !self.is_past_limit() {
-            self.untimed_from.set(ticket);
-        }
-        self.untimed_depth.add(1);
-        self.untimed_calls.add(1);
-        ticket
-    }
-
-    pub fn skip_crates(&mut self, names: &[String]) {
-        self.skipped_crates = names.to_vec();
-        self.children.0.by_site.clear();
     }
 
     /// Forgets every path but the open one, which goes on from `now`.
     pub(super) fn reset(&mut self, now: Ticks) {
-        let mut old = std::mem::take(self);
+        let old = std::mem::take(self);
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
-            self.add_child(&open.name, open.id);
-            let mut edge = Edge { now, ticket: open.ticket.get(), listener: None };
-            self.enter(self.nodes.len() - 1, None, &mut edge);
+            if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
+                self.enter(
+                    child,
+                    None,
+                    &mut Edge { ticket: open.ticket.get(), ..Edge::unheard(now) },
+                );
+            }
         }
-        self.skipped_crates = std::mem::take(&mut old.skipped_crates);
-        (self.untimed_depth, self.untimed_from) = (old.untimed_depth, old.untimed_from);
+        if old.untimed_depth > 0 {
+            self.open_untimed(old.untimed_from);
+        }
+        (self.skipped, self.untimed_depth, self.untimed_calls) =
+            (old.skipped, old.untimed_depth, 0);
     }
 
     pub(super) fn tree(&self, now: Ticks) -> Tree {
-        let mut tree = Tree::default();
-        for node in &self.nodes[1..] {
+        let (mut tree, mut is_open) = (Tree::default(), vec![false; self.nodes.len()]);
+        self.open_path().for_each(|(at, _)| is_open[at] = true);
+        for (node, is_open) in self.nodes.iter().zip(is_open).skip(UNTIMED + 1) {
             let stats =
-                Stats { threads: 1, ..node.intervals.stats(node.ticket.get() != NO_TICKET, now) };
-            // Without the root, each row's index is its node's less one.
-            tree.add(node.parent.checked_sub(1), &node.name, Role::Region, &stats);
+                Intervals::of(&node.intervals).stats(is_open.then(|| node.intervals.elapsed(now)));
+            let parent = node.parent.index().checked_sub(UNTIMED + 1);
+            tree.add(parent, &node.name, Role::Region, &Stats { threads: 1, ..stats });
         }
         tree.balance();
         tree

@@ -1,31 +1,42 @@
-//! The accounting of one thread. It takes ticks as arguments, and knows nothing of other threads.
+//! One thread's accounting. It takes ticks as arguments, and knows nothing of other threads.
 //!
 //! What runs on every start and stop takes `&self` and writes only [`word`]s, so that another
-//! thread may copy the ledger meanwhile. Whatever allocates takes `&mut self`.
+//! thread may copy the account meanwhile. If it lacks anything it gives `None`, having changed
+//! nothing. Whatever allocates takes `&mut self`.
 
 mod accumulator;
 mod call_tree;
+mod kind_table;
+mod name;
 mod open_timers;
 mod profile_sums;
 mod profiles;
+mod rules;
 mod site;
 mod states;
+mod time;
+mod transitions;
 mod word;
 
 use std::cell::Cell;
 
-pub use accumulator::Accumulator;
+pub use accumulator::{Accumulator, Intervals};
 pub use call_tree::{BEGUN, CallTree};
-pub use profile_sums::KindTimer;
-pub use profiles::{Identity, Profiles};
-pub use site::{Origin, Site};
-use word::{Private, Word};
+pub use kind_table::{KindTable, Labels};
+pub use name::Name;
+pub use open_timers::Hold;
+pub use profiles::{Identity, KindTimer, Profiles};
+pub use rules::Refusal;
+pub use site::{Caller, Site, Skipped, Source};
+pub use states::Action;
+use time::Time;
+use word::Private;
 
 use crate::report::{Count, Figures};
 use crate::sys::clock::Ticks;
 use crate::tools::label::Label;
 
-/// Tells one opening of a timer or region from all others on its thread. Later ones are greater.
+/// Tells an open range from all others on its thread. A later region has a greater one.
 pub type Ticket = u64;
 
 /// The ticket of a guard that has nothing to close.
@@ -42,15 +53,20 @@ pub trait Listener {
 /// One reading of the clock, and what goes with it.
 pub struct Edge<'a> {
     pub now: Ticks,
-    /// For whatever opens at this edge.
+    /// For a region that opens at this edge.
     pub ticket: Ticket,
     pub listener: Option<&'a mut (dyn Listener + 'static)>,
 }
 
 impl Edge<'_> {
+    pub fn unheard(now: Ticks) -> Self {
+        Self { now, ticket: NO_TICKET, listener: None }
+    }
+
     #[inline(always)]
     fn opened(
         &mut self,
+        ticket: Ticket,
         turn: Option<u64>,
         cache: &LabelCache,
         make: impl FnOnce() -> &'static Label,
@@ -58,21 +74,15 @@ impl Edge<'_> {
         if let Some(listener) = &mut self.listener {
             let label = cache.0.get().unwrap_or_else(make);
             cache.0.set(Some(label));
-            listener.opened(self.ticket, label, turn, self.now);
+            listener.opened(ticket, label, turn, self.now);
         }
     }
 
     #[inline(always)]
-    fn closed(&mut self, ticket: &Word) {
+    fn closed(&mut self, ticket: Ticket) {
         if let Some(listener) = &mut self.listener {
-            listener.closed(ticket.get(), self.now);
+            listener.closed(ticket, self.now);
         }
-    }
-
-    /// A copy to lend to a cold function, so that the hot path's own edge stays in registers.
-    #[inline(always)]
-    fn reborrow(&mut self) -> Edge<'_> {
-        Edge { now: self.now, ticket: self.ticket, listener: self.listener.as_deref_mut() }
     }
 }
 
@@ -84,25 +94,20 @@ pub enum Change {
     DropProfile(usize),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Ledger {
-    latest_reading: Word,
+/// In this order, so that what every edge touches lies together.
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub struct Account {
+    pub time: Time,
     pub profiles: Profiles,
     pub regions: CallTree,
+    was_interrupted: bool,
 }
 
-impl Ledger {
-    /// This thread's time at a reading of the clock: it never goes back.
-    #[inline(always)]
-    pub fn time_at(&self, reading: Ticks) -> Ticks {
-        reading.max(self.latest_reading.get())
-    }
-
-    #[inline(always)]
-    pub fn advance(&self, reading: Ticks) -> Ticks {
-        let now = self.time_at(reading);
-        self.latest_reading.set(now);
-        now
+impl Account {
+    pub fn new(reading: Ticks) -> Self {
+        let (profiles, regions) = Default::default();
+        Self { time: Time::new(reading), profiles, regions, was_interrupted: false }
     }
 
     /// Makes a change as of the `reading` at which it was asked for.
@@ -112,11 +117,12 @@ impl Ledger {
         reading: Ticks,
         listener: Option<&mut (dyn Listener + 'static)>,
     ) {
-        let now = self.advance(reading);
+        let now = self.time.advance_to_past(reading);
         match change {
             Change::Reset => {
                 self.profiles.reset(now);
                 self.regions.reset(now);
+                self.time.jumps.set(0);
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
@@ -125,16 +131,21 @@ impl Ledger {
         }
     }
 
-    pub fn stop_everything(&self, now: Ticks) {
-        let edge = &mut Edge { now, ticket: NO_TICKET, listener: None };
-        self.regions.close_all(edge);
-        while self.profiles.close_latest(|_| true, edge).is_some() {}
+    pub fn stop_everything(&mut self, now: Ticks) {
+        self.regions.close_all(&mut Edge::unheard(now));
+        self.profiles.close_all(&mut Edge::unheard(now));
+    }
+
+    /// For a copy that was taken in the middle of an edge. That one call may still be off.
+    pub fn mend(&mut self) {
+        self.profiles.mend(&self.time);
+        self.was_interrupted = true;
     }
 
     /// A copy that is cheap however many regions there are.
     pub fn without_regions(&self) -> Self {
-        let (latest_reading, profiles) = (self.latest_reading.clone(), self.profiles.clone());
-        Self { latest_reading, profiles, regions: CallTree::default() }
+        let (time, profiles) = (self.time.clone(), self.profiles.clone());
+        Self { time, profiles, regions: CallTree::default(), was_interrupted: false }
     }
 
     pub fn figures(&self, now: Ticks) -> Figures {
@@ -142,15 +153,20 @@ impl Ledger {
             profiles: self.profiles.tree(now),
             global: self.profiles.global_tree(now),
             regions: self.regions.tree(now),
-            erased: profiles::of_one_thread(self.profiles.erased.clone()),
+            erased: profile_sums::of_one_thread(self.profiles.erased.clone()),
             ..Figures::default()
         };
+        if self.was_interrupted {
+            figures.trees_mut().into_iter().for_each(|tree| _ = tree.balance());
+        }
         let has_timed = figures.trees().iter().any(|tree| !tree.rows().is_empty());
         figures.counts[Count::Threads] = has_timed.into();
         figures.counts[Count::RegionThreads] = (!figures.regions.rows().is_empty()).into();
-        figures.counts[Count::UntimedScopes] = self.profiles.untimed_scopes.get();
-        figures.counts[Count::UntimedRegions] = self.regions.untimed_calls.get();
-        figures.counts[Count::RegionsClosedEarly] = self.regions.closed_early.get();
+        figures.counts[Count::UntimedScopes] = self.profiles.untimed_scopes;
+        figures.counts[Count::UntimedRegions] = self.regions.untimed_calls;
+        figures.counts[Count::RegionsClosedEarly] = self.regions.closed_early;
+        figures.counts[Count::ClockJumps] = self.time.jumps.get();
+        figures.counts[Count::InterruptedThreads] = self.was_interrupted.into();
         figures
     }
 }

@@ -1,25 +1,27 @@
-//! The starts and scopes that are open on one thread, in the order of their opening.
+//! The lists of open timers that a thread has met. Each is kept once, as its latest timer and the
+//! list before that, so its number can be the state of the machine.
 
-use std::cell::Cell;
+use hashbrown::HashMap;
 
 use super::Ticket;
-use super::word::{Private, Word};
-use crate::api::error::Caller;
-use crate::report::MAX_OPEN;
 
-/// Which timer is held, and whether by `start` or by a scope, in one word to compare.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Key(u64);
+/// One start or scope that is open: its profile, its kind, and which of that kind's it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Hold(u64);
 
-impl Key {
-    #[inline(always)]
-    pub fn scoped(profile: usize, kind: usize) -> Self {
-        Self(((profile as u64) << 32) + 2 * kind as u64)
+impl Hold {
+    /// No profile has the index 0.
+    pub const NONE: Self = Self(0);
+
+    /// What `start` holds of a profile's first kind.
+    pub fn of_profile(profile: usize) -> Self {
+        Self((profile as u64) << 32)
     }
 
+    /// What `start` holds of this kind. Only for the result of [`Self::of_profile`].
     #[inline(always)]
-    pub fn started(profile: usize, kind: usize) -> Self {
-        Self(Self::scoped(profile, kind).0 + 1)
+    pub fn with_kind(self, kind: usize) -> Self {
+        Self(self.0 + u64::from(kind as u16))
     }
 
     #[inline(always)]
@@ -29,138 +31,160 @@ impl Key {
 
     #[inline(always)]
     pub fn kind(self) -> usize {
-        (self.0 as u32 / 2) as usize
+        (self.0 as u16).into()
     }
 
-    pub fn is_started(self) -> bool {
-        self.0 & 1 != 0
+    /// Scopes are numbered from 1, so that a guard closes its own.
+    fn number(self) -> u16 {
+        (self.0 >> 16) as u16
+    }
+
+    pub(super) fn is_started(self) -> bool {
+        self.number() == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn bits(self) -> u64 {
+        self.0
+    }
+
+    /// The top bit keeps it apart from those of regions.
+    #[inline(always)]
+    pub(super) fn ticket(self) -> Ticket {
+        self.0 | 1 << 63
     }
 }
 
-/// A kind on a profile's sheet, and one among the global timers.
-#[derive(Clone, Copy, Debug)]
-pub struct KindPair {
-    pub own: u64,
-    pub global: u64,
+/// The index of TOTAL among the global timers, and of none for a kind.
+pub const GLOBAL_TOTAL: u32 = 0;
+
+/// A hold, with all that the rules need to know of it. So a list means the same to them even after
+/// another profile has taken over an index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpenTimer {
+    pub hold: Hold,
+    /// Its enum, as this thread numbers them.
+    pub family: u32,
+    pub global: u32,
+    pub is_in_global_total: bool,
+    pub is_total: bool,
+    /// Its kind's interval began together with TOTAL's.
+    pub shares: bool,
 }
 
-/// In place of a kind below a hold: this hold earns no self time on that sheet.
-pub const UNLINKED: u64 = u64::MAX;
+/// The default is the empty list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct State(u32);
 
-#[derive(Clone, Debug, Default)]
-pub struct Hold {
-    key: Word,
-    pub ticket: Word,
-    /// The kinds that earn self time again when this hold closes.
-    below: [Word; 2],
-    pub caller: Private<Cell<Option<Caller>>>,
-}
+impl State {
+    /// Far more than a thread's lists ever take.
+    pub const BITS: u32 = 24;
 
-impl Hold {
     #[inline(always)]
-    pub fn key(&self) -> Key {
-        Key(self.key.get())
+    pub fn bits(self) -> u64 {
+        self.0.into()
     }
 
     #[inline(always)]
-    pub fn fill(&self, key: Key, ticket: Ticket, caller: Option<Caller>) {
-        self.key.set(key.0);
-        self.ticket.set(ticket);
-        self.caller.0.set(caller);
-    }
-
-    #[inline(always)]
-    fn below(&self) -> KindPair {
-        KindPair { own: self.below[0].get(), global: self.below[1].get() }
-    }
-
-    #[inline(always)]
-    pub fn set_below(&self, below: KindPair) {
-        self.below[0].set(below.own);
-        self.below[1].set(below.global);
-    }
-
-    /// The latest kinds without this hold, given those with it.
-    #[inline(always)]
-    pub fn uncovers(&self, latest: KindPair) -> KindPair {
-        let (below, or) =
-            (self.below(), |below, latest| if below == UNLINKED { latest } else { below });
-        KindPair { own: or(below.own, latest.own), global: or(below.global, latest.global) }
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits as u32)
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Holds {
-    slots: Vec<Hold>,
-    len: Word,
+#[derive(Clone, Copy, Debug, Default)]
+struct List {
+    latest: OpenTimer,
+    before: State,
+    len: u16,
+    highest_number: u16,
 }
 
-impl Holds {
-    #[inline(always)]
-    pub fn open(&self) -> &[Hold] {
-        self.slots.get(..self.len.index()).unwrap_or_default()
+#[derive(Clone, Debug)]
+pub struct Lists {
+    lists: Vec<List>,
+    longer: HashMap<(State, Hold), State>,
+    scratch: Vec<OpenTimer>,
+}
+
+impl Default for Lists {
+    fn default() -> Self {
+        Self { lists: vec![List::default()], longer: HashMap::new(), scratch: Vec::new() }
+    }
+}
+
+impl Lists {
+    pub fn count(&self) -> usize {
+        self.lists.len()
     }
 
-    #[inline(always)]
-    pub fn vacant(&self) -> Option<&Hold> {
-        self.slots.get(self.len.index())
+    pub fn len(&self, state: State) -> usize {
+        self.list(state).len.into()
     }
 
-    /// Opens the slot that [`Self::vacant`] gave.
-    #[inline(always)]
-    pub fn push(&self) {
-        self.len.add(1);
+    /// Latest first.
+    pub fn timers(&self, state: State) -> impl Iterator<Item = &OpenTimer> {
+        let mut list = self.list(state);
+        std::iter::from_fn(move || {
+            (list.len > 0).then(|| {
+                let before = self.list(list.before);
+                &std::mem::replace(&mut list, before).latest
+            })
+        })
     }
 
-    #[inline(always)]
-    pub fn pop(&self) {
-        self.len.set(self.len.get().wrapping_sub(1));
+    pub fn with(&mut self, before: State, latest: OpenTimer) -> State {
+        let (new, List { len, highest_number, .. }) = (self.lists.len(), *self.list(before));
+        let known = self.longer.entry((before, latest.hold)).or_insert(State(new as u32));
+        if self.lists.get(known.0 as usize).is_none_or(|list| list.latest != latest) {
+            *known = State(new as u32);
+            let highest_number = highest_number.max(latest.hold.number());
+            self.lists.push(List { latest, before, len: len + 1, highest_number });
+        }
+        *known
     }
 
-    /// The latest hold that `is_it`, moved to the top for the caller to pop or to fill again.
-    #[inline(always)]
-    pub fn on_top(&self, is_it: impl Fn(&Hold) -> bool) -> Option<&Hold> {
-        let top = self.slots.get(self.len.index().wrapping_sub(1))?;
-        (is_it(top) || self.raise(is_it).is_some()).then_some(top)
-    }
-
-    /// On each sheet, the first later hold inherits what was below this one, which then uncovers
-    /// nothing there.
-    #[cold]
-    #[inline(never)]
-    fn raise(&self, is_it: impl Fn(&Hold) -> bool) -> Option<()> {
-        let inherit = |ours: &mut u64, theirs: &mut u64| {
-            if *ours != UNLINKED && *theirs != UNLINKED {
-                *theirs = std::mem::replace(ours, UNLINKED);
+    /// The list less this hold, and the timer that it held.
+    pub fn without(&mut self, mut state: State, hold: Hold) -> Option<(State, OpenTimer)> {
+        self.scratch.clear();
+        loop {
+            let List { latest, before, len, .. } = *self.list(state);
+            match len {
+                0 => return None,
+                _ if latest.hold == hold => return Some((self.with_scratch(before), latest)),
+                _ => self.scratch.push(latest),
             }
-        };
-        let open = self.open();
-        let mut at = open.len().checked_sub(2)?;
-        while !is_it(&open[at]) {
-            at = at.checked_sub(1)?;
+            state = before;
         }
-        let mut gap = &open[at];
-        let (key, ticket, mut below) = (gap.key(), gap.ticket.get(), gap.below());
-        for later in &open[at + 1..] {
-            let (later_key, mut below_later) = (later.key(), later.below());
-            if later_key.profile() == key.profile() {
-                inherit(&mut below.own, &mut below_later.own);
-            }
-            inherit(&mut below.global, &mut below_later.global);
-            gap.fill(later_key, later.ticket.get(), later.caller.0.get());
-            gap.set_below(below_later);
-            gap = later;
-        }
-        gap.fill(key, ticket, None);
-        gap.set_below(below);
-        Some(())
     }
 
-    /// Whether there is now a vacant slot.
-    pub fn make_room(&mut self) -> bool {
-        if self.vacant().is_none() {
-            self.slots.resize_with((self.slots.len() * 2).clamp(8, MAX_OPEN), Hold::default);
+    /// Forgets every list but this one, and gives its new number.
+    pub fn keep_only(&mut self, state: State) -> State {
+        self.scratch = self.timers(state).copied().collect();
+        self.lists.truncate(1);
+        self.longer.clear();
+        self.with_scratch(State::default())
+    }
+
+    /// A hold for a scope of what `started` holds. Its number is small, so that states recur.
+    pub fn scope(&self, state: State, started: Hold) -> Hold {
+        let List { len, highest_number, .. } = *self.list(state);
+        let numbered = |number: u16| Hold(started.0 | u64::from(number) << 16);
+        if highest_number <= 2 * len {
+            return numbered(highest_number + 1);
         }
-        self.vacant().is_some()
+        let mut candidates = (1..=len + 1).rev().map(numbered);
+        let unused = candidates.find(|&hold| self.timers(state).all(|open| open.hold != hold));
+        unused.unwrap_or(Hold::NONE)
+    }
+
+    fn with_scratch(&mut self, mut state: State) -> State {
+        while let Some(timer) = self.scratch.pop() {
+            state = self.with(state, timer);
+        }
+        state
+    }
+
+    fn list(&self, state: State) -> &List {
+        &self.lists[state.0 as usize]
     }
 }

@@ -1,189 +1,265 @@
-//! One thread's array of timers, for a profile or for the global timers.
+//! The figures of one thread's profiles and global timers.
+//!
+//! A time is the sum of the moments at which it ended, less the sum of those at which it began. A
+//! transition always ends and begins the same few times, so its one sum of moments serves them
+//! all. Sums wrap, and their differences are exact.
 
-use super::LabelCache;
-use super::accumulator::Accumulator;
-use super::word::{WideWord, Word};
-use crate::report::{Role, Stats, Tree};
+use super::accumulator::Intervals;
+use super::open_timers::GLOBAL_TOTAL;
+use super::profiles::{KindTimer, Profile, Profiles};
+use super::states::{Slot, Transition};
+use super::time::Time;
+use crate::report::{GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
-/// The index of no kind. As [`Sheet::latest`], it leaves the time unaccounted.
-pub const NO_KIND: usize = u32::MAX as usize;
-
-#[derive(Clone, Debug, Default)]
-pub struct KindTimer {
-    intervals: Accumulator,
-    /// The starts and scopes that keep it running.
-    holders: Word,
-    self_time: Word,
-    pub last: Word,
-    /// Its index among the global timers, or [`NO_KIND`].
-    pub global: usize,
-    pub label: LabelCache,
-    pub flops: WideWord,
-    pub bytes: WideWord,
-}
-
-impl KindTimer {
-    #[inline]
-    pub fn new(global: usize) -> Self {
-        Self { global, ..Self::default() }
-    }
-
-    #[inline(always)]
-    pub fn is_running(&self) -> bool {
-        self.holders.get() != 0
-    }
-
-    /// Returns whether this started it.
-    #[inline(always)]
-    pub fn hold(&self, now: Ticks) -> bool {
-        let holders = self.holders.get();
-        self.holders.set(holders.wrapping_add(1));
-        if holders == 0 {
-            self.intervals.start(now);
-        }
-        holders == 0
-    }
-
-    /// Whether the last holder has let go.
-    #[inline(always)]
-    fn let_go(&self) -> bool {
-        let holders = self.holders.get().wrapping_sub(1);
-        self.holders.set(holders);
-        holders == 0
-    }
-
-    /// Returns whether this stopped it.
-    #[inline(always)]
-    pub fn release(&self, now: Ticks) -> bool {
-        let stops = self.let_go();
-        if stops {
-            self.last.set(self.intervals.stop(now));
-        }
-        stops
-    }
-
-    #[inline(always)]
-    pub fn release_global(&self, now: Ticks) {
-        if self.let_go() {
-            self.intervals.stop_without_spread(now);
-        }
-    }
-
-    #[inline]
-    fn is_used(&self) -> bool {
-        u128::from(self.holders.get() | self.intervals.count())
-            | self.flops.get()
-            | self.bytes.get()
-            != 0
-    }
-
-    fn stats(&self, now: Ticks) -> Stats {
-        let stats = self.intervals.stats(self.is_running(), now);
-        Stats { flops: self.flops.get(), bytes: self.bytes.get(), ..stats }
-    }
-
-    fn reset(&mut self, now: Ticks) {
-        let (intervals, holders) = (Accumulator::started_at(now), self.holders.clone());
-        *self = Self { intervals, holders, ..Self::new(self.global) };
-    }
+/// The times that a transition ends and begins.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effects {
+    /// Who earns self time, before and after.
+    pub latest: [Option<u16>; 2],
+    pub latest_global: [u32; 2],
+    pub stops_global: [Option<u32>; 2],
+    pub starts_global: [Option<u32>; 2],
 }
 
 #[derive(Clone, Debug)]
-pub struct Sheet {
-    pub kinds: Vec<KindTimer>,
-    /// The latest opened of the running kinds, which is earning self time.
-    pub latest: Word,
-    /// Self time has been handed out up to here.
-    charged_until: Word,
-    pub total: KindTimer,
+pub struct GlobalTimer {
+    pub label: &'static str,
+    pub role: Role,
+    /// What the transitions do not hold.
+    pub sums: GlobalSums,
 }
 
-impl Sheet {
-    pub fn new(kinds: Vec<KindTimer>) -> Self {
-        let latest = Word::new(NO_KIND as u64);
-        Self { kinds, latest, charged_until: Word::default(), total: KindTimer::new(NO_KIND) }
-    }
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GlobalSums {
+    count: u64,
+    total: Ticks,
+    self_time: Ticks,
+    started: Ticks,
+    is_running: bool,
+}
 
-    /// Any index past the kinds is TOTAL.
-    #[inline(always)]
-    pub fn timer(&self, kind: usize) -> &KindTimer {
-        self.kinds.get(kind).unwrap_or(&self.total)
-    }
+fn add(sum: &mut Ticks, moments: Ticks) {
+    *sum = sum.wrapping_add(moments);
+}
 
-    /// Hands out self time to `latest`, and returns that. Call it before `latest` changes.
-    #[inline(always)]
-    pub fn charge(&self, now: Ticks) -> u64 {
-        let (latest, since) = (self.latest.get(), self.charged_until.replace(now));
-        if let Some(timer) = self.kinds.get(latest as usize) {
-            timer.self_time.add(now.wrapping_sub(since));
-        }
-        latest
-    }
-
-    pub fn reset(&mut self, now: Ticks) {
-        self.kinds.iter_mut().filter(|timer| timer.is_used()).for_each(|timer| timer.reset(now));
-        self.total.reset(now);
-        self.charged_until.set(now);
-    }
-
-    /// The latest opened of the running kinds, or else TOTAL if that runs.
-    pub fn running_kind(&self) -> Option<usize> {
-        self.total.is_running().then(|| self.latest.index().min(self.kinds.len()))
-    }
-
-    /// A thread may also only count flops for one that times.
-    pub fn has_timed(&self) -> bool {
-        self.total.is_running() || self.total.intervals.count() > 0
-    }
-
-    pub fn is_used(&self) -> bool {
-        self.total.is_used() || self.kinds.iter().any(KindTimer::is_used)
-    }
-
-    fn self_nanos(&self, kind: usize, now: Ticks) -> u128 {
-        let is_latest = self.latest.index() == kind;
-        let uncharged = if is_latest { now.wrapping_sub(self.charged_until.get()) } else { 0 };
-        match self.kinds[kind].self_time.get().wrapping_add(uncharged) {
-            0 => 0,
-            ticks => clock::nanos(ticks).into(),
+impl Effects {
+    fn add_own(&self, step: &Transition, mut add: impl FnMut(usize, Ticks)) {
+        let moments = step.moments.get();
+        for (kind, moments) in self.latest.into_iter().zip([moments, moments.wrapping_neg()]) {
+            kind.into_iter().for_each(|kind| add(kind.into(), moments));
         }
     }
 
-    pub fn stats(&self, kind: usize, now: Ticks) -> Stats {
-        match self.kinds.get(kind) {
-            Some(timer) => Stats { self_time: self.self_nanos(kind, now), ..timer.stats(now) },
-            None => self.total_stats(
-                (0..self.kinds.len()).map(|kind| self.self_nanos(kind, now)).sum(),
-                now,
-            ),
+    fn add_global(&self, step: &Transition, globals: &mut [GlobalTimer]) {
+        let moments = step.moments.get();
+        add(&mut globals[self.latest_global[0] as usize].sums.self_time, moments);
+        add(&mut globals[self.latest_global[1] as usize].sums.self_time, moments.wrapping_neg());
+        for global in self.stops_global.into_iter().flatten() {
+            let sums = &mut globals[global as usize].sums;
+            sums.count += step.count.get();
+            add(&mut sums.total, moments);
+        }
+        for global in self.starts_global.into_iter().flatten() {
+            let sums = &mut globals[global as usize].sums;
+            sums.started = sums.started.max(step.latest.get());
+            add(&mut sums.total, moments.wrapping_neg());
+        }
+    }
+}
+
+impl Profiles {
+    fn steps_of<'a>(
+        &'a self,
+        profile: &'a Profile,
+    ) -> impl Iterator<Item = (&'a Effects, &'a Transition)> {
+        profile
+            .effects
+            .iter()
+            .filter_map(|(key, effects)| Some((effects, self.transitions.get(*key)?)))
+    }
+
+    /// Moves what the profile's transitions hold into the flat sums. They must then be removed.
+    pub(super) fn fold(&mut self, index: usize) {
+        let Self { transitions, globals, profiles, .. } = self;
+        let Some(Some(profile)) = profiles.get_mut(index) else { return };
+        for (key, effects) in profile.effects.drain(..) {
+            if let Some(step) = transitions.get(key) {
+                effects.add_own(step, |kind, moments| {
+                    add(&mut profile.timers[kind].self_time, moments)
+                });
+                effects.add_global(step, globals);
+            }
         }
     }
 
-    /// TOTAL's self time is what the kinds leave, so the sum is exact in nanoseconds too.
-    fn total_stats(&self, accounted: u128, now: Ticks) -> Stats {
-        let stats = self.total.stats(now);
-        Stats { self_time: stats.total.saturating_sub(accounted), ..stats }
+    /// By kind. TOTAL's is zero.
+    pub(super) fn self_times(&self, index: usize, now: Ticks) -> Vec<Ticks> {
+        let Some(profile) = self.get(index) else { return Vec::new() };
+        let mut times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
+        for (effects, step) in self.steps_of(profile) {
+            effects.add_own(step, |kind, moments| add(&mut times[kind], moments));
+        }
+        if let Some(latest) = self.latest_kind(self.state(), index) {
+            add(&mut times[usize::from(latest)], now);
+        }
+        times
     }
 
-    /// Adds this sheet to the profile `name` in `tree`.
-    pub fn add_to<'a>(
-        &self,
-        tree: &mut Tree,
-        name: &str,
-        now: Ticks,
-        describe: impl Fn(usize) -> (&'a str, Role),
-    ) {
-        if !self.is_used() {
-            return;
+    fn globals_at(&self, now: Ticks) -> Vec<GlobalTimer> {
+        let mut globals = self.globals.clone();
+        for (effects, step) in self.iter().flat_map(|profile| self.steps_of(profile)) {
+            effects.add_global(step, &mut globals);
         }
-        let (root, mut accounted) = (tree.row(None, name, Role::Total), 0);
-        for (kind, _) in self.kinds.iter().enumerate().filter(|(_, timer)| timer.is_used()) {
-            let ((label, role), stats) = (describe(kind), self.stats(kind, now));
-            tree.add(Some(root), label, role, &stats);
-            accounted += stats.self_time;
+        for open in self.lists.timers(self.state()).filter(|open| open.is_in_global_total) {
+            for global in [open.global, GLOBAL_TOTAL] {
+                let sums = &mut globals[global as usize].sums;
+                if !std::mem::replace(&mut sums.is_running, true) {
+                    add(&mut sums.total, now);
+                }
+            }
         }
-        let threads = self.has_timed().into();
-        tree.stats_at(root).merge(&Stats { threads, ..self.total_stats(accounted, now) });
+        if let Some(latest) = globals.get_mut(self.latest_global(self.state()) as usize) {
+            add(&mut latest.sums.self_time, now);
+        }
+        globals
     }
+
+    /// There are no transitions.
+    pub(super) fn empty_globals(&mut self, now: Ticks) {
+        for (at, GlobalTimer { sums: present, .. }) in self.globals_at(now).into_iter().enumerate()
+        {
+            let sums = &mut self.globals[at].sums;
+            add(&mut sums.total, present.total.wrapping_neg());
+            add(&mut sums.self_time, present.self_time.wrapping_neg());
+            (sums.count, sums.started) = (0, now);
+        }
+    }
+
+    /// Half an edge leaves some times off by its whole moment, which no true time can reach.
+    pub(super) fn mend(&mut self, time: &Time) {
+        let moment = time.latest.get();
+        let correction = |ticks: Ticks| match ticks {
+            _ if ticks <= moment - time.born => 0,
+            _ if ticks.cast_signed() < 0 => moment,
+            _ => moment.wrapping_neg(),
+        };
+        for index in 0..self.profiles.len() {
+            let times = self.self_times(index, moment);
+            let timers = self.get_mut(index).into_iter().flat_map(|profile| &mut profile.timers);
+            timers
+                .zip(times)
+                .for_each(|(timer, ticks)| add(&mut timer.self_time, correction(ticks)));
+        }
+        for (at, GlobalTimer { sums: present, .. }) in
+            self.globals_at(moment).into_iter().enumerate()
+        {
+            add(&mut self.globals[at].sums.total, correction(present.total));
+            add(&mut self.globals[at].sums.self_time, correction(present.self_time));
+        }
+    }
+
+    /// The slots that hold a kind's intervals.
+    fn slots_of<'a>(&'a self, profile: &'a Profile, kind: usize) -> impl Iterator<Item = &'a Slot> {
+        let (total, timer) = (profile.timers.len() - 1, &profile.timers[kind]);
+        let sharing =
+            if kind == total { &profile.timers[..total] } else { std::slice::from_ref(timer) };
+        let slots = sharing.iter().map(|timer| timer.shared).chain([timer.own]);
+        slots.filter_map(|slot| self.slots.get(slot as usize))
+    }
+
+    /// The length of the kind's last finished interval.
+    pub fn last(&self, index: usize, kind: usize) -> Option<Ticks> {
+        let stopped =
+            self.slots_of(self.get(index)?, kind).filter(|slot| slot.intervals.count() > 0);
+        Some(stopped.max_by_key(|slot| slot.stopped_at.get())?.intervals.last())
+    }
+
+    /// By kind, the slot of the interval that is open.
+    fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
+        let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
+        for open in self.timers_of(self.state(), profile.identity.index) {
+            let timer = &profile.timers[open.hold.kind()];
+            let slot = self.slots.get(if open.shares { timer.shared } else { timer.own } as usize);
+            if !open.is_total {
+                running[open.hold.kind()] = slot;
+            }
+            let own_total = self.slots.get(profile.total().own as usize);
+            running[total] = if open.shares { slot } else { running[total].or(own_total) };
+        }
+        running
+    }
+
+    /// Adds this thread's share of a profile to the rows of its name.
+    pub fn add_to(&self, tree: &mut Tree, index: usize, now: Ticks) {
+        let Some(profile) = self.get(index) else { return };
+        let (self_times, running) = (self.self_times(index, now), self.running_slots(profile));
+        let stats_of = |kind: usize| {
+            let mut intervals = Intervals::default();
+            self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
+            let KindTimer { flops, bytes, .. } = &profile.timers[kind];
+            let open = running[kind].map(|slot| slot.intervals.elapsed(now));
+            Stats { flops: flops.get(), bytes: bytes.get(), ..intervals.stats(open) }
+        };
+        let total = profile.timers.len() - 1;
+        let kinds = (0..total).filter(|&kind| profile.timers[kind].is_used()).map(|kind| {
+            let self_time = clock::nanos(self_times[kind]).into();
+            (profile.identity.describe(kind), Stats { self_time, ..stats_of(kind) })
+        });
+        add_rows(tree, &profile.identity.name, kinds, stats_of(total));
+    }
+
+    pub fn global_tree(&self, now: Ticks) -> Tree {
+        let mut rows = self.globals_at(now).into_iter().map(|GlobalTimer { label, role, sums }| {
+            let open = if sums.is_running { now.saturating_sub(sums.started) } else { 0 };
+            let [total, self_time, finished] =
+                [sums.total, sums.self_time, sums.total.saturating_sub(open)]
+                    .map(|ticks| clock::nanos(ticks).into());
+            let (count, running) = (sums.count, sums.is_running);
+            (
+                (label, role),
+                Stats { count, total, self_time, finished, running, ..Stats::default() },
+            )
+        });
+        let mut tree = Tree::default();
+        if let Some((_, total)) = rows.next() {
+            add_rows(&mut tree, GLOBAL, rows, total);
+        }
+        tree
+    }
+
+    pub(super) fn tree(&self, now: Ticks) -> Tree {
+        let mut tree = self.retired.clone();
+        self.iter().for_each(|profile| self.add_to(&mut tree, profile.identity.index, now));
+        of_one_thread(tree)
+    }
+}
+
+/// TOTAL's self time is what the kinds leave, so the sum is exact in nanoseconds too.
+fn add_rows<'a>(
+    tree: &mut Tree,
+    name: &str,
+    kinds: impl Iterator<Item = ((&'a str, Role), Stats)>,
+    total: Stats,
+) {
+    let (mut root, mut accounted) = (None, 0);
+    let mut root = |tree: &mut Tree| *root.get_or_insert_with(|| tree.row(None, name, Role::Total));
+    for ((label, role), stats) in kinds.filter(|(_, stats)| !stats.is_empty()) {
+        let root = root(tree);
+        tree.add(Some(root), label, role, &stats);
+        accounted += stats.self_time;
+    }
+    // A thread may also only count flops for one that times.
+    let threads = (total.count > 0 || total.running).into();
+    let total = Stats { self_time: total.total.saturating_sub(accounted), threads, ..total };
+    if !total.is_empty() {
+        let root = root(tree);
+        tree.stats_at(root).merge(&total);
+    }
+}
+
+/// However many profiles of one name went into the tree, they were one thread's.
+pub(super) fn of_one_thread(mut tree: Tree) -> Tree {
+    tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
+    tree
 }

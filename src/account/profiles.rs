@@ -1,22 +1,23 @@
-//! One thread's profiles: their sheets from first use to retirement, and their figures.
-//! Starting and stopping is in [`super::states`].
+//! One thread's profiles, from first use to retirement.
 
 use std::sync::Arc;
 
-use super::Edge;
-use super::open_timers::{Hold, Holds};
-use super::profile_sums::{KindTimer, NO_KIND, Sheet};
-use super::word::{Private, Word};
-use crate::api::kinds::KindTable;
-use crate::report::TOTAL;
-use crate::report::{GLOBAL, Role, Stats, Tree};
+use hashbrown::HashSet;
+
+use super::open_timers::{GLOBAL_TOTAL, Hold, Lists, OpenTimer, State};
+use super::profile_sums::{Effects, GlobalTimer};
+use super::states::{Action, NO_SLOT, Slot, Transition};
+use super::transitions::{CacheLine, Key, Transitions};
+use super::word::{WideWord, Word};
+use super::{Edge, KindTable, LabelCache};
+use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
 
 /// What all threads know of a profile.
 #[derive(Debug)]
 pub struct Identity {
-    /// Its place in each thread's table of sheets; reused once nothing refers to this identity.
+    /// Its place among each thread's profiles, from 1; reused once nothing refers to this identity.
     pub index: usize,
     pub name: Box<str>,
     pub kinds: &'static KindTable,
@@ -37,211 +38,298 @@ impl Identity {
 }
 
 #[derive(Clone, Debug)]
-pub struct ProfileSheet {
-    pub sheet: Sheet,
-    // These two repeat the identity's, to save the hot path a load.
-    pub is_global: bool,
-    pub kinds: &'static KindTable,
-    pub identity: Arc<Identity>,
+pub struct KindTimer {
+    /// The slots of its intervals, made at their first use: those that were only its own, and
+    /// those that were TOTAL's too.
+    pub(super) own: u32,
+    pub(super) shared: u32,
+    /// What the transitions do not hold. It wraps.
+    pub(super) self_time: Ticks,
+    pub(super) label: LabelCache,
+    pub flops: WideWord,
+    pub bytes: WideWord,
 }
 
-impl ProfileSheet {
-    pub fn add_to(&self, tree: &mut Tree, now: Ticks) {
-        self.sheet.add_to(tree, &self.identity.name, now, |kind| self.identity.describe(kind));
+impl Default for KindTimer {
+    fn default() -> Self {
+        let (self_time, label, flops, bytes) = Default::default();
+        Self { own: NO_SLOT, shared: NO_SLOT, self_time, label, flops, bytes }
+    }
+}
+
+impl KindTimer {
+    pub(super) fn is_used(&self) -> bool {
+        self.own & self.shared != NO_SLOT || self.flops.get() | self.bytes.get() != 0
+    }
+}
+
+/// One thread's share of a profile.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub identity: Arc<Identity>,
+    /// By kind, with TOTAL last.
+    pub timers: Box<[KindTimer]>,
+    /// Every transition that opens or closes one of its timers.
+    pub(super) effects: Vec<(Key, Effects)>,
+    pub(super) has_opened: bool,
+    family: u32,
+}
+
+impl Profile {
+    pub(super) fn total(&self) -> &KindTimer {
+        &self.timers[self.timers.len() - 1]
+    }
+
+    pub(super) fn is_total(&self, kind: usize) -> bool {
+        kind + 1 == self.timers.len()
+    }
+
+    fn slots(&self) -> impl Iterator<Item = usize> {
+        let slots = self.timers.iter().flat_map(|timer| [timer.own, timer.shared]);
+        slots.filter(|&slot| slot != NO_SLOT).map(|slot| slot as usize)
     }
 }
 
 /// What a thread remembers of one enum of kinds.
 #[derive(Clone, Debug)]
-struct KnownEnum {
+pub(super) struct Family {
     kinds: &'static KindTable,
-    global_indices: Vec<usize>,
-    default_profile: Option<usize>,
+    globals: Vec<u32>,
+    pub default_profile: Option<usize>,
 }
 
-#[derive(Clone, Debug)]
+/// In this order, so that what every edge touches lies together.
+#[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub struct Profiles {
-    sheets: Vec<Option<Box<ProfileSheet>>>,
-    pub(super) holds: Holds,
-    pub(super) global: Sheet,
-    global_labels: Vec<(&'static str, Role)>,
-    enums: Vec<KnownEnum>,
+    pub(super) state: Word,
+    pub(super) slots: Vec<Slot>,
+    pub(super) transitions: Transitions<Transition, CacheLine>,
+    pub(super) lists: Lists,
+    pub(super) profiles: Vec<Option<Box<Profile>>>,
+    pub(super) globals: Vec<GlobalTimer>,
+    pub(super) families: Vec<Family>,
+    free_slots: Vec<u32>,
     /// Dropped profiles that a guard kept running, and the number of them at which to look again.
     orphans: Vec<usize>,
     sweep_at: usize,
     /// Dropped profiles, by name.
-    retired: Tree,
-    /// The latest of their sheets. Emptying it is faster than making a new one.
-    spare: Private<Option<Box<ProfileSheet>>>,
+    pub(super) retired: Tree,
     /// What was reset out of single profiles, by name.
     pub(super) erased: Tree,
-    pub untimed_scopes: Word,
-}
-
-impl Default for Profiles {
-    fn default() -> Self {
-        Self {
-            sheets: Vec::new(),
-            holds: Holds::default(),
-            global: Sheet::new(Vec::new()),
-            global_labels: Vec::new(),
-            enums: Vec::new(),
-            orphans: Vec::new(),
-            sweep_at: 0,
-            retired: Tree::default(),
-            spare: Private::default(),
-            erased: Tree::default(),
-            untimed_scopes: Word::default(),
-        }
-    }
+    pub untimed_scopes: u64,
 }
 
 impl Profiles {
     #[inline(always)]
-    pub fn get(&self, profile: usize) -> Option<&ProfileSheet> {
-        self.sheets.get(profile)?.as_deref()
+    pub(super) fn state(&self) -> State {
+        State::from_bits(self.state.get())
     }
 
     #[inline(always)]
-    pub fn timer(&self, profile: usize, kind: usize) -> Option<&KindTimer> {
-        Some(self.get(profile)?.sheet.timer(kind))
+    pub fn get(&self, profile: usize) -> Option<&Profile> {
+        self.profiles.get(profile)?.as_deref()
     }
 
-    #[inline(always)]
-    pub(super) fn default_profile(&self, kinds: &KindTable) -> Option<usize> {
-        self.enums.iter().find(|known| std::ptr::eq(known.kinds, kinds))?.default_profile
+    pub(super) fn get_mut(&mut self, profile: usize) -> Option<&mut Profile> {
+        self.profiles.get_mut(profile)?.as_deref_mut()
     }
 
-    pub fn set_default_profile(&mut self, identity: &Identity) {
-        self.known_enum(identity.kinds).default_profile = Some(identity.index);
+    pub fn iter(&self) -> impl Iterator<Item = &Profile> {
+        self.profiles.iter().filter_map(Option::as_deref)
     }
 
-    /// Whether another timer can be opened.
-    pub fn make_room(&mut self) -> bool {
-        self.holds.make_room()
+    /// The profile's open timers in that state, latest first.
+    pub(super) fn timers_of(
+        &self,
+        state: State,
+        profile: usize,
+    ) -> impl Iterator<Item = &OpenTimer> {
+        let may_have = self.get(profile).is_some_and(|profile| profile.has_opened);
+        let all = self.lists.timers(state);
+        // A profile that opens its first timer has that one alone, as the latest.
+        all.take(if may_have { usize::MAX } else { 1 })
+            .filter(move |open| open.hold.profile() == profile)
     }
 
-    /// Gives the profile its sheet on this thread.
-    pub fn adopt(&mut self, identity: &Arc<Identity>) {
-        let sheet = self.recycle_sheet(identity).unwrap_or_else(|| self.new_sheet(identity));
-        if self.sheets.len() <= identity.index {
-            self.sheets.resize_with(identity.index + 1, || None);
+    /// TOTAL runs while any timer of its profile does.
+    pub fn is_running(&self, profile: usize, kind: usize) -> bool {
+        let is_total = self.get(profile).is_some_and(|profile| profile.is_total(kind));
+        self.timers_of(self.state(), profile).any(|open| is_total || open.hold.kind() == kind)
+    }
+
+    pub fn is_held(&self, hold: Hold) -> bool {
+        self.timers_of(self.state(), hold.profile()).any(|open| open.hold == hold)
+    }
+
+    /// The latest opened of the running kinds, or else TOTAL if that runs.
+    pub fn running_kind(&self, profile: usize) -> Option<usize> {
+        let total = || Some(self.timers_of(self.state(), profile).next()?.hold.kind());
+        self.latest_kind(self.state(), profile).map(usize::from).or_else(total)
+    }
+
+    /// Gives the profile its timers on this thread. Returns whether it had none.
+    pub fn adopt(&mut self, identity: &Arc<Identity>) -> bool {
+        if self.get(identity.index).is_some() {
+            return false;
         }
-        self.sheets[identity.index] = Some(sheet);
+        let family = self.family(identity.kinds).unwrap_or_else(|| self.add_family(identity.kinds));
+        if self.profiles.len() <= identity.index {
+            self.profiles.resize_with(identity.index + 1, || None);
+        }
+        self.profiles[identity.index] = Some(Box::new(Profile {
+            identity: Arc::clone(identity),
+            timers: (0..=identity.kinds.total()).map(|_| KindTimer::default()).collect(),
+            effects: Vec::new(),
+            has_opened: false,
+            family: family as u32,
+        }));
+        true
     }
 
-    fn recycle_sheet(&mut self, identity: &Arc<Identity>) -> Option<Box<ProfileSheet>> {
-        let mut spare = self.spare.0.take_if(|spare| {
-            std::ptr::eq(spare.kinds, identity.kinds) && spare.is_global == identity.is_global
-        })?;
-        spare.sheet.reset(0);
-        spare.identity = Arc::clone(identity);
-        Some(spare)
+    /// For a profile that has been adopted.
+    pub fn set_default(&mut self, identity: &Identity) {
+        if let Some(family) = self.family(identity.kinds) {
+            self.families[family].default_profile = Some(identity.index);
+        }
     }
 
-    fn new_sheet(&mut self, identity: &Arc<Identity>) -> Box<ProfileSheet> {
-        let Identity { kinds, is_global, .. } = **identity;
-        let globals: &[usize] =
-            if is_global { &self.known_enum(kinds).global_indices } else { &[] };
-        let timer = |kind| KindTimer::new(globals.get(kind).copied().unwrap_or(NO_KIND));
-        let sheet = Sheet::new((0..kinds.total()).map(timer).collect());
-        Box::new(ProfileSheet { sheet, is_global, kinds, identity: Arc::clone(identity) })
+    pub(super) fn family(&self, kinds: &KindTable) -> Option<usize> {
+        self.families.iter().position(|family| std::ptr::eq(family.kinds, kinds))
     }
 
-    fn known_enum(&mut self, kinds: &'static KindTable) -> &mut KnownEnum {
-        let known = self.enums.iter().position(|known| std::ptr::eq(known.kinds, kinds));
-        let at = known.unwrap_or_else(|| {
-            let labels = kinds.top_level().iter().zip(0..);
-            let global_indices = labels.map(|(label, kind)| self.add_global(label, kind)).collect();
-            self.enums.push(KnownEnum { kinds, global_indices, default_profile: None });
-            self.enums.len() - 1
-        });
-        &mut self.enums[at]
+    fn add_family(&mut self, kinds: &'static KindTable) -> usize {
+        self.add_global(TOTAL, Role::Total);
+        let labels = kinds.top_level().iter().zip(0..);
+        let globals =
+            labels.map(|(label, kind)| self.add_global(label, Role::TopLevel(kind))).collect();
+        self.families.push(Family { kinds, globals, default_profile: None });
+        self.families.len() - 1
     }
 
-    fn add_global(&mut self, label: &'static str, kind: u32) -> usize {
-        self.global_index(label).unwrap_or_else(|| {
-            self.global_labels.push((label, Role::TopLevel(kind)));
-            self.global.kinds.push(KindTimer::new(NO_KIND));
-            self.global_labels.len() - 1
-        })
+    fn add_global(&mut self, label: &'static str, role: Role) -> u32 {
+        let is_it = |global: &GlobalTimer| {
+            global.label == label && (global.role == Role::Total) == (role == Role::Total)
+        };
+        self.globals.iter().position(is_it).unwrap_or_else(|| {
+            self.globals.push(GlobalTimer { label, role, sums: Default::default() });
+            self.globals.len() - 1
+        }) as u32
     }
 
-    fn global_index(&self, label: &str) -> Option<usize> {
-        self.global_labels.iter().position(|(known, _)| *known == label)
+    pub(super) fn describe(&self, profile: &Profile, hold: Hold) -> OpenTimer {
+        let (family, is_global) = (profile.family, profile.identity.is_global);
+        let global = self.families[family as usize].globals.get(hold.kind()).filter(|_| is_global);
+        OpenTimer {
+            hold,
+            family,
+            global: global.copied().unwrap_or(GLOBAL_TOTAL),
+            is_in_global_total: is_global,
+            is_total: profile.is_total(hold.kind()),
+            shares: false,
+        }
     }
 
-    /// The profile's last handle is gone: stops what `start` left running, and folds the sheet
+    /// One of the two slots of the hold's kind, which is made if need be.
+    pub(super) fn slot(&mut self, hold: Hold, shared: bool) -> u32 {
+        let Self { profiles, slots, free_slots, .. } = self;
+        let Some(Some(profile)) = profiles.get_mut(hold.profile()) else { return NO_SLOT };
+        let timer = &mut profile.timers[hold.kind()];
+        let slot = if shared { &mut timer.shared } else { &mut timer.own };
+        if *slot == NO_SLOT {
+            *slot = free_slots.pop().unwrap_or_else(|| {
+                slots.push(Slot::default());
+                slots.len() as u32 - 1
+            });
+        }
+        *slot
+    }
+
+    pub(super) fn total_slot(&mut self, hold: Hold) {
+        if let Some(total) = self.get(hold.profile()).map(|profile| profile.timers.len() - 1) {
+            self.slot(Hold::of_profile(hold.profile()).with_kind(total), false);
+        }
+    }
+
+    /// Folds the transitions into flat sums, and forgets them and the states.
+    pub(super) fn begin_again(&mut self) {
+        (0..self.profiles.len()).for_each(|profile| self.fold(profile));
+        self.transitions.clear();
+        self.state.set(self.lists.keep_only(self.state()).bits());
+    }
+
+    /// The profile's last handle is gone: stops what `start` left running, and moves its figures
     /// into the sums by name as soon as no guard holds it.
-    pub(super) fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
-        let is_started = |hold: &Hold| hold.key().profile() == profile && hold.key().is_started();
-        while self.is_running(profile) && self.close_latest(is_started, edge).is_some() {}
-        if !self.retire(profile, edge.now) {
+    pub fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
+        let open: Vec<_> = self.timers_of(self.state(), profile).map(|open| open.hold).collect();
+        open.iter().filter(|hold| hold.is_started()).for_each(|&hold| self.force_close(hold, edge));
+        if open.iter().all(|hold| hold.is_started()) {
+            self.retire(profile, edge.now);
+        } else {
             self.orphans.push(profile);
         }
         // Looking only when the list has doubled keeps leaked guards from making this quadratic.
         if self.orphans.len() > self.sweep_at {
-            let mut orphans = std::mem::take(&mut self.orphans);
-            orphans.retain(|&orphan| !self.retire(orphan, edge.now));
-            (self.sweep_at, self.orphans) = (2 * orphans.len(), orphans);
+            let held: HashSet<_> =
+                self.lists.timers(self.state()).map(|open| open.hold.profile()).collect();
+            let idle: Vec<_> =
+                self.orphans.extract_if(.., |orphan| !held.contains(orphan)).collect();
+            idle.into_iter().for_each(|orphan| self.retire(orphan, edge.now));
+            self.sweep_at = 2 * self.orphans.len();
         }
     }
 
-    fn is_running(&self, profile: usize) -> bool {
-        self.get(profile).is_some_and(|profile| profile.sheet.total.is_running())
+    pub(super) fn close_all(&mut self, edge: &mut Edge<'_>) {
+        let open: Vec<_> = self.lists.timers(self.state()).map(|open| open.hold).collect();
+        open.into_iter().for_each(|hold| self.force_close(hold, edge));
     }
 
-    fn retire(&mut self, profile: usize, now: Ticks) -> bool {
-        let is_idle = !self.is_running(profile);
-        if is_idle && let Some(sheet) = self.take(profile) {
-            sheet.add_to(&mut self.retired, now);
-            self.spare.0 = Some(sheet);
+    fn force_close(&mut self, hold: Hold, edge: &mut Edge<'_>) {
+        // An open hold cannot be refused.
+        let _ = self.learn_and_follow(Action::Abandon(hold), None, edge);
+    }
+
+    fn retire(&mut self, profile: usize, now: Ticks) {
+        let mut retired = std::mem::take(&mut self.retired);
+        self.add_to(&mut retired, profile, now);
+        self.retired = retired;
+        self.remove(profile);
+    }
+
+    /// For a profile that does not run. What it gave the global timers stays.
+    pub fn remove(&mut self, profile: usize) {
+        let Some(effects) = self.get(profile).map(|profile| &profile.effects) else { return };
+        let keys: Vec<Key> = effects.iter().map(|(key, _)| *key).collect();
+        self.fold(profile);
+        keys.into_iter().for_each(|key| self.transitions.remove(key));
+        let Some(profile) = self.profiles[profile].take() else { return };
+        for slot in profile.slots() {
+            self.slots[slot].intervals.reset(0);
+            self.free_slots.push(slot as u32);
         }
-        is_idle
-    }
-
-    pub fn take(&mut self, profile: usize) -> Option<Box<ProfileSheet>> {
-        self.sheets.get_mut(profile)?.take()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &ProfileSheet> {
-        self.sheets.iter().filter_map(Option::as_deref)
     }
 
     pub(super) fn reset_one(&mut self, profile: usize, now: Ticks) {
-        if let Some(Some(profile)) = self.sheets.get_mut(profile) {
-            profile.add_to(&mut self.erased, now);
-            profile.sheet.reset(now);
-        }
+        let mut erased = std::mem::take(&mut self.erased);
+        self.add_to(&mut erased, profile, now);
+        self.erased = erased;
+        self.empty(profile, now);
     }
 
     pub(super) fn reset(&mut self, now: Ticks) {
-        self.sheets.iter_mut().flatten().for_each(|profile| profile.sheet.reset(now));
-        self.global.reset(now);
-        (self.retired, self.erased) = Default::default();
-        self.untimed_scopes.set(0);
+        self.begin_again();
+        (0..self.profiles.len()).for_each(|profile| self.empty(profile, now));
+        self.empty_globals(now);
+        (self.retired, self.erased, self.untimed_scopes) = Default::default();
     }
 
-    pub fn global_stats(&self, label: &str, now: Ticks) -> Stats {
-        let kind = if label == TOTAL { Some(NO_KIND) } else { self.global_index(label) };
-        kind.map(|kind| self.global.stats(kind, now)).unwrap_or_default()
+    fn empty(&mut self, index: usize, now: Ticks) {
+        let self_times = self.self_times(index, now);
+        let Some(Some(profile)) = self.profiles.get_mut(index) else { return };
+        profile.slots().for_each(|slot| self.slots[slot].intervals.reset(now));
+        for (timer, self_time) in profile.timers.iter_mut().zip(self_times) {
+            timer.self_time = timer.self_time.wrapping_sub(self_time);
+            (timer.flops, timer.bytes) = Default::default();
+        }
     }
-
-    pub fn global_tree(&self, now: Ticks) -> Tree {
-        let mut tree = Tree::default();
-        self.global.add_to(&mut tree, GLOBAL, now, |kind| self.global_labels[kind]);
-        tree
-    }
-
-    pub(super) fn tree(&self, now: Ticks) -> Tree {
-        let mut tree = self.retired.clone();
-        self.iter().for_each(|profile| profile.add_to(&mut tree, now));
-        of_one_thread(tree)
-    }
-}
-
-/// However many sheets of one name went into the tree, they were one thread's.
-pub(super) fn of_one_thread(mut tree: Tree) -> Tree {
-    tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
-    tree
 }

@@ -1,6 +1,10 @@
-//! Which crate a region comes from, for the option `skip`.
+//! Where a call comes from, for errors and for the option `skip`.
 
-use crate::api::error::Caller;
+use std::panic::Location;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Where in the user's source a call was made.
+pub type Caller = &'static Location<'static>;
 
 /// One use of a region macro. Its address identifies it.
 #[derive(Debug)]
@@ -10,20 +14,46 @@ pub struct Site {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Origin {
+pub enum Source {
     Macro(&'static Site),
     /// A function learns only its caller's file.
     Call(Caller),
 }
 
-impl Origin {
-    /// `name` has underscores for hyphens, as in Rust source.
-    #[cold]
-    pub fn is_in_crate(self, name: &str) -> bool {
+impl Source {
+    #[inline(always)]
+    pub(super) fn address(self) -> u64 {
         match self {
-            Self::Macro(site) => site.module.split("::").next() == Some(name),
-            Self::Call(caller) => is_file_of_crate(caller.file(), name),
+            Self::Macro(site) => std::ptr::from_ref(site).addr() as u64,
+            Self::Call(caller) => std::ptr::from_ref(caller).addr() as u64,
         }
+    }
+}
+
+/// A crate whose regions are left out.
+#[derive(Debug)]
+pub struct Skipped {
+    /// With underscores for hyphens, as in Rust source.
+    pub name: String,
+    has_matched: AtomicBool,
+}
+
+impl Skipped {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), has_matched: false.into() }
+    }
+
+    pub fn has_matched(&self) -> bool {
+        self.has_matched.load(Relaxed)
+    }
+
+    pub(super) fn matches(&self, source: Source) -> bool {
+        let matches = match source {
+            Source::Macro(site) => site.module.split("::").next() == Some(&self.name),
+            Source::Call(caller) => is_file_of_crate(caller.file(), &self.name),
+        };
+        self.has_matched.fetch_or(matches, Relaxed);
+        matches
     }
 }
 

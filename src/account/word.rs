@@ -1,4 +1,4 @@
-//! The cells of a ledger. One thread writes them and others may copy them at any time, so they are
+//! The cells of an account. One thread writes them and others may copy them at any time, so they are
 //! atomics, but only ever loaded and stored: no locked instruction.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -68,7 +68,7 @@ impl WideWord {
     }
 }
 
-/// State that only the ledger's own thread touches. A copy of the ledger gets an empty one,
+/// State that only the account's own thread touches. A copy of the account gets an empty one,
 /// without reading this.
 #[derive(Debug, Default)]
 pub struct Private<T>(pub T);

@@ -1,9 +1,6 @@
 //! Misuse of a timer.
 
-use std::panic::Location;
-
-/// Where in the user's source a call was made.
-pub(crate) type Caller = &'static Location<'static>;
+use crate::account::Caller;
 
 /// A call that made no sense, and changed nothing.
 ///

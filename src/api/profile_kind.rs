@@ -2,7 +2,8 @@
 
 use strum::{Display, EnumCount, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
-use crate::api::kinds::{KindTable, Kinds, Labels};
+use crate::account::{KindTable, Labels};
+use crate::api::kinds::Kinds;
 
 /// The kinds of work that a solver does: QUDA's list. [`kinds!`](crate::kinds!) declares others.
 ///

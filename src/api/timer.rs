@@ -3,8 +3,8 @@
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::account::Accumulator;
-use crate::api::error::{Caller, Error};
+use crate::account::{Accumulator, Caller, Intervals};
+use crate::api::error::Error;
 use crate::report::Stats;
 use crate::sys::clock::{self, Ticks};
 use crate::sys::enable::Live;
@@ -25,14 +25,12 @@ pub struct Timer(Live<State>);
 struct State {
     intervals: Accumulator,
     started_at: Option<Caller>,
-    latest_reading: Ticks,
-    last: Ticks,
 }
 
 impl State {
     #[inline]
     fn now(&self) -> Ticks {
-        clock::now().max(self.latest_reading)
+        clock::now().max(self.intervals.started())
     }
 
     #[inline]
@@ -47,12 +45,7 @@ impl Timer {
     /// A timer that has not run.
     #[inline]
     pub fn new() -> Self {
-        Self(Live::new(|| State {
-            intervals: Accumulator::default(),
-            started_at: None,
-            latest_reading: 0,
-            last: 0,
-        }))
+        Self(Live::new(|| State { intervals: Accumulator::default(), started_at: None }))
     }
 
     /// Begins an interval. It is an error if one is open.
@@ -62,8 +55,7 @@ impl Timer {
         let Some(state) = self.0.get_mut() else { return Ok(()) };
         state.check_idle()?;
         state.started_at = Some(Location::caller());
-        state.latest_reading = state.now();
-        state.intervals.start(state.latest_reading);
+        state.intervals.start(clock::now());
         Ok(())
     }
 
@@ -75,8 +67,7 @@ impl Timer {
         if state.started_at.take().is_none() {
             return Err(Error::TimerNotRunning { at: Location::caller() });
         }
-        state.latest_reading = state.now();
-        state.last = state.intervals.stop(state.latest_reading);
+        state.intervals.stop(state.now());
         Ok(())
     }
 
@@ -91,7 +82,7 @@ impl Timer {
     /// The length of the last finished interval, or zero if there is none.
     #[inline]
     pub fn last(&self) -> Duration {
-        self.0.get().map_or(Duration::ZERO, |state| clock::duration(state.last))
+        self.0.get().map_or(Duration::ZERO, |state| clock::duration(state.intervals.last()))
     }
 
     /// Whether an interval is open.
@@ -114,10 +105,9 @@ impl Timer {
     /// The figures of all intervals, an open one included.
     #[inline]
     pub fn stats(&self) -> Stats {
-        self.0
-            .get()
-            .map(|state| state.intervals.stats(self.is_running(), state.now()))
-            .unwrap_or_default()
+        let Some(state) = self.0.get() else { return Stats::default() };
+        let open = state.started_at.map(|_| state.intervals.elapsed(state.now()));
+        Intervals::of(&state.intervals).stats(open)
     }
 }
 

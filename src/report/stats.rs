@@ -131,12 +131,6 @@ impl Stats {
         self.ranks.merge(&other.ranks);
     }
 
-    pub(crate) fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut sum = Self::default();
-        parts.into_iter().for_each(|part| sum.merge(&part));
-        sum
-    }
-
     /// What was added after `earlier`.
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         let mut step = Self { extremes: None, ranks: Ranks::default(), ..*self };

@@ -51,7 +51,15 @@ impl Session {
         }
         let Outputs { options, trace, .. } = &session.outputs;
         configure(
-            Settings { skipped_crates: options.skipped_crates.clone(), trace: trace.clone() },
+            Settings {
+                skipped: options
+                    .skipped_crates
+                    .iter()
+                    .map(|name| crate::account::Skipped::new(name).into())
+                    .collect(),
+                trace: trace.clone(),
+                syncs: options.syncs,
+            },
             options.syncs,
         );
         // SAFETY: the handler takes no arguments and does not unwind.

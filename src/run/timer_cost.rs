@@ -2,31 +2,27 @@
 
 use std::sync::Arc;
 
-use crate::account::{Edge, Identity, Ledger};
-use crate::api::kinds::Kinds;
-use crate::api::profile_kind::ProfileKind;
+use crate::account::{Account, Action, Edge, Hold, Identity, KindTable, Labels};
 use crate::sys::clock;
 
-/// The nanoseconds of a start and stop, on a ledger that nobody else sees.
+/// The nanoseconds of a start and stop, in an account that nobody else sees.
 pub fn measure_timer_cost() -> u64 {
     const PAIRS: u64 = 100;
-    let mut ledger = Ledger::default();
-    let kinds = ProfileKind::table();
-    ledger.profiles.adopt(&Arc::new(Identity {
-        index: 0,
+    static KINDS: KindTable = KindTable::new(|| Labels::new(&["work"], &[]));
+    let (mut account, hold) = (Account::new(0), Hold::of_profile(1));
+    account.profiles.adopt(&Arc::new(Identity {
+        index: 1,
         name: "".into(),
-        kinds,
+        kinds: &KINDS,
         is_global: true,
     }));
-    ledger.profiles.make_room();
-    let edge = || Edge { now: ledger.advance(clock::now()), ticket: 2, listener: None };
-    let batch = |_| {
+    let mut batch = || {
         let begun = clock::now();
-        for _ in 0..PAIRS {
-            ledger.profiles.start(0, 0, std::panic::Location::caller(), &mut edge());
-            ledger.profiles.stop(0, 0, &mut edge());
+        for action in (0..PAIRS).flat_map(|_| [Action::Start(hold), Action::Close(hold)]) {
+            let edge = &mut Edge::unheard(account.time.advance_to_present(clock::now()));
+            let _ = account.profiles.learn_and_follow(action, None, edge);
         }
         clock::now().saturating_sub(begun)
     };
-    clock::nanos((0..5).map(batch).min().unwrap_or(0)).div_ceil(PAIRS)
+    clock::nanos((0..5).map(|_| batch()).min().unwrap_or(0)).div_ceil(PAIRS)
 }

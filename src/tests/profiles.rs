@@ -5,7 +5,7 @@ use strum::{EnumCount, IntoEnumIterator};
 
 use super::{at, interval, on_thread, scripted, sums};
 use crate::Kind::{self, Comms, Compute, Gather, Init, Io, Total};
-use crate::account::Accumulator;
+use crate::account::{Accumulator, Intervals};
 use crate::report::Count;
 use crate::report::MAX_OPEN;
 use crate::sys::clock::scripted::{calibrations, set_megahertz};
@@ -154,8 +154,8 @@ fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
         let intervals = Accumulator::with_sums(u32::MAX.into(), THIRTY_DAYS);
         intervals.start(THIRTY_DAYS);
         intervals.stop(THIRTY_DAYS + 1);
-        assert_eq!(sums(intervals.stats(false, 0)).0, 1 << 32);
-        assert_eq!(sums(intervals.stats(false, 0)).1, u128::from(THIRTY_DAYS) + 1);
+        assert_eq!(sums(Intervals::of(&intervals).stats(None)).0, 1 << 32);
+        assert_eq!(sums(Intervals::of(&intervals).stats(None)).1, u128::from(THIRTY_DAYS) + 1);
 
         let tp = TimeProfile::new("p");
         interval(&tp, Compute, 0, THIRTY_DAYS);

@@ -260,7 +260,10 @@ fn a_skipped_crates_regions_are_left_out_from_then_on() {
         work();
         let skip = |name: &str| {
             with_registry(|registry| {
-                registry.configure(Settings { skipped_crates: vec![name.into()], trace: None })
+                registry.configure(Settings {
+                    skipped: vec![crate::account::Skipped::new(name).into()],
+                    ..Settings::default()
+                })
             })
         };
         skip("timeprofile");

@@ -1,13 +1,14 @@
-//! Gives each thread a ledger of its own, and lets any thread read them all.
+//! Gives each thread an account of its own, and lets any thread read them all.
 
-pub mod owner;
+pub mod current;
+mod owner;
 mod queries;
 mod record;
 mod registry;
 mod seqlock;
 mod sync;
-pub use owner as thread;
 
+pub use owner::{Owner, attend, with_owner};
 pub use queries::capture;
 pub use record::Settings;
 #[cfg(feature = "cuda")]

@@ -1,122 +1,33 @@
-//! The calling thread's way to its own ledger.
+//! The slow way to this thread's account: at first use, for anything new, while other threads
+//! want something, and always while a tool listens.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use super::record::{Letter, Record};
+use super::record::{Record, Request};
 use super::registry::Registry;
-use crate::account::{Change, Edge, Identity, Ledger, Listener, Ticket};
-use crate::api::kinds::KindTable;
-use crate::sys::reentry::{Door, Inside};
+use crate::account::{Account, Action, Caller, Change, Edge, Hold, Identity, KindTable, Refusal};
+use crate::sys::clock;
+use crate::sys::reentry::Inside;
 use crate::tools::Stream;
-
-/// An edge whose clock has not been read yet.
-pub struct Call<'a> {
-    pub ticket: Ticket,
-    listener: Option<&'a mut (dyn Listener + 'static)>,
-}
-
-impl<'a> Call<'a> {
-    #[inline(always)]
-    pub fn edge(self, ledger: &Ledger) -> Edge<'a> {
-        Edge {
-            now: ledger.advance(crate::sys::clock::now()),
-            ticket: self.ticket,
-            listener: self.listener,
-        }
-    }
-}
-
-/// Runs `operation` on this thread's ledger, and gives `None` if the thread is exiting or muted.
-///
-/// If `operation` gives `None`, it lacks something: `prepare` then either supplies that, for a
-/// second try, or gives the answer itself.
-#[inline(always)]
-pub fn update_or<R>(
-    operation: impl Fn(&Ledger, Call<'_>) -> Option<R>,
-    prepare: impl FnOnce(&mut Owner) -> Option<R>,
-) -> Option<R> {
-    let done = Door::with(|door| {
-        door.by_shortcut(
-            #[inline(always)]
-            |record| {
-                // SAFETY: the pointer is to this thread's record, and is cleared before its owner lets go.
-                let record = unsafe { &*record.cast::<Record>() };
-                if record.ledger.needs_attention() {
-                    return None;
-                }
-                // SAFETY: this is the record's thread, and it is inside the library only once.
-                unsafe {
-                    record.ledger.update(
-                        #[inline(always)]
-                        |ledger, ticket| operation(ledger, Call { ticket, listener: None }),
-                    )
-                }
-            },
-        )
-    });
-    if done.is_some() {
-        return done;
-    }
-    update_slowly(operation, prepare)
-}
-
-/// For an operation that never lacks anything.
-#[inline(always)]
-pub fn update<R>(operation: impl Fn(&Ledger, Call<'_>) -> R) -> Option<R> {
-    update_or(
-        #[inline(always)]
-        move |ledger, call| Some(operation(ledger, call)),
-        |_| None,
-    )
-}
-
-#[cold]
-#[inline(never)]
-fn update_slowly<R>(
-    operation: impl Fn(&Ledger, Call<'_>) -> Option<R>,
-    prepare: impl FnOnce(&mut Owner) -> Option<R>,
-) -> Option<R> {
-    with_owner(|owner| {
-        let mut prepare = Some(prepare);
-        // A loop, so that the operation is compiled once here and not twice.
-        loop {
-            let done = owner.update(
-                #[inline(always)]
-                |ledger, call| operation(ledger, call),
-            );
-            if let Some(answer) = done {
-                return Some(answer);
-            }
-            if let Some(answer) = prepare.take()?(owner) {
-                return Some(answer);
-            }
-        }
-    })?
-}
-
-/// Acts on this thread's mail now, if it has a record.
-pub fn read_mail() {
-    with_slot(|slot| slot.as_mut().map(Owner::read_mail));
-}
-
-/// A question about this thread's ledger that may allocate.
-#[cold]
-pub fn ask<R>(question: impl FnOnce(&Ledger) -> R) -> Option<R> {
-    with_owner(|owner| owner.restructure(|ledger| question(ledger)))
-}
 
 thread_local! {
     static OWNER: RefCell<Option<Owner>> = const { RefCell::new(None) };
 }
 
+/// `None` if this thread is inside the library already, or the library has left it at its exit.
 #[inline]
-fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
+pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
     with_slot(|slot| {
         let owner = slot.get_or_insert_with(Owner::new);
-        owner.read_mail();
+        owner.attend();
         act(owner)
     })
+}
+
+/// Acts on other threads' requests now, if this one has a record.
+pub fn attend() {
+    with_slot(|slot| slot.as_mut().map(Owner::attend));
 }
 
 #[inline]
@@ -125,7 +36,7 @@ fn with_slot<R>(act: impl FnOnce(&mut Option<Owner>) -> R) -> Option<R> {
     let acted = OWNER.try_with(|slot| {
         let mut slot = slot.try_borrow_mut().ok()?;
         let result = act(&mut slot);
-        let unheard = slot.as_ref().filter(|owner| !owner.stream.is_active());
+        let unheard = slot.as_ref().filter(|owner| !owner.stream.is_active() && owner.may_hurry);
         inside.shortcut_afterwards =
             unheard.map_or(std::ptr::null(), |owner| Arc::as_ptr(&owner.record).cast());
         Some(result)
@@ -133,107 +44,163 @@ fn with_slot<R>(act: impl FnOnce(&mut Option<Owner>) -> R) -> Option<R> {
     acted.ok()?
 }
 
-/// The right to write a record. It stays on its thread, is used only while that is muted, and
-/// winds the record up when the thread exits.
+/// The right to write a record. It stays on its thread, is used only inside the library, and winds
+/// the record up when the thread exits.
 pub struct Owner {
     record: Arc<Record>,
     stream: Stream,
+    /// The hot path reads only the counter, and waits for no device.
+    may_hurry: bool,
 }
 
 impl Owner {
     #[cold]
     fn new() -> Self {
-        let owner = Self { record: Arc::new(Record::new()), stream: Stream::new() };
-        Registry::lock().add_thread(&owner.record);
-        owner
+        let stream = Stream::new();
+        let record = Arc::new(Record::new());
+        Registry::lock().add_thread(&record);
+        Self { record, stream, may_hurry: false }
     }
 
     #[inline]
-    fn read_mail(&mut self) {
-        if self.record.ledger.needs_attention() {
+    fn attend(&mut self) {
+        if self.record.account.needs_attention() {
             self.restructure(|_| ());
         }
     }
 
-    #[inline(always)]
-    pub fn update<R>(&mut self, operation: impl FnOnce(&Ledger, Call<'_>) -> R) -> R {
-        let Self { record, stream } = self;
-        // SAFETY: `&mut self` and the muting rule out any other use by this thread.
-        unsafe {
-            record.ledger.update(
-                #[inline(always)]
-                |ledger, ticket| operation(ledger, Call { ticket, listener: stream.as_listener() }),
-            )
-        }
+    /// Runs what the hot path would have, for no reading of the clock.
+    #[inline]
+    pub fn update<R>(&mut self, operation: impl FnOnce(&Account) -> R) -> R {
+        // SAFETY: `&mut self` and being inside the library rule out any other use by this thread.
+        unsafe { self.record.account.update(|account, _| operation(account)) }
     }
 
-    /// Acts on the mail, then runs `change`.
-    pub fn restructure<R>(&mut self, change: impl FnOnce(&mut Ledger) -> R) -> R {
-        let Self { record, stream } = self;
+    /// Runs what the hot path would have, and if that lacks anything, `learn` in its place. What
+    /// `opens` gets a new reading, so that neither kind of edge times the learning.
+    #[inline(always)]
+    pub fn edge<R>(
+        &mut self,
+        opens: bool,
+        known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<R>,
+        learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
+    ) -> R {
+        let Self { record, stream, .. } = self;
+        // SAFETY: as in `update`.
+        let (done, ticket) = unsafe {
+            record.account.update(
+                #[inline(always)]
+                |account, ticket| {
+                    let now = account.time.advance_to_present(clock::now());
+                    (
+                        known(account, &mut Edge { now, ticket, listener: stream.as_listener() }),
+                        ticket,
+                    )
+                },
+            )
+        };
+        done.unwrap_or_else(|| {
+            self.restructure_with_stream(|account, stream| {
+                let time = &account.time;
+                let now =
+                    if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
+                learn(account, &mut Edge { now, ticket, listener: stream.as_listener() })
+            })
+        })
+    }
+
+    /// Acts on the requests, then runs `change` with readers locked out.
+    pub fn restructure<R>(&mut self, change: impl FnOnce(&mut Account) -> R) -> R {
+        self.restructure_with_stream(|account, _| change(account))
+    }
+
+    #[cold]
+    fn restructure_with_stream<R>(
+        &mut self,
+        change: impl FnOnce(&mut Account, &mut Stream) -> R,
+    ) -> R {
+        let Self { record, stream, may_hurry } = self;
         // SAFETY: as in `update`.
         unsafe {
-            record.ledger.restructure(|ledger, mail| {
-                mail.for_each(|letter| act_on(letter, ledger, stream));
-                change(ledger)
+            record.account.restructure(|account, requests| {
+                for request in requests {
+                    act_on(request, account, stream, may_hurry);
+                }
+                change(account, stream)
             })
         }
     }
 
-    /// Sees that the profile has a sheet here. Returns whether another timer can be opened.
-    pub fn admit(&mut self, profile: &Arc<Identity>) -> bool {
-        let (is_new, has_room) = self.restructure(|ledger| {
-            let is_new = ledger.profiles.get(profile.index).is_none();
-            if is_new {
-                ledger.profiles.adopt(profile);
-            }
-            (is_new, ledger.profiles.make_room())
-        });
-        if is_new {
-            Registry::lock().add_user(profile.index, &self.record);
-        }
-        has_room
+    /// Takes a step of the kinds' machine. `profile` is needed by what opens in one.
+    #[inline]
+    pub fn follow(
+        &mut self,
+        action: Action,
+        at: Option<Caller>,
+        profile: Option<&Arc<Identity>>,
+    ) -> Result<Hold, Refusal> {
+        let mut adopted = None;
+        let followed = self.edge(
+            action.opens(),
+            #[inline(always)]
+            |account, edge| account.profiles.follow(action, at, edge).map(Ok),
+            |account, edge| {
+                adopted = profile.filter(|profile| account.profiles.adopt(profile));
+                account.profiles.learn_and_follow(action, at, edge)
+            },
+        );
+        adopted.into_iter().for_each(|profile| self.become_user(profile));
+        followed
     }
 
-    /// The same for the profile that [`crate::scope`] charges.
-    pub fn admit_ambient(&mut self, kinds: &'static KindTable) -> bool {
-        if self.update(|ledger, _| ledger.profiles.ambient(kinds)).is_none() {
-            let default = Registry::lock().default_profile(kinds);
-            self.admit(&default);
-            self.restructure(|ledger| ledger.profiles.set_default_profile(&default));
+    /// Sees that the profile has its timers here.
+    pub fn adopt(&mut self, profile: &Arc<Identity>) {
+        if self.restructure(|account| account.profiles.adopt(profile)) {
+            self.become_user(profile);
         }
-        self.restructure(|ledger| ledger.profiles.make_room())
+    }
+
+    /// The same for the profile that [`crate::scope`] charges if none is open.
+    pub fn adopt_default(&mut self, kinds: &'static KindTable) {
+        let default = Registry::lock().default_profile(kinds);
+        self.adopt(&default);
+        self.restructure(|account| account.profiles.set_default(&default));
+    }
+
+    fn become_user(&mut self, profile: &Identity) {
+        Registry::lock().add_user(profile.index, &self.record);
     }
 }
 
-fn act_on(letter: Letter, ledger: &mut Ledger, stream: &mut Stream) {
-    match letter {
-        Letter::Change(change, reading) => {
-            ledger.apply(change, reading, stream.as_listener());
+fn act_on(request: Request, account: &mut Account, stream: &mut Stream, may_hurry: &mut bool) {
+    match request {
+        Request::Change(change, reading) => {
+            account.apply(change, reading, stream.as_listener());
             if change == Change::Reset {
-                stream.restart_trace(ledger.time_at(reading));
+                stream.restart_trace(account.time.at(reading));
             }
         }
-        Letter::Settings(settings) => {
-            ledger.regions.skip_crates(&settings.skipped_crates);
+        Request::Settings(settings) => {
+            account.regions.skip_crates(&settings.skipped);
             stream.set_trace(settings.trace);
+            *may_hurry = clock::is_counter() && !settings.syncs;
         }
     }
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        // Insided already if `exit` was called from inside the library, where a lock may be held.
+        // Inside already if a signal handler has called `exit`. The record then stays as it is.
         let Some(mut inside) = Inside::enter() else {
             return std::mem::forget(self.record.clone());
         };
         inside.shortcut_afterwards = std::ptr::null();
-        let reading = crate::sys::clock::now();
+        let reading = clock::now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();
-        let ledger = self.restructure(std::mem::take);
-        let now = ledger.advance(reading);
-        ledger.stop_everything(now);
-        registry.retire_thread(&self.record, ledger, now);
+        let account = self.restructure(|account| std::mem::replace(account, Account::new(reading)));
+        let now = account.time.advance_to_past(reading);
+        registry.retire_thread(&self.record, account, now);
         drop(registry);
         self.stream.close_all(now);
     }

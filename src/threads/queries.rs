@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::record::{Record, visit_all};
 use super::registry::Registry;
-use crate::account::{Identity, Ledger};
-use crate::report::{Figures, GLOBAL, Role, Stats, Tree};
+use crate::account::{Account, Hold};
+use crate::report::{Figures, GLOBAL, Role, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::Inside;
 
@@ -14,66 +14,52 @@ pub fn capture() -> Figures {
     let Some(_inside) = Inside::enter() else { return Figures::default() };
     let registry = Registry::lock();
     let reading = clock::now();
-    let copies: Vec<Ledger> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();
+    let copies: Vec<Account> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();
     let mut figures = registry.retired.clone();
     registry.profiles.iter().flatten().for_each(|live| live.add_settled_to(&mut figures.profiles));
     drop(registry);
-    for ledger in copies {
-        figures.merge(&ledger.figures(ledger.time_at(reading)));
+    for account in copies {
+        figures.merge(&account.figures(account.time.at(reading)));
     }
     figures
 }
 
 impl Registry {
-    /// Whether `start` has started this kind on any thread.
-    pub fn is_started(&self, profile: usize, kind: usize) -> bool {
-        let mut users = self.profiles[profile].iter().flat_map(|live| visit_all(&live.users));
-        users.any(|visit| visit.ask(|ledger| ledger.profiles.is_started(profile, kind)))
-    }
-
-    pub fn stats(&self, profile: usize, kind: usize) -> Stats {
-        let Some(live) = &self.profiles[profile] else { return Stats::default() };
-        let Identity { name, kinds, .. } = &*live.identity;
-        let settled = live.settled.kind(name, kinds.label(kind));
-        let of_thread =
-            |ledger: &Ledger, now| Some(ledger.profiles.get(profile)?.sheet.stats(kind, now));
-        let stats = Stats::sum(ask_all(&live.users, of_thread).chain([settled]).flatten());
-        Stats { threads: 0, ..stats }
-    }
-
-    pub fn global_stats(&self, label: &str) -> Stats {
-        let of_thread = |ledger: &Ledger, now| ledger.profiles.global_stats(label, now);
-        let retired = self.retired.global.kind(GLOBAL, label);
-        Stats { threads: 0, ..Stats::sum(ask_all(&self.threads, of_thread).chain(retired)) }
+    /// Whether any thread has this hold.
+    pub fn is_held(&self, hold: Hold) -> bool {
+        let mut users =
+            self.profiles[hold.profile()].iter().flat_map(|live| visit_all(&live.users));
+        users.any(|visit| visit.ask(|account| account.profiles.is_held(hold)))
     }
 
     /// The figures of this very profile, without others of its name.
     pub fn profile_tree(&self, profile: usize) -> Tree {
         let Some(live) = &self.profiles[profile] else { return Tree::default() };
-        let mut tree = live.settled.clone();
-        tree.row(None, &live.identity.name, Role::Total);
-        let of_thread = |ledger: &Ledger, now| Some((ledger.profiles.get(profile)?.clone(), now));
-        ask_all(&live.users, of_thread)
-            .flatten()
-            .for_each(|(sheet, now)| sheet.add_to(&mut tree, now));
-        tree
+        sum(&live.settled, &live.identity.name, &live.users, |account, now| {
+            let mut tree = Tree::default();
+            account.profiles.add_to(&mut tree, profile, now);
+            tree
+        })
     }
 
     pub fn global_tree(&self) -> Tree {
-        let mut tree = self.retired.global.clone();
-        tree.row(None, GLOBAL, Role::Total);
-        ask_all(&self.threads, |ledger, now| ledger.profiles.global_tree(now))
-            .for_each(|own| tree.merge(&own));
-        tree
+        sum(&self.retired.global, GLOBAL, &self.threads, |account, now| {
+            account.profiles.global_tree(now)
+        })
     }
 }
 
-/// Each thread's answer to `question`, as of now.
-fn ask_all<R>(
+/// The profile `name`: what is `settled`, and each thread's share as of now.
+fn sum(
+    settled: &Tree,
+    name: &str,
     records: &[Arc<Record>],
-    question: impl Fn(&Ledger, Ticks) -> R,
-) -> impl Iterator<Item = R> {
-    let reading = clock::now();
-    visit_all(records)
-        .map(move |visit| visit.ask(|ledger| question(ledger, ledger.time_at(reading))))
+    share: impl Fn(&Account, Ticks) -> Tree,
+) -> Tree {
+    let (mut tree, reading) = (settled.clone(), clock::now());
+    tree.row(None, name, Role::Total);
+    for visit in visit_all(records) {
+        tree.merge(&visit.ask(|account| share(account, account.time.at(reading))));
+    }
+    tree
 }

@@ -1,18 +1,18 @@
-//! One thread's ledger, as other threads see it.
+//! One thread's account, as other threads see it. They never change it: they leave requests.
 
 use std::sync::Arc;
 
 use super::seqlock::{Reader, SeqLock};
-use crate::account::{Change, Ledger};
-use crate::sys::clock::Ticks;
+use crate::account::{Account, Change, Skipped};
+use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::thread_key;
 use crate::tools::trace::Trace;
 
 /// Aligned so that no other thread's data shares its cache lines.
 #[derive(Debug)]
-#[repr(align(128))]
+#[repr(C, align(128))]
 pub struct Record {
-    pub ledger: SeqLock<Ledger, Letter>,
+    pub account: SeqLock<Account, Request>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
 }
@@ -20,18 +20,19 @@ pub struct Record {
 /// What the open run asks of every thread.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    pub skipped_crates: Vec<String>,
+    pub skipped: Vec<Arc<Skipped>>,
     pub trace: Option<Arc<Trace>>,
+    pub syncs: bool,
 }
 
 #[derive(Debug)]
-pub enum Letter {
+pub enum Request {
     Change(Change, Ticks),
     Settings(Settings),
 }
 
-impl Letter {
-    /// Dropping superseded letters bounds the mail of a thread that sleeps.
+impl Request {
+    /// Dropping superseded requests bounds those of a thread that sleeps.
     fn supersedes(&self, earlier: &Self) -> bool {
         use Change::{Reset, ResetProfile};
         match (self, earlier) {
@@ -45,11 +46,11 @@ impl Letter {
 
 impl Record {
     pub fn new() -> Self {
-        Self { ledger: SeqLock::new(Ledger::default()), thread: thread_key() }
+        Self { account: SeqLock::new(Account::new(clock::now())), thread: thread_key() }
     }
 
     pub fn visit(&self) -> Visit<'_> {
-        Visit(self.ledger.reader())
+        Visit(self.account.reader())
     }
 }
 
@@ -61,43 +62,53 @@ pub fn visit_all(records: &[Arc<Record>]) -> std::vec::IntoIter<Visit<'_>> {
 
 /// While it lasts, the record's thread waits at its next call.
 #[derive(Debug)]
-pub struct Visit<'a>(Reader<'a, Ledger, Letter>);
+pub struct Visit<'a>(Reader<'a, Account, Request>);
 
 impl Visit<'_> {
-    pub fn post(&mut self, letter: Letter) {
-        // A profile is dropped once, so that letter supersedes none; and there may be many.
-        if !matches!(letter, Letter::Change(Change::DropProfile(_), _)) {
-            self.0.mail.retain(|earlier| !letter.supersedes(earlier));
+    pub fn request(&mut self, request: Request) {
+        // A profile is dropped once, so that request supersedes none; and there may be many.
+        if !matches!(request, Request::Change(Change::DropProfile(_), _)) {
+            self.0.requests.retain(|earlier| !request.supersedes(earlier));
         }
-        self.0.mail.push(letter);
+        self.0.requests.push(request);
     }
 
-    /// The ledger as it will be when its thread has read its mail.
-    pub fn copy(&self) -> Ledger {
-        self.copy_with(Ledger::clone)
+    /// For a thread that will never finish the update that it is in.
+    #[cfg(unix)]
+    pub fn give_up(&self) {
+        self.0.give_up();
     }
 
-    /// A small answer about the profiles of that ledger, usually without making a copy.
-    pub fn ask<R>(&self, question: impl Fn(&Ledger) -> R) -> R {
-        if self.0.mail.is_empty() {
-            self.read(question)
-        } else {
-            question(&self.copy_with(Ledger::without_regions))
-        }
+    /// The account as it will be when its thread has acted on its requests.
+    pub fn copy(&self) -> Account {
+        self.copy_with(Account::clone)
     }
 
-    fn copy_with(&self, copy: fn(&Ledger) -> Ledger) -> Ledger {
-        let mut ledger = self.read(copy);
-        for letter in self.0.mail.iter() {
-            if let Letter::Change(change, reading) = letter {
-                ledger.apply(*change, *reading, None);
+    /// A small answer about the profiles of that account, usually without making a copy.
+    pub fn ask<R>(&self, question: impl Fn(&Account) -> R) -> R {
+        let at_once = self.0.requests.is_empty().then(|| self.read(&question).ok()).flatten();
+        at_once.unwrap_or_else(|| question(&self.copy_with(Account::without_regions)))
+    }
+
+    fn copy_with(&self, copy: fn(&Account) -> Account) -> Account {
+        let mut account = self.read(copy).unwrap_or_else(|mut torn| {
+            torn.mend();
+            torn
+        });
+        for request in self.0.requests.iter() {
+            if let Request::Change(change, reading) = request {
+                account.apply(*change, *reading, None);
             }
         }
-        ledger
+        // A thread that sleeps has not seen the clock jump.
+        if account.time.is_ahead_of(clock::now()) {
+            account.time.advance_to_present(clock::now());
+        }
+        account
     }
 
-    fn read<R>(&self, look: impl Fn(&Ledger) -> R) -> R {
-        // SAFETY: the only cells of a ledger that are not atomic are `Private`. Cloning skips
+    fn read<R>(&self, look: impl Fn(&Account) -> R) -> Result<R, R> {
+        // SAFETY: the only cells of an account that are not atomic are `Private`. Cloning skips
         // them, and otherwise only the methods for starts, stops and their errors use them.
         unsafe { self.0.read(look) }
     }

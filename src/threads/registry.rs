@@ -4,9 +4,8 @@
 
 use std::sync::Arc;
 
-use super::record::{Letter, Record, Settings, visit_all};
-use crate::account::{Change, Identity, Ledger};
-use crate::api::kinds::KindTable;
+use super::record::{Record, Request, Settings, visit_all};
+use crate::account::{Account, Change, Identity, KindTable};
 use crate::report::{Count, Figures, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Guard, Lazy, Lock};
@@ -14,7 +13,7 @@ use crate::sys::reentry::Inside;
 
 pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
     #[cfg(unix)]
-    crate::sys::fork::in_each_child(|| Registry::lock().forget_other_threads());
+    crate::sys::fork::in_each_child(|| Registry::lock().retire_other_threads());
     Lock::default()
 });
 
@@ -23,7 +22,7 @@ pub struct Registry {
     pub(super) threads: Vec<Arc<Record>>,
     /// By [`Identity::index`]; `None` once dropped.
     pub(super) profiles: Vec<Option<LiveProfile>>,
-    /// Dropped profiles, whose indices are free once no thread has a sheet for them.
+    /// Dropped profiles, whose indices are free once no thread has timers for them.
     dropped: Vec<Arc<Identity>>,
     sweep_at: usize,
     free: Vec<usize>,
@@ -37,7 +36,7 @@ pub struct Registry {
 pub(super) struct LiveProfile {
     pub identity: Arc<Identity>,
     pub users: Vec<Arc<Record>>,
-    /// What no living thread's sheet holds: finished threads, and device time.
+    /// What no living thread's account holds: finished threads, and device time.
     pub settled: Tree,
     /// How many of those threads are counted under this name by another profile too.
     repeated_threads: u64,
@@ -69,7 +68,7 @@ impl Registry {
     }
 
     pub(super) fn add_thread(&mut self, record: &Arc<Record>) {
-        record.visit().post(Letter::Settings(self.settings.clone()));
+        record.visit().request(Request::Settings(self.settings.clone()));
         self.threads.push(Arc::clone(record));
     }
 
@@ -80,29 +79,32 @@ impl Registry {
     }
 
     /// Folds a finished thread into the sums.
-    pub(super) fn retire_thread(&mut self, record: &Arc<Record>, mut ledger: Ledger, now: Ticks) {
+    pub(super) fn retire_thread(&mut self, record: &Arc<Record>, mut account: Account, now: Ticks) {
         let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
         self.threads.retain(is_other);
-        let indices: Vec<usize> =
-            ledger.profiles.iter().map(|sheet| sheet.identity.index).collect();
-        let is_live = |index: &usize| self.profiles[*index].is_some();
-        let sheets: Vec<_> = indices
-            .into_iter()
-            .filter(is_live)
-            .filter_map(|index| ledger.profiles.take(index))
-            .collect();
-
-        let mut figures = ledger.figures(now);
+        account.stop_everything(now);
+        let mut of_live = Vec::new();
+        for index in
+            account.profiles.iter().map(|profile| profile.identity.index).collect::<Vec<_>>()
+        {
+            if self.profiles[index].is_some() {
+                let mut tree = Tree::default();
+                account.profiles.add_to(&mut tree, index, now);
+                account.profiles.remove(index);
+                of_live.push((index, tree));
+            }
+        }
+        let mut figures = account.figures(now);
         let mut names = hashbrown::HashSet::new();
-        for sheet in &sheets {
-            let Some(live) = &mut self.profiles[sheet.identity.index] else { continue };
+        for (index, tree) in &of_live {
+            let Some(live) = &mut self.profiles[*index] else { continue };
             live.users.retain(is_other);
-            if sheet.sheet.is_used() {
-                sheet.add_to(&mut live.settled, now);
-                let name = &*sheet.identity.name;
+            live.settled.merge(tree);
+            if let Some(total) = tree.rows().first() {
                 let is_counted =
-                    figures.profiles.get(&[name]).is_some_and(|total| total.threads > 0);
-                let is_repeat = sheet.sheet.has_timed() && (!names.insert(name) || is_counted);
+                    figures.profiles.get(&[&total.name]).is_some_and(|total| total.threads > 0);
+                let is_repeat =
+                    total.stats.threads > 0 && (!names.insert(&total.name) || is_counted);
                 live.repeated_threads += u64::from(is_repeat);
                 figures.counts[Count::Threads] = 1;
             }
@@ -110,14 +112,16 @@ impl Registry {
         self.retired.merge(&figures);
     }
 
-    /// In a forked child, only the thread that forked exists.
+    /// In a forked child, only the thread that forked goes on.
     #[cfg(unix)]
-    pub(super) fn forget_other_threads(&mut self) {
-        let users = self.profiles.iter_mut().flatten().map(|live| &mut live.users);
-        let us = crate::sys::reentry::thread_key();
-        for records in users.chain([&mut self.threads]) {
-            // They may be in mid-update, so they are not even dropped.
-            records.extract_if(.., |record| record.thread != us).for_each(std::mem::forget);
+    fn retire_other_threads(&mut self) {
+        let (us, reading) = (crate::sys::reentry::thread_key(), clock::now());
+        for record in self.threads.clone().iter().filter(|record| record.thread != us) {
+            let visit = record.visit();
+            visit.give_up();
+            let account = visit.copy();
+            let now = account.time.at(reading);
+            self.retire_thread(record, account, now);
         }
     }
 
@@ -128,7 +132,8 @@ impl Registry {
         is_global: bool,
     ) -> Arc<Identity> {
         let index = self.reusable_index().unwrap_or_else(|| {
-            self.profiles.push(None);
+            // No profile has the index 0.
+            self.profiles.resize_with(self.profiles.len().max(1) + 1, || None);
             self.profiles.len() - 1
         });
         let identity = Arc::new(Identity { index, name, kinds, is_global });
@@ -161,7 +166,7 @@ impl Registry {
         let Some(live) = self.profiles[profile].take() else { return };
         let reading = clock::now();
         for user in &live.users {
-            user.visit().post(Letter::Change(Change::DropProfile(profile), reading));
+            user.visit().request(Request::Change(Change::DropProfile(profile), reading));
         }
         live.add_settled_to(&mut self.retired.profiles);
         self.dropped.push(live.identity);
@@ -171,13 +176,13 @@ impl Registry {
     pub fn reset_profile(&mut self, profile: usize) -> Result<(), usize> {
         let Some(live) = &mut self.profiles[profile] else { return Ok(()) };
         let visits: Vec<_> = visit_all(&live.users).collect();
-        let running = |ledger: &Ledger| ledger.profiles.get(profile)?.sheet.running_kind();
+        let running = |account: &Account| account.profiles.running_kind(profile);
         if let Some(kind) = visits.iter().find_map(|visit| visit.ask(running)) {
             return Err(kind);
         }
         let reading = clock::now();
         for mut visit in visits {
-            visit.post(Letter::Change(Change::ResetProfile(profile), reading));
+            visit.request(Request::Change(Change::ResetProfile(profile), reading));
         }
         self.retired.erased.merge(&std::mem::take(&mut live.settled));
         live.repeated_threads = 0;
@@ -188,7 +193,7 @@ impl Registry {
         self.settings.trace.iter().for_each(|trace| trace.reset());
         let reading = clock::now();
         for record in &self.threads {
-            record.visit().post(Letter::Change(Change::Reset, reading));
+            record.visit().request(Request::Change(Change::Reset, reading));
         }
         for live in self.profiles.iter_mut().flatten() {
             (live.settled, live.repeated_threads) = Default::default();
@@ -199,12 +204,12 @@ impl Registry {
 
     pub fn configure(&mut self, settings: Settings) {
         for record in &self.threads {
-            record.visit().post(Letter::Settings(settings.clone()));
+            record.visit().request(Request::Settings(settings.clone()));
         }
         self.settings = settings;
     }
 
-    /// Adds figures that were not measured on a thread's sheet.
+    /// Adds figures that were not measured in a thread's account.
     #[cfg(feature = "cuda")]
     pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &crate::Stats) {
         let live = self.profiles[profile.index].as_mut();

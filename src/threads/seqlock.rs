@@ -1,34 +1,38 @@
 //! A value that one thread updates without a lock, and any thread can read whole.
 //!
 //! The sequence number is odd during an update, and a reader that sees it change reads again. To
-//! keep a busy writer from starving it, the reader also takes the mailbox's lock and calls for
+//! keep a busy writer from starving it, the reader also takes the lock of the requests and calls for
 //! attention, which sends the writer to that lock before its next update.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicBool, AtomicU64, Guard, Lock, UnsafeCell, fence, yield_now};
+use super::sync::{AtomicBool, AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 
 /// Whatever [`update`](Self::update) changes in a `T` and readers look at must be atomic.
 #[derive(Debug)]
-pub struct SeqLock<T, Letter> {
+#[repr(C)]
+pub struct SeqLock<T, Request> {
     sequence: AtomicU64,
-    /// There is mail or a reader. Written only under the mailbox's lock.
+    /// There are requests or a reader. Written only under the lock of the requests.
     attention: AtomicBool,
     value: UnsafeCell<T>,
-    mailbox: Lock<Vec<Letter>>,
+    requests: Lock<Vec<Request>>,
+    /// An update that readers no longer wait for.
+    stuck_at: AtomicU64,
 }
 
 // SAFETY: `&mut T` exists only under the lock that readers hold. Beside the writer's `&T`, they
 // touch only atomics and what does not change, which `Reader::read` makes its callers promise.
-unsafe impl<T: Send, Letter: Send> Sync for SeqLock<T, Letter> {}
+unsafe impl<T: Send, Request: Send> Sync for SeqLock<T, Request> {}
 
-impl<T, Letter> SeqLock<T, Letter> {
+impl<T, Request> SeqLock<T, Request> {
     pub fn new(value: T) -> Self {
         Self {
             sequence: AtomicU64::new(0),
             attention: AtomicBool::new(false),
             value: UnsafeCell::new(value),
-            mailbox: Lock::new(Vec::new()),
+            requests: Lock::new(Vec::new()),
+            stuck_at: AtomicU64::new(0),
         }
     }
 
@@ -56,58 +60,70 @@ impl<T, Letter> SeqLock<T, Letter> {
         result
     }
 
-    /// Runs `change` with readers locked out, and hands it the mail.
+    /// Runs `change` with readers locked out, and hands it the requests.
     ///
     /// # Safety
     /// As for `update`.
     pub unsafe fn restructure<R>(
         &self,
-        change: impl FnOnce(&mut T, std::vec::Drain<'_, Letter>) -> R,
+        change: impl FnOnce(&mut T, std::vec::Drain<'_, Request>) -> R,
     ) -> R {
-        let mut mailbox = self.mailbox.lock();
+        let mut requests = self.requests.lock();
         self.attention.store(false, Relaxed);
         // SAFETY: readers hold the lock while they look, and the caller is not in `update`.
-        self.value.with_mut(|value| change(unsafe { &mut *value }, mailbox.drain(..)))
+        self.value.with_mut(|value| change(unsafe { &mut *value }, requests.drain(..)))
     }
 
     /// Stops the writer at its next update, until the reader is dropped.
-    pub fn reader(&self) -> Reader<'_, T, Letter> {
-        let mail = self.mailbox.lock();
+    pub fn reader(&self) -> Reader<'_, T, Request> {
+        let requests = self.requests.lock();
         self.attention.store(true, Relaxed);
-        Reader { lock: self, mail }
+        Reader { lock: self, requests }
     }
 }
 
 #[derive(Debug)]
-pub struct Reader<'a, T, Letter> {
-    lock: &'a SeqLock<T, Letter>,
+pub struct Reader<'a, T, Request> {
+    lock: &'a SeqLock<T, Request>,
     /// What the writer has yet to act on.
-    pub mail: Guard<'a, Vec<Letter>>,
+    pub requests: Guard<'a, Vec<Request>>,
 }
 
-impl<T, Letter> Reader<'_, T, Letter> {
+impl<T, Request> Reader<'_, T, Request> {
     /// What `look` makes of the value between two updates. It may first be shown torn values.
+    ///
+    /// If the writer is stuck in an update, as under a signal handler, the error is what it makes
+    /// of the value as that was left.
     ///
     /// # Safety
     /// `look` touches nothing that an update may change, other than atomics.
-    pub unsafe fn read<R>(&self, look: impl Fn(&T) -> R) -> R {
+    pub unsafe fn read<R>(&self, look: impl Fn(&T) -> R) -> Result<R, R> {
+        let mut waits = 0;
         loop {
             let before = self.lock.sequence.load(Acquire);
-            if before.is_multiple_of(2) {
+            let is_whole = before.is_multiple_of(2);
+            if is_whole || before == self.lock.stuck_at.load(Relaxed) {
                 // SAFETY: we hold the lock, so there is no `&mut T`.
                 let seen = self.lock.value.with(|value| look(unsafe { &*value }));
                 fence(Acquire);
                 if self.lock.sequence.load(Relaxed) == before {
-                    return seen;
+                    return if is_whole { Ok(seen) } else { Err(seen) };
                 }
             }
-            yield_now();
+            if !wait_for_writer(&mut waits) {
+                self.give_up();
+            }
         }
+    }
+
+    /// No reader waits for the update that the writer may be in.
+    pub fn give_up(&self) {
+        self.lock.stuck_at.store(self.lock.sequence.load(Relaxed), Relaxed);
     }
 }
 
-impl<T, Letter> Drop for Reader<'_, T, Letter> {
+impl<T, Request> Drop for Reader<'_, T, Request> {
     fn drop(&mut self) {
-        self.lock.attention.store(!self.mail.is_empty(), Relaxed);
+        self.lock.attention.store(!self.requests.is_empty(), Relaxed);
     }
 }

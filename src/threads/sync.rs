@@ -1,9 +1,18 @@
 //! The primitives of the reader and writer protocol. `tests/protocol.rs` swaps in loom's.
 
 pub use std::sync::atomic::{AtomicBool, AtomicU64, fence};
-pub use std::thread::yield_now;
 
 pub use crate::sys::lock::{Guard, Lock};
+
+/// Returns `false` after about a second. It counts its naps, since the whole process may be stopped.
+pub fn wait_for_writer(waits: &mut u32) -> bool {
+    *waits += 1;
+    match waits {
+        ..100 => std::thread::yield_now(),
+        _ => std::thread::sleep(std::time::Duration::from_millis(1)),
+    }
+    *waits < 1100
+}
 
 #[derive(Debug)]
 pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

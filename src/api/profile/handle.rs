@@ -1,70 +1,89 @@
-//! What the clones of a profile share, and its operations on kinds as plain indices. These are
-//! compiled once, here, so a start in a solver's loop is one small call.
+//! What the clones of a profile share, and the slow path of its calls, which names any misuse.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use crate::account::{Identity, KindTimer};
-use crate::api::error::{Caller, Error};
-use crate::api::kinds::KindTable;
+use crate::account::{Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal};
+use crate::api::error::Error;
 use crate::report::MAX_OPEN;
-use crate::sys::clock;
-use crate::threads::{thread, with_registry};
+use crate::sys::reentry::Door;
+use crate::threads::{self, current, with_owner, with_registry};
 use crate::tools::device;
 
 #[derive(Debug)]
 pub struct Handle {
-    /// Repeats the identity's, to save the hot path a load.
-    pub index: usize,
     pub identity: Arc<Identity>,
 }
 
 impl Handle {
     /// `None` inside the library, where a profile cannot be registered.
     pub fn new(name: &str, kinds: &'static KindTable, is_global: bool) -> Option<Arc<Self>> {
-        let identity =
-            with_registry(|registry| registry.add_profile(name.into(), kinds, is_global))?;
-        Some(Arc::new(Self { index: identity.index, identity }))
+        with_registry(|registry| {
+            Arc::new(Self { identity: registry.add_profile(name.into(), kinds, is_global) })
+        })
+    }
+
+    pub fn index(&self) -> usize {
+        self.identity.index
+    }
+
+    fn hold(&self, kind: usize) -> Hold {
+        Hold::of_profile(self.index()).with_kind(kind)
     }
 
     #[inline(never)]
-    pub fn start(&self, kind: usize, at: Caller) -> bool {
-        sync_at_edge(|| self.identity.kinds, kind, kind);
-        let started = thread::update_or(
-            #[inline(always)]
-            move |ledger, call| {
-                let edge = &mut call.edge(ledger);
-                ledger.profiles.start(self.index, kind, at, edge)
-            },
-            |owner| (!owner.admit(&self.identity)).then_some(false),
-        );
-        started != Some(false)
+    pub fn start(&self, kind: usize, at: Caller) -> Result<(), Error> {
+        self.follow(Action::Start(self.hold(kind)), [kind; 2], Some(&self.identity), at)
     }
 
     #[inline(never)]
-    pub fn stop(&self, kind: usize) -> bool {
-        sync_at_edge(|| self.identity.kinds, kind, kind);
-        let stopped = thread::update(
-            #[inline(always)]
-            move |ledger, call| {
-                let edge = &mut call.edge(ledger);
-                ledger.profiles.stop(self.index, kind, edge)
-            },
-        );
-        stopped != Some(false)
+    pub fn stop(&self, kind: usize, at: Caller) -> Result<(), Error> {
+        self.follow(Action::Close(self.hold(kind)), [kind; 2], None, at)
     }
 
     #[inline(never)]
-    pub fn switch(&self, from: usize, to: usize, at: Caller) -> bool {
+    pub fn switch(&self, from: usize, to: usize, at: Caller) -> Result<(), Error> {
+        self.follow(Action::Switch(self.hold(from), to), [from, to], None, at)
+    }
+
+    #[inline(always)]
+    fn follow(
+        &self,
+        action: Action,
+        [from, to]: [usize; 2],
+        adopt: Option<&Arc<Identity>>,
+        at: Caller,
+    ) -> Result<(), Error> {
         sync_at_edge(|| self.identity.kinds, from, to);
-        let switched = thread::update(
-            #[inline(always)]
-            move |ledger, call| {
-                let edge = &mut call.edge(ledger);
-                ledger.profiles.switch(self.index, from, to, at, edge)
+        match with_owner(|owner| owner.follow(action, Some(at), adopt)) {
+            Some(Err(refusal)) => Err(self.error(refusal, at)),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn error(&self, refusal: Refusal, at: Caller) -> Error {
+        let (profile, label) =
+            (self.identity.name.to_string(), |kind| self.identity.kinds.label(kind));
+        let is_elsewhere =
+            |kind| with_registry(|registry| registry.is_held(self.hold(kind))) == Some(true);
+        match refusal {
+            Refusal::AlreadyRunning(kind, started_at) => Error::AlreadyRunning {
+                profile,
+                kind: label(kind),
+                at,
+                started_at: started_at.unwrap_or(at),
             },
-        );
-        switched != Some(false)
+            Refusal::NotStarted(kind) if is_elsewhere(kind) => {
+                Error::WrongThread { profile, kind: label(kind), at }
+            }
+            Refusal::NotStarted(kind) | Refusal::NoProfile(kind) => {
+                Error::NotStarted { profile, kind: label(kind), at }
+            }
+            Refusal::TotalInUse(kind) => Error::TotalInUse { profile, kind: label(kind), at },
+            Refusal::TooManyOpen(kind) => {
+                Error::TooManyOpen { profile, kind: label(kind), at, limit: MAX_OPEN }
+            }
+        }
     }
 
     #[inline(never)]
@@ -79,86 +98,38 @@ impl Handle {
 
     #[inline(always)]
     fn count(&self, kind: usize, add: impl Fn(&KindTimer)) {
-        thread::update_or(
-            move |ledger, _| ledger.profiles.timer(self.index, kind).map(&add),
-            |owner| {
-                owner.admit(&self.identity);
-                None
-            },
-        );
+        let add = |profiles: &Profiles| profiles.get(self.index())?.timers.get(kind).map(&add);
+        if self.ask(add).is_none() {
+            with_owner(|owner| owner.adopt(&self.identity));
+            self.ask(add);
+        }
     }
 
-    pub fn last(&self, kind: usize) -> Duration {
-        let last =
-            thread::update(|ledger, _| Some(ledger.profiles.timer(self.index, kind)?.last.get()));
-        last.flatten().map_or(Duration::ZERO, clock::duration)
-    }
-
-    pub fn is_running(&self, kind: usize) -> bool {
-        thread::update(|ledger, _| {
-            ledger.profiles.timer(self.index, kind).is_some_and(KindTimer::is_running)
-        }) == Some(true)
+    /// Runs `look` on this thread's profiles.
+    #[inline(always)]
+    pub fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
+        let answer =
+            Door::with(|door| current::update(door, |account, _| Some(look(&account.profiles))));
+        answer.or_else(|| with_owner(|owner| owner.update(|account| look(&account.profiles))))?
     }
 
     pub fn reset(&self, at: Caller) -> Result<(), Error> {
         device::settle();
-        let reset = with_registry(|registry| registry.reset_profile(self.index)).unwrap_or(Ok(()));
+        let reset =
+            with_registry(|registry| registry.reset_profile(self.index())).unwrap_or(Ok(()));
         reset.map_err(|running| {
-            let (profile, kind) = self.names(running);
+            let (profile, kind) =
+                (self.identity.name.to_string(), self.identity.kinds.label(running));
             Error::ResetWhileRunning { profile, kind, at }
         })
-    }
-
-    #[cold]
-    pub fn start_error(&self, kind: usize, at: Caller) -> Error {
-        let obstacle = thread::ask(|ledger| ledger.profiles.obstacle_to_start(self.index, kind));
-        let (profile, kind) = self.names(kind);
-        match obstacle.flatten() {
-            Some(started_at) => Error::AlreadyRunning { profile, kind, at, started_at },
-            None => Error::TooManyOpen { profile, kind, at, limit: MAX_OPEN },
-        }
-    }
-
-    #[cold]
-    pub fn stop_error(&self, kind: usize, at: Caller) -> Error {
-        if let Some(running) = self.obstacle_to_stop(kind) {
-            let (profile, kind) = self.names(running);
-            return Error::TotalInUse { profile, kind, at };
-        }
-        let is_elsewhere = with_registry(|registry| registry.is_started(self.index, kind));
-        let (profile, kind) = self.names(kind);
-        match is_elsewhere {
-            Some(true) => Error::WrongThread { profile, kind, at },
-            _ => Error::NotStarted { profile, kind, at },
-        }
-    }
-
-    #[cold]
-    pub fn switch_error(&self, from: usize, to: usize, at: Caller) -> Error {
-        match thread::ask(|ledger| ledger.profiles.can_stop(self.index, from)) {
-            Some(true) => self.start_error(to, at),
-            _ => self.stop_error(from, at),
-        }
-    }
-
-    /// If this thread did start the kind, it was TOTAL, and this other kind is in the way.
-    fn obstacle_to_stop(&self, kind: usize) -> Option<usize> {
-        thread::ask(|ledger| {
-            let profile = ledger.profiles.get(self.index)?;
-            profile.sheet.running_kind().filter(|_| ledger.profiles.is_started(self.index, kind))
-        })?
-    }
-
-    fn names(&self, kind: usize) -> (String, &'static str) {
-        (self.identity.name.to_string(), self.identity.kinds.label(kind))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        with_registry(|registry| registry.drop_profile(self.index));
+        with_registry(|registry| registry.drop_profile(self.index()));
         // So that this thread's ranges end now, and its memory is free.
-        thread::read_mail();
+        threads::attend();
     }
 }
 

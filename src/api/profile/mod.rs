@@ -16,14 +16,16 @@ pub(crate) use handle::Handle;
 pub use on_device::DeviceScope;
 pub use scope::{Scope, scope};
 
-use crate::account::NO_TICKET;
+use crate::account::Hold;
 use crate::api::error::Error;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::report::Report;
-use crate::report::{Figures, Stats};
+use crate::report::{Figures, GLOBAL, Stats};
+use crate::sys::clock;
 use crate::sys::enable::{ENABLED, Live};
-use crate::threads::with_registry;
+use crate::sys::reentry::Door;
+use crate::threads::{self, current, with_registry};
 use crate::tools::device;
 
 /// A named set of timers, one for each kind in `K`, to embed in a solver.
@@ -46,6 +48,8 @@ use crate::tools::device;
 #[derive(Clone)]
 pub struct TimeProfile<K: Kinds = ProfileKind> {
     handle: Live<Option<Arc<Handle>>>,
+    /// Repeats the handle's index, so that the hot path need not load it.
+    hold: Live<Hold>,
     kinds: PhantomData<fn(K)>,
 }
 
@@ -66,8 +70,8 @@ impl TimeProfile {
     /// with this label. Lower-level kinds have none, and give zero.
     #[inline]
     pub fn global_stats(kind: impl Kinds) -> Stats {
-        let stats = ENABLED.then(|| with_registry(|registry| registry.global_stats(kind.label())));
-        stats.flatten().unwrap_or_default()
+        let tree = ENABLED.then(|| with_registry(|registry| registry.global_tree())).flatten();
+        tree.and_then(|tree| tree.kind(GLOBAL, kind.label())).unwrap_or_default()
     }
 
     /// Prints the table of the global timers to standard output.
@@ -95,7 +99,25 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     fn create(name: impl AsRef<str>, is_global: bool) -> Self {
         let handle = Live::new(|| Handle::new(name.as_ref(), K::table(), is_global));
-        Self { handle, kinds: PhantomData }
+        let index = handle.get().and_then(Option::as_ref).map(|handle| handle.index());
+        let hold = Live::new(|| index.map_or(Hold::NONE, Hold::of_profile));
+        Self { handle, hold, kinds: PhantomData }
+    }
+
+    /// Runs `hot` on what `start` would hold of this kind, and `slow` if that does not succeed.
+    #[inline(always)]
+    fn edge(
+        &self,
+        kind: K,
+        hot: impl FnOnce(&Door, Hold) -> bool,
+        slow: impl FnOnce(&Handle) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        match self.hold.get() {
+            Some(hold) if !Door::with(|door| hot(door, hold.with_kind(kind.index()))) => {
+                self.handle().map_or(Ok(()), slow)
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline(always)]
@@ -109,11 +131,12 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     #[track_caller]
     pub fn start(&self, kind: K) -> Result<(), Error> {
-        let (kind, at) = (kind.index(), Location::caller());
-        match self.handle() {
-            Some(handle) if !handle.start(kind, at) => Err(handle.start_error(kind, at)),
-            _ => Ok(()),
-        }
+        let at = Location::caller();
+        self.edge(
+            kind,
+            |door, hold| current::start(door, hold, at),
+            |handle| handle.start(kind.index(), at),
+        )
     }
 
     /// Stops a kind. TOTAL stops too, if nothing else holds it.
@@ -123,12 +146,8 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     #[track_caller]
     pub fn stop(&self, kind: K) -> Result<(), Error> {
-        match self.handle() {
-            Some(handle) if !handle.stop(kind.index()) => {
-                Err(handle.stop_error(kind.index(), Location::caller()))
-            }
-            _ => Ok(()),
-        }
+        let at = Location::caller();
+        self.edge(kind, current::close, |handle| handle.stop(kind.index(), at))
     }
 
     /// Stops `from` and starts `to` on one reading of the clock. `switch(k, k)` is a lap.
@@ -137,11 +156,9 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     #[track_caller]
     pub fn switch(&self, from: K, to: K) -> Result<(), Error> {
-        let (from, to, at) = (from.index(), to.index(), Location::caller());
-        match self.handle() {
-            Some(handle) if !handle.switch(from, to, at) => Err(handle.switch_error(from, to, at)),
-            _ => Ok(()),
-        }
+        let (to, at) = (to.index(), Location::caller());
+        let hot = |door: &Door, hold| current::switch(door, hold, to, at) != Hold::NONE;
+        self.edge(from, hot, |handle| handle.switch(from.index(), to, at))
     }
 
     /// Times a kind until the guard is dropped. If the kind runs already, as in recursion, only
@@ -150,9 +167,11 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn scope(&self, kind: K) -> Scope<K> {
         let at = Location::caller();
-        Scope::new(kind, || {
-            self.handle().map_or(NO_TICKET, |handle| scope::open(handle, kind.index(), at))
-        })
+        let hold = || self.hold.get().map_or(Hold::NONE, |hold| hold.with_kind(kind.index()));
+        Scope::new(
+            |door| current::scope(door, hold(), at),
+            || self.handle().map_or(Hold::NONE, |handle| scope::open(handle, hold(), at)),
+        )
     }
 
     /// Counts floating-point operations for a kind, which gives its row a rate in GFLOP/s.
@@ -174,13 +193,18 @@ impl<K: Kinds> TimeProfile<K> {
     /// The length of the kind's last finished interval on this thread, or zero if there is none.
     #[inline]
     pub fn last(&self, kind: K) -> Duration {
-        self.handle().map_or(Duration::ZERO, |handle| handle.last(kind.index()))
+        let last =
+            |handle: &Handle| handle.ask(|profiles| profiles.last(handle.index(), kind.index()));
+        self.handle().and_then(last).map_or(Duration::ZERO, clock::duration)
     }
 
     /// Whether the kind runs on this thread.
     #[inline]
     pub fn is_running(&self, kind: K) -> bool {
-        self.handle().is_some_and(|handle| handle.is_running(kind.index()))
+        let runs = |handle: &Handle| {
+            handle.ask(|profiles| Some(profiles.is_running(handle.index(), kind.index())))
+        };
+        self.handle().and_then(runs) == Some(true)
     }
 
     /// The kind's figures over all threads, finished ones too.
@@ -188,7 +212,9 @@ impl<K: Kinds> TimeProfile<K> {
     pub fn stats(&self, kind: K) -> Stats {
         let stats = self.handle().and_then(|handle| {
             device::settle();
-            with_registry(|registry| registry.stats(handle.index, kind.index()))
+            with_registry(|registry| {
+                registry.profile_tree(handle.index()).kind(&handle.identity.name, kind.label())
+            })?
         });
         stats.unwrap_or_default()
     }
@@ -214,7 +240,7 @@ impl<K: Kinds> TimeProfile<K> {
 
 fn report_of(handle: &Handle) -> Report {
     device::settle();
-    let profiles = with_registry(|registry| registry.profile_tree(handle.index));
+    let profiles = with_registry(|registry| registry.profile_tree(handle.index()));
     Report::of_part(Figures { profiles: profiles.unwrap_or_default(), ..Figures::default() })
 }
 
@@ -248,6 +274,6 @@ pub fn reset() {
         crate::run::capture::restart_wall();
         with_registry(|registry| registry.reset());
         // So that the trace has this thread's open ranges, even if it makes no further call.
-        crate::threads::thread::read_mail();
+        threads::attend();
     }
 }

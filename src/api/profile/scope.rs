@@ -3,14 +3,13 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::handle::Handle;
-use super::handle::sync_at_edge;
-use crate::account::{NO_TICKET, Ticket};
-use crate::api::error::Caller;
-use crate::api::kinds::{KindTable, Kinds};
+use super::handle::{Handle, sync_at_edge};
+use crate::account::{Action, Caller, Hold, KindTable, Refusal};
+use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
-use crate::threads::thread::{self, Owner};
+use crate::sys::reentry::Door;
+use crate::threads::{Owner, current, with_owner};
 
 /// Times a kind until it is dropped, also by `?` or a panic.
 ///
@@ -24,7 +23,8 @@ use crate::threads::thread::{self, Owner};
 #[derive(Debug)]
 #[must_use = "the timer stops when this is dropped: bind it with `let _scope = …`"]
 pub struct Scope<K: Kinds = ProfileKind> {
-    open: Live<(Ticket, K)>,
+    hold: Live<Hold>,
+    kinds: PhantomData<K>,
     thread: NotSend,
 }
 
@@ -48,22 +48,29 @@ pub struct Scope<K: Kinds = ProfileKind> {
 #[track_caller]
 pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
     let at = Location::caller();
-    Scope::new(kind, || open_ambient(K::table(), kind.index(), at))
+    let kind = kind.index();
+    Scope::new(
+        |door| current::ambient(door, K::table(), kind, at),
+        || open_ambient(K::table(), kind, at),
+    )
 }
 
 impl<K: Kinds> Scope<K> {
     #[inline(always)]
-    pub(super) fn new(kind: K, open: impl Fn() -> Ticket) -> Self {
-        Self { open: Live::new(|| (open(), kind)), thread: PhantomData }
+    pub(super) fn new(hot: impl Fn(&Door) -> Hold, slow: impl Fn() -> Hold) -> Self {
+        Self { hold: Live::new(|| either(&hot, &slow)), kinds: PhantomData, thread: PhantomData }
     }
 
     /// Stops the kind that this guard times and starts `to`, on one reading of the clock.
     #[inline]
     #[track_caller]
     pub fn switch(&mut self, to: K) {
-        if let Some((ticket, kind)) = self.open.get_mut() {
-            *ticket = switch(*ticket, K::table(), kind.index(), to.index(), Location::caller());
-            *kind = to;
+        if let Some(hold) = self.hold.get_mut() {
+            let (from, to, at) = (*hold, to.index(), Location::caller());
+            *hold = either(
+                |door| current::switch(door, from, to, at),
+                || switch(from, K::table(), to, at),
+            );
         }
     }
 }
@@ -71,66 +78,64 @@ impl<K: Kinds> Scope<K> {
 impl<K: Kinds> Drop for Scope<K> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(&(ticket, kind)) = self.open.get() {
-            close(ticket, K::table(), kind.index());
+        if let Some(&hold) = self.hold.get()
+            && !Door::with(|door| current::close(door, hold))
+        {
+            close(hold, K::table());
         }
     }
 }
 
-#[inline(never)]
-pub(super) fn open(profile: &Handle, kind: usize, at: Caller) -> Ticket {
-    sync_at_edge(|| profile.identity.kinds, kind, kind);
-    let opened = thread::update_or(
-        #[inline(always)]
-        move |ledger, call| {
-            let edge = &mut call.edge(ledger);
-            ledger.profiles.open_scope(profile.index, kind, at, edge)
-        },
-        |owner| (!owner.admit(&profile.identity)).then(|| leave_untimed(owner)),
-    );
-    opened.unwrap_or(NO_TICKET)
-}
-
-#[inline(never)]
-fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Ticket {
-    sync_at_edge(|| kinds, kind, kind);
-    let opened = thread::update_or(
-        #[inline(always)]
-        move |ledger, call| {
-            let edge = &mut call.edge(ledger);
-            ledger.profiles.open_scope(ledger.profiles.ambient(kinds)?, kind, at, edge)
-        },
-        |owner| (!owner.admit_ambient(kinds)).then(|| leave_untimed(owner)),
-    );
-    opened.unwrap_or(NO_TICKET)
-}
-
-fn leave_untimed(owner: &mut Owner) -> Ticket {
-    owner.update(|ledger, _| ledger.profiles.untimed_scopes.add(1));
-    NO_TICKET
-}
-
-#[inline(never)]
-fn close(ticket: Ticket, kinds: &KindTable, kind: usize) {
-    if ticket == NO_TICKET {
-        return;
+#[inline(always)]
+fn either(hot: impl FnOnce(&Door) -> Hold, slow: impl FnOnce() -> Hold) -> Hold {
+    match Door::with(hot) {
+        Hold::NONE => slow(),
+        opened => opened,
     }
-    sync_at_edge(|| kinds, kind, kind);
-    thread::update(
-        #[inline(always)]
-        move |ledger, call| ledger.profiles.close_scope(ticket, &mut call.edge(ledger)),
-    );
 }
 
 #[inline(never)]
-fn switch(ticket: Ticket, kinds: &KindTable, from: usize, to: usize, at: Caller) -> Ticket {
-    if ticket == NO_TICKET {
-        return ticket;
+pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
+    sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
+    let open = |owner: &mut Owner| {
+        let opened = owner.follow(Action::Scope(started), Some(at), Some(&profile.identity));
+        opened.unwrap_or_else(|_| leave_untimed(owner))
+    };
+    with_owner(open).unwrap_or(Hold::NONE)
+}
+
+#[inline(never)]
+fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
+    sync_at_edge(|| kinds, kind, kind);
+    let open = |owner: &mut Owner| loop {
+        match owner.follow(Action::Ambient(kinds, kind), Some(at), None) {
+            Ok(opened) => return opened,
+            Err(Refusal::NoProfile(_)) => owner.adopt_default(kinds),
+            Err(_) => return leave_untimed(owner),
+        }
+    };
+    with_owner(open).unwrap_or(Hold::NONE)
+}
+
+fn leave_untimed(owner: &mut Owner) -> Hold {
+    owner.restructure(|account| account.profiles.untimed_scopes += 1);
+    Hold::NONE
+}
+
+#[inline(never)]
+fn close(hold: Hold, kinds: &KindTable) {
+    if hold != Hold::NONE {
+        sync_at_edge(|| kinds, hold.kind(), hold.kind());
+        with_owner(|owner| owner.follow(Action::Close(hold), None, None));
     }
-    sync_at_edge(|| kinds, from, to);
-    let switched = thread::update(
-        #[inline(always)]
-        move |ledger, call| ledger.profiles.switch_scope(ticket, to, at, &mut call.edge(ledger)),
-    );
-    switched.unwrap_or(ticket)
+}
+
+#[inline(never)]
+fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Caller) -> Hold {
+    if hold == Hold::NONE {
+        return hold;
+    }
+    sync_at_edge(|| kinds, hold.kind(), to);
+    let switched = with_owner(|owner| owner.follow(Action::Switch(hold, to), Some(at), None));
+    switched.and_then(Result::ok).unwrap_or(hold)
 }

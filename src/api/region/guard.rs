@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::fmt::{self, Write};
 use std::marker::PhantomData;
 
-use crate::account::{NO_TICKET, Origin, Site, Ticket};
+use crate::account::{NO_TICKET, Name, Site, Source, Ticket};
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::{Inside, is_inside};
-use crate::threads::thread;
+use crate::sys::reentry::{Door, Inside, is_inside};
+use crate::threads::{current, with_owner};
 
 /// Closes its region when dropped. The macros make one.
 #[derive(Debug)]
@@ -32,7 +32,7 @@ impl Region {
     #[inline(always)]
     pub fn open(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> Self {
         Self::new(|| match name.as_str() {
-            Some(literal) => open_literal(site, id, literal),
+            Some(literal) => open_site(site).unwrap_or_else(|| learn_site(site, id, literal)),
             None => open_built(site, id, name),
         })
     }
@@ -40,40 +40,65 @@ impl Region {
     /// For `function!`, which passes the path of an item inside the function.
     #[inline(always)]
     pub fn open_function(site: &'static Site, item: &'static str) -> Self {
-        Self::new(|| open_function(site, item))
+        Self::new(|| open_site(site).unwrap_or_else(|| learn_function(site, item)))
     }
 }
 
 impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(&ticket) = self.ticket.get() {
+        if let Some(&ticket) = self.ticket.get()
+            && !Door::with(|door| close_innermost(door, ticket))
+        {
             close(ticket);
         }
     }
 }
 
-#[inline(never)]
-fn open_literal(site: &'static Site, id: Option<u32>, name: &'static str) -> Ticket {
-    open_site(site, id, move || name)
+#[inline(always)]
+fn open_site(site: &'static Site) -> Option<Ticket> {
+    #[inline(never)]
+    fn hot(door: &Door, site: &'static Site) -> Option<Ticket> {
+        current::edge(
+            door,
+            #[inline(always)]
+            |account, edge| account.regions.open_site(site, edge),
+        )
+    }
+    Door::with(|door| hot(door, site))
 }
 
 #[inline(never)]
-fn open_function(site: &'static Site, item: &'static str) -> Ticket {
-    let function = move || item.rsplit_once("::").map_or(item, |(function, _)| function);
-    open_site(site, None, move || function().trim_end_matches("::{{closure}}"))
+fn learn_function(site: &'static Site, item: &'static str) -> Ticket {
+    open_slowly(site, None, || {
+        let function = item.rsplit_once("::").map_or(item, |(function, _)| function);
+        function.trim_end_matches("::{{closure}}")
+    })
+}
+
+#[inline(never)]
+fn learn_site(site: &'static Site, id: Option<u32>, name: &'static str) -> Ticket {
+    open_slowly(site, id, || name)
 }
 
 #[inline(always)]
-fn open_site(site: &'static Site, id: Option<u32>, name: impl FnOnce() -> &'static str) -> Ticket {
-    let opened = thread::update_or(
-        #[inline(always)]
-        move |ledger, call| ledger.regions.open_site(site, &mut call.edge(ledger)),
-        move |owner| {
-            let fits = owner.restructure(|ledger| ledger.regions.add_site(site, name(), id));
-            (!fits).then(|| owner.update(|ledger, call| ledger.regions.open_untimed(call.ticket)))
-        },
-    );
+fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static str) -> Ticket {
+    let opened = with_owner(|owner| {
+        owner.edge(
+            true,
+            #[inline(always)]
+            |account, edge| account.regions.open_site(site, edge),
+            |account, edge| {
+                account.regions.learn_and_open(
+                    (Name::new(name()), id),
+                    Source::Macro(site),
+                    true,
+                    None,
+                    edge,
+                )
+            },
+        )
+    });
     opened.unwrap_or(NO_TICKET)
 }
 
@@ -92,7 +117,7 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         text.0.clear();
         // A `Display` that fails leaves the name as far as it got.
         let _ = text.write_fmt(name);
-        let ticket = open_named(&text.0, id, Origin::Macro(site), 0, None);
+        let ticket = open_named(&text.0, id, Source::Macro(site), None);
         buffer.set(text.0);
         ticket
     });
@@ -110,35 +135,70 @@ impl Write for NameBuffer {
     }
 }
 
-/// `flags` go into the region's ticket.
 #[inline(never)]
-pub(super) fn open_named(
+pub(super) fn open_named(name: &str, id: Option<u32>, source: Source, turn: Option<u64>) -> Ticket {
+    let hot = |door: &Door| open_known(door, name, source, 0);
+    Door::with(hot).unwrap_or_else(|| learn_named(name, id, source, 0, turn))
+}
+
+/// `flags` go into the region's ticket.
+#[inline(always)]
+pub(super) fn open_known(door: &Door, name: &str, source: Source, flags: Ticket) -> Option<Ticket> {
+    current::edge(
+        door,
+        #[inline(always)]
+        |account, edge| {
+            edge.ticket |= flags;
+            account.regions.open_named(Name::new(name), source, None, edge)
+        },
+    )
+}
+
+#[inline(never)]
+pub(super) fn learn_named(
     name: &str,
     id: Option<u32>,
-    origin: Origin,
+    source: Source,
     flags: Ticket,
     turn: Option<u64>,
 ) -> Ticket {
-    let opened = thread::update_or(
-        #[inline(always)]
-        move |ledger, mut call| {
-            call.ticket |= flags;
-            ledger.regions.open_named(name, origin, turn, &mut call.edge(ledger))
-        },
-        move |owner| {
-            let fits = owner.restructure(|ledger| ledger.regions.add_child(name, id));
-            (!fits).then(|| owner.update(|ledger, call| ledger.regions.open_untimed(call.ticket)))
-        },
-    );
+    let name = Name::new(name);
+    let opened = with_owner(|owner| {
+        owner.edge(
+            true,
+            |account, edge| {
+                edge.ticket |= flags;
+                account.regions.open_named(name, source, turn, edge)
+            },
+            |account, edge| {
+                edge.ticket |= flags;
+                account.regions.learn_and_open((name, id), source, false, turn, edge)
+            },
+        )
+    });
     opened.unwrap_or(NO_TICKET)
+}
+
+#[inline(never)]
+fn close_innermost(door: &Door, ticket: Ticket) -> bool {
+    current::edge(
+        door,
+        #[inline(always)]
+        |account, edge| account.regions.close(ticket, edge),
+    )
+    .is_some()
 }
 
 #[inline(never)]
 fn close(ticket: Ticket) {
     if ticket != NO_TICKET {
-        thread::update(
-            #[inline(always)]
-            move |ledger, call| ledger.regions.close(ticket, &mut call.edge(ledger)),
-        );
+        with_owner(|owner| {
+            owner.edge(
+                false,
+                #[inline(always)]
+                |account, edge| account.regions.close(ticket, edge).map(drop),
+                |account, edge| account.regions.close_with_inner(ticket, edge),
+            )
+        });
     }
 }

@@ -3,10 +3,10 @@
 use std::panic::Location;
 
 use super::guard::{Region, open_named};
-use crate::account::{NO_TICKET, Origin, Ticket};
-use crate::api::error::Caller;
+use crate::account::{Caller, NO_TICKET, Source, Ticket};
 use crate::sys::enable::Live;
-use crate::threads::thread;
+use crate::sys::reentry::Door;
+use crate::threads::{current, with_owner};
 
 /// Times a loop as the region `name`, and each of its turns as the child `iteration`.
 ///
@@ -22,7 +22,7 @@ use crate::threads::thread;
 #[track_caller]
 pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIter> {
     let (items, at) = (items.into_iter(), Location::caller());
-    let whole = Region::new(|| open_named(name, None, Origin::Call(at), 0, None));
+    let whole = Region::new(|| open_named(name, None, Source::Call(at), None));
     Iterations { turn: Region::inert(), whole, next_turn: Live::new(|| (0, at)), items }
 }
 
@@ -50,7 +50,8 @@ impl<I: Iterator> Iterator for Iterations<I> {
         if let (Some(turn), Some(&whole), Some((number, at))) =
             (self.turn.ticket.get_mut(), self.whole.ticket.get(), self.next_turn.get_mut())
         {
-            *turn = next_turn(*turn, whole, *number, at);
+            let lapped = Door::with(|door| lap(door, *turn, *number));
+            *turn = lapped.unwrap_or_else(|| next_turn(*turn, whole, *number, at));
             *number += 1;
         }
         Some(item)
@@ -65,24 +66,33 @@ impl<I: Iterator> Iterator for Iterations<I> {
 impl<I: ExactSizeIterator> ExactSizeIterator for Iterations<I> {}
 
 #[inline(never)]
-fn next_turn(turn: Ticket, whole: Ticket, number: u64, at: Caller) -> Ticket {
-    if turn != NO_TICKET {
-        let lapped = thread::update(
-            #[inline(always)]
-            move |ledger, call| ledger.regions.lap(turn, number, &mut call.edge(ledger)),
-        );
-        if let Some(Some(next)) = lapped {
-            return next;
-        }
-    }
-    first_turn(whole, number, at)
+fn lap(door: &Door, turn: Ticket, number: u64) -> Option<Ticket> {
+    current::edge(
+        door,
+        #[inline(always)]
+        |account, edge| account.regions.lap(turn, number, edge),
+    )
 }
 
-#[cold]
-fn first_turn(whole: Ticket, number: u64, at: Caller) -> Ticket {
-    // A loop that was closed from outside has no more turns.
-    match thread::update(|ledger, _| ledger.regions.is_open(whole)) {
-        Some(true) => open_named("iteration", None, Origin::Call(at), 0, Some(number)),
-        _ => NO_TICKET,
+#[inline(never)]
+fn next_turn(turn: Ticket, whole: Ticket, number: u64, at: Caller) -> Ticket {
+    let lapped = with_owner(|owner| {
+        if turn != NO_TICKET {
+            let lapped = owner.edge(
+                false,
+                |account, edge| account.regions.lap(turn, number, edge).map(Some),
+                |account, edge| {
+                    account.regions.close_with_inner(turn, edge);
+                    None
+                },
+            );
+            lapped.map_or(Ok(()), Err)?;
+        }
+        // A loop that was closed from outside has no more turns.
+        owner.update(|account| account.regions.is_open(whole)).then_some(()).ok_or(NO_TICKET)
+    });
+    match lapped {
+        Some(Ok(())) => open_named("iteration", None, Source::Call(at), Some(number)),
+        done => done.and_then(Result::err).unwrap_or(NO_TICKET),
     }
 }

@@ -9,10 +9,11 @@ use std::panic::Location;
 pub use guard::Region;
 pub use iterations::{Iterations, iterations};
 
-use crate::account::{BEGUN, Origin};
-use crate::api::error::{Caller, Error};
+use crate::account::{BEGUN, Caller, Name, Source};
+use crate::api::error::Error;
 use crate::sys::enable::ENABLED;
-use crate::threads::thread;
+use crate::sys::reentry::Door;
+use crate::threads::{current, with_owner};
 
 /// Opens a region that lasts until [`end`], for spans that no block encloses.
 ///
@@ -24,18 +25,26 @@ use crate::threads::thread;
 #[inline]
 #[track_caller]
 pub fn begin(name: &str) {
-    if ENABLED {
-        guard::open_named(name, None, Origin::Call(Location::caller()), BEGUN, None);
-    }
+    begin_at(name, None, Location::caller());
 }
 
 /// As [`begin`], with an id that picks the region's colour and its CrayPat region.
 #[inline]
 #[track_caller]
 pub fn begin_with_id(id: u32, name: &str) {
-    if ENABLED {
-        guard::open_named(name, Some(id), Origin::Call(Location::caller()), BEGUN, None);
+    begin_at(name, Some(id), Location::caller());
+}
+
+#[inline(always)]
+fn begin_at(name: &str, id: Option<u32>, at: Caller) {
+    if ENABLED && !Door::with(|door| begin_known(door, name, at)) {
+        guard::learn_named(name, id, Source::Call(at), BEGUN, None);
     }
+}
+
+#[inline(never)]
+fn begin_known(door: &Door, name: &str, at: Caller) -> bool {
+    guard::open_known(door, name, Source::Call(at), BEGUN).is_some()
 }
 
 /// Closes the region that [`begin`] opened.
@@ -46,24 +55,45 @@ pub fn begin_with_id(id: u32, name: &str) {
 #[track_caller]
 pub fn end(name: &str) -> Result<(), Error> {
     let at = Location::caller();
-    if !ENABLED || try_end(name, at) { Ok(()) } else { Err(end_error(name, at)) }
+    if !ENABLED || Door::with(|door| end_innermost(door, name, at)) {
+        Ok(())
+    } else {
+        end_slowly(name, at)
+    }
 }
 
 #[inline(never)]
-fn try_end(name: &str, at: Caller) -> bool {
-    let ended = thread::update(
+fn end_innermost(door: &Door, name: &str, at: Caller) -> bool {
+    current::edge(
+        door,
         #[inline(always)]
-        move |ledger, call| ledger.regions.end(name, Origin::Call(at), &mut call.edge(ledger)),
-    );
-    ended != Some(false)
+        |account, edge| account.regions.end(Name::new(name), Source::Call(at), edge),
+    )
+    .is_some()
+}
+
+#[inline(never)]
+fn end_slowly(text: &str, at: Caller) -> Result<(), Error> {
+    let (name, source) = (Name::new(text), Source::Call(at));
+    let ended = with_owner(|owner| {
+        owner.edge(
+            false,
+            |account, edge| account.regions.end(name, source, edge).map(Ok),
+            |account, edge| match account.regions.learn_and_end(name, source, edge) {
+                true => Ok(()),
+                false => Err(end_error(text, account.regions.innermost(), at)),
+            },
+        )
+    });
+    ended.unwrap_or(Ok(()))
 }
 
 #[cold]
-fn end_error(name: &str, at: Caller) -> Error {
+fn end_error(name: &str, innermost: Option<&str>, at: Caller) -> Error {
     let name = name.to_owned();
-    match thread::ask(|ledger| ledger.regions.innermost().map(str::to_owned)).flatten() {
+    match innermost {
         None => Error::NoOpenRegion { name, at },
         Some(open) if open == name => Error::RegionNotBegun { name, at },
-        Some(open) => Error::WrongRegion { name, open, at },
+        Some(open) => Error::WrongRegion { name, open: open.to_owned(), at },
     }
 }

@@ -9,10 +9,8 @@ mod counter;
 #[cfg(all(test, feature = "enable"))]
 pub mod scripted;
 #[cfg(all(test, feature = "enable"))]
-#[allow(unused_imports)]
 pub use scripted::{Clock, read_counter};
 #[cfg(not(all(test, feature = "enable")))]
-#[allow(unused_imports)]
 pub use {calibrated::Clock, counter::read as read_counter};
 
 use super::lock::Lazy;

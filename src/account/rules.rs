@@ -1,0 +1,224 @@
+//! The rules of the manual: what an action does to a list of open timers, or why it is refused.
+
+use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, State};
+use super::profile_sums::Effects;
+use super::profiles::Profiles;
+use super::states::{Action, NO_SLOT, Transition};
+use super::{Caller, Edge, KindTable};
+use crate::report::MAX_OPEN;
+
+/// Timers that overlap in no order make states without end. Past these, the machine begins again.
+/// They leave room to open and close as many timers as a thread may have.
+const MAX_TRANSITIONS: usize = 2 * MAX_OPEN;
+const MAX_STATES: usize = 3 * MAX_OPEN;
+
+/// Each names the kind that it is about.
+#[derive(Clone, Copy, Debug)]
+pub enum Refusal {
+    AlreadyRunning(usize, Option<Caller>),
+    NotStarted(usize),
+    /// TOTAL cannot stop while this kind runs.
+    TotalInUse(usize),
+    TooManyOpen(usize),
+    /// The thread has yet to adopt the profile, or the default one.
+    NoProfile(usize),
+}
+
+/// What the other open timers mean for one.
+#[derive(Default)]
+struct Others {
+    profile_runs: bool,
+    /// Whether its kind's interval is also TOTAL's, if that kind runs.
+    kind_shares: Option<bool>,
+    global_runs: bool,
+    global_total_runs: bool,
+}
+
+impl Profiles {
+    /// Follows the transition, which is worked out first if it is not known.
+    pub fn learn_and_follow(
+        &mut self,
+        action: Action,
+        at: Option<Caller>,
+        edge: &mut Edge<'_>,
+    ) -> Result<Hold, Refusal> {
+        if self.transitions.get(action.key(self.state())).is_none() {
+            self.learn(action)?;
+        }
+        Ok(self.follow(action, at, edge).unwrap_or(Hold::NONE))
+    }
+
+    fn learn(&mut self, action: Action) -> Result<(), Refusal> {
+        // Lists that no transition leads to are left by dropped profiles and by misuse.
+        let useful_lists = 64 + 16 * self.transitions.len() + 2 * self.lists.len(self.state());
+        if self.transitions.len() >= MAX_TRANSITIONS
+            || self.lists.count() > useful_lists.min(MAX_STATES)
+        {
+            self.begin_again();
+        }
+        let from = self.state();
+        let opening = match action {
+            Action::Start(hold) => Some((hold, true)),
+            Action::Scope(hold) => Some((hold, false)),
+            Action::Ambient(kinds, kind) => {
+                Some((self.ambient(kinds).ok_or(Refusal::NoProfile(kind))?.with_kind(kind), false))
+            }
+            Action::Close(_) | Action::Abandon(_) => None,
+            Action::Switch(hold, to) => {
+                Some((Hold::of_profile(hold.profile()).with_kind(to), hold.is_started()))
+            }
+        };
+        let mut step =
+            Transition { to: from, stops: NO_SLOT, starts: NO_SLOT, ..Transition::default() };
+        let mut effects = Effects::default();
+        let closed = action.closes();
+        if let Some(closed) = closed {
+            if !matches!(action, Action::Abandon(_)) {
+                self.check_total_is_free(closed)?;
+            }
+            self.plan_closing(closed, opening.map(|(next, _)| next), &mut step, &mut effects)?;
+        }
+        if let Some((started, is_started)) = opening {
+            self.plan_opening(started, is_started, closed, &mut step, &mut effects)?;
+        }
+        step.total.any = step.total != Default::default();
+
+        let hold = closed.unwrap_or(step.opened);
+        let index = hold.profile();
+        effects.latest = [from, step.to].map(|state| self.latest_kind(state, index));
+        effects.latest_global = [from, step.to].map(|state| self.latest_global(state));
+        let profile = self.get_mut(index).ok_or(Refusal::NoProfile(hold.kind()))?;
+        profile.effects.push((action.key(from), effects));
+        profile.has_opened = true;
+        self.transitions.insert(action.key(from), step);
+        Ok(())
+    }
+
+    /// The TOTAL that `start` started may not stop while another kind runs.
+    fn check_total_is_free(&self, hold: Hold) -> Result<(), Refusal> {
+        let is_total =
+            self.get(hold.profile()).is_some_and(|profile| profile.is_total(hold.kind()));
+        let applies = is_total && hold.is_started() && self.is_held(hold);
+        let running = applies.then(|| self.latest_kind(self.state(), hold.profile())).flatten();
+        running.map_or(Ok(()), |kind| Err(Refusal::TotalInUse(kind.into())))
+    }
+
+    /// In a switch, `next` keeps TOTAL running, unless the switch is TOTAL's own lap.
+    fn plan_closing(
+        &mut self,
+        hold: Hold,
+        next: Option<Hold>,
+        step: &mut Transition,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        let closed;
+        (step.to, closed) =
+            self.lists.without(step.to, hold).ok_or(Refusal::NotStarted(hold.kind()))?;
+        let others = self.others(step.to, &closed);
+        let total_stops = !others.profile_runs
+            && next.is_none_or(|next| closed.is_total && next.kind() == hold.kind());
+        let kind_stops = !closed.is_total && others.kind_shares.is_none();
+        if kind_stops {
+            step.stops = self.slot(hold, closed.shares && total_stops);
+        }
+        step.total.parts = kind_stops && closed.shares && !total_stops;
+        step.total.stops = total_stops && !closed.shares;
+        if step.total.parts {
+            self.total_slot(hold);
+        }
+        effects.stops_global = others.globals_of(&closed, total_stops);
+        Ok(())
+    }
+
+    fn plan_opening(
+        &mut self,
+        started: Hold,
+        is_started: bool,
+        closed: Option<Hold>,
+        step: &mut Transition,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        let kind = started.kind();
+        let profile = self.get(started.profile()).ok_or(Refusal::NoProfile(kind))?;
+        let mut opened = self.describe(profile, started);
+        if self.lists.len(step.to) >= MAX_OPEN {
+            return Err(Refusal::TooManyOpen(kind));
+        }
+        let others = self.others(step.to, &opened);
+        // TOTAL may run already, as long as `start` did not start it.
+        let runs = match opened.is_total {
+            true => (is_started && self.is_held(started)).then_some(true),
+            false => others.kind_shares,
+        };
+        if let Some(shared) = runs.filter(|_| is_started && closed != Some(started)) {
+            let slot = self.slot(started, shared);
+            return Err(Refusal::AlreadyRunning(kind, self.slots[slot as usize].caller.0.get()));
+        }
+        let total_starts = !others.profile_runs && (closed.is_none() || step.total.stops);
+        opened.shares = !opened.is_total && others.kind_shares.unwrap_or(total_starts);
+        if opened.is_total {
+            // TOTAL's second slot only remembers who started it.
+            step.starts = if is_started { self.slot(started, true) } else { NO_SLOT };
+            step.total.starts = total_starts;
+            self.total_slot(started);
+        } else if others.kind_shares.is_none() {
+            step.starts = self.slot(started, opened.shares);
+        }
+        effects.starts_global = others.globals_of(&opened, total_starts);
+        opened.hold = if is_started { started } else { self.lists.scope(step.to, started) };
+        (step.opened, step.to) = (opened.hold, self.lists.with(step.to, opened));
+        Ok(())
+    }
+
+    fn others(&self, state: State, timer: &OpenTimer) -> Others {
+        // Knowing what cannot be found keeps leaked guards from making each search a long one.
+        let is_unused = self.get(timer.hold.profile()).is_none_or(|profile| !profile.has_opened);
+        let mut others = Others::default();
+        for open in self.lists.timers(state) {
+            if open.hold.profile() == timer.hold.profile() {
+                others.profile_runs = true;
+                if open.hold.kind() == timer.hold.kind() {
+                    others.kind_shares = Some(open.shares);
+                    return Others { global_runs: true, global_total_runs: true, ..others };
+                }
+            }
+            others.global_runs |= open.global == timer.global;
+            others.global_total_runs |= open.is_in_global_total;
+            if is_unused && others.global_runs && others.global_total_runs {
+                break;
+            }
+        }
+        others
+    }
+
+    /// The kind that earns the profile's self time.
+    pub(super) fn latest_kind(&self, state: State, profile: usize) -> Option<u16> {
+        let mut open = self.timers_of(state, profile);
+        open.find(|open| !open.is_total).map(|open| open.hold.kind() as u16)
+    }
+
+    /// The global timer that earns self time.
+    pub(super) fn latest_global(&self, state: State) -> u32 {
+        let mut globals = self.lists.timers(state).map(|open| open.global);
+        globals.find(|&global| global != GLOBAL_TOTAL).unwrap_or(GLOBAL_TOTAL)
+    }
+
+    /// The profile of the latest open timer of this enum, or else the enum's default profile.
+    fn ambient(&self, kinds: &KindTable) -> Option<Hold> {
+        let family = self.family(kinds)?;
+        let latest = self.lists.timers(self.state()).find(|open| open.family as usize == family);
+        let profile =
+            latest.map(|open| open.hold.profile()).or(self.families[family].default_profile);
+        profile.map(Hold::of_profile)
+    }
+}
+
+impl Others {
+    /// The global timers that `timer` alone keeps running. TOTAL's is one only if the profile's
+    /// own TOTAL starts or stops.
+    fn globals_of(&self, timer: &OpenTimer, with_total: bool) -> [Option<u32>; 2] {
+        let has_total = with_total && timer.is_in_global_total && !self.global_total_runs;
+        let has_kind = timer.global != GLOBAL_TOTAL && !self.global_runs;
+        [has_kind.then_some(timer.global), has_total.then_some(GLOBAL_TOTAL)]
+    }
+}

@@ -1,0 +1,65 @@
+//! One thread's time, which never goes back, though the clock may.
+
+use super::word::Word;
+use crate::sys::clock::{self, Ticks};
+
+/// A smaller step back is the skew between two cores, and is waited out.
+const JUMP_NANOS: u64 = 1_000_000;
+
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub struct Time {
+    pub latest: Word,
+    /// Added to each reading: how far the clock has jumped back.
+    offset: Word,
+    pub jumps: Word,
+    pub born: Ticks,
+}
+
+impl Time {
+    pub fn new(reading: Ticks) -> Self {
+        Self {
+            latest: Word::new(reading),
+            offset: Word::new(0),
+            jumps: Word::new(0),
+            born: reading,
+        }
+    }
+
+    /// `None` if the clock has gone back.
+    #[inline(always)]
+    pub fn advance(&self, reading: Ticks) -> Option<Ticks> {
+        let now = reading.wrapping_add(self.offset.get());
+        (now >= self.latest.get()).then(|| {
+            self.latest.set(now);
+            now
+        })
+    }
+
+    /// For a reading that was taken after the latest. After a jump, time goes on from that one.
+    #[inline]
+    pub fn advance_to_present(&self, reading: Ticks) -> Ticks {
+        self.advance(reading).unwrap_or_else(|| {
+            let behind = self.latest.get() - reading.wrapping_add(self.offset.get());
+            if clock::nanos(behind) >= JUMP_NANOS {
+                self.offset.add(behind);
+                self.jumps.add(1);
+            }
+            self.latest.get()
+        })
+    }
+
+    /// For a reading that may be older than the latest.
+    pub fn advance_to_past(&self, reading: Ticks) -> Ticks {
+        self.advance(reading).unwrap_or(self.latest.get())
+    }
+
+    pub fn is_ahead_of(&self, reading: Ticks) -> bool {
+        reading.wrapping_add(self.offset.get()) < self.latest.get()
+    }
+
+    /// What [`advance_to_past`](Self::advance_to_past) would give.
+    pub fn at(&self, reading: Ticks) -> Ticks {
+        reading.wrapping_add(self.offset.get()).max(self.latest.get())
+    }
+}

@@ -1,0 +1,126 @@
+//! The table in which kinds and regions look up what an action does in a state.
+//!
+//! A hit takes ten instructions and one cache line. `hashbrown` takes three times as many, and two.
+
+/// The state and the action. The first word is below [`REMOVED`].
+pub type Key = [u64; 2];
+
+const VACANT: u64 = u64::MAX;
+const REMOVED: u64 = u64::MAX - 1;
+const SMALLEST: usize = 16;
+
+#[derive(Clone, Debug)]
+#[repr(C)]
+struct Entry<T, Alignment> {
+    key: Key,
+    value: T,
+    _alignment: [Alignment; 0],
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub struct CacheLine;
+
+/// Open addressing with linear probing. It is never more than half full.
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub struct Transitions<T, Alignment = ()> {
+    entries: Box<[Entry<T, Alignment>]>,
+    len: usize,
+    removed: usize,
+}
+
+impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
+    fn default() -> Self {
+        Self::with_entries(SMALLEST)
+    }
+}
+
+impl<T: Default, Alignment> Transitions<T, Alignment> {
+    fn with_entries(entries: usize) -> Self {
+        let vacant = |_| Entry { key: [VACANT; 2], value: T::default(), _alignment: [] };
+        Self { entries: (0..entries).map(vacant).collect(), len: 0, removed: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<&T> {
+        self.find(key, |_| true)
+    }
+
+    /// For keys that are hashes, and so may stand for several values.
+    #[inline(always)]
+    pub fn find(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<&T> {
+        let mut at = self.home(key);
+        loop {
+            // SAFETY: `home` and `after` give indices below the length, which is never zero.
+            let entry = unsafe { self.entries.get_unchecked(at) };
+            if entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value) {
+                return Some(&entry.value);
+            }
+            if entry.key[0] == VACANT {
+                return None;
+            }
+            at = self.after(at);
+        }
+    }
+
+    pub fn insert(&mut self, key: Key, value: T) {
+        if 2 * (self.len + self.removed) >= self.entries.len() {
+            let entries = (3 * self.len).next_power_of_two().max(SMALLEST);
+            let old = std::mem::replace(self, Self::with_entries(entries));
+            for entry in old.entries.into_iter().filter(|entry| entry.key[0] < REMOVED) {
+                self.insert(entry.key, entry.value);
+            }
+        }
+        let at = self.probe(key, |found| found[0] >= REMOVED);
+        self.removed -= usize::from(self.entries[at].key[0] == REMOVED);
+        self.entries[at] = Entry { key, value, _alignment: [] };
+        self.len += 1;
+    }
+
+    pub fn remove(&mut self, key: Key) {
+        let at = self.probe(key, |found| found == key || found[0] == VACANT);
+        if self.entries[at].key == key {
+            self.entries[at].key[0] = REMOVED;
+            (self.len, self.removed) = (self.len - 1, self.removed + 1);
+        }
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(Key) -> bool) {
+        for entry in
+            self.entries.iter_mut().filter(|entry| entry.key[0] < REMOVED && !keeps(entry.key))
+        {
+            entry.key[0] = REMOVED;
+            (self.len, self.removed) = (self.len - 1, self.removed + 1);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.iter_mut().for_each(|entry| entry.key[0] = VACANT);
+        (self.len, self.removed) = (0, 0);
+    }
+
+    fn probe(&self, key: Key, stops: impl Fn(Key) -> bool) -> usize {
+        let mut at = self.home(key);
+        while !stops(self.entries[at].key) {
+            at = self.after(at);
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn home(&self, [state, action]: Key) -> usize {
+        const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+        let hash = state.wrapping_mul(GOLDEN).wrapping_add(action).wrapping_mul(GOLDEN);
+        ((u128::from(hash) * self.entries.len() as u128) >> u64::BITS) as usize
+    }
+
+    #[inline(always)]
+    fn after(&self, at: usize) -> usize {
+        (at + 1) & (self.entries.len() - 1)
+    }
+}
