@@ -7,7 +7,7 @@ mod seqlock;
 mod sync {
     pub use loom::cell::UnsafeCell;
     pub use loom::sync::MutexGuard as Guard;
-    pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
+    pub use loom::sync::atomic::{AtomicU64, fence};
 
     pub fn wait_for_writer(_: &mut u32) -> bool {
         loom::thread::yield_now();
@@ -53,7 +53,7 @@ fn increment(pair: &Pair) {
     }
     // SAFETY: only the main thread writes.
     unsafe {
-        pair.update(|words, _| {
+        pair.update(|words| {
             words.iter().for_each(|word| word.store(word.load(Relaxed) + 1, Relaxed))
         })
     }

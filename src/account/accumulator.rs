@@ -32,15 +32,15 @@ impl Accumulator {
     /// The caller sees to it that `now` is not before the start.
     #[inline(always)]
     pub fn stop(&self, now: Ticks) -> Ticks {
-        let interval = now.wrapping_sub(self.started.get());
+        let interval = now.wrapping_sub(self.started.own());
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
         self.squares.add(u128::from(interval) * u128::from(interval));
-        if interval < self.min.get() {
+        if interval < self.min.own() {
             self.min.set(interval);
         }
-        if interval > self.max.get() {
+        if interval > self.max.own() {
             self.max.set(interval);
         }
         interval

@@ -20,9 +20,11 @@ const ROOT: usize = 0;
 const UNTIMED: usize = 1;
 /// In place of a node, for a site whose crate is skipped.
 const SKIPPED: u32 = u32::MAX;
-/// In place of a parent in a key: the rest of the key is a name's hash, or a source's address.
-const BY_NAME: u64 = 1 << 32;
-const SOURCES: u64 = 2 << 32;
+/// Marks in a key: its second word is a name's hash, or a source that may be skipped.
+const BY_NAME: u64 = 1;
+const SOURCES: u64 = 2;
+/// Past the bits in which a program's sites differ.
+const PARENT_SHIFT: u32 = 28;
 
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
@@ -42,6 +44,8 @@ struct Node {
 #[repr(C)]
 pub struct CallTree {
     current: Word,
+    /// The latest that was given out.
+    ticket: Word,
     nodes: Vec<Node>,
     children: Private<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
@@ -56,11 +60,12 @@ impl Default for CallTree {
     fn default() -> Self {
         // No guard has this ticket, and `begin` did not open it.
         let never_closed = || Node { ticket: Word::new(Ticket::MAX - BEGUN), ..Node::default() };
-        let (current, children, skipped) = Default::default();
+        let (current, ticket, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
         let nodes = vec![never_closed(), never_closed()];
         Self {
             current,
+            ticket,
             nodes,
             children,
             skipped,
@@ -76,7 +81,7 @@ impl CallTree {
     #[inline(always)]
     pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
         let child = *self.children.0.get(self.site_key(site))?;
-        Some(self.enter(child as usize, None, edge))
+        Some(self.enter(child as usize, 0, None, edge))
     }
 
     #[inline(always)]
@@ -84,27 +89,28 @@ impl CallTree {
         &self,
         name: Name<'_>,
         source: Source,
+        flags: Ticket,
         turn: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Option<Ticket> {
         if self.skips(source)? {
             return Some(NO_TICKET);
         }
-        Some(self.enter(self.child(name)?, turn, edge))
+        Some(self.enter(self.child(name)?, flags, turn, edge))
     }
 
     /// Closes the innermost region, if it has this ticket. Returns its node.
     #[inline(always)]
     pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
-        let index = self.current.index();
-        self.leave(self.nodes.get(index).filter(|node| node.ticket.get() == ticket)?, edge);
+        let index = self.current.own() as usize;
+        self.leave(self.nodes.get(index).filter(|node| node.ticket.own() == ticket)?, edge);
         Some(index)
     }
 
     /// Ends one turn of a loop and begins the next.
     #[inline(always)]
     pub fn lap(&self, ticket: Ticket, turn: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        Some(self.enter(self.close(ticket, edge)?, Some(turn), edge))
+        Some(self.enter(self.close(ticket, edge)?, 0, Some(turn), edge))
     }
 
     /// Closes the innermost region, if `begin` opened it with this name.
@@ -119,21 +125,29 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn enter(&self, index: usize, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
+    fn enter(&self, index: usize, flags: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
         let Some(node) = self.nodes.get(index) else { return NO_TICKET };
         node.intervals.start(edge.now);
-        node.ticket.set(edge.ticket);
+        let ticket = self.next_ticket() | flags;
+        node.ticket.set(ticket);
         self.current.set(index as u64);
         let label = || Label::of(node.name.to_string(), Subject::Region { id: node.id });
-        edge.opened(edge.ticket, turn, &node.label, label);
-        edge.ticket
+        edge.opened(ticket, turn, &node.label, label);
+        ticket
+    }
+
+    #[inline(always)]
+    fn next_ticket(&self) -> Ticket {
+        let ticket = self.ticket.own() + 2;
+        self.ticket.set(ticket);
+        ticket
     }
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) {
-        self.current.set(node.parent.get());
+        self.current.set(node.parent.own());
         node.intervals.stop(edge.now);
-        edge.closed(node.ticket.get());
+        edge.closed(node.ticket.own());
     }
 
     /// `None` if that has yet to be decided for this source.
@@ -147,20 +161,23 @@ impl CallTree {
 
     #[inline(always)]
     fn site_key(&self, site: &'static Site) -> Key {
-        [self.current.get(), Source::Macro(site).address()]
+        [self.current.own() << PARENT_SHIFT, Source::Macro(site).address()]
     }
 
     #[inline(always)]
     fn name_key(&self, name: Name<'_>) -> Key {
-        [BY_NAME | self.current.get(), name.hash()]
+        [BY_NAME | self.current.own() << PARENT_SHIFT, name.hash()]
     }
 
     #[inline(always)]
     fn child(&self, name: Name<'_>) -> Option<usize> {
-        let is_it = |&node: &u32| {
-            self.nodes.get(node as usize).is_some_and(|node| name.is(node.ends, &node.name))
-        };
-        Some(*self.children.0.find(self.name_key(name), is_it)? as usize)
+        Some(*self.children.0.find(
+            self.name_key(name),
+            #[inline(always)]
+            |&node: &u32| {
+                self.nodes.get(node as usize).is_some_and(|node| name.is(node.ends, &node.name))
+            },
+        )? as usize)
     }
 }
 
@@ -173,18 +190,19 @@ impl CallTree {
         (name, id): (Name<'_>, Option<u32>),
         source: Source,
         is_literal: bool,
+        flags: Ticket,
         turn: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Ticket {
         let child =
             if self.decide(source) { Some(SKIPPED as usize) } else { self.add_child(name, id) };
-        let Some(child) = child else { return self.open_untimed(edge.ticket) };
+        let Some(child) = child else { return self.open_untimed(self.next_ticket()) };
         if let (true, Source::Macro(site)) = (is_literal, source)
             && self.children.0.get(self.site_key(site)).is_none()
         {
             self.children.0.insert(self.site_key(site), child as u32);
         }
-        self.enter(child, turn, edge)
+        self.enter(child, flags, turn, edge)
     }
 
     /// Whether the source's crate is skipped, which is worked out once for each.
@@ -224,7 +242,7 @@ impl CallTree {
     /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
     fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
         if self.untimed_depth == 0 {
-            self.untimed_from = ticket & !BEGUN;
+            self.untimed_from = ticket;
             self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
         }
         self.untimed_depth += 1;
@@ -309,13 +327,11 @@ impl CallTree {
         let old = std::mem::take(self);
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
             if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
-                self.enter(
-                    child,
-                    None,
-                    &mut Edge { ticket: open.ticket.get(), ..Edge::unheard(now) },
-                );
+                self.enter(child, 0, None, &mut Edge::unheard(now));
+                self.nodes[child].ticket = open.ticket.clone();
             }
         }
+        self.ticket = old.ticket;
         if old.untimed_depth > 0 {
             self.open_untimed(old.untimed_from);
         }

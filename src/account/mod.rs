@@ -13,6 +13,7 @@ mod profile_sums;
 mod profiles;
 mod rules;
 mod site;
+mod slots;
 mod states;
 mod time;
 mod transitions;
@@ -28,7 +29,7 @@ pub use open_timers::Hold;
 pub use profiles::{Identity, KindTimer, Profiles};
 pub use rules::Refusal;
 pub use site::{Caller, Site, Skipped, Source};
-pub use states::Action;
+pub use states::{Action, Verb};
 use time::Time;
 use word::Private;
 
@@ -53,14 +54,12 @@ pub trait Listener {
 /// One reading of the clock, and what goes with it.
 pub struct Edge<'a> {
     pub now: Ticks,
-    /// For a region that opens at this edge.
-    pub ticket: Ticket,
     pub listener: Option<&'a mut (dyn Listener + 'static)>,
 }
 
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
-        Self { now, ticket: NO_TICKET, listener: None }
+        Self { now, listener: None }
     }
 
     #[inline(always)]
@@ -110,6 +109,15 @@ impl Account {
         Self { time: Time::new(reading), profiles, regions, was_interrupted: false }
     }
 
+    #[inline(always)]
+    pub fn edge<'a>(
+        &self,
+        now: Ticks,
+        listener: Option<&'a mut (dyn Listener + 'static)>,
+    ) -> Edge<'a> {
+        Edge { now, listener }
+    }
+
     /// Makes a change as of the `reading` at which it was asked for.
     pub fn apply(
         &mut self,
@@ -126,7 +134,7 @@ impl Account {
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
-                self.profiles.abandon(profile, &mut Edge { now, ticket: NO_TICKET, listener });
+                self.profiles.abandon(profile, &mut Edge { now, listener });
             }
         }
     }

@@ -48,6 +48,11 @@ impl Hold {
         self.0
     }
 
+    #[inline(always)]
+    pub(super) fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     /// The top bit keeps it apart from those of regions.
     #[inline(always)]
     pub(super) fn ticket(self) -> Ticket {
@@ -77,15 +82,22 @@ pub struct OpenTimer {
 pub struct State(u32);
 
 impl State {
-    /// Far more than a thread's lists ever take.
-    pub const BITS: u32 = 24;
+    /// Below these bits, a key has its verb, and a hold the usual kinds.
+    pub const SHIFT: u32 = 9;
+
+    fn new(list: usize) -> Self {
+        Self((list as u32) << Self::SHIFT)
+    }
+
+    fn list(self) -> usize {
+        (self.0 >> Self::SHIFT) as usize
+    }
 
     #[inline(always)]
     pub fn bits(self) -> u64 {
         self.0.into()
     }
 
-    #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
         Self(bits as u32)
     }
@@ -134,9 +146,9 @@ impl Lists {
 
     pub fn with(&mut self, before: State, latest: OpenTimer) -> State {
         let (new, List { len, highest_number, .. }) = (self.lists.len(), *self.list(before));
-        let known = self.longer.entry((before, latest.hold)).or_insert(State(new as u32));
-        if self.lists.get(known.0 as usize).is_none_or(|list| list.latest != latest) {
-            *known = State(new as u32);
+        let known = self.longer.entry((before, latest.hold)).or_insert(State::new(new));
+        if self.lists.get(known.list()).is_none_or(|list| list.latest != latest) {
+            *known = State::new(new);
             let highest_number = highest_number.max(latest.hold.number());
             self.lists.push(List { latest, before, len: len + 1, highest_number });
         }
@@ -185,6 +197,6 @@ impl Lists {
     }
 
     fn list(&self, state: State) -> &List {
-        &self.lists[state.0 as usize]
+        &self.lists[state.list()]
     }
 }

@@ -4,10 +4,13 @@
 //! transition always ends and begins the same few times, so its one sum of moments serves them
 //! all. Sums wrap, and their differences are exact.
 
+use std::cmp::Reverse;
+
 use super::accumulator::Intervals;
 use super::open_timers::GLOBAL_TOTAL;
 use super::profiles::{KindTimer, Profile, Profiles};
-use super::states::{Slot, Transition};
+use super::slots::Slot;
+use super::states::Transition;
 use super::time::Time;
 use crate::report::{GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
@@ -164,15 +167,21 @@ impl Profiles {
         let (total, timer) = (profile.timers.len() - 1, &profile.timers[kind]);
         let sharing =
             if kind == total { &profile.timers[..total] } else { std::slice::from_ref(timer) };
-        let slots = sharing.iter().map(|timer| timer.shared).chain([timer.own]);
-        slots.filter_map(|slot| self.slots.get(slot as usize))
+        let slots = sharing.iter().map(|timer| timer.own.shared()).chain([timer.own]);
+        slots.filter(|slot| slot.is_some()).map(|slot| &self.slots[slot])
     }
 
     /// The length of the kind's last finished interval.
     pub fn last(&self, index: usize, kind: usize) -> Option<Ticks> {
         let stopped =
             self.slots_of(self.get(index)?, kind).filter(|slot| slot.intervals.count() > 0);
-        Some(stopped.max_by_key(|slot| slot.stopped_at.get())?.intervals.last())
+        // Of two that stopped at one tick, the later had no length.
+        Some(
+            stopped
+                .max_by_key(|slot| (slot.stopped_at.get(), Reverse(slot.intervals.last())))?
+                .intervals
+                .last(),
+        )
     }
 
     /// By kind, the slot of the interval that is open.
@@ -180,11 +189,11 @@ impl Profiles {
         let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
         for open in self.timers_of(self.state(), profile.identity.index) {
             let timer = &profile.timers[open.hold.kind()];
-            let slot = self.slots.get(if open.shares { timer.shared } else { timer.own } as usize);
+            let slot = Some(&self.slots[timer.own.shared_if(open.shares)]);
             if !open.is_total {
                 running[open.hold.kind()] = slot;
             }
-            let own_total = self.slots.get(profile.total().own as usize);
+            let own_total = Some(&self.slots[profile.total().own]);
             running[total] = if open.shares { slot } else { running[total].or(own_total) };
         }
         running

@@ -6,7 +6,8 @@ use hashbrown::HashSet;
 
 use super::open_timers::{GLOBAL_TOTAL, Hold, Lists, OpenTimer, State};
 use super::profile_sums::{Effects, GlobalTimer};
-use super::states::{Action, NO_SLOT, Slot, Transition};
+use super::slots::{SlotId, Slots};
+use super::states::{Action, Transition, Verb};
 use super::transitions::{CacheLine, Key, Transitions};
 use super::word::{WideWord, Word};
 use super::{Edge, KindTable, LabelCache};
@@ -37,12 +38,9 @@ impl Identity {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct KindTimer {
-    /// The slots of its intervals, made at their first use: those that were only its own, and
-    /// those that were TOTAL's too.
-    pub(super) own: u32,
-    pub(super) shared: u32,
+    pub(super) own: SlotId,
     /// What the transitions do not hold. It wraps.
     pub(super) self_time: Ticks,
     pub(super) label: LabelCache,
@@ -50,16 +48,9 @@ pub struct KindTimer {
     pub bytes: WideWord,
 }
 
-impl Default for KindTimer {
-    fn default() -> Self {
-        let (self_time, label, flops, bytes) = Default::default();
-        Self { own: NO_SLOT, shared: NO_SLOT, self_time, label, flops, bytes }
-    }
-}
-
 impl KindTimer {
     pub(super) fn is_used(&self) -> bool {
-        self.own & self.shared != NO_SLOT || self.flops.get() | self.bytes.get() != 0
+        self.own.is_some() || self.flops.get() | self.bytes.get() != 0
     }
 }
 
@@ -84,16 +75,15 @@ impl Profile {
         kind + 1 == self.timers.len()
     }
 
-    fn slots(&self) -> impl Iterator<Item = usize> {
-        let slots = self.timers.iter().flat_map(|timer| [timer.own, timer.shared]);
-        slots.filter(|&slot| slot != NO_SLOT).map(|slot| slot as usize)
+    fn slots(&self) -> impl Iterator<Item = SlotId> {
+        self.timers.iter().map(|timer| timer.own).filter(|slot| slot.is_some())
     }
 }
 
 /// What a thread remembers of one enum of kinds.
 #[derive(Clone, Debug)]
 pub(super) struct Family {
-    kinds: &'static KindTable,
+    pub kinds: &'static KindTable,
     globals: Vec<u32>,
     pub default_profile: Option<usize>,
 }
@@ -103,13 +93,12 @@ pub(super) struct Family {
 #[repr(C)]
 pub struct Profiles {
     pub(super) state: Word,
-    pub(super) slots: Vec<Slot>,
     pub(super) transitions: Transitions<Transition, CacheLine>,
+    pub(super) slots: Slots,
     pub(super) lists: Lists,
     pub(super) profiles: Vec<Option<Box<Profile>>>,
     pub(super) globals: Vec<GlobalTimer>,
     pub(super) families: Vec<Family>,
-    free_slots: Vec<u32>,
     /// Dropped profiles that a guard kept running, and the number of them at which to look again.
     orphans: Vec<usize>,
     sweep_at: usize,
@@ -194,7 +183,7 @@ impl Profiles {
         }
     }
 
-    pub(super) fn family(&self, kinds: &KindTable) -> Option<usize> {
+    fn family(&self, kinds: &KindTable) -> Option<usize> {
         self.families.iter().position(|family| std::ptr::eq(family.kinds, kinds))
     }
 
@@ -230,25 +219,21 @@ impl Profiles {
         }
     }
 
-    /// One of the two slots of the hold's kind, which is made if need be.
-    pub(super) fn slot(&mut self, hold: Hold, shared: bool) -> u32 {
-        let Self { profiles, slots, free_slots, .. } = self;
-        let Some(Some(profile)) = profiles.get_mut(hold.profile()) else { return NO_SLOT };
-        let timer = &mut profile.timers[hold.kind()];
-        let slot = if shared { &mut timer.shared } else { &mut timer.own };
-        if *slot == NO_SLOT {
-            *slot = free_slots.pop().unwrap_or_else(|| {
-                slots.push(Slot::default());
-                slots.len() as u32 - 1
-            });
+    /// The own slot of the hold's kind, which is made if need be.
+    pub(super) fn slot(&mut self, hold: Hold) -> SlotId {
+        let Some(Some(profile)) = self.profiles.get_mut(hold.profile()) else {
+            return SlotId::default();
+        };
+        let slot = &mut profile.timers[hold.kind()].own;
+        if !slot.is_some() {
+            *slot = self.slots.new_pair();
         }
         *slot
     }
 
-    pub(super) fn total_slot(&mut self, hold: Hold) {
-        if let Some(total) = self.get(hold.profile()).map(|profile| profile.timers.len() - 1) {
-            self.slot(Hold::of_profile(hold.profile()).with_kind(total), false);
-        }
+    pub(super) fn total_slot(&mut self, hold: Hold) -> SlotId {
+        let total = self.get(hold.profile()).map_or(0, |profile| profile.timers.len() - 1);
+        self.slot(Hold::of_profile(hold.profile()).with_kind(total))
     }
 
     /// Folds the transitions into flat sums, and forgets them and the states.
@@ -286,7 +271,7 @@ impl Profiles {
 
     fn force_close(&mut self, hold: Hold, edge: &mut Edge<'_>) {
         // An open hold cannot be refused.
-        let _ = self.learn_and_follow(Action::Abandon(hold), None, edge);
+        let _ = self.learn_and_follow(Action::new(Verb::Abandon, hold), None, edge);
     }
 
     fn retire(&mut self, profile: usize, now: Ticks) {
@@ -303,10 +288,7 @@ impl Profiles {
         self.fold(profile);
         keys.into_iter().for_each(|key| self.transitions.remove(key));
         let Some(profile) = self.profiles[profile].take() else { return };
-        for slot in profile.slots() {
-            self.slots[slot].intervals.reset(0);
-            self.free_slots.push(slot as u32);
-        }
+        profile.slots().for_each(|slot| self.slots.free_pair(slot));
     }
 
     pub(super) fn reset_one(&mut self, profile: usize, now: Ticks) {
@@ -326,7 +308,7 @@ impl Profiles {
     fn empty(&mut self, index: usize, now: Ticks) {
         let self_times = self.self_times(index, now);
         let Some(Some(profile)) = self.profiles.get_mut(index) else { return };
-        profile.slots().for_each(|slot| self.slots[slot].intervals.reset(now));
+        profile.slots().for_each(|slot| self.slots.reset_pair(slot, now));
         for (timer, self_time) in profile.timers.iter_mut().zip(self_times) {
             timer.self_time = timer.self_time.wrapping_sub(self_time);
             (timer.flops, timer.bytes) = Default::default();

@@ -3,8 +3,8 @@
 use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, State};
 use super::profile_sums::Effects;
 use super::profiles::Profiles;
-use super::states::{Action, NO_SLOT, Transition};
-use super::{Caller, Edge, KindTable};
+use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
+use super::{Caller, Edge};
 use crate::report::MAX_OPEN;
 
 /// Timers that overlap in no order make states without end. Past these, the machine begins again.
@@ -42,10 +42,11 @@ impl Profiles {
         at: Option<Caller>,
         edge: &mut Edge<'_>,
     ) -> Result<Hold, Refusal> {
-        if self.transitions.get(action.key(self.state())).is_none() {
-            self.learn(action)?;
+        if let Some(hold) = self.follow_any(action, at, edge) {
+            return Ok(hold);
         }
-        Ok(self.follow(action, at, edge).unwrap_or(Hold::NONE))
+        self.learn(action)?;
+        Ok(self.follow_any(action, at, edge).unwrap_or(Hold::NONE))
     }
 
     fn learn(&mut self, action: Action) -> Result<(), Refusal> {
@@ -56,41 +57,45 @@ impl Profiles {
         {
             self.begin_again();
         }
-        let from = self.state();
-        let opening = match action {
-            Action::Start(hold) => Some((hold, true)),
-            Action::Scope(hold) => Some((hold, false)),
-            Action::Ambient(kinds, kind) => {
-                Some((self.ambient(kinds).ok_or(Refusal::NoProfile(kind))?.with_kind(kind), false))
-            }
-            Action::Close(_) | Action::Abandon(_) => None,
-            Action::Switch(hold, to) => {
-                Some((Hold::of_profile(hold.profile()).with_kind(to), hold.is_started()))
+        let (from, verb, hold, kind) = (self.state(), action.verb(), action.hold(), action.kind());
+        let opening = match verb {
+            Verb::Start | Verb::Scope => Some((hold, verb == Verb::Start)),
+            Verb::Ambient => Some((
+                self.ambient(hold.bits()).ok_or(Refusal::NoProfile(kind))?.with_kind(kind),
+                false,
+            )),
+            Verb::Close | Verb::Abandon => None,
+            Verb::Switch => {
+                Some((Hold::of_profile(hold.profile()).with_kind(kind), hold.is_started()))
             }
         };
-        let mut step =
-            Transition { to: from, stops: NO_SLOT, starts: NO_SLOT, ..Transition::default() };
-        let mut effects = Effects::default();
-        let closed = action.closes();
-        if let Some(closed) = closed {
-            if !matches!(action, Action::Abandon(_)) {
-                self.check_total_is_free(closed)?;
+        let (mut step, mut effects) =
+            (Transition { to: from, hold, ..Transition::default() }, Effects::default());
+        if action.closes() {
+            if verb != Verb::Abandon {
+                self.check_total_is_free(hold)?;
             }
-            self.plan_closing(closed, opening.map(|(next, _)| next), &mut step, &mut effects)?;
+            self.plan_closing(hold, opening.map(|(next, _)| next), &mut step, &mut effects)?;
         }
         if let Some((started, is_started)) = opening {
-            self.plan_opening(started, is_started, closed, &mut step, &mut effects)?;
+            self.plan_opening(
+                started,
+                is_started,
+                action.closes().then_some(hold),
+                &mut step,
+                &mut effects,
+            )?;
         }
-        step.total.any = step.total != Default::default();
 
-        let hold = closed.unwrap_or(step.opened);
-        let index = hold.profile();
+        let index = step.hold.profile();
         effects.latest = [from, step.to].map(|state| self.latest_kind(state, index));
         effects.latest_global = [from, step.to].map(|state| self.latest_global(state));
-        let profile = self.get_mut(index).ok_or(Refusal::NoProfile(hold.kind()))?;
-        profile.effects.push((action.key(from), effects));
+        let key = action
+            .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
+        let profile = self.get_mut(index).ok_or(Refusal::NoProfile(kind))?;
+        profile.effects.push((key, effects));
         profile.has_opened = true;
-        self.transitions.insert(action.key(from), step);
+        self.transitions.insert(key, step);
         Ok(())
     }
 
@@ -119,10 +124,13 @@ impl Profiles {
             && next.is_none_or(|next| closed.is_total && next.kind() == hold.kind());
         let kind_stops = !closed.is_total && others.kind_shares.is_none();
         if kind_stops {
-            step.stops = self.slot(hold, closed.shares && total_stops);
+            step.stops = self.slot(hold).shared_if(closed.shares && total_stops);
         }
         step.total.parts = kind_stops && closed.shares && !total_stops;
         step.total.stops = total_stops && !closed.shares;
+        if closed.is_total && total_stops && next.is_none() {
+            (step.stops, step.total.stops) = (self.slot(hold), false);
+        }
         if step.total.parts {
             self.total_slot(hold);
         }
@@ -151,22 +159,22 @@ impl Profiles {
             false => others.kind_shares,
         };
         if let Some(shared) = runs.filter(|_| is_started && closed != Some(started)) {
-            let slot = self.slot(started, shared);
-            return Err(Refusal::AlreadyRunning(kind, self.slots[slot as usize].caller.0.get()));
+            let slot = self.slot(started).shared_if(shared);
+            return Err(Refusal::AlreadyRunning(kind, self.slots[slot].caller.0.get()));
         }
         let total_starts = !others.profile_runs && (closed.is_none() || step.total.stops);
         opened.shares = !opened.is_total && others.kind_shares.unwrap_or(total_starts);
-        if opened.is_total {
+        if opened.is_total && is_started {
             // TOTAL's second slot only remembers who started it.
-            step.starts = if is_started { self.slot(started, true) } else { NO_SLOT };
-            step.total.starts = total_starts;
-            self.total_slot(started);
-        } else if others.kind_shares.is_none() {
-            step.starts = self.slot(started, opened.shares);
+            (step.starts, step.total.starts) = (self.slot(started).shared(), total_starts);
+        } else if opened.is_total && total_starts {
+            step.starts = self.slot(started);
+        } else if !opened.is_total && others.kind_shares.is_none() {
+            step.starts = self.slot(started).shared_if(opened.shares);
         }
         effects.starts_global = others.globals_of(&opened, total_starts);
         opened.hold = if is_started { started } else { self.lists.scope(step.to, started) };
-        (step.opened, step.to) = (opened.hold, self.lists.with(step.to, opened));
+        (step.hold, step.to) = (opened.hold, self.lists.with(step.to, opened));
         Ok(())
     }
 
@@ -204,8 +212,11 @@ impl Profiles {
     }
 
     /// The profile of the latest open timer of this enum, or else the enum's default profile.
-    fn ambient(&self, kinds: &KindTable) -> Option<Hold> {
-        let family = self.family(kinds)?;
+    fn ambient(&self, kinds: u64) -> Option<Hold> {
+        let family = self
+            .families
+            .iter()
+            .position(|family| std::ptr::from_ref(family.kinds).addr() as u64 == kinds)?;
         let latest = self.lists.timers(self.state()).find(|open| open.family as usize == family);
         let profile =
             latest.map(|open| open.hold.profile()).or(self.families[family].default_profile);

@@ -5,148 +5,185 @@
 //! edge then touches only its transition and its own timer. Self times and global timers follow
 //! from the sums in the transitions when someone asks: see [`super::profile_sums`].
 
-use std::cell::Cell;
-
-use super::accumulator::Accumulator;
 use super::open_timers::{Hold, State};
 use super::profiles::Profiles;
+use super::slots::SlotId;
 use super::transitions::Key;
-use super::word::{Private, Word};
+use super::word::Word;
 use super::{Caller, Edge, KindTable};
-use crate::sys::clock::Ticks;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Action {
-    /// Each of these is given the hold that `start` would have.
-    Start(Hold),
-    Scope(Hold),
-    /// A scope of this kind, in the latest open profile of its enum.
-    Ambient(&'static KindTable, usize),
-    Close(Hold),
+#[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
+pub enum Verb {
+    // These two are given the hold that `start` would have.
+    Start,
+    Scope,
+    /// A scope in the latest open profile of an enum.
+    Ambient,
+    Close,
     /// The same, even if it is TOTAL and other kinds run.
-    Abandon(Hold),
-    /// Closes the hold, and opens this kind in the same way.
-    Switch(Hold, usize),
+    Abandon,
+    /// Closes a hold, and opens another kind in the same way.
+    Switch,
 }
+
+/// Two words, which travel in registers and make a key with one more instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Action {
+    verb_and_kind: u64,
+    subject: u64,
+}
+
+const VERB_SHIFT: u32 = State::SHIFT - 3;
+const KIND_SHIFT: u32 = 47;
+/// Marks the key of a transition with [`TotalSteps`], so that the others need not look for any.
+pub const WITH_TOTAL: u64 = 1 << 46;
 
 impl Action {
     #[inline(always)]
-    pub(super) fn key(self, state: State) -> Key {
-        let (verb, kind, subject) = match self {
-            Self::Start(hold) => (0, 0, hold.bits()),
-            Self::Scope(hold) => (1, 0, hold.bits()),
-            Self::Ambient(kinds, kind) => (2, kind, std::ptr::from_ref(kinds).addr() as u64),
-            Self::Close(hold) => (3, 0, hold.bits()),
-            Self::Abandon(hold) => (5, 0, hold.bits()),
-            Self::Switch(hold, to) => (4, to, hold.bits()),
-        };
-        [(kind as u64) << 32 | verb << State::BITS | state.bits(), subject]
+    pub fn new(verb: Verb, hold: Hold) -> Self {
+        Self { verb_and_kind: (verb as u64) << VERB_SHIFT, subject: hold.bits() }
     }
 
     #[inline(always)]
-    pub(super) fn closes(self) -> Option<Hold> {
-        match self {
-            Self::Close(hold) | Self::Abandon(hold) | Self::Switch(hold, _) => Some(hold),
-            _ => None,
-        }
+    pub fn ambient(kinds: &'static KindTable, kind: usize) -> Self {
+        let subject = std::ptr::from_ref(kinds).addr() as u64;
+        Self { subject, ..Self::new(Verb::Ambient, Hold::NONE).of_kind(kind) }
+    }
+
+    #[inline(always)]
+    pub fn switch(hold: Hold, to: usize) -> Self {
+        Self::new(Verb::Switch, hold).of_kind(to)
+    }
+
+    #[inline(always)]
+    fn of_kind(self, kind: usize) -> Self {
+        Self { verb_and_kind: self.verb_and_kind | u64::from(kind as u16) << KIND_SHIFT, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn verb(self) -> Verb {
+        Verb::from_repr((self.verb_and_kind >> VERB_SHIFT) as usize & 7).unwrap_or(Verb::Start)
+    }
+
+    pub(super) fn kind(self) -> usize {
+        (self.verb_and_kind >> KIND_SHIFT) as usize
+    }
+
+    /// For an ambient scope, it holds the address of the enum's table.
+    #[inline(always)]
+    pub(super) fn hold(self) -> Hold {
+        Hold::from_bits(self.subject)
+    }
+
+    #[inline(always)]
+    pub(super) fn key(self, state: u64) -> Key {
+        [self.verb_and_kind | state, self.subject]
+    }
+
+    #[inline(always)]
+    pub(super) fn closes(self) -> bool {
+        matches!(self.verb(), Verb::Close | Verb::Abandon | Verb::Switch)
     }
 
     #[inline(always)]
     pub fn opens(self) -> bool {
-        !matches!(self, Self::Close(_) | Self::Abandon(_))
+        !matches!(self.verb(), Verb::Close | Verb::Abandon)
     }
-}
-
-/// The index of no [`Slot`].
-pub const NO_SLOT: u32 = u32::MAX;
-
-/// Intervals of one timer.
-#[derive(Clone, Debug, Default)]
-#[repr(C, align(64))]
-pub struct Slot {
-    pub intervals: Accumulator,
-    /// Tells which of several slots stopped last.
-    pub stopped_at: Word,
-    pub caller: Private<Cell<Option<Caller>>>,
 }
 
 /// With its key, it fills one cache line.
 #[derive(Clone, Debug, Default)]
 pub struct Transition {
-    /// How often it was taken, the wrapping sum of those moments, and the latest of them.
-    pub count: Word,
+    /// The wrapping sum of the moments at which it was taken.
     pub moments: Word,
+    /// How often it closed something, and when it last opened something.
+    pub count: Word,
     pub latest: Word,
-    pub opened: Hold,
+    /// What it opens, or else what it closes.
+    pub hold: Hold,
     pub to: State,
-    pub stops: u32,
-    pub starts: u32,
+    pub stops: SlotId,
+    pub starts: SlotId,
     pub total: TotalSteps,
 }
 
 /// What is done for a TOTAL that does not simply share the interval of a kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(4))]
 pub struct TotalSteps {
     /// It began with the kind that now stops, and goes on without it.
     pub parts: bool,
     pub stops: bool,
     pub starts: bool,
-    pub any: bool,
 }
 
 impl Profiles {
-    /// Gives the hold that it opened, if any. `None` if the transition has to be learnt first.
+    /// Gives the hold that it opened, or else the one that it closed. `None` if the transition has
+    /// to be learnt first, or has steps for TOTAL.
     #[inline(always)]
     pub fn follow(&self, action: Action, at: Option<Caller>, edge: &mut Edge<'_>) -> Option<Hold> {
-        let (now, step) = (edge.now, self.transitions.get(action.key(self.state()))?);
-        if step.total.any {
-            self.time_total(step, action.closes(), now, edge.ticket);
-        }
-        step.count.add(1);
-        step.moments.add(now);
-        self.state.set(step.to.bits());
-        if let Some(closed) = action.closes() {
-            if let Some(slot) = self.slots.get(step.stops as usize) {
-                slot.stop(now, edge.ticket);
-            }
-            edge.closed(closed.ticket());
-        }
-        if action.opens() {
-            step.latest.set(now);
-            if let Some(slot) = self.slots.get(step.starts as usize) {
-                slot.intervals.start(now);
-                slot.caller.0.set(at);
-            }
-            self.tell_opened(step.opened, edge);
-        }
-        Some(step.opened)
+        self.take(self.transitions.get(action.key(self.state.own()))?, action, at, edge)
     }
 
-    #[inline(never)]
-    #[cold]
-    fn time_total(
+    /// The same for a transition that has such steps.
+    #[inline(always)]
+    pub fn follow_with_total(
         &self,
-        step: &Transition,
-        closed: Option<Hold>,
-        now: Ticks,
-        order: u64,
-    ) -> Option<()> {
-        let hold = closed.unwrap_or(step.opened);
-        let profile = self.get(hold.profile())?;
-        let total = self.slots.get(profile.total().own as usize)?;
+        action: Action,
+        at: Option<Caller>,
+        edge: &mut Edge<'_>,
+    ) -> Option<Hold> {
+        let step = self.transitions.get(action.key(self.state.own() | WITH_TOTAL))?;
+        let total = &self.slots[self.get(step.hold.profile())?.total().own];
         if step.total.parts {
-            let shared = self.slots.get(profile.timers.get(hold.kind())?.shared as usize)?;
-            total.intervals.start(shared.intervals.started());
-            self.slots.get(step.stops as usize)?.intervals.start(shared.intervals.started());
+            let started = self.slots[step.stops.shared()].intervals.started();
+            total.intervals.start(started);
+            self.slots[step.stops].intervals.start(started);
         }
         if step.total.stops {
-            total.stop(now, order);
+            total.stop(edge);
         }
         if step.total.starts {
-            total.intervals.start(now);
+            total.intervals.start(edge.now);
         }
-        Some(())
+        self.take(step, action, at, edge)
+    }
+
+    #[inline(always)]
+    pub fn follow_any(
+        &self,
+        action: Action,
+        at: Option<Caller>,
+        edge: &mut Edge<'_>,
+    ) -> Option<Hold> {
+        match self.follow(action, at, edge) {
+            None => self.follow_with_total(action, at, edge),
+            followed => followed,
+        }
+    }
+
+    #[inline(always)]
+    fn take(
+        &self,
+        step: &Transition,
+        action: Action,
+        at: Option<Caller>,
+        edge: &mut Edge<'_>,
+    ) -> Option<Hold> {
+        if action.closes() {
+            self.slots[step.stops].stop(edge);
+            step.count.add(1);
+            edge.closed(action.hold().ticket());
+        }
+        if action.opens() {
+            let slot = &self.slots[step.starts];
+            slot.intervals.start(edge.now);
+            slot.caller.0.set(at);
+            step.latest.set(edge.now);
+            self.tell_opened(step.hold, edge);
+        }
+        step.moments.add(edge.now);
+        self.state.set(step.to.bits());
+        Some(step.hold)
     }
 
     #[inline(always)]
@@ -157,13 +194,5 @@ impl Profiles {
         {
             edge.opened(hold.ticket(), None, &timer.label, || profile.identity.label(hold.kind()));
         }
-    }
-}
-
-impl Slot {
-    #[inline(always)]
-    fn stop(&self, now: Ticks, order: u64) {
-        self.intervals.stop(now);
-        self.stopped_at.set(order);
     }
 }

@@ -26,11 +26,10 @@ impl Time {
         }
     }
 
-    /// `None` if the clock has gone back.
+    /// `None` if the clock has gone back. It does not make up for earlier jumps.
     #[inline(always)]
-    pub fn advance(&self, reading: Ticks) -> Option<Ticks> {
-        let now = reading.wrapping_add(self.offset.get());
-        (now >= self.latest.get()).then(|| {
+    pub fn advance(&self, now: Ticks) -> Option<Ticks> {
+        (now >= self.latest.own()).then(|| {
             self.latest.set(now);
             now
         })
@@ -39,8 +38,9 @@ impl Time {
     /// For a reading that was taken after the latest. After a jump, time goes on from that one.
     #[inline]
     pub fn advance_to_present(&self, reading: Ticks) -> Ticks {
-        self.advance(reading).unwrap_or_else(|| {
-            let behind = self.latest.get() - reading.wrapping_add(self.offset.get());
+        let now = reading.wrapping_add(self.offset.get());
+        self.advance(now).unwrap_or_else(|| {
+            let behind = self.latest.get() - now;
             if clock::nanos(behind) >= JUMP_NANOS {
                 self.offset.add(behind);
                 self.jumps.add(1);
@@ -51,7 +51,13 @@ impl Time {
 
     /// For a reading that may be older than the latest.
     pub fn advance_to_past(&self, reading: Ticks) -> Ticks {
-        self.advance(reading).unwrap_or(self.latest.get())
+        self.latest.set(self.at(reading));
+        self.latest.get()
+    }
+
+    #[inline]
+    pub fn has_jumped(&self) -> bool {
+        self.offset.get() != 0
     }
 
     pub fn is_ahead_of(&self, reading: Ticks) -> bool {

@@ -1,13 +1,14 @@
 //! The table in which kinds and regions look up what an action does in a state.
 //!
-//! A hit takes ten instructions and one cache line. `hashbrown` takes three times as many, and two.
+//! A hit takes a dozen instructions and one cache line. `hashbrown` takes three times as many, and two.
 
-/// The state and the action. The first word is below [`REMOVED`].
+/// The state and the action. The first word is below [`REMOVED`]. Their sum is hashed, so they
+/// should differ in different bits.
 pub type Key = [u64; 2];
 
 const VACANT: u64 = u64::MAX;
 const REMOVED: u64 = u64::MAX - 1;
-const SMALLEST: usize = 16;
+const SMALLEST: usize = 64;
 
 #[derive(Clone, Debug)]
 #[repr(C)]
@@ -26,6 +27,8 @@ pub struct CacheLine;
 #[repr(C)]
 pub struct Transitions<T, Alignment = ()> {
     entries: Box<[Entry<T, Alignment>]>,
+    /// The length is a power of two, so this is also a mask.
+    last: usize,
     len: usize,
     removed: usize,
 }
@@ -39,7 +42,7 @@ impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
 impl<T: Default, Alignment> Transitions<T, Alignment> {
     fn with_entries(entries: usize) -> Self {
         let vacant = |_| Entry { key: [VACANT; 2], value: T::default(), _alignment: [] };
-        Self { entries: (0..entries).map(vacant).collect(), len: 0, removed: 0 }
+        Self { entries: (0..entries).map(vacant).collect(), last: entries - 1, len: 0, removed: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -55,17 +58,20 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     #[inline(always)]
     pub fn find(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<&T> {
         let mut at = self.home(key);
-        loop {
-            // SAFETY: `home` and `after` give indices below the length, which is never zero.
-            let entry = unsafe { self.entries.get_unchecked(at) };
-            if entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value) {
-                return Some(&entry.value);
-            }
-            if entry.key[0] == VACANT {
-                return None;
-            }
+        let mut entry = self.entry(at);
+        while !(entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value)) {
+            unlikely();
+            (entry.key[0] != VACANT).then_some(())?;
             at = self.after(at);
+            entry = self.entry(at);
         }
+        Some(&entry.value)
+    }
+
+    #[inline(always)]
+    fn entry(&self, at: usize) -> &Entry<T, Alignment> {
+        // SAFETY: it is masked to an index below the length.
+        unsafe { self.entries.get_unchecked(at & self.last) }
     }
 
     pub fn insert(&mut self, key: Key, value: T) {
@@ -115,12 +121,15 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     #[inline(always)]
     fn home(&self, [state, action]: Key) -> usize {
         const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
-        let hash = state.wrapping_mul(GOLDEN).wrapping_add(action).wrapping_mul(GOLDEN);
-        ((u128::from(hash) * self.entries.len() as u128) >> u64::BITS) as usize
+        (state.wrapping_add(action).wrapping_mul(GOLDEN) >> 42) as usize & self.last
     }
 
     #[inline(always)]
     fn after(&self, at: usize) -> usize {
-        (at + 1) & (self.entries.len() - 1)
+        (at + 1) & self.last
     }
 }
+
+#[cold]
+#[inline]
+fn unlikely() {}

@@ -17,6 +17,14 @@ impl Word {
         self.0.load(Relaxed)
     }
 
+    /// As [`get`](Self::get), for code that also writes the account. The compiler can fold a plain
+    /// load into the next instruction.
+    #[inline(always)]
+    pub fn own(&self) -> u64 {
+        // SAFETY: such code runs only on the one thread that writes, so no write is concurrent.
+        unsafe { *self.0.as_ptr() }
+    }
+
     #[inline(always)]
     pub fn index(&self) -> usize {
         self.get() as usize
@@ -62,7 +70,8 @@ impl WideWord {
 
     #[inline(always)]
     pub fn add(&self, amount: u128) {
-        let sum = self.get().wrapping_add(amount);
+        let sum =
+            (u128::from(self.high.own()) << 64 | u128::from(self.low.own())).wrapping_add(amount);
         self.low.set(sum as u64);
         self.high.set((sum >> 64) as u64);
     }

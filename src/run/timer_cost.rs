@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::account::{Account, Action, Edge, Hold, Identity, KindTable, Labels};
+use crate::account::{Account, Action, Edge, Hold, Identity, KindTable, Labels, Verb};
 use crate::sys::clock;
 
 /// The nanoseconds of a start and stop, in an account that nobody else sees.
@@ -18,7 +18,9 @@ pub fn measure_timer_cost() -> u64 {
     }));
     let mut batch = || {
         let begun = clock::now();
-        for action in (0..PAIRS).flat_map(|_| [Action::Start(hold), Action::Close(hold)]) {
+        for action in (0..PAIRS)
+            .flat_map(|_| [Action::new(Verb::Start, hold), Action::new(Verb::Close, hold)])
+        {
             let edge = &mut Edge::unheard(account.time.advance_to_present(clock::now()));
             let _ = account.profiles.learn_and_follow(action, None, edge);
         }

@@ -9,17 +9,23 @@ pub const ENABLED: bool = cfg!(feature = "enable");
 pub(crate) struct Live<T>([T; ENABLED as usize]);
 
 impl<T> Live<T> {
+    // Not by `array::from_fn`, which the compiler does not always inline.
+    #[cfg(feature = "enable")]
     #[inline(always)]
-    pub fn new(mut make: impl FnMut() -> T) -> Self {
-        Self(std::array::from_fn(|_| make()))
+    pub fn new(make: impl FnOnce() -> T) -> Self {
+        Self([make()])
+    }
+
+    #[cfg(not(feature = "enable"))]
+    #[inline(always)]
+    pub fn new(_: impl FnOnce() -> T) -> Self {
+        Self([])
     }
 
     #[inline(always)]
     pub fn try_new<E>(make: impl FnOnce() -> Result<T, E>) -> Result<Self, E> {
-        let mut made = ENABLED.then(make).transpose()?;
-        Ok(Self::new(|| {
-            made.take().unwrap_or_else(|| unreachable!("there is one element at most"))
-        }))
+        let made = ENABLED.then(make).transpose()?;
+        Ok(Self::new(|| made.unwrap_or_else(|| unreachable!("it is made if it is enabled"))))
     }
 
     #[inline(always)]

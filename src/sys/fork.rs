@@ -64,7 +64,7 @@ mod handlers {
 
     use super::{DEPTH, FORKING, HOLDERS, PAUSE, add_unless_forking};
     use crate::sys::lock::Lock;
-    use crate::sys::reentry::{self, Inside};
+    use crate::sys::reentry::{self, Inside, Shortcut};
 
     /// A lock is held longer only by a thread that is stuck, as in a signal handler.
     const PATIENCE: Duration = Duration::from_secs(5);
@@ -132,7 +132,7 @@ mod handlers {
                 act();
             }
             Some(mut fork) => {
-                fork.iter_mut().for_each(|fork| fork.inside.shortcut_afterwards = std::ptr::null());
+                fork.iter_mut().for_each(|fork| fork.inside.shortcut_afterwards = Shortcut::none());
                 reentry::shut();
             }
         }

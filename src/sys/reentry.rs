@@ -3,48 +3,62 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, compiler_fence};
 
-const INSIDE: *mut () = ptr::without_provenance_mut(1);
+/// What a [`Shortcut`] points to begins with this. The first word is odd while the thread is on the
+/// hot path, and the second while it must keep off it.
+type Head = [AtomicU64; 2];
+
+// The hot path finds these closed, and so needs no other test.
+static NONE: Head = [AtomicU64::new(0), AtomicU64::new(1)];
+static INSIDE: Head = [AtomicU64::new(1), AtomicU64::new(1)];
 
 thread_local! {
     // Without a destructor, so that it costs one load and can be reached at any time.
-    static DOOR: Door = const { Door(AtomicPtr::new(ptr::null_mut())) };
+    static SHORTCUT: AtomicPtr<Head> = const { AtomicPtr::new(ptr::from_ref(&NONE).cast_mut()) };
 }
 
 static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
-/// One word for each thread. It is [`INSIDE`], or else the thread's shortcut: a pointer for the hot
-/// path, or null if the next call must take the slow one.
-#[derive(Debug)]
-pub struct Door(AtomicPtr<()>);
+/// A thread's way to its own record.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortcut(*const Head);
 
-impl Door {
-    /// Inlined into the caller, where reaching a thread-local takes no call.
-    #[inline(always)]
-    pub fn with<R>(enter: impl FnOnce(&Self) -> R) -> R {
-        let door = DOOR.with(ptr::from_ref);
-        // SAFETY: it has no destructor, and so lives as long as this thread.
-        enter(unsafe { &*door })
+impl Shortcut {
+    pub fn none() -> Self {
+        Self(&NONE)
     }
 
-    /// Enters, if this thread is outside and has a shortcut.
+    /// # Safety
+    /// `record` begins with a [`Head`], and lives for as long as this is the thread's shortcut.
+    pub unsafe fn to<T>(record: &T) -> Self {
+        Self(ptr::from_ref(record).cast())
+    }
+
+    /// Inlined into the user's code, where reaching a thread-local takes no call.
     #[inline(always)]
-    pub fn by_shortcut<R>(&self, act: impl FnOnce(*const ()) -> Option<R>) -> Option<R> {
-        let shortcut = self.0.load(Relaxed);
-        if shortcut <= INSIDE {
-            return None;
-        }
-        self.set(INSIDE);
-        let result = act(shortcut);
-        self.set(shortcut);
-        result
+    pub fn of_this_thread() -> Self {
+        Self(SHORTCUT.with(|shortcut| shortcut.load(Relaxed)))
+    }
+
+    /// The record, if the hot path may use it now.
+    #[inline(always)]
+    pub fn open(self) -> Option<*const ()> {
+        let [busy, closed] = self.head();
+        // SAFETY: only this thread ever writes that word.
+        ((unsafe { *busy.as_ptr() } | closed.load(Relaxed)) & 1 == 0).then_some(self.0.cast())
     }
 
     #[inline(always)]
-    fn set(&self, word: *mut ()) {
+    fn head(&self) -> &Head {
+        // SAFETY: it is one of the statics, or `to` was promised so.
+        unsafe { &*self.0 }
+    }
+
+    #[inline]
+    fn install(self) {
         compiler_fence(SeqCst);
-        self.0.store(word, Relaxed);
+        SHORTCUT.with(|shortcut| shortcut.store(self.0.cast_mut(), Relaxed));
         compiler_fence(SeqCst);
     }
 }
@@ -52,19 +66,17 @@ impl Door {
 /// While it lives, this thread's other calls do nothing.
 #[derive(Debug)]
 pub struct Inside {
-    pub shortcut_afterwards: *const (),
+    pub shortcut_afterwards: Shortcut,
 }
 
 impl Inside {
     /// `None` if the thread is inside already.
     #[inline]
     pub fn enter() -> Option<Self> {
-        Door::with(|door| {
-            let shortcut = door.0.load(Relaxed);
-            (shortcut != INSIDE && !IS_SHUT.load(Relaxed)).then(|| {
-                door.set(INSIDE);
-                Self { shortcut_afterwards: shortcut }
-            })
+        let shortcut = Shortcut::of_this_thread();
+        (shortcut.head()[0].load(Relaxed) & 1 == 0 && !IS_SHUT.load(Relaxed)).then(|| {
+            Shortcut(&INSIDE).install();
+            Self { shortcut_afterwards: shortcut }
         })
     }
 }
@@ -72,7 +84,7 @@ impl Inside {
 impl Drop for Inside {
     #[inline]
     fn drop(&mut self) {
-        Door::with(|door| door.set(self.shortcut_afterwards.cast_mut()));
+        self.shortcut_afterwards.install();
     }
 }
 
@@ -90,5 +102,5 @@ pub fn shut() {
 
 /// Differs between any two living threads, and stays the same through `fork`.
 pub fn thread_key() -> usize {
-    Door::with(|door| ptr::from_ref(door).addr())
+    SHORTCUT.with(|shortcut| ptr::from_ref(shortcut).addr())
 }

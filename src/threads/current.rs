@@ -4,75 +4,77 @@
 //! through [`super::owner`], which runs the same code of the account once it has seen to that.
 
 use super::record::Record;
-use crate::account::{Account, Action, Caller, Edge, Hold, KindTable, Ticket};
+use crate::account::{Account, Action, Caller, Edge, Hold, KindTable, Verb};
 use crate::sys::clock;
-use crate::sys::reentry::Door;
+use crate::sys::reentry::Shortcut;
 
-/// Runs `operation` on this thread's account, with a ticket greater than any before.
+/// Runs `operation` on this thread's account.
 #[inline(always)]
-pub fn update<R>(door: &Door, operation: impl FnOnce(&Account, Ticket) -> Option<R>) -> Option<R> {
-    door.by_shortcut(
-        #[inline(always)]
-        |record| {
-            // SAFETY: the shortcut is to this thread's record, and goes before its owner does.
-            let account = &unsafe { &*record.cast::<Record>() }.account;
-            // SAFETY: this is the record's thread, and the door lets it in only once.
-            (!account.needs_attention()).then(
-                #[inline(always)]
-                || unsafe { account.update(operation) },
-            )?
-        },
-    )
+pub fn update<R>(shortcut: Shortcut, operation: impl FnOnce(&Account) -> Option<R>) -> Option<R> {
+    // SAFETY: an open shortcut is to this thread's record, which the thread is not using.
+    unsafe { (*shortcut.open()?.cast::<Record>()).account.update(operation) }
 }
 
 /// The same, at a reading of the clock.
 #[inline(always)]
 pub fn edge<R>(
-    door: &Door,
+    shortcut: Shortcut,
     operation: impl FnOnce(&Account, &mut Edge<'_>) -> Option<R>,
 ) -> Option<R> {
     update(
-        door,
+        shortcut,
         #[inline(always)]
-        |account, ticket| {
-            let now = account.time.advance(clock::read_counter())?;
-            operation(account, &mut Edge { now, ticket, listener: None })
+        |account| {
+            operation(
+                account,
+                &mut account.edge(account.time.advance(clock::read_counter())?, None),
+            )
         },
     )
 }
 
+/// Gives [`Hold::NONE`] if it did nothing.
 #[inline(always)]
-fn follow(door: &Door, action: Action, at: Option<Caller>) -> Option<Hold> {
-    edge(
-        door,
+fn follow(shortcut: Shortcut, action: Action, at: Option<Caller>) -> Hold {
+    let followed = edge(
+        shortcut,
         #[inline(always)]
         |account, edge| account.profiles.follow(action, at, edge),
-    )
+    );
+    // As the last call, it costs the usual case no registers.
+    followed.unwrap_or_else(|| follow_with_total(shortcut, action, at))
+}
+
+#[cold]
+#[inline(never)]
+fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Caller>) -> Hold {
+    edge(shortcut, |account, edge| account.profiles.follow_with_total(action, at, edge))
+        .unwrap_or(Hold::NONE)
 }
 
 // One copy for each verb, compiled here, so that a start in a solver's loop is one small call.
 
 #[inline(never)]
-pub fn start(door: &Door, hold: Hold, at: Caller) -> bool {
-    follow(door, Action::Start(hold), Some(at)).is_some()
+pub fn start(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
+    follow(shortcut, Action::new(Verb::Start, hold), Some(at))
 }
 
 #[inline(never)]
-pub fn close(door: &Door, hold: Hold) -> bool {
-    follow(door, Action::Close(hold), None).is_some()
+pub fn close(shortcut: Shortcut, hold: Hold) -> Hold {
+    follow(shortcut, Action::new(Verb::Close, hold), None)
 }
 
 #[inline(never)]
-pub fn scope(door: &Door, hold: Hold, at: Caller) -> Hold {
-    follow(door, Action::Scope(hold), Some(at)).unwrap_or(Hold::NONE)
+pub fn scope(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
+    follow(shortcut, Action::new(Verb::Scope, hold), Some(at))
 }
 
 #[inline(never)]
-pub fn ambient(door: &Door, kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
-    follow(door, Action::Ambient(kinds, kind), Some(at)).unwrap_or(Hold::NONE)
+pub fn ambient(shortcut: Shortcut, kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
+    follow(shortcut, Action::ambient(kinds, kind), Some(at))
 }
 
 #[inline(never)]
-pub fn switch(door: &Door, hold: Hold, to: usize, at: Caller) -> Hold {
-    follow(door, Action::Switch(hold, to), Some(at)).unwrap_or(Hold::NONE)
+pub fn switch(shortcut: Shortcut, hold: Hold, to: usize, at: Caller) -> Hold {
+    follow(shortcut, Action::switch(hold, to), Some(at))
 }

@@ -8,7 +8,7 @@ use super::record::{Record, Request};
 use super::registry::Registry;
 use crate::account::{Account, Action, Caller, Change, Edge, Hold, Identity, KindTable, Refusal};
 use crate::sys::clock;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::{Inside, Shortcut};
 use crate::tools::Stream;
 
 thread_local! {
@@ -36,9 +36,7 @@ fn with_slot<R>(act: impl FnOnce(&mut Option<Owner>) -> R) -> Option<R> {
     let acted = OWNER.try_with(|slot| {
         let mut slot = slot.try_borrow_mut().ok()?;
         let result = act(&mut slot);
-        let unheard = slot.as_ref().filter(|owner| !owner.stream.is_active() && owner.may_hurry);
-        inside.shortcut_afterwards =
-            unheard.map_or(std::ptr::null(), |owner| Arc::as_ptr(&owner.record).cast());
+        inside.shortcut_afterwards = slot.as_ref().map_or(Shortcut::none(), Owner::shortcut);
         Some(result)
     });
     acted.ok()?
@@ -51,6 +49,8 @@ pub struct Owner {
     stream: Stream,
     /// The hot path reads only the counter, and waits for no device.
     may_hurry: bool,
+    /// Nor does it make up for a jump of the counter.
+    has_jumped: bool,
 }
 
 impl Owner {
@@ -59,7 +59,16 @@ impl Owner {
         let stream = Stream::new();
         let record = Arc::new(Record::new());
         Registry::lock().add_thread(&record);
-        Self { record, stream, may_hurry: false }
+        Self { record, stream, may_hurry: false, has_jumped: false }
+    }
+
+    #[inline]
+    fn shortcut(&self) -> Shortcut {
+        if !self.may_hurry || self.has_jumped || self.stream.is_active() {
+            return Shortcut::none();
+        }
+        // SAFETY: a record begins with its sequence lock, and `drop` takes the shortcut away.
+        unsafe { Shortcut::to(&*self.record) }
     }
 
     #[inline]
@@ -73,7 +82,7 @@ impl Owner {
     #[inline]
     pub fn update<R>(&mut self, operation: impl FnOnce(&Account) -> R) -> R {
         // SAFETY: `&mut self` and being inside the library rule out any other use by this thread.
-        unsafe { self.record.account.update(|account, _| operation(account)) }
+        unsafe { self.record.account.update(operation) }
     }
 
     /// Runs what the hot path would have, and if that lacks anything, `learn` in its place. What
@@ -85,17 +94,15 @@ impl Owner {
         known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<R>,
         learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
     ) -> R {
-        let Self { record, stream, .. } = self;
+        let Self { record, stream, has_jumped, .. } = self;
         // SAFETY: as in `update`.
-        let (done, ticket) = unsafe {
+        let done = unsafe {
             record.account.update(
                 #[inline(always)]
-                |account, ticket| {
+                |account| {
                     let now = account.time.advance_to_present(clock::now());
-                    (
-                        known(account, &mut Edge { now, ticket, listener: stream.as_listener() }),
-                        ticket,
-                    )
+                    *has_jumped = account.time.has_jumped();
+                    known(account, &mut account.edge(now, stream.as_listener()))
                 },
             )
         };
@@ -104,7 +111,7 @@ impl Owner {
                 let time = &account.time;
                 let now =
                     if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
-                learn(account, &mut Edge { now, ticket, listener: stream.as_listener() })
+                learn(account, &mut account.edge(now, stream.as_listener()))
             })
         })
     }
@@ -119,14 +126,16 @@ impl Owner {
         &mut self,
         change: impl FnOnce(&mut Account, &mut Stream) -> R,
     ) -> R {
-        let Self { record, stream, may_hurry } = self;
+        let Self { record, stream, may_hurry, has_jumped } = self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
                 for request in requests {
                     act_on(request, account, stream, may_hurry);
                 }
-                change(account, stream)
+                let result = change(account, stream);
+                *has_jumped = account.time.has_jumped();
+                result
             })
         }
     }
@@ -143,7 +152,7 @@ impl Owner {
         let followed = self.edge(
             action.opens(),
             #[inline(always)]
-            |account, edge| account.profiles.follow(action, at, edge).map(Ok),
+            |account, edge| account.profiles.follow_any(action, at, edge).map(Ok),
             |account, edge| {
                 adopted = profile.filter(|profile| account.profiles.adopt(profile));
                 account.profiles.learn_and_follow(action, at, edge)
@@ -194,7 +203,7 @@ impl Drop for Owner {
         let Some(mut inside) = Inside::enter() else {
             return std::mem::forget(self.record.clone());
         };
-        inside.shortcut_afterwards = std::ptr::null();
+        inside.shortcut_afterwards = Shortcut::none();
         let reading = clock::now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();

@@ -6,15 +6,17 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicBool, AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
+use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 
 /// Whatever [`update`](Self::update) changes in a `T` and readers look at must be atomic.
+///
+/// Its first two words are the head of a `Shortcut`.
 #[derive(Debug)]
 #[repr(C)]
 pub struct SeqLock<T, Request> {
     sequence: AtomicU64,
-    /// There are requests or a reader. Written only under the lock of the requests.
-    attention: AtomicBool,
+    /// 1 if there are requests or a reader. Written only under the lock of the requests.
+    attention: AtomicU64,
     value: UnsafeCell<T>,
     requests: Lock<Vec<Request>>,
     /// An update that readers no longer wait for.
@@ -29,7 +31,7 @@ impl<T, Request> SeqLock<T, Request> {
     pub fn new(value: T) -> Self {
         Self {
             sequence: AtomicU64::new(0),
-            attention: AtomicBool::new(false),
+            attention: AtomicU64::new(0),
             value: UnsafeCell::new(value),
             requests: Lock::new(Vec::new()),
             stuck_at: AtomicU64::new(0),
@@ -39,24 +41,23 @@ impl<T, Request> SeqLock<T, Request> {
     /// Whether the writer should [`restructure`](Self::restructure) before it updates.
     #[inline(always)]
     pub fn needs_attention(&self) -> bool {
-        self.attention.load(Relaxed)
+        self.attention.load(Relaxed) != 0
     }
 
-    /// Runs `change`, which also gets an even number greater than any before it.
+    /// Runs `change` beside any readers.
     ///
     /// # Safety
     /// Only one thread ever calls this and `restructure`, and never one call inside another.
     #[inline(always)]
-    pub unsafe fn update<R>(&self, change: impl FnOnce(&T, u64) -> R) -> R {
-        let next = self.sequence.load(Relaxed).wrapping_add(2);
-        self.sequence.store(next.wrapping_sub(1), Relaxed);
+    pub unsafe fn update<R>(&self, change: impl FnOnce(&T) -> R) -> R {
+        self.sequence.store(self.sequence.load(Relaxed).wrapping_add(1), Relaxed);
         fence(Release);
         let result = self.value.with(
             #[inline(always)]
             // SAFETY: only `restructure` makes a `&mut T`, and the caller is not in it.
-            |value| change(unsafe { &*value }, next),
+            |value| change(unsafe { &*value }),
         );
-        self.sequence.store(next, Release);
+        self.sequence.store(self.sequence.load(Relaxed).wrapping_add(1), Release);
         result
     }
 
@@ -69,7 +70,7 @@ impl<T, Request> SeqLock<T, Request> {
         change: impl FnOnce(&mut T, std::vec::Drain<'_, Request>) -> R,
     ) -> R {
         let mut requests = self.requests.lock();
-        self.attention.store(false, Relaxed);
+        self.attention.store(0, Relaxed);
         // SAFETY: readers hold the lock while they look, and the caller is not in `update`.
         self.value.with_mut(|value| change(unsafe { &mut *value }, requests.drain(..)))
     }
@@ -77,7 +78,7 @@ impl<T, Request> SeqLock<T, Request> {
     /// Stops the writer at its next update, until the reader is dropped.
     pub fn reader(&self) -> Reader<'_, T, Request> {
         let requests = self.requests.lock();
-        self.attention.store(true, Relaxed);
+        self.attention.store(1, Relaxed);
         Reader { lock: self, requests }
     }
 }
@@ -124,6 +125,6 @@ impl<T, Request> Reader<'_, T, Request> {
 
 impl<T, Request> Drop for Reader<'_, T, Request> {
     fn drop(&mut self) {
-        self.lock.attention.store(!self.requests.is_empty(), Relaxed);
+        self.lock.attention.store((!self.requests.is_empty()).into(), Relaxed);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::account::{Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal};
+use crate::account::{
+    Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal, Verb,
+};
 use crate::api::error::Error;
 use crate::report::MAX_OPEN;
-use crate::sys::reentry::Door;
+use crate::sys::reentry::Shortcut;
 use crate::threads::{self, current, with_owner, with_registry};
 use crate::tools::device;
 
@@ -32,17 +34,17 @@ impl Handle {
 
     #[inline(never)]
     pub fn start(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::Start(self.hold(kind)), [kind; 2], Some(&self.identity), at)
+        self.follow(Action::new(Verb::Start, self.hold(kind)), [kind; 2], Some(&self.identity), at)
     }
 
     #[inline(never)]
     pub fn stop(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::Close(self.hold(kind)), [kind; 2], None, at)
+        self.follow(Action::new(Verb::Close, self.hold(kind)), [kind; 2], None, at)
     }
 
     #[inline(never)]
     pub fn switch(&self, from: usize, to: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::Switch(self.hold(from), to), [from, to], None, at)
+        self.follow(Action::switch(self.hold(from), to), [from, to], None, at)
     }
 
     #[inline(always)]
@@ -109,7 +111,7 @@ impl Handle {
     #[inline(always)]
     pub fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
         let answer =
-            Door::with(|door| current::update(door, |account, _| Some(look(&account.profiles))));
+            current::update(Shortcut::of_this_thread(), |account| Some(look(&account.profiles)));
         answer.or_else(|| with_owner(|owner| owner.update(|account| look(&account.profiles))))?
     }
 

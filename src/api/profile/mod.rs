@@ -24,7 +24,7 @@ use crate::report::Report;
 use crate::report::{Figures, GLOBAL, Stats};
 use crate::sys::clock;
 use crate::sys::enable::{ENABLED, Live};
-use crate::sys::reentry::Door;
+use crate::sys::reentry::Shortcut;
 use crate::threads::{self, current, with_registry};
 use crate::tools::device;
 
@@ -109,11 +109,13 @@ impl<K: Kinds> TimeProfile<K> {
     fn edge(
         &self,
         kind: K,
-        hot: impl FnOnce(&Door, Hold) -> bool,
+        hot: impl FnOnce(Shortcut, Hold) -> Hold,
         slow: impl FnOnce(&Handle) -> Result<(), Error>,
     ) -> Result<(), Error> {
         match self.hold.get() {
-            Some(hold) if !Door::with(|door| hot(door, hold.with_kind(kind.index()))) => {
+            Some(hold)
+                if hot(Shortcut::of_this_thread(), hold.with_kind(kind.index())) == Hold::NONE =>
+            {
                 self.handle().map_or(Ok(()), slow)
             }
             _ => Ok(()),
@@ -134,7 +136,7 @@ impl<K: Kinds> TimeProfile<K> {
         let at = Location::caller();
         self.edge(
             kind,
-            |door, hold| current::start(door, hold, at),
+            |shortcut, hold| current::start(shortcut, hold, at),
             |handle| handle.start(kind.index(), at),
         )
     }
@@ -157,7 +159,7 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn switch(&self, from: K, to: K) -> Result<(), Error> {
         let (to, at) = (to.index(), Location::caller());
-        let hot = |door: &Door, hold| current::switch(door, hold, to, at) != Hold::NONE;
+        let hot = |shortcut: Shortcut, hold| current::switch(shortcut, hold, to, at);
         self.edge(from, hot, |handle| handle.switch(from.index(), to, at))
     }
 
@@ -169,7 +171,7 @@ impl<K: Kinds> TimeProfile<K> {
         let at = Location::caller();
         let hold = || self.hold.get().map_or(Hold::NONE, |hold| hold.with_kind(kind.index()));
         Scope::new(
-            |door| current::scope(door, hold(), at),
+            |shortcut| current::scope(shortcut, hold(), at),
             || self.handle().map_or(Hold::NONE, |handle| scope::open(handle, hold(), at)),
         )
     }

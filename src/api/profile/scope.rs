@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::handle::{Handle, sync_at_edge};
-use crate::account::{Action, Caller, Hold, KindTable, Refusal};
+use crate::account::{Action, Caller, Hold, KindTable, Refusal, Verb};
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::Door;
+use crate::sys::reentry::Shortcut;
 use crate::threads::{Owner, current, with_owner};
 
 /// Times a kind until it is dropped, also by `?` or a panic.
@@ -50,15 +50,15 @@ pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
     let at = Location::caller();
     let kind = kind.index();
     Scope::new(
-        |door| current::ambient(door, K::table(), kind, at),
+        |shortcut| current::ambient(shortcut, K::table(), kind, at),
         || open_ambient(K::table(), kind, at),
     )
 }
 
 impl<K: Kinds> Scope<K> {
     #[inline(always)]
-    pub(super) fn new(hot: impl Fn(&Door) -> Hold, slow: impl Fn() -> Hold) -> Self {
-        Self { hold: Live::new(|| either(&hot, &slow)), kinds: PhantomData, thread: PhantomData }
+    pub(super) fn new(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Self {
+        Self { hold: Live::new(|| either(hot, slow)), kinds: PhantomData, thread: PhantomData }
     }
 
     /// Stops the kind that this guard times and starts `to`, on one reading of the clock.
@@ -68,7 +68,7 @@ impl<K: Kinds> Scope<K> {
         if let Some(hold) = self.hold.get_mut() {
             let (from, to, at) = (*hold, to.index(), Location::caller());
             *hold = either(
-                |door| current::switch(door, from, to, at),
+                |shortcut| current::switch(shortcut, from, to, at),
                 || switch(from, K::table(), to, at),
             );
         }
@@ -79,7 +79,7 @@ impl<K: Kinds> Drop for Scope<K> {
     #[inline]
     fn drop(&mut self) {
         if let Some(&hold) = self.hold.get()
-            && !Door::with(|door| current::close(door, hold))
+            && current::close(Shortcut::of_this_thread(), hold) == Hold::NONE
         {
             close(hold, K::table());
         }
@@ -87,8 +87,8 @@ impl<K: Kinds> Drop for Scope<K> {
 }
 
 #[inline(always)]
-fn either(hot: impl FnOnce(&Door) -> Hold, slow: impl FnOnce() -> Hold) -> Hold {
-    match Door::with(hot) {
+fn either(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Hold {
+    match hot(Shortcut::of_this_thread()) {
         Hold::NONE => slow(),
         opened => opened,
     }
@@ -98,7 +98,8 @@ fn either(hot: impl FnOnce(&Door) -> Hold, slow: impl FnOnce() -> Hold) -> Hold 
 pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
     sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
     let open = |owner: &mut Owner| {
-        let opened = owner.follow(Action::Scope(started), Some(at), Some(&profile.identity));
+        let opened =
+            owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.identity));
         opened.unwrap_or_else(|_| leave_untimed(owner))
     };
     with_owner(open).unwrap_or(Hold::NONE)
@@ -108,7 +109,7 @@ pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
 fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
     sync_at_edge(|| kinds, kind, kind);
     let open = |owner: &mut Owner| loop {
-        match owner.follow(Action::Ambient(kinds, kind), Some(at), None) {
+        match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
             Ok(opened) => return opened,
             Err(Refusal::NoProfile(_)) => owner.adopt_default(kinds),
             Err(_) => return leave_untimed(owner),
@@ -126,7 +127,7 @@ fn leave_untimed(owner: &mut Owner) -> Hold {
 fn close(hold: Hold, kinds: &KindTable) {
     if hold != Hold::NONE {
         sync_at_edge(|| kinds, hold.kind(), hold.kind());
-        with_owner(|owner| owner.follow(Action::Close(hold), None, None));
+        with_owner(|owner| owner.follow(Action::new(Verb::Close, hold), None, None));
     }
 }
 
@@ -136,6 +137,6 @@ fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Caller) -> Hold {
         return hold;
     }
     sync_at_edge(|| kinds, hold.kind(), to);
-    let switched = with_owner(|owner| owner.follow(Action::Switch(hold, to), Some(at), None));
+    let switched = with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at), None));
     switched.and_then(Result::ok).unwrap_or(hold)
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use crate::account::{NO_TICKET, Name, Site, Source, Ticket};
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::{Door, Inside, is_inside};
+use crate::sys::reentry::{Inside, Shortcut, is_inside};
 use crate::threads::{current, with_owner};
 
 /// Closes its region when dropped. The macros make one.
@@ -18,7 +18,7 @@ pub struct Region {
 
 impl Region {
     #[inline(always)]
-    pub(super) fn new(open: impl FnMut() -> Ticket) -> Self {
+    pub(super) fn new(open: impl FnOnce() -> Ticket) -> Self {
         Self { ticket: Live::new(open), thread: PhantomData }
     }
 
@@ -48,7 +48,7 @@ impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(&ticket) = self.ticket.get()
-            && !Door::with(|door| close_innermost(door, ticket))
+            && !close_innermost(Shortcut::of_this_thread(), ticket)
         {
             close(ticket);
         }
@@ -58,14 +58,14 @@ impl Drop for Region {
 #[inline(always)]
 fn open_site(site: &'static Site) -> Option<Ticket> {
     #[inline(never)]
-    fn hot(door: &Door, site: &'static Site) -> Option<Ticket> {
+    fn hot(shortcut: Shortcut, site: &'static Site) -> Option<Ticket> {
         current::edge(
-            door,
+            shortcut,
             #[inline(always)]
             |account, edge| account.regions.open_site(site, edge),
         )
     }
-    Door::with(|door| hot(door, site))
+    hot(Shortcut::of_this_thread(), site)
 }
 
 #[inline(never)]
@@ -93,6 +93,7 @@ fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static
                     (Name::new(name()), id),
                     Source::Macro(site),
                     true,
+                    0,
                     None,
                     edge,
                 )
@@ -137,20 +138,22 @@ impl Write for NameBuffer {
 
 #[inline(never)]
 pub(super) fn open_named(name: &str, id: Option<u32>, source: Source, turn: Option<u64>) -> Ticket {
-    let hot = |door: &Door| open_known(door, name, source, 0);
-    Door::with(hot).unwrap_or_else(|| learn_named(name, id, source, 0, turn))
+    let hot = |shortcut: Shortcut| open_known(shortcut, name, source, 0);
+    hot(Shortcut::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0, turn))
 }
 
 /// `flags` go into the region's ticket.
 #[inline(always)]
-pub(super) fn open_known(door: &Door, name: &str, source: Source, flags: Ticket) -> Option<Ticket> {
+pub(super) fn open_known(
+    shortcut: Shortcut,
+    name: &str,
+    source: Source,
+    flags: Ticket,
+) -> Option<Ticket> {
     current::edge(
-        door,
+        shortcut,
         #[inline(always)]
-        |account, edge| {
-            edge.ticket |= flags;
-            account.regions.open_named(Name::new(name), source, None, edge)
-        },
+        |account, edge| account.regions.open_named(Name::new(name), source, flags, None, edge),
     )
 }
 
@@ -166,13 +169,9 @@ pub(super) fn learn_named(
     let opened = with_owner(|owner| {
         owner.edge(
             true,
+            |account, edge| account.regions.open_named(name, source, flags, turn, edge),
             |account, edge| {
-                edge.ticket |= flags;
-                account.regions.open_named(name, source, turn, edge)
-            },
-            |account, edge| {
-                edge.ticket |= flags;
-                account.regions.learn_and_open((name, id), source, false, turn, edge)
+                account.regions.learn_and_open((name, id), source, false, flags, turn, edge)
             },
         )
     });
@@ -180,9 +179,9 @@ pub(super) fn learn_named(
 }
 
 #[inline(never)]
-fn close_innermost(door: &Door, ticket: Ticket) -> bool {
+fn close_innermost(shortcut: Shortcut, ticket: Ticket) -> bool {
     current::edge(
-        door,
+        shortcut,
         #[inline(always)]
         |account, edge| account.regions.close(ticket, edge),
     )

@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::guard::{Region, open_named};
 use crate::account::{Caller, NO_TICKET, Source, Ticket};
 use crate::sys::enable::Live;
-use crate::sys::reentry::Door;
+use crate::sys::reentry::Shortcut;
 use crate::threads::{current, with_owner};
 
 /// Times a loop as the region `name`, and each of its turns as the child `iteration`.
@@ -50,7 +50,7 @@ impl<I: Iterator> Iterator for Iterations<I> {
         if let (Some(turn), Some(&whole), Some((number, at))) =
             (self.turn.ticket.get_mut(), self.whole.ticket.get(), self.next_turn.get_mut())
         {
-            let lapped = Door::with(|door| lap(door, *turn, *number));
+            let lapped = lap(Shortcut::of_this_thread(), *turn, *number);
             *turn = lapped.unwrap_or_else(|| next_turn(*turn, whole, *number, at));
             *number += 1;
         }
@@ -66,9 +66,9 @@ impl<I: Iterator> Iterator for Iterations<I> {
 impl<I: ExactSizeIterator> ExactSizeIterator for Iterations<I> {}
 
 #[inline(never)]
-fn lap(door: &Door, turn: Ticket, number: u64) -> Option<Ticket> {
+fn lap(shortcut: Shortcut, turn: Ticket, number: u64) -> Option<Ticket> {
     current::edge(
-        door,
+        shortcut,
         #[inline(always)]
         |account, edge| account.regions.lap(turn, number, edge),
     )

@@ -1,0 +1,94 @@
+//! Where the intervals of a thread's kinds are kept. A profile makes a kind's at its first use.
+
+use std::cell::Cell;
+use std::ops::{Index, IndexMut};
+
+use super::accumulator::Accumulator;
+use super::word::{Private, Word};
+use super::{Caller, Edge};
+
+/// Intervals of one timer.
+#[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
+pub struct Slot {
+    pub intervals: Accumulator,
+    /// Tells which of several slots stopped last.
+    pub stopped_at: Word,
+    pub caller: Private<Cell<Option<Caller>>>,
+}
+
+/// A place among a thread's slots. They come in pairs: for the intervals that were only a kind's
+/// own, and for those that were TOTAL's too. The default is a slot that nobody reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SlotId(u32);
+
+/// The slots of one thread. There are never fewer than before, so every id stays good.
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub struct Slots {
+    slots: Vec<Slot>,
+    free: Vec<SlotId>,
+}
+
+impl Slot {
+    #[inline(always)]
+    pub fn stop(&self, edge: &Edge<'_>) {
+        self.stopped_at.set(edge.now);
+        self.intervals.stop(edge.now);
+    }
+}
+
+impl SlotId {
+    pub fn is_some(self) -> bool {
+        self.0 > 1
+    }
+
+    pub fn shared(self) -> Self {
+        Self(self.0 | 1)
+    }
+
+    pub fn shared_if(self, is_shared: bool) -> Self {
+        if is_shared { self.shared() } else { self }
+    }
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        Self { slots: vec![Slot::default(); 2], free: Vec::new() }
+    }
+}
+
+impl Slots {
+    pub fn new_pair(&mut self) -> SlotId {
+        self.free.pop().unwrap_or_else(|| {
+            self.slots.extend([Slot::default(), Slot::default()]);
+            SlotId(self.slots.len() as u32 - 2)
+        })
+    }
+
+    /// An open interval goes on from `now`.
+    pub fn reset_pair(&mut self, own: SlotId, now: u64) {
+        [own, own.shared()].into_iter().for_each(|slot| self[slot].intervals.reset(now));
+    }
+
+    pub fn free_pair(&mut self, own: SlotId) {
+        self.reset_pair(own, 0);
+        self.free.push(own);
+    }
+}
+
+impl Index<SlotId> for Slots {
+    type Output = Slot;
+
+    #[inline(always)]
+    fn index(&self, id: SlotId) -> &Slot {
+        // SAFETY: ids are of the first pair or from `new_pair`, and stay within their account.
+        unsafe { self.slots.get_unchecked(id.0 as usize) }
+    }
+}
+
+impl IndexMut<SlotId> for Slots {
+    fn index_mut(&mut self, id: SlotId) -> &mut Slot {
+        &mut self.slots[id.0 as usize]
+    }
+}
