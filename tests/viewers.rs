@@ -50,7 +50,7 @@ fn a_full_trace_stays_well_formed_and_both_files_say_what_is_missing() {
     let kept = slices(&trace).len();
     let missing = trace["otherData"]["missing_slices"].as_u64().unwrap() as usize;
     assert!(
-        kept > 2000 && kept * 24 < 104_858 && kept + missing == 7 * ROUNDS + 2,
+        kept > 2000 && kept * 12 < 104_858 && kept + missing == 7 * ROUNDS + 2,
         "{kept} kept, {missing} missing"
     );
     let remark = format!("{},{:03} slices did not fit the trace", missing / 1000, missing % 1000);
@@ -74,7 +74,7 @@ fn a_full_trace_keeps_a_late_spike() {
     program.run();
     let trace = saved_trace(&program);
     let slices = slices(&trace);
-    assert!(slices.len() < 5000 && slices.iter().any(|slice| slice["name"] == "timestep"));
+    assert!(slices.len() < 9000 && slices.iter().any(|slice| slice["name"] == "timestep"));
     assert!(slices.iter().any(|slice| slice["args"]["iteration"] == 40_000));
     assert!((1..50_000_000).contains(&trace["otherData"]["missing_below_ns"].as_u64().unwrap()));
 }

@@ -41,7 +41,7 @@ pub fn write(
             write!(out, ",\n{}", name_event("thread_name", tid, name))?;
         }
         let place = format!(r#","pid":{pid},"tid":{tid},"ts":"#);
-        for slice in &chunk.slices {
+        for slice in chunk.slices() {
             if openings.len() <= slice.label as usize {
                 openings.extend(Label::all_from(openings.len()).into_iter().map(opening));
             }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
+use super::packed::Packed;
 use super::{Chunk, NO_TURN, OPEN, Slice, Thread, Timeline, Trace};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Lock, Once};
@@ -68,13 +69,16 @@ impl Buffer {
     pub fn copy(&self) -> Chunk {
         let layout = self.layout.lock();
         let used = &layout.slots[..self.len.load(Acquire)];
-        let mut slices: Box<[_]> = used.iter().map(Slot::get).collect();
+        let slices: Vec<_> = used.iter().map(Slot::get).collect();
         // The thread's time is ahead of the clock after the counter has jumped back.
         let edges =
             slices.iter().map(|slice| if slice.end == OPEN { slice.start } else { slice.end });
         let now = edges.fold(clock::now().max(layout.changed_at), Ticks::max);
-        slices.iter_mut().for_each(|slice| slice.end = slice.end.min(now));
-        Chunk { thread: Arc::clone(&self.thread), sequence: layout.filed_chunks, slices }
+        let mut packed = Packed::new(now, slices.len());
+        slices
+            .into_iter()
+            .for_each(|slice| packed.push(Slice { end: slice.end.min(now), ..slice }));
+        Chunk { thread: Arc::clone(&self.thread), sequence: layout.filed_chunks, slices: packed }
     }
 }
 
@@ -201,7 +205,8 @@ impl Recorder {
     }
 
     fn file_closed_slices(&self, layout: &mut Layout) {
-        let mut slices = Vec::with_capacity(self.used().len());
+        let Some(last) = self.used().last() else { return };
+        let mut slices = Packed::new(last.get().start, self.used().len());
         let filed = self.retain_closed(|slice| {
             slices.push(slice);
             false
@@ -209,7 +214,7 @@ impl Recorder {
         if filed > 0 {
             let (thread, sequence) = (Arc::clone(&self.buffer.thread), layout.filed_chunks);
             layout.filed_chunks += 1;
-            self.timeline.file(Some(Chunk { thread, sequence, slices: slices.into() }));
+            self.timeline.file(Some(Chunk { thread, sequence, slices: slices.shrunk() }));
         }
     }
 }

@@ -5,6 +5,7 @@
 //! one around it, so what is left still nests.
 
 mod buffer;
+mod packed;
 mod store;
 #[cfg(all(test, feature = "enable"))]
 mod tests;
@@ -48,7 +49,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slice {
     pub start: Ticks,
     pub end: Ticks,
@@ -119,7 +120,7 @@ impl Trace {
         chunks.retain(|chunk| {
             copies.get(&chunk.thread.number).is_none_or(|copy| chunk.sequence < copy.sequence)
         });
-        chunks.extend(copies.into_values().filter(|copy| !copy.slices.is_empty()));
+        chunks.extend(copies.into_values().filter(|copy| copy.slices.bytes() > 0));
         // A slice is filed no earlier than those inside it.
         chunks.sort_unstable_by_key(|chunk| (chunk.thread.number, Reverse(chunk.sequence)));
         chunks

@@ -4,11 +4,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::packed::Packed;
 use super::{Slice, Thread};
 use crate::sys::clock::Ticks;
 
 /// What a chunk is reckoned to take beside its slices and its thread's name.
-const CHUNK_OVERHEAD: usize = 224;
+const CHUNK_OVERHEAD: usize = 256;
 /// Each byte that is added pays for sweeping so many. So a sweep that begins with an eighth of the
 /// room free ends before that is taken.
 const PACE: usize = 8;
@@ -32,16 +33,20 @@ pub struct Chunk {
     pub thread: Arc<Thread>,
     /// How many chunks the thread had filed before.
     pub(super) sequence: u64,
-    pub slices: Box<[Slice]>,
+    pub(super) slices: Packed,
 }
 
 impl Chunk {
+    pub fn slices(&self) -> impl Iterator<Item = Slice> {
+        self.slices.iter().map(|(slice, _)| slice)
+    }
+
     fn overhead(&self) -> usize {
         CHUNK_OVERHEAD + self.thread.name.get().map_or(0, String::len)
     }
 
     fn bytes(&self) -> usize {
-        self.overhead() + size_of_val(&*self.slices)
+        self.overhead() + self.slices.bytes()
     }
 }
 
@@ -95,8 +100,9 @@ impl Store {
     /// Returns its bytes.
     fn insert(&mut self, chunk: Chunk) -> usize {
         let mut longest = 0;
-        for class in chunk.slices.iter().map(|slice| class_of(slice.length())) {
-            self.bytes_by_class[class] += size_of::<Slice>();
+        for (slice, bytes) in chunk.slices.iter() {
+            let class = class_of(slice.length());
+            self.bytes_by_class[class] += bytes;
             longest = longest.max(class);
         }
         // A chunk goes with its longest slice.
@@ -119,22 +125,17 @@ impl Store {
 
     /// Puts back what stays of it. Returns how many slices did not.
     fn sweep(&mut self, chunk: Arc<Chunk>) -> u64 {
-        let least_class = self.least_class;
-        let stays = |slice: &&Slice| class_of(slice.length()) >= least_class;
-        let staying = chunk.slices.iter().filter(stays).count();
-        let dropped = chunk.slices.len() - staying;
-        self.bytes -= dropped * size_of::<Slice>();
-        if staying == 0 {
+        let (slices, dropped) = chunk.slices.at_least(self.least_length());
+        self.bytes -= chunk.slices.bytes() - slices.bytes();
+        if slices.bytes() == 0 {
             self.bytes -= chunk.overhead();
         } else if dropped == 0 {
             self.chunks.push_back(chunk);
         } else {
-            let mut slices = Vec::with_capacity(staying);
-            slices.extend(chunk.slices.iter().filter(stays));
             let (thread, sequence) = (Arc::clone(&chunk.thread), chunk.sequence);
-            self.chunks.push_back(Arc::new(Chunk { thread, sequence, slices: slices.into() }));
+            self.chunks.push_back(Arc::new(Chunk { thread, sequence, slices }));
         }
-        dropped as u64
+        dropped
     }
 
     #[cfg(all(test, feature = "enable"))]

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::{Slice, Trace};
+use super::packed::Packed;
+use super::{NO_TURN, Slice, Trace};
 use crate::account::Listener;
 use crate::sys::clock::{Ticks, scripted::at};
 use crate::tests::scripted;
@@ -64,11 +65,11 @@ impl Writer {
 }
 
 fn spans(trace: &Trace) -> Vec<Span> {
-    let span = |number, slice: &Slice| (number, slice.start, slice.end);
+    let span = |number, slice: Slice| (number, slice.start, slice.end);
     let chunks = trace.chunks();
     let spans = chunks
         .iter()
-        .flat_map(|chunk| chunk.slices.iter().map(|slice| span(chunk.thread.number, slice)));
+        .flat_map(|chunk| chunk.slices().map(|slice| span(chunk.thread.number, slice)));
     spans.collect()
 }
 
@@ -129,12 +130,12 @@ fn a_sweep_is_spread_over_many_filings() {
         let (trace, mut random) = (Arc::new(Trace::new(4 << 20)), Rng::with_seed(1));
         let (mut writer, mut most) = (Writer::new(&trace), 0);
         let timeline = trace.timeline();
-        for _ in 0..600_000 {
+        for _ in 0..1_000_000 {
             let before = timeline.dropped.load(Relaxed);
             writer.step(&mut random);
             most = most.max(timeline.dropped.load(Relaxed) - before);
         }
-        assert!(trace.missing().slices > 100_000 && most < 4096, "{most}");
+        assert!(trace.missing().slices > 100_000 && most < 8192, "{most}");
     });
 }
 
@@ -177,4 +178,20 @@ fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
             }
         });
     });
+}
+
+#[test]
+fn packing_keeps_slices_of_any_size() {
+    let mut random = Rng::with_seed(1);
+    let mut ticks = || random.u64(..1 << 62) >> random.u32(..62);
+    let slices =
+        [NO_TURN, 0, NO_TURN - 1].repeat(1000).into_iter().zip(0..).map(|(turn, label)| {
+            let start = ticks();
+            Slice { start, end: start + ticks(), label, turn }
+        });
+    let (slices, mut packed) = (slices.collect::<Vec<_>>(), Packed::new(1 << 31, 0));
+    slices.iter().for_each(|slice| packed.push(*slice));
+    let (unpacked, sizes): (Vec<_>, Vec<_>) = packed.iter().unzip();
+    assert_eq!((unpacked, sizes.iter().sum()), (slices, packed.bytes()));
+    assert_eq!(BTreeSet::from_iter(sizes), [12, 16, 20, 24].into());
 }
