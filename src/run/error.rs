@@ -2,6 +2,10 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
+
+pub(super) const STUCK: &str =
+    "not all outputs were written: the thread that writes them did not get any further";
 
 /// A run could not be opened, or its outputs could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -24,12 +28,33 @@ pub enum RunError {
         /// The file.
         path: PathBuf,
         /// The system's reason.
+        #[source]
         cause: io::Error,
     },
-    /// The thread for the option `every` could not be started.
-    #[error("cannot start the thread that writes snapshots: {0}")]
-    Snapshots(io::Error),
+    /// A thread for the run's snapshots and its ending could not be started.
+    #[error("cannot start the thread that writes the outputs: {0}")]
+    Snapshots(#[source] io::Error),
+    /// The outputs were waited for in vain, as on a file system that hangs.
+    #[error("{STUCK}")]
+    Stuck,
+    /// This process was forked from the one that opened the run.
+    #[error(
+        "this process's profile is not written: the run belongs to the process that it was forked from. Call `init` after the fork"
+    )]
+    Forked,
+    /// `init` was called from within the library: by a signal handler that interrupted it, say.
+    #[error("a run cannot be opened from code that has interrupted timeprofile")]
+    Interrupting,
     /// Under MPI, this rank could not open its run, and has the reason. So no rank did.
     #[error("rank {0} could not open its timeprofile run")]
     OtherRank(u32),
+    /// Under MPI, not all ranks came to a collective call within this time.
+    #[error("not all ranks reached this call within {0:?}, the time of the option `mpi_wait`")]
+    RanksMissing(Duration),
+    /// Under MPI, the ranks did not make the same collective calls.
+    #[error("the ranks have not made the same calls of `report` and `finalize`")]
+    OutOfStep,
+    /// Under MPI, the communicator joins two groups.
+    #[error("a run cannot be opened on an intercommunicator: merge it, or open one on each side")]
+    Intercommunicator,
 }

@@ -128,6 +128,12 @@ pub fn job_id() -> Option<String> {
     JOB_IDS.into_iter().find_map(ENVIRONMENT.0)
 }
 
+/// The number of this task of a Slurm array, unless it is the first.
+pub fn later_array_task() -> Option<u32> {
+    let first = ENVIRONMENT.number("SLURM_ARRAY_TASK_MIN").unwrap_or(0);
+    ENVIRONMENT.number("SLURM_ARRAY_TASK_ID").filter(|&task| task != first)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Placement, Variables};

@@ -1,26 +1,35 @@
 //! A run decides what is written at the end. Timing itself needs none.
 
 pub(crate) mod capture;
+mod ending;
 mod error;
 mod facts;
+#[cfg(feature = "mpi")]
+mod job;
 pub(crate) mod launcher;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 pub(crate) mod options;
-pub(crate) mod outputs;
-pub(crate) mod session;
+mod outputs;
+mod paths;
+mod pulse;
+mod session;
 mod share;
+mod signals;
 mod timer_cost;
+mod writer;
 
 use std::sync::Arc;
 
 pub use capture::set_metadata;
+use ending::Ending;
 pub use error::RunError;
+use launcher::Placement;
 use options::Options;
 use outputs::{Outputs, Position};
 use session::Session;
 
-use crate::run::launcher::Placement;
+use crate::report::RunId;
 use crate::sys::enable::Live;
 
 /// Opens a run, whose outputs are written when it ends.
@@ -30,9 +39,11 @@ use crate::sys::enable::Live;
 /// | Option | Effect |
 /// |---|---|
 /// | `table` | Prints the tables to standard error. The default if no output is named |
-/// | `FORMAT=PATH` | Writes a file in any [`Format`](crate::Format). `PATH` may hold `{rank}` and `{pid}` |
+/// | `FORMAT=PATH` | Writes a file in any [`Format`](crate::Format). `PATH` may hold `{rank}`, `{pid}`, `{job}` and `{host}` |
 /// | `trace=PATH` | Writes a timeline for Perfetto, from at most `trace_limit=MIB` of memory (256) |
 /// | `every=SECONDS` | Rewrites the files that often, so that a killed job keeps its profile |
+/// | `depth=LEVELS`, `min_share=PERCENT`, `width=COLUMNS` | Narrow the [`Tables`](crate::Tables) |
+/// | `signals=off` | Leaves SIGTERM and SIGINT alone, which otherwise write a partial report before they kill |
 /// | `skip=CRATE` | Leaves out that crate's regions |
 /// | `sync` | Calls the function of [`set_device_sync`](crate::set_device_sync) around top-level kinds |
 /// | `none` | Writes nothing |
@@ -53,18 +64,25 @@ pub fn init(options: &str) -> Result<Run, RunError> {
 
 fn open(options: &str) -> Result<Arc<Session>, RunError> {
     let placement = Placement::from_environment();
-    Session::open(prepare(options, Position { group: placement, world: placement })?)
+    let position = Position { group: placement, world: placement, merges: false };
+    Session::open(prepare(options, position, None)?)
 }
 
-pub(crate) fn prepare(options: &str, position: Position) -> Result<Outputs, RunError> {
+/// `id` is that of a job whose ranks have agreed on one.
+fn prepare(options: &str, position: Position, id: Option<RunId>) -> Result<Outputs, RunError> {
+    if crate::sys::reentry::is_inside() {
+        return Err(RunError::Interrupting);
+    }
     if Session::is_open() {
         return Err(RunError::AlreadyOpen);
     }
+    id.into_iter().for_each(share::set_id);
     Outputs::prepare(Options::resolve(options)?, position)
 }
 
 /// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when
-/// it is dropped, also by a panic, or on [`std::process::exit`].
+/// it is dropped, also by a panic, on [`std::process::exit`], or when SIGTERM or SIGINT kills the
+/// process.
 #[derive(Debug)]
 #[must_use = "the outputs are written when this is dropped: bind it with `let _run = …`"]
 pub struct Run(pub(crate) Live<Arc<Session>>);
@@ -74,7 +92,7 @@ impl Run {
     /// standard error so that the result is not lost, and the error is returned.
     #[inline]
     pub fn finalize(self) -> Result<(), RunError> {
-        self.0.get().map_or(Ok(()), |session| session.end())
+        self.0.get().map_or(Ok(()), |session| session.end(Ending::Finalize))
     }
 }
 
@@ -82,7 +100,7 @@ impl Drop for Run {
     #[inline]
     fn drop(&mut self) {
         if let Some(session) = self.0.get() {
-            session.end_and_tell();
+            session.end_and_tell(Ending::of_drop());
         }
     }
 }

@@ -1,12 +1,16 @@
 //! The text that says what a run writes.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
 use std::time::Duration;
 
 use strum::VariantNames;
 
 use super::RunError;
+use super::paths::Template;
 use crate::output::Format;
-use crate::sys::file;
+use crate::report::MAX_DEPTH;
 use crate::sys::text::fit;
 
 const VARIABLE: &str = "TIMEPROFILE";
@@ -14,21 +18,32 @@ const MEBIBYTE: f64 = (1 << 20) as f64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
+    /// The tables, for whoever watches standard error.
+    Console,
     Report(Format),
     #[cfg(feature = "json")]
     Trace,
 }
 
+impl Content {
+    pub fn is_trace(self) -> bool {
+        !matches!(self, Self::Console | Self::Report(_))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     pub prints_table: bool,
-    /// The paths as they were given, with `{rank}` and `{pid}`.
-    pub files: Vec<(Content, String)>,
+    pub files: Vec<(Content, Template)>,
     pub every: Option<Duration>,
     pub skipped_crates: Vec<String>,
     pub syncs: bool,
     pub trace_bytes: usize,
     pub mpi_wait: Duration,
+    pub catches_signals: bool,
+    pub depth: Option<usize>,
+    pub min_share: Option<f64>,
+    pub width: Option<usize>,
 }
 
 impl Options {
@@ -55,6 +70,10 @@ impl Options {
             syncs: false,
             trace_bytes: 256 << 20,
             mpi_wait: Duration::from_secs(300),
+            catches_signals: true,
+            depth: None,
+            min_share: None,
+            width: None,
         };
         let mut is_silent = false;
         for option in text.split(',').filter(|option| !option.trim().is_empty()) {
@@ -76,17 +95,28 @@ impl Options {
                 ("skip", _) => options.skipped_crates.push(needed("CRATE")?.replace('-', "_")),
                 ("every", _) => options.every = Some(seconds("every", needed("SECONDS")?)?),
                 ("mpiwait", _) => options.mpi_wait = seconds("mpi_wait", needed("SECONDS")?)?,
+                ("signals", _) => options.catches_signals = switch("signals", needed("off")?)?,
+                ("depth", _) => {
+                    options.depth = Some(within("depth", needed("LEVELS")?, 1..=MAX_DEPTH)?)
+                }
+                ("minshare", _) => {
+                    let percent = needed("PERCENT")?.trim_end_matches('%');
+                    options.min_share = Some(within("min_share", percent, 0.0..=100.0)?)
+                }
+                ("width", _) => {
+                    options.width = Some(within("width", needed("COLUMNS")?, 40..=1000)?)
+                }
                 ("tracelimit", _) => {
                     options.trace_bytes =
                         (number("trace_limit", needed("MIB")?, "mebibytes")? * MEBIBYTE) as usize
                 }
                 _ => {
                     let content = content(&key).ok_or_else(|| unknown(&key, name))?;
-                    options.files.push((content, path(needed("PATH")?).to_owned()));
+                    options.files.push((content, Template::parse(needed("PATH")?)?));
                 }
             }
         }
-        let has_output = options.prints_table || !options.files.is_empty();
+        let has_output = options.has_output();
         if is_silent && has_output {
             return Err("`none` asks for no output, but another option asks for one".to_owned());
         }
@@ -96,13 +126,9 @@ impl Options {
         options.prints_table |= !has_output && !is_silent;
         Ok(options)
     }
-}
 
-fn path(value: &str) -> &str {
-    match value {
-        "-" | "stdout" => file::STDOUT,
-        "stderr" => file::STDERR,
-        _ => value,
+    pub fn has_output(&self) -> bool {
+        self.prints_table || !self.files.is_empty()
     }
 }
 
@@ -125,9 +151,28 @@ fn unknown(key: &str, name: &str) -> String {
     let files: String =
         Format::VARIANTS.iter().chain(trace).map(|name| format!("{name}=PATH, ")).collect();
     format!(
-        "unknown option `{}`; the options are table, {files}every=SECONDS, skip=CRATE, sync, trace_limit=MIB, mpi_wait=SECONDS and none",
+        "unknown option `{}`; the options are table, {files}every=SECONDS, depth=LEVELS, min_share=PERCENT, width=COLUMNS, signals=off, skip=CRATE, sync, trace_limit=MIB, mpi_wait=SECONDS and none",
         fit(name.trim(), 60)
     )
+}
+
+fn switch(option: &str, value: &str) -> Result<bool, String> {
+    match value.to_lowercase().as_str() {
+        "on" => Ok(true),
+        "off" => Ok(false),
+        _ => Err(format!("`{option}` is `on` or `off`, not `{}`", fit(value, 60))),
+    }
+}
+
+fn within<T: FromStr + PartialOrd + Display>(
+    option: &str,
+    value: &str,
+    range: RangeInclusive<T>,
+) -> Result<T, String> {
+    value.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        let (least, most) = range.into_inner();
+        format!("`{option}` takes a number from {least} to {most}, not `{}`", fit(value, 60))
+    })
 }
 
 fn number(option: &str, value: &str, unit: &str) -> Result<f64, String> {

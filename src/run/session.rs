@@ -1,33 +1,57 @@
 //! The open run, which ends exactly once, however the program does.
+//!
+//! A thread of its own writes the snapshots and the final outputs. Whoever ends the run only asks
+//! for that and waits, with a limit: it may be a signal handler, and hold anything.
 
-#![allow(clippy::disallowed_types, reason = "held while files are written")]
-
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::thread::{JoinHandle, Thread};
 use std::time::Duration;
 
 use super::RunError;
+use super::ending::{Ending, Request};
 use super::outputs::Outputs;
-use crate::report::Report;
-use crate::sys::console::{warn, warn_once};
+use super::pulse::{self, Pulse};
+use super::signals::Watch;
+use super::writer::{Final, Writer};
+use crate::account::Skipped;
+use crate::sys::console::{warn, warn_without_memory};
+use crate::sys::exit::{self, Hook, at_exit};
+use crate::sys::lineage::Lineage;
+use crate::sys::lock::{Lock, Once};
+use crate::sys::reentry::is_inside;
+use crate::sys::signal;
+use crate::sys::slot::Slot;
 use crate::threads::{Settings, with_registry};
-use crate::tools::device::set_syncing;
+use crate::tools::device::{self, set_syncing};
 
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// Threads that call `exit` at once share out its hooks, and the first to find none left ends the
+/// process. So each must find one of ours.
+const EXIT_HOOKS: usize = 32;
 
-static OPEN: Mutex<Option<Arc<Session>>> = Mutex::new(None);
-/// The process that opened it. A forked child inherits the run, and must not write it.
+/// A forked child finds its parent's here, until it opens its own.
+static OPEN: Slot<Session> = Slot::new();
 static OPENED_BY: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Debug)]
 pub struct Session {
     pub outputs: Outputs,
+    pub request: Request,
+    pub pulse: Pulse,
+    pub watch: Watch,
     process: u32,
-    /// Locked while files are written, so that no snapshot replaces the final report.
-    has_ended: Mutex<bool>,
-    ended: Condvar,
+    lineage: Lineage,
+    writer: Once<Thread>,
+    /// Dropping one in a forked child would detach whichever thread has its place there.
+    threads: Lock<Vec<ManuallyDrop<JoinHandle<()>>>>,
+    /// What to write, if the caller of `finalize` has captured it already.
+    given: Lock<Option<Final>>,
+    /// For the caller of `finalize`.
+    error: Lock<Option<RunError>>,
+    /// The outputs are written, or were waited for in vain.
+    is_over: AtomicBool,
 }
 
 impl Session {
@@ -35,97 +59,196 @@ impl Session {
         OPENED_BY.load(SeqCst) == std::process::id()
     }
 
-    pub fn open(outputs: Outputs) -> Result<Arc<Self>, RunError> {
-        static AT_EXIT: Once = Once::new();
-        let mut open = lock(&OPEN);
-        if Self::is_open() {
-            return Err(RunError::AlreadyOpen);
-        }
-        let process = std::process::id();
-        let session =
-            Arc::new(Self { outputs, process, has_ended: false.into(), ended: Condvar::new() });
-        if let Some(period) = session.outputs.options.every {
-            let session = Arc::clone(&session);
-            let thread = std::thread::Builder::new().name("timeprofile".to_owned());
-            thread.spawn(move || session.write_snapshots(period)).map_err(RunError::Snapshots)?;
-        }
-        let Outputs { options, trace, .. } = &session.outputs;
-        configure(
-            Settings {
-                skipped: options
-                    .skipped_crates
-                    .iter()
-                    .map(|name| crate::account::Skipped::new(name).into())
-                    .collect(),
-                trace: trace.clone(),
-                syncs: options.syncs,
-            },
-            options.syncs,
-        );
-        // SAFETY: the handler takes no arguments and does not unwind.
-        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(end_at_exit) });
-        *open = Some(Arc::clone(&session));
-        OPENED_BY.store(process, SeqCst);
-        Ok(session)
-    }
-
-    fn write_snapshots(&self, period: Duration) {
-        let (mut has_ended, failed) = (lock(&self.has_ended), false.into());
-        while !*has_ended {
-            if let Err(error) = self.outputs.write_snapshot() {
-                warn_once(&failed, error);
-            }
-            let waited = self.ended.wait_timeout_while(has_ended, period, |has_ended| !*has_ended);
-            has_ended = waited.unwrap_or_else(PoisonError::into_inner).0;
-        }
+    pub fn current() -> Option<Arc<Self>> {
+        OPEN.get()
     }
 
     pub fn is_ours(&self) -> bool {
         self.process == std::process::id()
     }
 
-    /// Ends the run with `write`, unless it has ended already.
-    pub fn end_with(
-        &self,
-        write: impl FnOnce(&Outputs) -> Result<(), RunError>,
-    ) -> Result<(), RunError> {
-        if !self.is_ours() {
-            return Ok(());
+    pub fn open(mut outputs: Outputs) -> Result<Arc<Self>, RunError> {
+        let process = std::process::id();
+        if OPENED_BY.swap(process, SeqCst) == process {
+            return Err(RunError::AlreadyOpen);
         }
-        let mut has_ended = lock(&self.has_ended);
-        if std::mem::replace(&mut has_ended, true) {
-            return Ok(());
+        let (claims, has_output) = (outputs.take_claims(), outputs.options.has_output());
+        let session = Arc::new(Self {
+            watch: Watch::new(has_output && outputs.options.catches_signals),
+            outputs,
+            request: Request::default(),
+            pulse: Pulse::default(),
+            process,
+            lineage: Lineage::new(),
+            writer: Once::new(),
+            threads: Lock::default(),
+            given: Lock::default(),
+            error: Lock::default(),
+            is_over: false.into(),
+        });
+        let Outputs { options, trace, .. } = &session.outputs;
+        let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
+        configure(Settings { skipped, trace: trace.clone(), syncs: options.syncs });
+        OPEN.set(Arc::clone(&session));
+        if has_output && let Err(cause) = session.start() {
+            let _ = session.end(Ending::Cancelled);
+            return Err(RunError::Snapshots(cause));
         }
-        self.ended.notify_all();
-        let written = write(&self.outputs);
-        configure(Settings::default(), false);
-        let mut open = lock(&OPEN);
-        OPENED_BY.store(0, SeqCst);
-        *open = None;
-        written
+        claims.into_iter().for_each(crate::sys::claim::Claim::keep);
+        Ok(session)
     }
 
-    pub fn end(&self) -> Result<(), RunError> {
-        let is_partial = std::thread::panicking();
-        self.end_with(|outputs| {
-            outputs.write_own(&Report { is_partial, ..outputs.capture_final() })
-        })
+    fn start(self: &Arc<Self>) -> std::io::Result<()> {
+        static IS_HOOKED: AtomicBool = AtomicBool::new(false);
+        if !IS_HOOKED.swap(true, SeqCst) {
+            exit::stay_loaded();
+            (0..EXIT_HOOKS).for_each(|_| at_exit::<Self>());
+        }
+        let writer = self.spawn("timeprofile", Self::write)?;
+        self.writer.get_or_init(|| writer);
+        if self.watch.is_on() {
+            self.watch.begin(&self.spawn("timeprofile-end", |run| run.watch.keep_deadline())?);
+        }
+        Ok(())
+    }
+
+    fn spawn(self: &Arc<Self>, name: &str, work: fn(&Self)) -> std::io::Result<Thread> {
+        let (builder, session) = (std::thread::Builder::new().name(name.into()), Arc::clone(self));
+        let handle = signal::with_all_blocked(|| builder.spawn(move || work(&session)))?;
+        let thread = handle.thread().clone();
+        self.threads.lock().push(ManuallyDrop::new(handle));
+        Ok(thread)
+    }
+
+    /// The writer's thread.
+    fn write(&self) {
+        let write = || self.write_final(Writer::new(self).write_snapshots_until_asked());
+        // The panic has told its message, and nobody is to wait for this thread in vain.
+        let error = catch_unwind(AssertUnwindSafe(write)).unwrap_or(Err(RunError::Stuck)).err();
+        if error.is_some() {
+            *self.error.lock() = error;
+        }
+        self.conclude();
+    }
+
+    /// Returns an error only if there is a caller to take it.
+    fn write_final(&self, ending: Ending) -> Result<(), RunError> {
+        if ending == Ending::Cancelled {
+            return Ok(());
+        }
+        let given = self.given.lock().take();
+        let last = given.unwrap_or_else(|| Final::alone(self.outputs.capture_final(ending)));
+        match Writer::new(self).write_final(&last) {
+            Err(error) if ending != Ending::Finalize => warn(error),
+            written => written?,
+        }
+        Ok(())
+    }
+
+    /// Does not return if a signal was caught.
+    fn conclude(&self) {
+        self.watch.end();
+        self.is_over.store(true, SeqCst);
+    }
+
+    /// Returns whether this was the first to ask. A signal handler may call it.
+    pub fn ask(&self, ending: Ending) -> bool {
+        let is_first = self.request.make(ending);
+        if is_first && self.is_ours() {
+            self.lineage.take_task();
+            self.writer.get().inspect(|writer| writer.unpark());
+        }
+        is_first
+    }
+
+    /// Ends the run with reports that are captured already.
+    #[cfg(feature = "mpi")]
+    pub fn finalize_with(&self, last: Final) -> Result<(), RunError> {
+        *self.given.lock() = Some(last);
+        self.end(Ending::Finalize)
+    }
+
+    /// Ends the run, or waits for the ending that is under way.
+    pub fn end(&self, ending: Ending) -> Result<(), RunError> {
+        if !self.is_ours() {
+            return self.end_in_child(ending);
+        }
+        let (is_interrupting, is_exit) = (is_inside(), matches!(ending, Ending::Exit(_)));
+        if !is_interrupting && self.request.get().is_none() {
+            // Here, since it takes as long as the device does.
+            device::settle();
+        }
+        let is_first = self.ask(ending);
+        if self.writer.get().is_none() {
+            // There is nothing to write, but the next run must know where this one ended.
+            if is_first && !is_interrupting && !is_exit && ending != Ending::Cancelled {
+                self.outputs.capture_final(ending);
+            }
+            self.conclude();
+        }
+        // `exit` may come from a handler that has interrupted the allocator.
+        let patience = match (is_interrupting, is_exit) {
+            (true, _) => Duration::from_secs(3),
+            (_, true) => Duration::from_secs(10),
+            _ => pulse::IN_SYSTEM,
+        };
+        let is_written = self.pulse.wait(patience, || self.is_over.load(SeqCst));
+        if !is_written {
+            self.conclude();
+        }
+        let mut error = (!is_written).then_some(RunError::Stuck);
+        if is_first && !is_interrupting && !is_exit {
+            let threads = std::mem::take(&mut *self.threads.lock());
+            if is_written {
+                threads.into_iter().for_each(|thread| _ = ManuallyDrop::into_inner(thread).join());
+                error = self.error.lock().take();
+            }
+            close();
+        }
+        error.map_or(Ok(()), Err)
+    }
+
+    /// A forked child leaves the run to its parent. But the parent of a daemon goes without a word.
+    fn end_in_child(&self, ending: Ending) -> Result<(), RunError> {
+        let is_current = Self::current().is_some_and(|current| std::ptr::eq(&*current, self));
+        let is_wanted = self.outputs.options.has_output();
+        let is_daemon = is_current && self.ask(ending) && is_wanted && self.lineage.is_daemon();
+        if is_daemon && !is_inside() && self.lineage.take_task() {
+            let written = self.write_final(ending);
+            close();
+            return written;
+        }
+        let is_missed = is_daemon || (is_wanted && ending == Ending::Finalize);
+        if is_missed { Err(RunError::Forked) } else { Ok(()) }
     }
 
     /// For where no error can be returned.
-    pub fn end_and_tell(&self) {
-        self.end().unwrap_or_else(warn);
+    pub fn end_and_tell(&self, ending: Ending) {
+        match self.end(ending) {
+            Ok(()) => {}
+            Err(RunError::Stuck) => warn_without_memory(super::error::STUCK),
+            Err(error) => warn(error),
+        }
     }
 }
 
-fn configure(settings: Settings, syncs: bool) {
-    set_syncing(syncs);
+impl Hook for Session {
+    fn on_exit(status: Option<u8>) {
+        let Some(session) = Self::current() else { return };
+        if session.is_ours() && !session.is_over.load(SeqCst) {
+            at_exit::<Self>();
+        }
+        session.end_and_tell(Ending::Exit(status));
+    }
+}
+
+fn close() {
+    configure(Settings::default());
+    OPEN.clear();
+    OPENED_BY.store(0, SeqCst);
+}
+
+fn configure(settings: Settings) {
+    set_syncing(settings.syncs);
     with_registry(|registry| registry.configure(settings));
-}
-
-extern "C" fn end_at_exit() {
-    let open = Session::is_open().then(|| lock(&OPEN).clone()).flatten();
-    if let Some(session) = open {
-        session.end_and_tell();
-    }
 }

@@ -43,17 +43,15 @@ pub fn current_id() -> RunId {
     id.insert(ours).1
 }
 
+pub fn set_id(id: RunId) {
+    *ID.lock() = Some((std::process::id(), id));
+}
+
 impl Share {
     pub fn begin() -> Self {
         let left_off = LEFT_OFF.lock().clone().filter(|mark| mark.moment.is_of_this_process());
         let is_forked = !FIRST_USE.is_of_this_process();
         Self { id: current_id(), baseline: left_off.or_else(|| is_forked.then(Mark::now)) }
-    }
-
-    /// For the ranks of a job, which agree on one.
-    #[cfg(feature = "mpi")]
-    pub fn rename(&mut self, id: RunId) {
-        (self.id, *ID.lock()) = (id, Some((std::process::id(), id)));
     }
 
     pub fn so_far(&self, placement: Placement) -> Report {

@@ -3,6 +3,11 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+const PREFIX: &str = "timeprofile: ";
+/// How long a warning waits for a standard error that nobody reads.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Stream {
@@ -53,7 +58,20 @@ impl Stream {
 }
 
 pub fn warn(message: impl Display) {
-    let _ = io::stderr().write_all(format!("timeprofile: {message}\n").as_bytes());
+    tell(&[&format!("{PREFIX}{message}\n")]);
+}
+
+/// For a thread that may have interrupted the allocator.
+pub fn warn_without_memory(message: &str) {
+    tell(&[PREFIX, message, "\n"]);
+}
+
+fn tell(parts: &[&str]) {
+    let begun = Instant::now();
+    let patience =
+        || if begun.elapsed() < PATIENCE { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) };
+    let mut out = super::stream::standard_error(&patience);
+    let _ = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
 }
 
 pub fn warn_once(has_warned: &AtomicBool, message: impl Display) {

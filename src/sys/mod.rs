@@ -1,11 +1,18 @@
 //! What the library needs of the machine and the process. It knows nothing of timers.
 
+pub mod claim;
 pub mod clock;
 pub mod console;
+pub mod draft;
 pub mod enable;
+pub mod exit;
 pub mod file;
 pub mod fork;
+pub mod lineage;
 pub mod lock;
 pub mod process;
 pub mod reentry;
+pub mod signal;
+pub mod slot;
+pub mod stream;
 pub mod text;

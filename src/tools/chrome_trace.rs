@@ -13,6 +13,7 @@ pub fn write(
     origin: Origin,
     rank: u32,
     process_name: &str,
+    ended: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let nanos =
@@ -24,7 +25,8 @@ pub fn write(
     let (chunks, Missing { slices: missed, below_nanos }) = (trace.chunks(), trace.missing());
     write!(
         out,
-        r#"{{"displayTimeUnit":"ns","otherData":{{"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#
+        r#"{{"displayTimeUnit":"ns","otherData":{{"ended":{},"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#,
+        json!(ended)
     )?;
     let warning = match missed {
         0 => String::new(),

@@ -1,0 +1,186 @@
+//! A run that the ranks of a job open, report and finalize together.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use super::ending::Ending;
+use super::launcher::Placement;
+use super::outputs::Position;
+use super::session::Session;
+use super::writer::Final;
+use super::{RunError, pulse, share};
+use crate::output::Format;
+use crate::report::{Report, RunId};
+use crate::sys::console::warn;
+use crate::tools::trace::Origin;
+
+/// All that a job needs of MPI, on a communicator that nobody else uses.
+pub trait Group {
+    fn placement(&self) -> Placement;
+
+    /// This process's place among all that were launched.
+    fn world(&self) -> Placement;
+
+    /// False once MPI is finalized. No other function is called then.
+    fn is_alive(&self) -> bool;
+
+    /// The least of all ranks' values. Collective.
+    fn least(&self, value: i64) -> i64;
+
+    /// Enters a barrier, and returns whether it was passed before `keep_waiting` said no.
+    fn meet(&self, keep_waiting: &dyn Fn() -> bool) -> bool;
+
+    /// The message has at most `i32::MAX` bytes.
+    fn send(&self, to: u32, message: &[u8]);
+
+    fn receive(&self, from: u32) -> Vec<u8>;
+
+    /// Frees the communicator, and is the last call. Collective, which is why a drop must not.
+    fn free(&mut self);
+}
+
+#[derive(Clone, Copy)]
+enum Call {
+    Report,
+    Finalize,
+}
+
+pub struct Job<G> {
+    session: Arc<Session>,
+    group: G,
+    /// The ranks have missed each other once, so no later call would match.
+    is_broken: AtomicBool,
+}
+
+impl<G: Group> Job<G> {
+    pub fn open(group: G, options: &str) -> Result<Self, RunError> {
+        let position = Position { group: group.placement(), world: group.world(), merges: true };
+        let RunId { run, launch } = share::current_id();
+        let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
+        let id = RunId { run, launch: Some(launch) };
+        let mut outputs = agree(&group, super::prepare(options, position, Some(id)))?;
+
+        // All have left that agreement at much the same moment, which lines up their traces.
+        outputs.origin = Origin::now();
+        outputs.origin.nanos = broadcast(&group, outputs.origin.nanos);
+
+        let opened = Session::open(outputs);
+        let undo = opened.as_ref().ok().cloned();
+        let session = agree(&group, opened)
+            .inspect_err(|_| _ = undo.map(|session| session.end(Ending::Cancelled)))?;
+        Ok(Self { session, group, is_broken: false.into() })
+    }
+
+    fn can_communicate(&self) -> bool {
+        self.session.is_ours() && self.group.is_alive()
+    }
+
+    pub fn report(&self) -> Result<Option<Report>, RunError> {
+        if !self.can_communicate() {
+            return Ok(None);
+        }
+        // Before the wait, which is not the program's time.
+        let own = self.session.outputs.capture();
+        self.gather(Call::Report)?;
+        Ok(reduce(&self.group, own))
+    }
+
+    pub fn finalize(mut self) -> Result<(), RunError> {
+        if !self.can_communicate() {
+            return self.session.end(Ending::Finalize);
+        }
+        crate::tools::device::settle();
+        let own = self.session.outputs.capture_final(Ending::Finalize);
+        let Placement { rank, ranks } = self.group.placement();
+        if let Err(error) = self.gather(Call::Finalize) {
+            warn(format_args!("rank {rank} keeps its own report: {error}"));
+            return self.session.finalize_with(Final::alone(own));
+        }
+        let job = reduce(&self.group, own.clone());
+        let is_whole = job.as_ref().is_none_or(|job| Some(job.processes) == ranks.map(u64::from));
+        let is_merged = self.group.least(is_whole.into()) == 1;
+        self.group.free();
+        self.session.finalize_with(Final { own, is_merged, job })
+    }
+
+    /// Succeeds if all ranks have come, and for the same purpose.
+    fn gather(&self, call: Call) -> Result<(), RunError> {
+        let (patience, call) = (self.session.outputs.options.mpi_wait, call as i64);
+        if self.is_broken.swap(true, Relaxed) {
+            return Err(RunError::OutOfStep);
+        }
+        // A rank may get through the first barrier just as another gives up on it, and then finds
+        // out at the second.
+        if !(0..2).all(|_| meet_within(&self.group, patience)) {
+            return Err(RunError::RanksMissing(patience));
+        }
+        if self.group.least(call) != -self.group.least(-call) {
+            return Err(RunError::OutOfStep);
+        }
+        self.is_broken.store(false, Relaxed);
+        Ok(())
+    }
+}
+
+impl<G> Drop for Job<G> {
+    fn drop(&mut self) {
+        self.session.end_and_tell(Ending::of_drop());
+    }
+}
+
+impl<G> std::fmt::Debug for Job<G> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.session.fmt(f)
+    }
+}
+
+/// The value of rank 0.
+fn broadcast(group: &impl Group, value: u64) -> u64 {
+    group.least(if group.placement().rank == 0 { value as i64 } else { i64::MAX }) as u64
+}
+
+/// An error on any rank becomes one on all, so that none goes on to wait for it.
+fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunError> {
+    let ours = if result.is_err() { group.placement().rank.into() } else { i64::MAX };
+    match u32::try_from(group.least(ours)) {
+        Ok(first_failed) => result.and(Err(RunError::OtherRank(first_failed))),
+        Err(_) => result,
+    }
+}
+
+fn meet_within(group: &impl Group, patience: Duration) -> bool {
+    let begun = Instant::now();
+    group.meet(&|| {
+        pulse::pause(begun);
+        begun.elapsed() < patience
+    })
+}
+
+/// A binomial tree: log₂ P steps, in each of which a rank holds one report beside its sum.
+fn reduce(group: &impl Group, mut sum: Report) -> Option<Report> {
+    let Placement { rank, ranks } = group.placement();
+    let size = ranks.unwrap_or(1);
+    for distance in (0..32).map(|step| 1 << step).take_while(|&distance| distance < size) {
+        if rank & distance != 0 {
+            let mut message = Vec::new();
+            if let Err(error) = sum.write_to(Format::Json, &mut message) {
+                warn(format_args!("rank {rank} cannot send its report: {error}"));
+                message.clear();
+            }
+            group.send(rank - distance, &message);
+            return None;
+        }
+        if distance < size - rank {
+            let other = rank + distance;
+            match Report::read_from(&group.receive(other)[..]) {
+                Ok(report) => sum.merge(&report),
+                Err(error) => {
+                    warn(format_args!("the report of rank {other} is left out: {error}"));
+                    sum.is_partial = true;
+                }
+            }
+        }
+    }
+    Some(sum)
+}

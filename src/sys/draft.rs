@@ -1,0 +1,154 @@
+//! A new file that takes the place of an old one only when it is whole.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::process::unique_number;
+
+/// A draft that nobody has written to for this long is from a process that was killed.
+const STALE: Duration = Duration::from_secs(60);
+
+/// It leaves nothing behind when dropped. Where it can be without a name, nor when killed.
+#[derive(Debug)]
+pub struct Draft {
+    pub file: File,
+    name: Option<Name>,
+    target: PathBuf,
+}
+
+/// A hidden name beside the target, which is removed when dropped.
+#[derive(Debug)]
+struct Name(PathBuf);
+
+impl Draft {
+    /// `target` must not be a link.
+    pub fn beside(target: PathBuf) -> io::Result<Self> {
+        // Renaming would succeed over a file that is protected.
+        let permissions = match File::options().append(true).open(&target) {
+            Ok(old) => Some(old.metadata()?.permissions()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        let (file, name) = match platform::create_unnamed(&target) {
+            Some(file) => (file, None),
+            None => Name::make(&target, |path| File::create_new(path))
+                .map(|(file, name)| (file, Some(name)))?,
+        };
+        // Some file systems have no permissions, and the report matters more.
+        let _ = permissions.map(|permissions| file.set_permissions(permissions));
+        Ok(Self { file, name, target })
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        let Self { file, name, target } = self;
+        // On a network file system, this is where a full disk shows.
+        file.sync_all()?;
+        let mut name = match name {
+            Some(name) => name,
+            None => Name::make(&target, |path| platform::link(&file, path))?.1,
+        };
+        drop(file);
+        fs::rename(&name.0, target)?;
+        // The name may be another draft's by now.
+        name.0.clear();
+        Ok(())
+    }
+}
+
+impl Name {
+    /// The name is always the same, unless it is in use, so that a later draft finds a stale one.
+    fn make<T>(target: &Path, create: impl Fn(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
+        let attempt = |suffix: &str| {
+            let parts = [".".as_ref(), target.file_name().unwrap_or_default(), suffix.as_ref()];
+            let path = target.with_file_name(OsString::from_iter(parts));
+            let age = path.symlink_metadata().and_then(|found| found.modified());
+            if age.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE)) {
+                let _ = fs::remove_file(&path);
+            }
+            Ok((create(&path)?, Self(path)))
+        };
+        attempt(".draft").or_else(|error: io::Error| match error.kind() {
+            io::ErrorKind::AlreadyExists => attempt(&format!(".{:x}", unique_number())),
+            _ => Err(error),
+        })
+    }
+}
+
+impl Drop for Name {
+    fn drop(&mut self) {
+        if !self.0.as_os_str().is_empty() {
+            let _ = fs::remove_file(&self.0);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod platform {
+    use std::ffi::CString;
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    fn path_of(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+
+    /// `None` on NFS, among others.
+    pub fn create_unnamed(target: &Path) -> Option<File> {
+        let mut options = File::options();
+        options.write(true).custom_flags(libc::O_TMPFILE);
+        let file = options.open(target.with_file_name(".")).ok()?;
+        Path::new(&path_of(&file)).exists().then_some(file)
+    }
+
+    pub fn link(file: &File, path: &Path) -> io::Result<()> {
+        let (from, to) = (CString::new(path_of(file))?, CString::new(path.as_os_str().as_bytes())?);
+        let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
+        // SAFETY: both paths are C strings.
+        match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod platform {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub fn create_unnamed(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::time::SystemTime;
+
+    use super::{Name, STALE};
+
+    #[test]
+    fn a_named_draft_replaces_a_stale_one_but_not_one_in_use() {
+        let folder = tempfile::tempdir().unwrap();
+        let make = || Name::make(&folder.path().join("a.json"), |path| File::create_new(path));
+        let files = || folder.path().read_dir().unwrap().count();
+        let (killed, name) = make().unwrap();
+        std::mem::forget(name);
+        assert_eq!((make().map(|_beside| files()).unwrap(), files()), (2, 1));
+        killed.set_modified(SystemTime::now() - 2 * STALE).unwrap();
+        assert_eq!((make().map(|_in_its_place| files()).unwrap(), files()), (1, 0));
+    }
+}

@@ -1,0 +1,48 @@
+//! A value that a signal handler can reach.
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
+
+/// Holds an `Arc`, or nothing. Reading it takes no lock and no memory.
+#[derive(Debug)]
+pub struct Slot<T> {
+    value: AtomicPtr<T>,
+    /// Those who may have the pointer, but no count of their own yet.
+    readers: AtomicUsize,
+    _owns: PhantomData<Arc<T>>,
+}
+
+impl<T> Slot<T> {
+    pub const fn new() -> Self {
+        let value = AtomicPtr::new(ptr::null_mut());
+        Self { value, readers: AtomicUsize::new(0), _owns: PhantomData }
+    }
+
+    pub fn get(&self) -> Option<Arc<T>> {
+        self.readers.fetch_add(1, SeqCst);
+        let value = self.value.load(SeqCst);
+        // SAFETY: it came from `Arc::into_raw`, and `clear` keeps that count while there is a reader.
+        let value = (!value.is_null()).then(|| unsafe {
+            Arc::increment_strong_count(value);
+            Arc::from_raw(value)
+        });
+        self.readers.fetch_sub(1, SeqCst);
+        value
+    }
+
+    /// An earlier value is never dropped.
+    pub fn set(&self, value: Arc<T>) {
+        self.value.store(Arc::into_raw(value).cast_mut(), SeqCst);
+    }
+
+    /// Leaks the value rather than wait for a reader.
+    pub fn clear(&self) {
+        let value = self.value.swap(ptr::null_mut(), SeqCst);
+        if !value.is_null() && self.readers.load(SeqCst) == 0 {
+            // SAFETY: this is the count of `set`, and later readers find the slot empty.
+            drop(unsafe { Arc::from_raw(value) });
+        }
+    }
+}
