@@ -1,12 +1,16 @@
 //! From the path in an option to the name of this run's own file.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{RunError, launcher};
 use crate::sys::claim::Claim;
 use crate::sys::file;
 use crate::sys::process::{self, FIRST_USE};
 use crate::sys::text::fit;
+
+/// A file's time comes from a coarse clock.
+const FILE_TIME_LAG: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Debug, PartialEq)]
 enum Piece {
@@ -101,8 +105,10 @@ pub fn marked(path: &Path, mark: &str) -> PathBuf {
 
 /// `None` if the name belongs to another run of this launch.
 pub fn claim(path: &Path) -> Option<Claim> {
-    // The claim of a worker that was forked before this one may have ended with it.
+    let modified = || path.metadata().and_then(|file| file.modified()).ok();
+    let (before, claim, after) = (modified(), Claim::take(path), modified());
+    // The claim of a worker that was forked before this one has ended with it.
     let is_siblings = !FIRST_USE.is_of_this_process()
-        && path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at > FIRST_USE.date);
-    if is_siblings { None } else { Claim::take(path) }
+        && after.is_some_and(|time| time + FILE_TIME_LAG > FIRST_USE.date);
+    claim.filter(|_| before == after && !is_siblings)
 }

@@ -6,7 +6,7 @@
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::thread::{JoinHandle, Thread};
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ use crate::sys::console::{warn, warn_without_memory};
 use crate::sys::exit::{self, Hook, at_exit};
 use crate::sys::lineage::Lineage;
 use crate::sys::lock::{Lock, Once};
-use crate::sys::reentry::is_inside;
+use crate::sys::reentry::{is_inside, thread_key};
 use crate::sys::signal;
 use crate::sys::slot::Slot;
 use crate::threads::{Settings, with_registry};
@@ -234,9 +234,17 @@ impl Session {
 
 impl Hook for Session {
     fn on_exit(status: Option<u8>) {
+        static FIRST_THREAD: AtomicUsize = AtomicUsize::new(0);
         let Some(session) = Self::current() else { return };
-        if session.is_ours() && !session.is_over.load(SeqCst) {
-            at_exit::<Self>();
+        if session.is_ours() {
+            let first = FIRST_THREAD.compare_exchange(0, thread_key(), SeqCst, SeqCst);
+            if first.is_err_and(|first| first != thread_key()) {
+                // Let go together after the wait, they would race through the rest of `exit`.
+                at_exit::<Self>();
+                loop {
+                    std::thread::sleep(Duration::MAX);
+                }
+            }
         }
         session.end_and_tell(Ending::Exit(status));
     }

@@ -15,9 +15,9 @@ use crate::sys::console::warn_once;
 use crate::sys::reentry::Inside;
 use crate::sys::{file, stream};
 
-/// How long the streams together may take nothing; and the same after a signal.
+/// How long a stream may take nothing; and the same after a signal, or once another has run out.
 const STALL: Duration = Duration::from_secs(7);
-const STALL_IN_A_HURRY: Duration = Duration::from_millis(1500);
+const STALL_IN_A_HURRY: Duration = Duration::from_secs(1);
 /// After a signal, writing stops here, in time to remove its draft.
 const HURRY: Duration = Duration::from_secs(4);
 /// A snapshot is followed by a rest this many times as long. Reports and traces each keep their own
@@ -76,11 +76,17 @@ pub struct Writer<'a> {
     /// A snapshot gives way to the final report.
     is_snapshot: bool,
     stalled_since: Cell<Option<Instant>>,
+    has_timed_out: Cell<bool>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(session: &'a Session) -> Self {
-        Self { session, is_snapshot: false, stalled_since: None.into() }
+        Self {
+            session,
+            is_snapshot: false,
+            stalled_since: None.into(),
+            has_timed_out: false.into(),
+        }
     }
 
     pub fn write_snapshots_until_asked(mut self) -> Ending {
@@ -195,9 +201,14 @@ impl<'a> Writer<'a> {
     fn wait_on(&self) -> io::Result<()> {
         let since = self.stalled_since.get().unwrap_or_else(Instant::now);
         self.stalled_since.set(Some(since));
-        let limit = if self.session.watch.hurry().is_some() { STALL_IN_A_HURRY } else { STALL };
+        let is_late = self.has_timed_out.get() || self.session.watch.hurry().is_some();
+        let limit = if is_late { STALL_IN_A_HURRY } else { STALL };
         if since.elapsed() > limit {
-            return Err(timed_out(format!("nobody has read from it for {limit:?}")));
+            self.has_timed_out.set(true);
+            return Err(timed_out(format!(
+                "nobody has read from it for {} s",
+                since.elapsed().as_secs()
+            )));
         }
         self.go_on()
     }
