@@ -7,9 +7,9 @@ mod support;
 use std::time::Duration;
 
 use mpi::environment::Universe;
-use mpi::topology::{Color, SimpleCommunicator};
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
-use support::{Child, Printed, child, tool};
+use mpi::topology::{Color, InterCommunicator, SimpleCommunicator};
+use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Destination, FromRaw, Source};
+use support::{Child, Printed, child, scenario, tool};
 use timeprofile::mpi::init;
 use timeprofile::{Kind, Report, RunError, TimeProfile};
 
@@ -129,6 +129,75 @@ fn when_a_rank_panics_every_rank_writes_its_own_file_and_the_job_ends() {
         job.files().iter().map(|name| calls(&job.report(name))).collect::<Vec<_>>(),
         [1, 2, 3]
     );
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn with_only_a_table_a_rank_that_was_not_merged_prints_its_own() {
+    let mut job = job(|_universe, world| {
+        let run = init(&world, "table,mpi_wait=1").unwrap();
+        work(world.rank());
+        if world.rank() == 1 { drop(run) } else { run.finalize().unwrap() }
+    });
+    let printed = launch(&mut job, 3).stderr;
+    assert!((0..3).all(|rank| printed.contains(&format!("rank {rank} of 3"))), "{printed}");
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn a_report_that_a_rank_misses_is_an_error_and_each_keeps_its_own() {
+    let mut job = job(|_universe, world| {
+        let (is_lost, is_gone) = (world.rank() == 1, scenario() == "drop");
+        let run = init(&world, if is_gone { "json=run.json,mpi_wait=1" } else { "json=run.json" });
+        let run = run.unwrap();
+        work(world.rank());
+        if is_lost {
+            return if is_gone { drop(run) } else { run.finalize().unwrap() };
+        }
+        match run.try_report() {
+            Err(RunError::RanksMissing(_)) => assert!(is_gone),
+            other => assert!(!is_gone && matches!(other, Err(RunError::OutOfStep)), "{other:?}"),
+        }
+        assert_eq!(run.report(), None);
+        run.finalize().unwrap();
+    });
+    for instead in ["drop", "finalize"] {
+        let mut job = job.scenario(instead).again();
+        launch(&mut job, 3);
+        let kept: Vec<_> = job.files().iter().map(|name| calls(&job.report(name))).collect();
+        assert_eq!(kept, [1, 2, 3]);
+    }
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn an_intercommunicator_is_refused() {
+    let mut job = job(|_universe, world| {
+        let alone = world.split_by_color(Color::with_value(world.rank())).unwrap();
+        // SAFETY: both communicators are alive, and the new one is given to its owner at once.
+        let both = unsafe {
+            let (other, mut both) = (1 - world.rank(), mpi::ffi::RSMPI_COMM_NULL);
+            mpi::ffi::MPI_Intercomm_create(alone.as_raw(), 0, world.as_raw(), other, 0, &mut both);
+            InterCommunicator::from_raw(both)
+        };
+        assert!(matches!(init(&both, "table"), Err(RunError::Intercommunicator)));
+    });
+    launch(&mut job, 2);
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn a_jobs_report_names_one_run_with_all_its_ranks() {
+    let mut job = job(|_universe, world| {
+        init(&world, "json=job.json").unwrap().finalize().unwrap();
+    });
+    let [first, repeat] = [(); 2].map(|()| {
+        launch(&mut job, 3);
+        let saved = std::fs::read(job.path("job.json")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&saved).unwrap()["sources"].clone()
+    });
+    assert!(first[1].is_null() && first[0]["first_rank"] == 0 && first[0]["last_rank"] == 2);
+    assert!(first[0]["run"] != repeat[0]["run"] && first[0]["launch"] != repeat[0]["launch"]);
 }
 
 #[test]

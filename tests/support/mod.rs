@@ -2,12 +2,20 @@
 
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
+#[cfg(unix)]
+mod running;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+#[cfg(unix)]
+#[allow(unused_imports)]
+pub use running::{ready, wait_until};
+
 const IS_CHILD: &str = "TIMEPROFILE_TEST_CHILD";
+const SCENARIO: &str = "TIMEPROFILE_TEST_SCENARIO";
 
 /// The calling test, to be run again in a child process with an empty folder of its own.
 pub struct Child {
@@ -22,11 +30,17 @@ pub struct Child {
 pub fn child(scenario: impl FnOnce()) -> Child {
     if let Some(proof) = std::env::var_os(IS_CHILD) {
         File::create(proof).unwrap();
+        #[cfg(unix)]
+        running::mask_signals(libc::SIG_UNBLOCK);
         scenario();
         std::process::exit(0);
     }
-    let [folder, proof] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    Child { folder, proof, launcher: Vec::new(), variables: Vec::new() }
+    Child::new(Vec::new(), Vec::new())
+}
+
+/// In the child, what [`Child::scenario`] was given.
+pub fn scenario() -> String {
+    std::env::var(SCENARIO).unwrap()
 }
 
 /// For a scenario that makes its own assertions.
@@ -35,6 +49,20 @@ pub fn isolated(scenario: impl FnOnce()) {
 }
 
 impl Child {
+    fn new(launcher: Vec<String>, variables: Vec<(String, String)>) -> Self {
+        let [folder, proof] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        Self { folder, proof, launcher, variables }
+    }
+
+    /// The same, in another empty folder.
+    pub fn again(&self) -> Self {
+        Self::new(self.launcher.clone(), self.variables.clone())
+    }
+
+    pub fn scenario(&mut self, name: &str) -> &mut Self {
+        self.env(SCENARIO, name)
+    }
+
     pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
         self.variables.push((name.to_owned(), value.as_ref().to_str().unwrap().to_owned()));
         self
