@@ -61,7 +61,7 @@ impl<'a> Task<'a> {
         match self.content {
             Content::Console => 3,
             _ if file::is_stream(self.path) => 4,
-            // It is large, and would leave the others no time.
+            // It is large, and an interrupted thread may hold one of its locks.
             content if content.is_trace() && is_in_a_hurry => 5,
             content if content.is_trace() => 2,
             #[cfg(feature = "json")]
@@ -156,8 +156,9 @@ impl<'a> Writer<'a> {
     fn write_all<'t>(&self, tasks: impl Iterator<Item = Task<'t>>) -> Result<(), RunError> {
         // What a timed allocator does for us is not the program's time.
         let _inside = Inside::enter();
-        let (mut tasks, is_in_a_hurry) =
-            (Vec::from_iter(tasks), self.session.watch.hurry().is_some());
+        let is_in_a_hurry =
+            matches!(self.session.request.get(), Some(Ending::Signal(_) | Ending::Exit(_)));
+        let mut tasks = Vec::from_iter(tasks);
         tasks.sort_by_cached_key(|task| task.turn(is_in_a_hurry));
         let write = |task: Task<'_>| match self.write(task) {
             // A closed standard error is the user's way not to see the tables.

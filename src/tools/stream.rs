@@ -116,6 +116,15 @@ impl Stream {
     }
 }
 
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // A signal handler has called `exit`, and this thread may hold the trace's locks.
+        if crate::sys::reentry::is_inside() {
+            std::mem::forget(self.trace.take());
+        }
+    }
+}
+
 fn slices(ranges: &mut [Range]) -> impl Iterator<Item = &mut SliceRef> {
     ranges.iter_mut().filter_map(|range| range.slice.as_mut())
 }
