@@ -317,7 +317,7 @@ impl Driver {
     fn check_stream(&self, trace: &Trace) {
         let (model, labels) = (&self.model, Label::all_from(0));
         let slices: Vec<_> =
-            trace.chunks().iter().flat_map(|chunk| chunk.slices().collect::<Vec<_>>()).collect();
+            trace.contents().chunks().into_iter().flat_map(|chunk| chunk.slices()).collect();
         assert!(slices.iter().all(|slice| slice.start >= model.times[model.reset_at]));
         let steps = model.times.windows(2).enumerate().skip(model.reset_at);
         for (step, pair) in steps.filter(|(_, pair)| pair[0] < pair[1]) {

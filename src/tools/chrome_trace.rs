@@ -22,7 +22,7 @@ pub fn write(
     let pid = u64::from(rank) + 1;
     let name_event = |what, tid, name: &str| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
 
-    let (chunks, Missing { slices: missed, below_nanos }) = (trace.chunks(), trace.missing());
+    let (contents, Missing { slices: missed, below_nanos }) = (trace.contents(), trace.missing());
     write!(
         out,
         r#"{{"displayTimeUnit":"ns","otherData":{{"ended":{},"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#,
@@ -35,12 +35,12 @@ pub fn write(
     write!(out, "\n{}", name_event("process_name", 0, &format!("{process_name}{warning}")))?;
 
     let (mut named, mut openings, mut text) = (None, Vec::<String>::new(), Vec::new());
-    for chunk in chunks {
+    for chunk in contents.chunks() {
         // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
         // by a prime is distinct within a process, and for its first 2,000 threads within the job.
-        let tid = ((chunk.thread.number << 20) + pid) % i32::MAX as u64;
-        if let Some(name) = chunk.thread.name.get().filter(|_| named.replace(tid) != Some(tid)) {
-            write!(out, ",\n{}", name_event("thread_name", tid, name))?;
+        let tid = ((chunk.header().thread << 20) + pid) % i32::MAX as u64;
+        if named.replace(tid) != Some(tid) {
+            write!(text, ",\n{}", name_event("thread_name", tid, &chunk.thread_name()))?;
         }
         let place = format!(r#","pid":{pid},"tid":{tid},"ts":"#);
         for slice in chunk.slices() {
@@ -58,9 +58,13 @@ pub fn write(
             }
             text.push(b'}');
         }
-        out.write_all(&text)?;
-        text.clear();
+        // In large writes, which pass by the file's own buffer.
+        if text.len() > 1 << 18 {
+            out.write_all(&text)?;
+            text.clear();
+        }
     }
+    out.write_all(&text)?;
     writeln!(out, "\n]}}")
 }
 

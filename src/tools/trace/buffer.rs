@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use super::packed::Packed;
-use super::{Chunk, NO_TURN, OPEN, Slice, Thread, Timeline, Trace};
+use super::chunk::{Header, pack, pack_name};
+use super::store::Page;
+use super::{NO_TURN, OPEN, Slice, Timeline, Trace};
 use crate::sys::clock::{self, Ticks};
-use crate::sys::lock::{Lock, Once};
+use crate::sys::lock::Lock;
 use crate::tools::label::Label;
 
 /// A buffer doubles between these sizes: short threads waste little, and filing is brief. It
@@ -49,7 +50,8 @@ impl Slot {
 #[derive(Debug)]
 #[repr(align(128))]
 pub struct Buffer {
-    pub thread: Arc<Thread>,
+    /// From 1.
+    thread: u64,
     /// Publishes the slots that are in use.
     len: AtomicUsize,
     layout: Lock<Layout>,
@@ -59,14 +61,24 @@ pub struct Buffer {
 #[derive(Debug, Default)]
 struct Layout {
     slots: Arc<[Slot]>,
-    filed_chunks: u64,
+    thread_name: Vec<u32>,
+    filings: u64,
     /// No slice that has left the buffer ends later.
     changed_at: Ticks,
 }
 
 impl Buffer {
-    /// As the thread's next chunk, with the open slices ending now.
-    pub fn copy(&self) -> Chunk {
+    /// Packs them as the thread's next filing.
+    #[inline(always)]
+    fn pack(&self, layout: &Layout, base: Ticks, slices: impl Iterator<Item = Slice>) -> Page {
+        let header = Header { thread: self.thread, filing: layout.filings, piece: 0, base };
+        let mut words = Page::with_capacity(4 * self.len.load(Relaxed));
+        pack(header, &layout.thread_name, slices, &mut words);
+        words
+    }
+
+    /// How often the thread has filed, and what it has not, with the open slices ending now.
+    pub fn copy(&self) -> (u64, Page) {
         let layout = self.layout.lock();
         let used = &layout.slots[..self.len.load(Acquire)];
         let slices: Vec<_> = used.iter().map(Slot::get).collect();
@@ -74,11 +86,8 @@ impl Buffer {
         let edges =
             slices.iter().map(|slice| if slice.end == OPEN { slice.start } else { slice.end });
         let now = edges.fold(clock::now().max(layout.changed_at), Ticks::max);
-        let mut packed = Packed::new(now, slices.len());
-        slices
-            .into_iter()
-            .for_each(|slice| packed.push(Slice { end: slice.end.min(now), ..slice }));
-        Chunk { thread: Arc::clone(&self.thread), sequence: layout.filed_chunks, slices: packed }
+        let ended = slices.into_iter().map(|slice| Slice { end: slice.end.min(now), ..slice });
+        (layout.filings, self.pack(&layout, now, ended))
     }
 }
 
@@ -98,14 +107,14 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(trace: Arc<Trace>) -> Self {
-        let number = trace.threads.fetch_add(1, Relaxed) + 1;
-        Self::of(trace, Arc::new(Thread { number, name: Once::new() }))
+        let thread = trace.threads.fetch_add(1, Relaxed) + 1;
+        Self::of(trace, thread)
     }
 
-    fn of(trace: Arc<Trace>, thread: Arc<Thread>) -> Self {
+    fn of(trace: Arc<Trace>, thread: u64) -> Self {
         let buffer = Arc::new(Buffer { thread, len: 0.into(), layout: Lock::default() });
         let timeline = trace.timeline();
-        timeline.buffers.lock().insert(buffer.thread.number, Arc::clone(&buffer));
+        timeline.buffers.lock().insert(thread, Arc::clone(&buffer));
         Self { trace, timeline, buffer, slots: Arc::default() }
     }
 
@@ -117,7 +126,7 @@ impl Recorder {
             self.buffer.len.store(0, Release);
             return drop(layout);
         }
-        *self = Self::of(Arc::clone(&self.trace), Arc::clone(&self.buffer.thread));
+        *self = Self::of(Arc::clone(&self.trace), self.buffer.thread);
     }
 
     /// `open` gives all of this thread's open slices, outermost first, in case they must move.
@@ -150,12 +159,10 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn make_room<'a>(&mut self, now: Ticks, open: impl Iterator<Item = &'a mut SliceRef>) -> usize {
-        let Thread { number, name } = &*self.buffer.thread;
-        name.get_or_init(|| match std::thread::current().name() {
-            Some(name) => name.to_owned(),
-            None => format!("thread {number}"),
-        });
         let mut layout = self.buffer.layout.lock();
+        if self.slots.is_empty() {
+            layout.thread_name = pack_name(std::thread::current().name().unwrap_or_default());
+        }
         layout.changed_at = now;
         let (size, is_crowded) = (self.slots.len(), || 2 * self.used().len() >= self.slots.len());
         let may_grow =
@@ -182,15 +189,13 @@ impl Recorder {
         &self.slots[..self.buffer.len.load(Relaxed)]
     }
 
-    /// Open slices always stay. Returns how many went. The buffer's lock is held.
+    /// Returns how many went. The buffer's lock is held.
     #[inline(always)]
-    fn retain_closed(&self, mut stays: impl FnMut(Slice) -> bool) -> usize {
+    fn retain(&self, stays: impl Fn(&Slice) -> bool) -> usize {
         let (used, mut kept) = (self.used(), 0);
-        for slice in used.iter().map(Slot::get) {
-            if slice.end == OPEN || stays(slice) {
-                used[kept].set(slice);
-                kept += 1;
-            }
+        for slice in used.iter().map(Slot::get).filter(stays) {
+            used[kept].set(slice);
+            kept += 1;
         }
         self.buffer.len.store(kept, Release);
         used.len() - kept
@@ -199,23 +204,17 @@ impl Recorder {
     fn drop_short_slices(&self) {
         let least_length = self.timeline.least_length.load(Relaxed);
         if least_length > 0 {
-            let dropped = self.retain_closed(|slice| slice.length() >= least_length);
+            let dropped = self.retain(|slice| slice.end == OPEN || slice.length() >= least_length);
             self.timeline.dropped.fetch_add(dropped as u64, Relaxed);
         }
     }
 
     fn file_closed_slices(&self, layout: &mut Layout) {
         let Some(last) = self.used().last() else { return };
-        let mut slices = Packed::new(last.get().start, self.used().len());
-        let filed = self.retain_closed(|slice| {
-            slices.push(slice);
-            false
-        });
-        if filed > 0 {
-            let (thread, sequence) = (Arc::clone(&self.buffer.thread), layout.filed_chunks);
-            layout.filed_chunks += 1;
-            self.timeline.file(Some(Chunk { thread, sequence, slices: slices.shrunk() }));
-        }
+        let closed = self.used().iter().map(Slot::get).filter(|slice| slice.end != OPEN);
+        self.timeline.file(&self.buffer.pack(layout, last.get().start, closed));
+        layout.filings += 1;
+        self.retain(|slice| slice.end == OPEN);
     }
 }
 
@@ -225,6 +224,6 @@ impl Drop for Recorder {
         self.timeline.buffer_bytes.fetch_sub(size_of_val(&*self.slots), Relaxed);
         self.drop_short_slices();
         self.file_closed_slices(&mut layout);
-        self.timeline.buffers.lock().remove(&self.buffer.thread.number);
+        self.timeline.buffers.lock().remove(&self.buffer.thread);
     }
 }

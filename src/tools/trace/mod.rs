@@ -5,12 +5,11 @@
 //! one around it, so what is left still nests.
 
 mod buffer;
-mod packed;
+mod chunk;
 mod store;
 #[cfg(all(test, feature = "enable"))]
 mod tests;
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -20,11 +19,11 @@ use hashbrown::HashMap;
 
 use buffer::Buffer;
 pub use buffer::{Recorder, SliceRef};
-pub use store::Chunk;
-use store::Store;
+use chunk::{Chunk, unpack};
+use store::{Page, Store};
 
 use crate::sys::clock::{self, Ticks};
-use crate::sys::lock::{Lock, Once};
+use crate::sys::lock::Lock;
 
 /// The end of a slice that is open.
 const OPEN: Ticks = Ticks::MAX;
@@ -67,12 +66,28 @@ impl Slice {
     }
 }
 
+/// The slices of a trace at one moment, with the open ones ending then.
 #[derive(Debug)]
-pub struct Thread {
-    /// From 1.
-    pub number: u64,
-    /// Set before its first slice.
-    pub name: Once<String>,
+pub struct Contents {
+    filed: Vec<Arc<Page>>,
+    /// For each living thread, how often it had filed, and what it had not.
+    unfiled: HashMap<u64, (u64, Page)>,
+}
+
+impl Contents {
+    /// A thread's chunks are together, and each slice comes before those inside it, which tells a
+    /// viewer how to nest two that begin together.
+    pub fn chunks(&self) -> Vec<Chunk<'_>> {
+        // What a thread has filed since its buffer was copied is in that copy, or later.
+        let filed = self.filed.iter().flat_map(|page| unpack(page)).filter(|chunk| {
+            let header = chunk.header();
+            self.unfiled.get(&header.thread).is_none_or(|(filings, _)| header.filing < *filings)
+        });
+        let unfiled = self.unfiled.values().flat_map(|(_, page)| unpack(page));
+        let mut chunks: Vec<_> = filed.chain(unfiled).collect();
+        chunks.sort_unstable_by_key(|chunk| chunk.order());
+        chunks
+    }
 }
 
 /// The slices that there was no room for.
@@ -108,25 +123,15 @@ impl Trace {
         Self { bytes, threads: 0.into(), timeline: Lock::new(Timeline::new(bytes)) }
     }
 
-    /// All slices, with the open ones ending now. A thread's chunks are together, and each slice
-    /// comes before those inside it, which tells a viewer how to nest two that begin together.
-    pub fn chunks(&self) -> Vec<Arc<Chunk>> {
+    pub fn contents(&self) -> Contents {
         let timeline = self.timeline();
-        let buffers: Vec<_> = timeline.buffers.lock().values().cloned().collect();
-        let copies: HashMap<_, _> =
-            buffers.iter().map(|buffer| (buffer.thread.number, Arc::new(buffer.copy()))).collect();
-        let mut chunks = timeline.store.lock().chunks();
-        // What a thread has filed since its buffer was copied is in that copy, or later.
-        chunks.retain(|chunk| {
-            copies.get(&chunk.thread.number).is_none_or(|copy| chunk.sequence < copy.sequence)
-        });
-        chunks.extend(copies.into_values().filter(|copy| copy.slices.bytes() > 0));
-        // A slice is filed no earlier than those inside it.
-        chunks.sort_unstable_by_key(|chunk| (chunk.thread.number, Reverse(chunk.sequence)));
-        chunks
+        let buffers = timeline.buffers.lock().clone();
+        let unfiled = buffers.into_iter().map(|(thread, buffer)| (thread, buffer.copy())).collect();
+        let filed = timeline.store.lock().pages();
+        Contents { filed, unfiled }
     }
 
-    /// Its length also holds for any [`chunks`](Self::chunks) that were taken before.
+    /// Its length also holds for any [`contents`](Self::contents) that were taken before.
     pub fn missing(&self) -> Missing {
         let timeline = self.timeline();
         let store = timeline.store.lock();
@@ -144,7 +149,7 @@ impl Trace {
         let old = std::mem::replace(&mut *self.timeline.lock(), Timeline::new(self.bytes));
         // A sleeping thread still refers to it, and must not keep its memory.
         old.limit.store(0, Relaxed);
-        *old.store.lock() = Store::new();
+        *old.store.lock() = Store::new(0);
     }
 
     fn timeline(&self) -> Arc<Timeline> {
@@ -156,7 +161,7 @@ impl Timeline {
     fn new(bytes: usize) -> Arc<Self> {
         Arc::new(Self {
             limit: bytes.into(),
-            store: Lock::new(Store::new()),
+            store: Lock::new(Store::new(bytes)),
             buffers: Lock::default(),
             buffer_bytes: 0.into(),
             least_length: 0.into(),
@@ -170,17 +175,17 @@ impl Timeline {
         let add = |taken| (is_needed || taken + bytes <= most).then_some(taken + bytes);
         let is_granted = self.buffer_bytes.fetch_update(Relaxed, Relaxed, add).is_ok();
         if is_granted {
-            self.file(None);
+            self.file(&[]);
         }
         is_granted
     }
 
     /// Keeps the store within what the buffers leave of the limit.
-    fn file(&self, chunk: Option<Chunk>) {
+    fn file(&self, chunks: &[u32]) {
         let mut store = self.store.lock();
         let limit = self.limit.load(Relaxed);
         let room = limit - self.buffer_bytes.load(Relaxed).min(limit / BUFFERS_PART);
-        self.dropped.fetch_add(store.add(chunk, room), Relaxed);
+        self.dropped.fetch_add(store.add(chunks, room), Relaxed);
         self.least_length.store(store.least_length(), Relaxed);
     }
 }

@@ -1,16 +1,21 @@
 //! The closed slices of all threads. When they near the limit, the least length is raised, and the
-//! shorter ones are swept out a few chunks at a time, so that no thread pauses for long.
+//! shorter ones are swept out a few pages at a time, so that no thread pauses for long.
+//!
+//! Pages have one size and are reused. Chunks that were each allocated would leave holes in the
+//! heap, and take far more than the limit.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::packed::Packed;
-use super::{Slice, Thread};
+use super::Slice;
+use super::chunk::{Chunk, pack, unpack};
 use crate::sys::clock::Ticks;
 
-/// What a chunk is reckoned to take beside its slices and its thread's name.
-const CHUNK_OVERHEAD: usize = 256;
-/// Each byte that is added pays for sweeping so many. So a sweep that begins with an eighth of the
+/// A page is a 64th of the limit, within these bytes.
+const PAGE_BYTES: (usize, usize) = (4 << 10, 64 << 10);
+/// What a page is reckoned to take beside its words.
+const PAGE_OVERHEAD: usize = 96;
+/// Each word that is added pays for sweeping so many. So a sweep that begins with an eighth of the
 /// room free ends before that is taken.
 const PACE: usize = 8;
 /// Lengths fall into classes that agree in so many bits after their first, which is to 1.6%.
@@ -27,49 +32,41 @@ fn least_length_of(class: usize) -> Ticks {
     (((class - (shift << BITS)) as u128) << shift).try_into().unwrap_or(Ticks::MAX)
 }
 
-/// Slices of one thread, in the order of their starts.
-#[derive(Debug)]
-pub struct Chunk {
-    pub thread: Arc<Thread>,
-    /// How many chunks the thread had filed before.
-    pub(super) sequence: u64,
-    pub(super) slices: Packed,
-}
-
-impl Chunk {
-    pub fn slices(&self) -> impl Iterator<Item = Slice> {
-        self.slices.iter().map(|(slice, _)| slice)
-    }
-
-    fn overhead(&self) -> usize {
-        CHUNK_OVERHEAD + self.thread.name.get().map_or(0, String::len)
-    }
-
-    fn bytes(&self) -> usize {
-        self.overhead() + self.slices.bytes()
-    }
-}
+/// Whole chunks.
+pub type Page = Vec<u32>;
 
 #[derive(Debug)]
 pub struct Store {
-    /// Shared with readers, so a sweep replaces them.
-    chunks: VecDeque<Arc<Chunk>>,
+    page_words: usize,
+    /// Shared with readers.
+    full: VecDeque<Arc<Page>>,
     /// The sweep has yet to see so many, at the front.
     unswept: usize,
-    bytes: usize,
+    filling: Page,
+    spare: Vec<Page>,
+    /// Those in use, in all pages.
+    words: usize,
     /// What giving up each class would free. True from `least_class` on.
-    bytes_by_class: Vec<usize>,
+    words_by_class: Vec<usize>,
     least_class: usize,
 }
 
 impl Store {
-    pub fn new() -> Self {
-        let bytes_by_class = vec![0; CLASSES];
-        Self { chunks: VecDeque::new(), unswept: 0, bytes: 0, bytes_by_class, least_class: 0 }
+    pub fn new(limit: usize) -> Self {
+        Self {
+            page_words: (limit / 64).clamp(PAGE_BYTES.0, PAGE_BYTES.1) / size_of::<u32>(),
+            full: VecDeque::new(),
+            unswept: 0,
+            filling: Page::new(),
+            spare: Vec::new(),
+            words: 0,
+            words_by_class: vec![0; CLASSES],
+            least_class: 0,
+        }
     }
 
-    pub fn chunks(&self) -> Vec<Arc<Chunk>> {
-        self.chunks.iter().cloned().collect()
+    pub fn pages(&self) -> Vec<Arc<Page>> {
+        self.full.iter().cloned().chain([Arc::new(self.filling.clone())]).collect()
     }
 
     /// No slice of this length or more has been given up.
@@ -77,69 +74,95 @@ impl Store {
         least_length_of(self.least_class)
     }
 
-    /// Leaves at most `room` bytes. Returns how many slices were given up.
-    pub fn add(&mut self, chunk: Option<Chunk>, room: usize) -> u64 {
-        let (mut owed, mut dropped) = (PACE * chunk.map_or(0, |chunk| self.insert(chunk)), 0);
+    /// Takes in these chunks, and leaves at most `room` bytes. Returns how many slices it gave up.
+    pub fn add(&mut self, chunks: &[u32], room: usize) -> u64 {
+        for chunk in unpack(chunks) {
+            self.count(chunk);
+            self.append(chunk.0);
+        }
+        let room = room / (self.page_words * size_of::<u32>() + PAGE_OVERHEAD);
+        let (mut owed, mut dropped) = (PACE * chunks.len(), 0);
         loop {
-            if self.unswept == 0 {
-                if self.bytes <= room - room / PACE {
-                    return dropped;
-                }
-                self.begin_sweep(room - 2 * (room / PACE));
+            if self.unswept == 0 && self.pages_in_use() > room - room / PACE {
+                self.begin_sweep(room - (2 * room).div_ceil(PACE));
             }
-            if owed == 0 && self.bytes <= room {
+            if self.unswept == 0 || (owed == 0 && self.pages_in_use() <= room) {
+                self.spare.truncate(room.saturating_sub(self.pages_in_use()));
                 return dropped;
             }
-            let Some(chunk) = self.chunks.pop_front() else { return dropped };
-            owed = owed.saturating_sub(chunk.bytes());
-            self.unswept -= 1;
-            dropped += self.sweep(chunk);
+            owed = owed.saturating_sub(self.page_words);
+            dropped += self.sweep_a_page();
         }
     }
 
-    /// Returns its bytes.
-    fn insert(&mut self, chunk: Chunk) -> usize {
+    fn pages_in_use(&self) -> usize {
+        self.full.len() + usize::from(!self.filling.is_empty())
+    }
+
+    fn count(&mut self, chunk: Chunk<'_>) {
         let mut longest = 0;
-        for (slice, bytes) in chunk.slices.iter() {
+        for (slice, words) in chunk.sized_slices() {
             let class = class_of(slice.length());
-            self.bytes_by_class[class] += bytes;
+            self.words_by_class[class] += words;
             longest = longest.max(class);
         }
         // A chunk goes with its longest slice.
-        self.bytes_by_class[longest] += chunk.overhead();
-        let bytes = chunk.bytes();
-        self.bytes += bytes;
-        self.chunks.push_back(Arc::new(chunk));
-        bytes
+        self.words_by_class[longest] += chunk.overhead();
     }
 
-    /// Raises the least length until what stays takes at most `goal` bytes.
-    fn begin_sweep(&mut self, goal: usize) {
-        let mut staying: usize = self.bytes_by_class[self.least_class..].iter().sum();
+    /// One chunk, or nothing.
+    fn append(&mut self, chunk: &[u32]) {
+        if self.filling.len() + chunk.len() > self.filling.capacity() {
+            self.close_page();
+            self.filling = self.spare.pop().unwrap_or_else(|| Page::with_capacity(self.page_words));
+        }
+        self.filling.extend_from_slice(chunk);
+        self.words += chunk.len();
+    }
+
+    fn close_page(&mut self) {
+        let page = std::mem::take(&mut self.filling);
+        self.full.extend((!page.is_empty()).then(|| Arc::new(page)));
+    }
+
+    /// Raises the least length until what stays would fill so many pages as well as now.
+    fn begin_sweep(&mut self, pages: usize) {
+        self.close_page();
+        self.unswept = self.full.len();
+        let mut staying: usize = self.words_by_class[self.least_class..].iter().sum();
+        // Something goes each time, in case pages are filled less well than that.
+        let goal = (self.words / self.unswept * pages).min(staying.saturating_sub(1));
         while staying > goal {
-            staying -= self.bytes_by_class[self.least_class];
+            staying -= self.words_by_class[self.least_class];
             self.least_class += 1;
         }
-        self.unswept = self.chunks.len();
     }
 
-    /// Puts back what stays of it. Returns how many slices did not.
-    fn sweep(&mut self, chunk: Arc<Chunk>) -> u64 {
-        let (slices, dropped) = chunk.slices.at_least(self.least_length());
-        self.bytes -= chunk.slices.bytes() - slices.bytes();
-        if slices.bytes() == 0 {
-            self.bytes -= chunk.overhead();
-        } else if dropped == 0 {
-            self.chunks.push_back(chunk);
-        } else {
-            let (thread, sequence) = (Arc::clone(&chunk.thread), chunk.sequence);
-            self.chunks.push_back(Arc::new(Chunk { thread, sequence, slices }));
+    /// Returns how many slices it gave up.
+    fn sweep_a_page(&mut self) -> u64 {
+        self.unswept -= 1;
+        let Some(page) = self.full.pop_front() else { return 0 };
+        self.words -= page.len();
+        let (least_length, mut dropped, mut kept) = (self.least_length(), 0, Vec::new());
+        for chunk in unpack(&page) {
+            let stays = |slice: &Slice| {
+                dropped += u64::from(slice.length() < least_length);
+                slice.length() >= least_length
+            };
+            kept.clear();
+            pack(chunk.header(), chunk.packed_name(), chunk.slices().filter(stays), &mut kept);
+            self.append(&kept);
+        }
+        if let Some(mut page) = Arc::into_inner(page) {
+            page.clear();
+            self.spare.push(page);
         }
         dropped
     }
 
     #[cfg(all(test, feature = "enable"))]
-    pub fn measured_bytes(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.bytes()).sum()
+    pub fn allocated_bytes(&self) -> usize {
+        let pages = self.full.iter().map(|page| &**page).chain(&self.spare).chain([&self.filling]);
+        pages.map(|page| page.capacity() * size_of::<u32>()).sum()
     }
 }

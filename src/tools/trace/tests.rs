@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::packed::Packed;
+use super::chunk::{Chunk, Header, pack, pack_name, unpack};
 use super::{NO_TURN, Slice, Trace};
 use crate::account::Listener;
 use crate::sys::clock::{Ticks, scripted::at};
@@ -65,17 +65,15 @@ impl Writer {
 }
 
 fn spans(trace: &Trace) -> Vec<Span> {
-    let span = |number, slice: Slice| (number, slice.start, slice.end);
-    let chunks = trace.chunks();
-    let spans = chunks
-        .iter()
-        .flat_map(|chunk| chunk.slices().map(|slice| span(chunk.thread.number, slice)));
-    spans.collect()
+    let spans = |chunk: Chunk<'_>| -> Vec<Span> {
+        chunk.slices().map(|slice| (chunk.header().thread, slice.start, slice.end)).collect()
+    };
+    trace.contents().chunks().into_iter().flat_map(spans).collect()
 }
 
 fn bytes(trace: &Trace) -> usize {
     let timeline = trace.timeline();
-    timeline.store.lock().measured_bytes() + timeline.buffer_bytes.load(Relaxed)
+    timeline.store.lock().allocated_bytes() + timeline.buffer_bytes.load(Relaxed)
 }
 
 #[test]
@@ -181,7 +179,7 @@ fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
 }
 
 #[test]
-fn packing_keeps_slices_of_any_size() {
+fn packing_keeps_slices_of_any_size_and_cuts_a_long_name() {
     let mut random = Rng::with_seed(1);
     let mut ticks = || random.u64(..1 << 62) >> random.u32(..62);
     let slices =
@@ -189,9 +187,11 @@ fn packing_keeps_slices_of_any_size() {
             let start = ticks();
             Slice { start, end: start + ticks(), label, turn }
         });
-    let (slices, mut packed) = (slices.collect::<Vec<_>>(), Packed::new(1 << 31, 0));
-    slices.iter().for_each(|slice| packed.push(*slice));
-    let (unpacked, sizes): (Vec<_>, Vec<_>) = packed.iter().unzip();
-    assert_eq!((unpacked, sizes.iter().sum()), (slices, packed.bytes()));
-    assert_eq!(BTreeSet::from_iter(sizes), [12, 16, 20, 24].into());
+    let (slices, mut words) = (slices.collect::<Vec<_>>(), Vec::new());
+    let header = Header { thread: 1, filing: 0, piece: 0, base: 1 << 31 };
+    pack(header, &pack_name(&"€".repeat(100)), slices.iter().copied(), &mut words);
+    let (unpacked, sizes): (Vec<_>, BTreeSet<_>) =
+        unpack(&words).flat_map(Chunk::sized_slices).unzip();
+    assert_eq!((unpacked, sizes), (slices, [3, 4, 5, 6].into()));
+    assert!(unpack(&words).all(|chunk| chunk.thread_name() == "€".repeat(85)));
 }
