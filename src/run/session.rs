@@ -194,18 +194,17 @@ impl Session {
         };
         let is_written = self.pulse.wait(patience, || self.is_over.load(SeqCst));
         if !is_written {
+            // The run stays open: closing it needs the locks that the writer may be stuck at.
             self.conclude();
+            return Err(RunError::Stuck);
         }
-        let mut error = (!is_written).then_some(RunError::Stuck);
-        if is_first && !is_interrupting && !is_exit {
-            let threads = std::mem::take(&mut *self.threads.lock());
-            if is_written {
-                threads.into_iter().for_each(|thread| _ = ManuallyDrop::into_inner(thread).join());
-                error = self.error.lock().take();
-            }
-            close();
+        if !is_first || is_interrupting || is_exit {
+            return Ok(());
         }
-        error.map_or(Ok(()), Err)
+        let threads = std::mem::take(&mut *self.threads.lock());
+        threads.into_iter().for_each(|thread| _ = ManuallyDrop::into_inner(thread).join());
+        close();
+        self.error.lock().take().map_or(Ok(()), Err)
     }
 
     /// A forked child leaves the run to its parent. But the parent of a daemon goes without a word.
