@@ -92,11 +92,12 @@ fn a_handler_that_exits_in_a_timed_loop_ends_and_leaves_a_good_file() {
 fn no_thread_outlives_its_run() {
     isolated(|| {
         let before = thread_count();
-        let run = init("json=run.json,every=3600").unwrap();
-        assert!(thread_count() > before);
-        run.finalize().unwrap();
-        // The kernel lists a thread for a moment after it was joined.
-        wait_until(|| thread_count() == before);
+        for _ in 0..200 {
+            let run = init("json=/dev/null,every=3600").unwrap();
+            assert!(thread_count() > before);
+            run.finalize().unwrap();
+            assert_eq!(thread_count(), before);
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::os::unix::fs::PermissionsExt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use timeprofile::{Kind, init};
 
@@ -107,18 +107,13 @@ fn a_kill_in_the_middle_of_a_snapshot_leaves_no_draft() {
 }
 
 #[test]
-fn snapshots_rest_in_proportion_to_their_cost() {
+fn a_snapshot_that_takes_long_puts_off_the_next() {
     isolated(|| {
-        let (_run, begun) = (init("trace=trace.json,every=0.001").unwrap(), Instant::now());
+        let _run = init("trace=trace.json,every=0.001").unwrap();
         trace_much();
-        std::thread::sleep(Duration::from_secs(2));
-        let threads =
-            std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
-        let read = |task: &std::path::Path, name| std::fs::read_to_string(task.join(name)).unwrap();
-        let mut ours = threads.filter(|task| read(task, "comm").trim() == "timeprofile");
-        let busy = read(&ours.next().unwrap(), "schedstat");
-        let busy = Duration::from_nanos(busy.split(' ').next().unwrap().parse().unwrap());
-        // The last snapshot, which has not had its rest yet, takes a tenth of a second.
-        assert!(busy < begun.elapsed() / 4, "{busy:?} of {:?}", begun.elapsed());
+        wait_until(|| std::fs::metadata("trace.json").is_ok_and(|file| file.len() > 2 << 20));
+        let before = bytes_written("self");
+        std::thread::sleep(Duration::from_millis(50));
+        assert_eq!(bytes_written("self"), before);
     });
 }

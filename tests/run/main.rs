@@ -47,8 +47,15 @@ fn make_fifo(path: impl AsRef<std::ffi::OsStr>) {
     support::succeeded(std::process::Command::new("mkfifo").arg(path).output().unwrap());
 }
 
+/// The kernel still lists a thread for a moment after it was joined, with a flag that it is exiting.
 fn thread_count() -> usize {
-    std::fs::read_dir("/proc/self/task").unwrap().count()
+    const EXITING: u64 = 4;
+    let flags = |task: std::io::Result<std::fs::DirEntry>| {
+        let status = std::fs::read_to_string(task.ok()?.path().join("stat")).ok()?;
+        status.rsplit_once(") ")?.1.split(' ').nth(6)?.parse::<u64>().ok()
+    };
+    let tasks = std::fs::read_dir("/proc/self/task").unwrap();
+    tasks.filter_map(flags).filter(|flags| flags & EXITING == 0).count()
 }
 
 fn sleep_forever() -> ! {
