@@ -81,3 +81,10 @@ fn forked(act: impl FnOnce()) -> Box<dyn FnOnce() -> i32> {
         status
     })
 }
+
+#[test]
+fn a_child_that_matches_no_test_is_a_failure() {
+    let misnamed = std::thread::Builder::new().name("no such test".to_owned());
+    let panic = misnamed.spawn(|| support::isolated(|| ())).unwrap().join().unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("ran no scenario"));
+}
