@@ -1,25 +1,43 @@
 //! The sums of a series of intervals, in ticks: the heart of every kind, region and `Timer`.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::window::Window;
 use super::word::{WideWord, Word};
-use crate::report::{Extremes, Stats, squares_of_mean};
+use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
+
+/// In place of the last interval. Its bucket is in no window.
+const NONE_YET: Ticks = Ticks::MAX << 32;
 
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Accumulator {
     started: Word,
+    /// It is counted in the window only at the next stop. A store whose address waits for the
+    /// clock would hold up the loads after it, and cost more than all the rest.
     last: Word,
     count: Word,
     total: Word,
     min: Word,
     max: Word,
     squares: WideWord,
+    window: Window,
 }
 
 impl Default for Accumulator {
     fn default() -> Self {
-        let (started, last, count, total, max, squares) = Default::default();
-        Self { started, last, count, total, min: Word::new(Ticks::MAX), max, squares }
+        let (started, count, total, max, squares, window) = Default::default();
+        Self {
+            started,
+            last: Word::new(NONE_YET),
+            count,
+            total,
+            min: Word::new(Ticks::MAX),
+            max,
+            squares,
+            window,
+        }
     }
 }
 
@@ -29,9 +47,14 @@ impl Accumulator {
         self.started.set(now);
     }
 
-    /// The caller sees to it that `now` is not before the start.
+    /// The caller sees to it that `now` is not before the start. `None` if it has to
+    /// [make room](Self::make_room) first.
     #[inline(always)]
-    pub fn stop(&self, now: Ticks) -> Ticks {
+    pub fn stop(&self, now: Ticks) -> Option<Ticks> {
+        match self.window.count_of(self.last.own()) {
+            Some((count, raised)) => count.store(raised, Relaxed),
+            None => (self.last.own() == NONE_YET).then_some(())?,
+        }
         let interval = now.wrapping_sub(self.started.own());
         self.last.set(interval);
         self.count.add(1);
@@ -43,12 +66,28 @@ impl Accumulator {
         if interval > self.max.own() {
             self.max.set(interval);
         }
-        interval
+        Some(interval)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.last.own() == NONE_YET || self.window.count_of(self.last.own()).is_some()
+    }
+
+    /// Sees that the next stop succeeds, and if `is_roomy`, all that follow.
+    pub fn make_room(&mut self, is_roomy: bool) {
+        if is_roomy {
+            self.window.make_roomy();
+        }
+        if !self.has_room() {
+            self.window.make_room(self.last.get());
+        }
     }
 
     /// An open interval goes on from `now`.
     pub fn reset(&mut self, now: Ticks) {
-        *self = Self { started: Word::new(now), ..Self::default() };
+        let mut window = std::mem::take(&mut self.window);
+        window.clear((self.min.get(), self.max.get()));
+        *self = Self { started: Word::new(now), window, ..Self::default() };
     }
 
     #[inline]
@@ -68,7 +107,12 @@ impl Accumulator {
 
     #[inline]
     pub fn last(&self) -> Ticks {
-        self.last.get()
+        Some(self.last.get()).filter(|&last| last != NONE_YET).unwrap_or(0)
+    }
+
+    #[cfg(all(test, feature = "enable"))]
+    pub fn window(&self) -> &Window {
+        &self.window
     }
 
     #[cfg(all(test, feature = "enable"))]
@@ -84,6 +128,7 @@ pub struct Intervals {
     total: Ticks,
     extremes: Option<(Ticks, Ticks)>,
     squares: u128,
+    detail: Detail,
 }
 
 impl Intervals {
@@ -101,11 +146,12 @@ impl Intervals {
         if min <= max {
             let (least, most) = self.extremes.unwrap_or((min, max));
             self.extremes = Some((least.min(min), most.max(max)));
+            self.detail.histogram.merge(&more.window.histogram((min, max), more.last()));
         }
     }
 
     /// The figures with an `open` interval of this length, and all of the time as self time.
-    pub fn stats(&self, open: Option<Ticks>) -> Stats {
+    pub fn figures(self, open: Option<Ticks>) -> (Stats, Detail) {
         let (count, finished) = (self.count, clock::nanos(self.total).into());
         let total =
             open.map_or(finished, |open| clock::nanos(self.total.wrapping_add(open)).into());
@@ -122,6 +168,7 @@ impl Intervals {
                 };
             stats.squares = Some(squares_of_mean(finished, count).saturating_add(scaled));
         }
-        stats
+        self.detail.set_percentiles(&mut stats);
+        (stats, self.detail)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::accumulator::{Accumulator, Intervals};
 use super::name::{Ends, Name};
 use super::transitions::{Key, Transitions};
+use super::window::ROOMY_TIMERS;
 use super::word::{Private, Word};
 use super::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
 use crate::report::{MAX_DEPTH, MAX_PATHS, Role, Stats, Tree};
@@ -103,7 +104,7 @@ impl CallTree {
     #[inline(always)]
     pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
         let index = self.current.own() as usize;
-        self.leave(self.nodes.get(index).filter(|node| node.ticket.own() == ticket)?, edge);
+        self.leave(self.nodes.get(index).filter(|node| node.ticket.own() == ticket)?, edge)?;
         Some(index)
     }
 
@@ -119,7 +120,7 @@ impl CallTree {
         if !self.skips(source)? {
             let node = self.nodes.get(self.current.index())?;
             (node.ticket.get() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
-            self.leave(node, edge);
+            self.leave(node, edge)?;
         }
         Some(())
     }
@@ -144,10 +145,11 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn leave(&self, node: &Node, edge: &mut Edge<'_>) {
+    fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<()> {
+        node.intervals.stop(edge.now)?;
         self.current.set(node.parent.own());
-        node.intervals.stop(edge.now);
         edge.closed(node.ticket.own());
+        Some(())
     }
 
     /// `None` if that has yet to be decided for this source.
@@ -234,6 +236,7 @@ impl CallTree {
                 id,
                 ..Node::default()
             });
+            self.nodes[child].intervals.make_room(child < ROOMY_TIMERS);
             self.children.0.insert(self.name_key(name), child as u32);
             Some(child)
         })
@@ -262,6 +265,7 @@ impl CallTree {
             self.set_untimed_depth(self.untimed_depth - 1);
             return true;
         }
+        self.make_room();
         self.end(name, source, edge).is_some()
     }
 
@@ -284,9 +288,16 @@ impl CallTree {
     }
 
     fn close_innermost(&mut self, edge: &mut Edge<'_>) -> Option<Ticket> {
+        self.make_room();
         let (_, node) = self.open_path().next()?;
-        self.leave(node, edge);
+        self.leave(node, edge)?;
         Some(node.ticket.get())
+    }
+
+    /// Sees that the innermost region can close.
+    fn make_room(&mut self) {
+        let innermost = self.open_path().next().map(|(at, _)| at);
+        innermost.into_iter().for_each(|at| self.nodes[at].intervals.make_room(false));
     }
 
     pub(super) fn close_all(&mut self, edge: &mut Edge<'_>) {
@@ -343,10 +354,10 @@ impl CallTree {
         let (mut tree, mut is_open) = (Tree::default(), vec![false; self.nodes.len()]);
         self.open_path().for_each(|(at, _)| is_open[at] = true);
         for (node, is_open) in self.nodes.iter().zip(is_open).skip(UNTIMED + 1) {
-            let stats =
-                Intervals::of(&node.intervals).stats(is_open.then(|| node.intervals.elapsed(now)));
+            let (stats, detail) = Intervals::of(&node.intervals)
+                .figures(is_open.then(|| node.intervals.elapsed(now)));
             let parent = node.parent.index().checked_sub(UNTIMED + 1);
-            tree.add(parent, &node.name, Role::Region, &Stats { threads: 1, ..stats });
+            tree.add(parent, &node.name, Role::Region, &Stats { threads: 1, ..stats }, &detail);
         }
         tree.balance();
         tree

@@ -17,6 +17,7 @@ mod slots;
 mod states;
 mod time;
 mod transitions;
+mod window;
 mod word;
 
 use std::cell::Cell;

@@ -12,7 +12,7 @@ use super::profiles::{KindTimer, Profile, Profiles};
 use super::slots::Slot;
 use super::states::Transition;
 use super::time::Time;
-use crate::report::{GLOBAL, Role, Stats, Tree};
+use crate::report::{Detail, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
 /// The times that a transition ends and begins.
@@ -208,12 +208,14 @@ impl Profiles {
             self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
             let KindTimer { flops, bytes, .. } = &profile.timers[kind];
             let open = running[kind].map(|slot| slot.intervals.elapsed(now));
-            Stats { flops: flops.get(), bytes: bytes.get(), ..intervals.stats(open) }
+            let (stats, detail) = intervals.figures(open);
+            (Stats { flops: flops.get(), bytes: bytes.get(), ..stats }, detail)
         };
         let total = profile.timers.len() - 1;
         let kinds = (0..total).filter(|&kind| profile.timers[kind].is_used()).map(|kind| {
             let self_time = clock::nanos(self_times[kind]).into();
-            (profile.identity.describe(kind), Stats { self_time, ..stats_of(kind) })
+            let (stats, detail) = stats_of(kind);
+            (profile.identity.describe(kind), (Stats { self_time, ..stats }, detail))
         });
         add_rows(tree, &profile.identity.name, kinds, stats_of(total));
     }
@@ -227,7 +229,10 @@ impl Profiles {
             let (count, running) = (sums.count, sums.is_running);
             (
                 (label, role),
-                Stats { count, total, self_time, finished, running, ..Stats::default() },
+                (
+                    Stats { count, total, self_time, finished, running, ..Stats::default() },
+                    Detail::default(),
+                ),
             )
         });
         let mut tree = Tree::default();
@@ -248,14 +253,14 @@ impl Profiles {
 fn add_rows<'a>(
     tree: &mut Tree,
     name: &str,
-    kinds: impl Iterator<Item = ((&'a str, Role), Stats)>,
-    total: Stats,
+    kinds: impl Iterator<Item = ((&'a str, Role), (Stats, Detail))>,
+    (total, total_detail): (Stats, Detail),
 ) {
     let (mut root, mut accounted) = (None, 0);
     let mut root = |tree: &mut Tree| *root.get_or_insert_with(|| tree.row(None, name, Role::Total));
-    for ((label, role), stats) in kinds.filter(|(_, stats)| !stats.is_empty()) {
+    for ((label, role), (stats, detail)) in kinds.filter(|(_, (stats, _))| !stats.is_empty()) {
         let root = root(tree);
-        tree.add(Some(root), label, role, &stats);
+        tree.add(Some(root), label, role, &stats, &detail);
         accounted += stats.self_time;
     }
     // A thread may also only count flops for one that times.
@@ -263,7 +268,7 @@ fn add_rows<'a>(
     let total = Stats { self_time: total.total.saturating_sub(accounted), threads, ..total };
     if !total.is_empty() {
         let root = root(tree);
-        tree.stats_at(root).merge(&total);
+        tree.row_at(root).add(&total, &total_detail);
     }
 }
 

@@ -3,6 +3,7 @@
 use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, State};
 use super::profile_sums::Effects;
 use super::profiles::Profiles;
+use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
 use super::{Caller, Edge};
 use crate::report::MAX_OPEN;
@@ -42,14 +43,23 @@ impl Profiles {
         at: Option<Caller>,
         edge: &mut Edge<'_>,
     ) -> Result<Hold, Refusal> {
-        if let Some(hold) = self.follow_any(action, at, edge) {
-            return Ok(hold);
+        let key = |total| action.key(self.state.get() | total);
+        let known = self.transitions.get(key(0)).or_else(|| self.transitions.get(key(WITH_TOTAL)));
+        let (stops, total, hold) = match known {
+            Some(step) => (step.stops, step.total, step.hold),
+            None => self.learn(action)?,
+        };
+        if action.closes() {
+            self.slots.make_room(stops);
         }
-        self.learn(action)?;
+        if total.stops {
+            let total = self.total_slot(hold);
+            self.slots.make_room(total);
+        }
         Ok(self.follow_any(action, at, edge).unwrap_or(Hold::NONE))
     }
 
-    fn learn(&mut self, action: Action) -> Result<(), Refusal> {
+    fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, Hold), Refusal> {
         // Lists that no transition leads to are left by dropped profiles and by misuse.
         let useful_lists = 64 + 16 * self.transitions.len() + 2 * self.lists.len(self.state());
         if self.transitions.len() >= MAX_TRANSITIONS
@@ -95,8 +105,9 @@ impl Profiles {
         let profile = self.get_mut(index).ok_or(Refusal::NoProfile(kind))?;
         profile.effects.push((key, effects));
         profile.has_opened = true;
+        let learnt = (step.stops, step.total, step.hold);
         self.transitions.insert(key, step);
-        Ok(())
+        Ok(learnt)
     }
 
     /// The TOTAL that `start` started may not stop while another kind runs.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
 use super::accumulator::Accumulator;
+use super::window::ROOMY_TIMERS;
 use super::word::{Private, Word};
 use super::{Caller, Edge};
 
@@ -32,9 +33,8 @@ pub struct Slots {
 
 impl Slot {
     #[inline(always)]
-    pub fn stop(&self, edge: &Edge<'_>) {
-        self.stopped_at.set(edge.now);
-        self.intervals.stop(edge.now);
+    pub fn stop(&self, edge: &Edge<'_>) -> Option<()> {
+        self.intervals.stop(edge.now).map(|_| self.stopped_at.set(edge.now))
     }
 }
 
@@ -64,6 +64,10 @@ impl Slots {
             self.slots.extend([Slot::default(), Slot::default()]);
             SlotId(self.slots.len() as u32 - 2)
         })
+    }
+
+    pub fn make_room(&mut self, slot: SlotId) {
+        self[slot].intervals.make_room((slot.0 as usize) < 2 * ROOMY_TIMERS);
     }
 
     /// An open interval goes on from `now`.

@@ -134,13 +134,14 @@ impl Profiles {
     ) -> Option<Hold> {
         let step = self.transitions.get(action.key(self.state.own() | WITH_TOTAL))?;
         let total = &self.slots[self.get(step.hold.profile())?.total().own];
+        self.slots[step.stops].intervals.has_room().then_some(())?;
         if step.total.parts {
             let started = self.slots[step.stops.shared()].intervals.started();
             total.intervals.start(started);
             self.slots[step.stops].intervals.start(started);
         }
         if step.total.stops {
-            total.stop(edge);
+            total.stop(edge)?;
         }
         if step.total.starts {
             total.intervals.start(edge.now);
@@ -170,7 +171,7 @@ impl Profiles {
         edge: &mut Edge<'_>,
     ) -> Option<Hold> {
         if action.closes() {
-            self.slots[step.stops].stop(edge);
+            self.slots[step.stops].stop(edge)?;
             step.count.add(1);
             edge.closed(action.hold().ticket());
         }

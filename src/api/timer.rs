@@ -67,7 +67,10 @@ impl Timer {
         if state.started_at.take().is_none() {
             return Err(Error::TimerNotRunning { at: Location::caller() });
         }
-        state.intervals.stop(state.now());
+        let now = state.now();
+        while state.intervals.stop(now).is_none() {
+            state.intervals.make_room(true);
+        }
         Ok(())
     }
 
@@ -107,7 +110,7 @@ impl Timer {
     pub fn stats(&self) -> Stats {
         let Some(state) = self.0.get() else { return Stats::default() };
         let open = state.started_at.map(|_| state.intervals.elapsed(state.now()));
-        Intervals::of(&state.intervals).stats(open)
+        Intervals::of(&state.intervals).figures(open).0
     }
 }
 

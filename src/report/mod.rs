@@ -1,13 +1,16 @@
 //! A snapshot of everything measured, as plain data.
 
 pub(crate) mod collected;
+mod detail;
 mod figures;
+pub(crate) mod histogram;
 pub(crate) mod metadata;
 mod ranks;
 mod sources;
 mod stats;
 mod tree;
 
+pub(crate) use detail::Detail;
 pub(crate) use figures::{
     Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, TOTAL, duration, saturate,
 };

@@ -7,7 +7,7 @@ use super::{RankSpread, Ranks, duration};
 /// The figures of one kind, global timer or region, summed over threads and ranks.
 ///
 /// An open interval adds its time so far to [`total`](Self::total) and
-/// [`self_time`](Self::self_time). The count, mean, extremes and deviation cover finished
+/// [`self_time`](Self::self_time). The count, mean, extremes, percentiles and deviation cover finished
 /// intervals only, and are `None` while there is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
@@ -19,6 +19,8 @@ pub struct Stats {
     pub(crate) finished: u128,
     pub(crate) squares: Option<u128>,
     pub(crate) extremes: Option<Extremes>,
+    /// The median, p90 and p99. They follow from the row's histogram.
+    pub(crate) percentiles: Option<[u64; 3]>,
     pub(crate) running: bool,
     pub(crate) flops: u128,
     pub(crate) bytes: u128,
@@ -74,6 +76,22 @@ impl Stats {
         self.finished.checked_div(self.count.into()).map(duration)
     }
 
+    /// The length that half of the intervals did not pass, within 3.2%. Global timers have none, and
+    /// neither do reports that 0.1 saved.
+    pub fn median(&self) -> Option<Duration> {
+        self.percentiles.map(|[median, ..]| Duration::from_nanos(median))
+    }
+
+    /// As the [`median`](Self::median), for 90% of the intervals.
+    pub fn p90(&self) -> Option<Duration> {
+        self.percentiles.map(|[_, p90, _]| Duration::from_nanos(p90))
+    }
+
+    /// As the [`median`](Self::median), for 99% of the intervals.
+    pub fn p99(&self) -> Option<Duration> {
+        self.percentiles.map(|[.., p99]| Duration::from_nanos(p99))
+    }
+
     /// The population standard deviation of the intervals. Global timers have none.
     pub fn stddev(&self) -> Option<Duration> {
         let squares = self.squares.filter(|_| self.count > 0)?;
@@ -116,7 +134,7 @@ impl Stats {
         sums == 0 && self.count == 0 && self.device_count == 0 && !self.running
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         if self.count == 0 {
             (self.squares, self.extremes) = (other.squares, other.extremes);
         } else if other.count > 0 {
@@ -132,7 +150,7 @@ impl Stats {
     }
 
     /// What was added after `earlier`.
-    pub(crate) fn since(&self, earlier: &Self) -> Self {
+    pub(super) fn since(&self, earlier: &Self) -> Self {
         let mut step = Self { extremes: None, ranks: Ranks::default(), ..*self };
         step.combine_sums(earlier, u64::saturating_sub, u128::saturating_sub);
         let before = if earlier.count == 0 { Some(0) } else { earlier.squares };

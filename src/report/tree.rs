@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use super::Stats;
+use super::{Detail, Stats};
 use crate::report::TOTAL;
 
 /// What a row is. Kinds carry their index in their enum, and sort as tables list them.
@@ -24,6 +24,15 @@ pub(crate) struct Row {
     pub parent: Option<usize>,
     pub role: Role,
     pub stats: Stats,
+    pub detail: Detail,
+}
+
+impl Row {
+    pub fn add(&mut self, stats: &Stats, detail: &Detail) {
+        self.detail.merge(detail, [self.stats.count, stats.count]);
+        self.stats.merge(stats);
+        self.detail.set_percentiles(&mut self.stats);
+    }
 }
 
 /// A forest in one list, parents first, so that no depth needs recursion.
@@ -47,6 +56,10 @@ impl Tree {
         &mut self.rows[row].stats
     }
 
+    pub fn row_at(&mut self, row: usize) -> &mut Row {
+        &mut self.rows[row]
+    }
+
     pub fn find(&self, parent: Option<usize>, name: &str) -> Option<usize> {
         let is_it = |&row: &usize| self.rows[row].parent == parent && *self.rows[row].name == *name;
         self.by_path.find(self.hasher.hash_one((parent, name)), is_it).copied()
@@ -63,10 +76,17 @@ impl Tree {
         if label == TOTAL { self.get(&[profile]) } else { self.get(&[profile, label]) }
     }
 
-    /// Merges `stats` into that [`row`](Self::row).
-    pub fn add(&mut self, parent: Option<usize>, name: &str, role: Role, stats: &Stats) -> usize {
+    /// Merges figures into that [`row`](Self::row).
+    pub fn add(
+        &mut self,
+        parent: Option<usize>,
+        name: &str,
+        role: Role,
+        stats: &Stats,
+        detail: &Detail,
+    ) -> usize {
         let row = self.row(parent, name, role);
-        self.rows[row].stats.merge(stats);
+        self.rows[row].add(stats, detail);
         row
     }
 
@@ -78,7 +98,13 @@ impl Tree {
             return found;
         }
         let new = self.rows.len();
-        self.rows.push(Row { name: name.into(), parent, role, stats: Stats::default() });
+        self.rows.push(Row {
+            name: name.into(),
+            parent,
+            role,
+            stats: Stats::default(),
+            detail: Detail::default(),
+        });
         let Self { rows, by_path, hasher } = self;
         let hash = |&row: &usize| hasher.hash_one((rows[row].parent, &*rows[row].name));
         by_path.insert_unique(hash(&new), new, hash);
@@ -88,15 +114,26 @@ impl Tree {
     pub fn merge(&mut self, other: &Self) {
         let mut ours = Vec::with_capacity(other.rows.len());
         for row in &other.rows {
-            ours.push(self.add(row.parent.map(|at| ours[at]), &row.name, row.role, &row.stats));
+            ours.push(self.add(
+                row.parent.map(|at| ours[at]),
+                &row.name,
+                row.role,
+                &row.stats,
+                &row.detail,
+            ));
         }
     }
 
     /// Leaves what was added after `earlier`.
     pub fn subtract(&mut self, earlier: &Self) {
         for (at, counterpart) in self.counterparts(earlier).into_iter().enumerate() {
-            let before = counterpart.map(|row| earlier.rows[row].stats).unwrap_or_default();
-            self.rows[at].stats = self.rows[at].stats.since(&before);
+            let before = counterpart.map(|row| &earlier.rows[row]);
+            let Row { stats, detail, .. } = &mut self.rows[at];
+            if let Some(before) = before {
+                detail.subtract(&before.detail, [stats.count, before.stats.count]);
+            }
+            *stats = stats.since(&before.map(|row| row.stats).unwrap_or_default());
+            detail.set_percentiles(stats);
         }
         self.balance();
     }
@@ -132,7 +169,7 @@ impl Tree {
         let (mut kept, mut places) = (Self::default(), vec![0; keep.len()]);
         for (at, row) in self.rows.iter().enumerate().filter(|(at, _)| keep[*at]) {
             let parent = row.parent.map(|parent| places[parent]);
-            places[at] = kept.add(parent, &row.name, row.role, &row.stats);
+            places[at] = kept.add(parent, &row.name, row.role, &row.stats, &row.detail);
         }
         kept
     }
@@ -169,7 +206,7 @@ impl Tree {
     pub fn walk(&self) -> Vec<(usize, usize)> {
         let mut order: Vec<usize> = (0..self.rows.len()).collect();
         order.sort_by_key(|&at| {
-            let Row { name, parent, role, stats } = &self.rows[at];
+            let Row { name, parent, role, stats, .. } = &self.rows[at];
             let length = if *role == Role::Total { stats.total } else { 0 };
             (*parent, *role, Reverse(length), (*role != Role::Region).then_some(name))
         });
@@ -187,10 +224,10 @@ impl Tree {
         walked
     }
 
-    fn in_reading_order(&self) -> impl Iterator<Item = (usize, &str, Role, &Stats)> {
+    fn in_reading_order(&self) -> impl Iterator<Item = (usize, &str, Role, &Stats, &Detail)> {
         self.walk().into_iter().map(|(at, depth)| {
             let row = &self.rows[at];
-            (depth, &*row.name, row.role, &row.stats)
+            (depth, &*row.name, row.role, &row.stats, &row.detail)
         })
     }
 }

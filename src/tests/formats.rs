@@ -64,11 +64,30 @@ fn every_report_reads_back_equal() {
 fn reports_of_version_1_open_whole() {
     let run = read(include_str!("../../tests/data/version-1.json")).unwrap();
     assert_eq!(sums(run.profile("cg", "compute")), (4, 1_126_000_000, 1_003_999_634));
-    assert_eq!(run, varied_report());
+    assert_eq!(run, as_in_version_1(varied_report()));
     assert_eq!(
         read(include_str!("../../tests/data/version-1-job.json")).unwrap(),
-        merged(&job_reports())
+        as_in_version_1(merged(&job_reports()))
     );
+}
+
+fn as_in_version_1(mut report: Report) -> Report {
+    for tree in report.figures.trees_mut() {
+        for at in 0..tree.rows().len() {
+            let row = tree.row_at(at);
+            (row.detail, row.stats.percentiles) = Default::default();
+        }
+    }
+    report
+}
+
+#[test]
+fn what_version_1_lacks_is_absent_from_a_merge_in_either_order() {
+    let old = read(include_str!("../../tests/data/version-1.json")).unwrap();
+    for pair in [[old.clone(), varied_report()], [varied_report(), old]] {
+        let compute = merged(&[merged(&pair), varied_report()]).profile("cg", "compute").unwrap();
+        assert_eq!((compute.count(), compute.median()), (12, None));
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod findings;
 #[cfg(feature = "json")]
 mod formats;
 mod model;
+mod percentiles;
 mod profiles;
 mod regions;
 mod reports;

@@ -219,6 +219,6 @@ impl Registry {
             let (label, role) = profile.describe(kind);
             row = tree.row(Some(row), label, role);
         }
-        tree.stats_at(row).merge(stats);
+        tree.row_at(row).add(stats, &Default::default());
     }
 }

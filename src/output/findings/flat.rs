@@ -67,13 +67,15 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
         }
         // Threads and ranks cannot be added over paths: the same ones may be on several.
         let mut stats = Stats { threads: 0, ranks: Ranks::default(), ..row.stats };
+        let mut detail = row.detail.clone();
         if around.iter().any(|(name, _)| **name == *row.name) {
             // Its intervals lie inside the outer one's, so their spread would not match the mean.
             stats = Stats { total: 0, finished: 0, squares: None, extremes: None, ..stats };
+            detail = Default::default();
         } else {
             around.push((&row.name, depth));
         }
-        flat.add(None, &row.name, Role::Region, &stats);
+        flat.add(None, &row.name, Role::Region, &stats, &detail);
     }
     flat
 }

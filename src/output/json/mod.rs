@@ -1,6 +1,7 @@
 //! The saved report. `docs/formats.md` describes it; a change that an older release could misread
 //! needs a new version, and every older version must still be read.
 
+mod histogram;
 mod limits;
 mod read;
 mod row;

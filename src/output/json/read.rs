@@ -102,7 +102,7 @@ fn explain(text: &str, error: &serde_json::Error) -> ReadError {
     let damaged = ReadError::Damaged(fit(&error.to_string(), 240));
     match serde_json::from_str::<Header<'_>>(text) {
         Ok(header) => header.check().err().unwrap_or(damaged),
-        Err(error) if error.is_eof() => ReadError::Truncated,
+        Err(other) if other.is_eof() || error.is_eof() => ReadError::Truncated,
         Err(_) if text.contains(&format!("\"{FORMAT}\"")) => damaged,
         Err(_) => ReadError::Foreign,
     }
@@ -256,7 +256,7 @@ impl Rows {
                 &*row.name,
             ),
         };
-        let is_new = self.tree.add(parent, name, role, &row.stats()) == new;
+        let is_new = self.tree.add(parent, name, role, &row.stats(), &row.detail()) == new;
         is_new.then_some(()).ok_or("is there twice")
     }
 

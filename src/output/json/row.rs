@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::Section;
+use super::histogram::SavedHistogram;
 use super::values::Integer;
 use crate::report::TOTAL;
-use crate::report::{Extremes, Ranks, Role, Span, Stats, Tree};
+use crate::report::{Detail, Extremes, Ranks, Role, Span, Stats, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +42,13 @@ pub struct SavedRow<'a> {
     /// For people; it follows from `squares`.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     stddev_ns: Option<Integer<u128>>,
+    /// For people; they follow from `histogram`.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    median_ns: Option<Integer<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    p90_ns: Option<Integer<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    p99_ns: Option<Integer<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     squares: Option<Integer<u128>>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -60,6 +68,8 @@ pub struct SavedRow<'a> {
 
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<SavedRanks>,
+    #[serde(default, skip_serializing_if = "SavedHistogram::is_empty")]
+    histogram: SavedHistogram<'a>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,6 +108,8 @@ impl<'a> SavedRow<'a> {
             max_ns: Integer(span.max),
             slowest: Integer(span.slowest),
         };
+        let [median_ns, p90_ns, p99_ns] =
+            [0, 1, 2].map(|at| stats.percentiles.map(|nanos| Integer(nanos[at])));
         Self {
             profile: (section == Section::Profiles)
                 .then(|| Cow::from(&*tree.rows()[row.parent.unwrap_or(at)].name)),
@@ -112,6 +124,10 @@ impl<'a> SavedRow<'a> {
             min_ns: stats.extremes.map(|extremes| Integer(extremes.min)),
             max_ns: stats.extremes.map(|extremes| Integer(extremes.max)),
             stddev_ns: stats.stddev().map(|stddev| Integer(stddev.as_nanos())),
+            median_ns,
+            p90_ns,
+            p99_ns,
+            histogram: SavedHistogram(Cow::Borrowed(&row.detail.histogram)),
             squares: stats.squares.map(Integer),
             running: stats.running,
             finished_ns: (stats.finished != stats.total).then_some(Integer(stats.finished)),
@@ -144,6 +160,10 @@ impl<'a> SavedRow<'a> {
         })
     }
 
+    pub fn detail(&self) -> Detail {
+        Detail { histogram: self.histogram.0.clone().into_owned() }
+    }
+
     pub fn stats(&self) -> Stats {
         let span = |saved: SavedSpan| Span {
             min: saved.min_ns.0,
@@ -166,6 +186,7 @@ impl<'a> SavedRow<'a> {
                 .min_ns
                 .zip(self.max_ns)
                 .map(|(min, max)| Extremes { min: min.0, max: max.0 }),
+            percentiles: None,
             running: self.running,
             flops: self.flops.0,
             bytes: self.bytes.0,

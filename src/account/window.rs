@@ -1,0 +1,120 @@
+//! The part of a histogram that one timer has needed, as counts that the hot path can raise.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::report::histogram::{FLOAT_OF_FIRST, FLOAT_SHIFT, Histogram};
+use crate::sys::clock::{self, Ticks};
+
+/// Up to 18 minutes, in 2.5 KiB.
+const ROOMY_BUCKETS: u64 = 40 << 4;
+/// How far past a new length a tight window reaches.
+const SLACK: u64 = 8;
+
+/// A thread gives this many timers of each sort a roomy window, which never has to grow. Further
+/// ones begin with none, so that 100,000 paths stay small.
+pub const ROOMY_TIMERS: usize = 1024;
+
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Window {
+    counts: Box<[AtomicU32]>,
+    /// The float's bits for the first count.
+    first: u64,
+    nanos_per_tick: f64,
+    /// What was taken out of a count that was full.
+    overflow: Option<Box<Histogram>>,
+}
+
+impl Window {
+    /// `None` if it has to [make room](Self::make_room) for this length.
+    #[inline(always)]
+    pub fn count_of(&self, ticks: Ticks) -> Option<(&AtomicU32, u32)> {
+        let count = self
+            .counts
+            .get(float_bits(ticks, self.nanos_per_tick).wrapping_sub(self.first) as usize)?;
+        // SAFETY: only the thread that stops the timer writes it, and that is this one.
+        Some((count, unsafe { *count.as_ptr() }.checked_add(1)?))
+    }
+
+    pub fn make_roomy(&mut self) {
+        self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + ROOMY_BUCKETS);
+    }
+
+    pub fn make_room(&mut self, ticks: Ticks) {
+        if self.count_of(ticks).is_some() {
+            return;
+        }
+        let bits = float_bits(ticks, clock::nanos_per_tick());
+        match self.counts.get_mut(bits.wrapping_sub(self.first) as usize) {
+            Some(full) => {
+                let taken = (bucket(bits), std::mem::take(full.get_mut()).into());
+                self.overflow.get_or_insert_default().merge(&[taken].into_iter().collect());
+            }
+            None => self.cover((bits - SLACK).max(FLOAT_OF_FIRST), bits + SLACK),
+        }
+    }
+
+    fn cover(&mut self, mut first: u64, mut end: u64) {
+        if self.counts.is_empty() {
+            (self.first, self.nanos_per_tick) = (first, clock::nanos_per_tick());
+        }
+        (first, end) = (first.min(self.first), end.max(self.first + self.counts.len() as u64));
+        if (end - first) as usize > self.counts.len() {
+            let old = |bits: u64| {
+                self.counts
+                    .get(bits.wrapping_sub(self.first) as usize)
+                    .map_or(0, |count| count.load(Relaxed))
+            };
+            (self.counts, self.first) =
+                ((first..end).map(old).map(AtomicU32::new).collect(), first);
+        }
+    }
+
+    /// It holds no length outside these two.
+    pub fn clear(&mut self, extremes: (Ticks, Ticks)) {
+        let used = self.between(extremes);
+        self.counts[used].fill_with(AtomicU32::default);
+        self.overflow = None;
+    }
+
+    /// With one interval more, of length `last`. It holds no length outside the `extremes`.
+    pub fn histogram(&self, extremes: (Ticks, Ticks), last: Ticks) -> Histogram {
+        let count =
+            |at: usize| (bucket(self.first + at as u64), self.counts[at].load(Relaxed).into());
+        let mut histogram: Histogram = self.between(extremes).map(count).collect();
+        histogram
+            .merge(&[(bucket(float_bits(last, clock::nanos_per_tick())), 1)].into_iter().collect());
+        self.overflow.iter().for_each(|overflow| histogram.merge(overflow));
+        histogram
+    }
+
+    fn between(&self, (min, max): (Ticks, Ticks)) -> std::ops::Range<usize> {
+        let [first, last] = [min, max].map(|ticks| {
+            float_bits(ticks, self.nanos_per_tick).saturating_sub(self.first) as usize
+        });
+        let end = (last + 1).min(self.counts.len());
+        first.min(end)..end
+    }
+
+    #[cfg(all(test, feature = "enable"))]
+    pub fn fill(&self, ticks: Ticks, count: u32) {
+        self.count_of(ticks).unwrap().0.store(count, Relaxed);
+    }
+}
+
+impl Clone for Window {
+    fn clone(&self) -> Self {
+        let counts = self.counts.iter().map(|count| AtomicU32::new(count.load(Relaxed))).collect();
+        Self { counts, overflow: self.overflow.clone(), ..*self }
+    }
+}
+
+/// As a signed number it converts in one instruction. No interval has the top bit.
+#[inline(always)]
+fn float_bits(ticks: Ticks, nanos_per_tick: f64) -> u64 {
+    (ticks.cast_signed() as f64 * nanos_per_tick + 1.0).to_bits() >> FLOAT_SHIFT
+}
+
+fn bucket(float_bits: u64) -> u16 {
+    float_bits.wrapping_sub(FLOAT_OF_FIRST) as u16
+}

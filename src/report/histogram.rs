@@ -1,0 +1,86 @@
+//! How many intervals had each length. Buckets are the same in every process, so counts add and
+//! subtract exactly.
+
+/// A bucket is the exponent and the top four bits of the length plus one nanosecond, as a float. So
+/// each doubling has sixteen, and the middle of one is within 3.2% of all that it holds.
+pub const FLOAT_SHIFT: u32 = 48;
+/// Those bits of 1.0, which begins bucket 0.
+pub const FLOAT_OF_FIRST: u64 = 1023 << 4;
+pub const BUCKETS: u64 = 65 << 4;
+
+/// Buckets and their counts, in order, and none empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Histogram(Vec<Entry>);
+
+/// A bucket and its count. Large reports hold millions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, packed(2))]
+struct Entry(u16, u64);
+
+impl FromIterator<(u16, u64)> for Histogram {
+    /// From buckets in order.
+    fn from_iter<I: IntoIterator<Item = (u16, u64)>>(buckets: I) -> Self {
+        let filled = buckets.into_iter().filter(|&(_, count)| count > 0);
+        let mut entries: Vec<_> = filled.map(|(bucket, count)| Entry(bucket, count)).collect();
+        entries.shrink_to_fit();
+        Self(entries)
+    }
+}
+
+impl Histogram {
+    pub fn iter(&self) -> impl Iterator<Item = (u16, u64)> {
+        self.0.iter().map(|&Entry(bucket, count)| (bucket, count))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The nanoseconds at which a bucket begins.
+    pub fn start_of(bucket: u16) -> f64 {
+        f64::from_bits((FLOAT_OF_FIRST + u64::from(bucket)) << FLOAT_SHIFT) - 1.0
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.combine(other, u64::saturating_add);
+    }
+
+    pub fn subtract(&mut self, earlier: &Self) {
+        self.combine(earlier, u64::saturating_sub);
+    }
+
+    fn combine(&mut self, other: &Self, combine: impl Fn(u64, u64) -> u64) {
+        if other.is_empty() {
+            return;
+        }
+        let (ours, theirs) = (&self.0[..], &other.0[..]);
+        let mut both = Vec::with_capacity(ours.len() + theirs.len());
+        let (mut at, mut other_at) = (0, 0);
+        while at < ours.len() || other_at < theirs.len() {
+            let [a, b] = [ours.get(at), theirs.get(other_at)]
+                .map(|entry| entry.copied().unwrap_or(Entry(u16::MAX, 0)));
+            let (is_ours, is_theirs) = ({ a.0 } <= { b.0 }, { b.0 } <= { a.0 });
+            let count = combine(if is_ours { a.1 } else { 0 }, if is_theirs { b.1 } else { 0 });
+            both.extend((count > 0).then_some(Entry(a.0.min(b.0), count)));
+            (at, other_at) = (at + usize::from(is_ours), other_at + usize::from(is_theirs));
+        }
+        both.shrink_to_fit();
+        self.0 = both;
+    }
+
+    /// For each of these rising percentages, the nanoseconds that it of the intervals did not pass.
+    pub fn percentiles<const N: usize>(&self, percents: [u8; N]) -> Option<[u64; N]> {
+        let all: u128 = self.iter().map(|(_, count)| u128::from(count)).sum();
+        let (mut buckets, mut seen, mut bucket) = (self.iter(), 0, 0);
+        (all > 0).then(|| {
+            percents.map(|percent| {
+                while 100 * seen < u128::from(percent) * all
+                    && let Some((next, count)) = buckets.next()
+                {
+                    (bucket, seen) = (next, seen + u128::from(count));
+                }
+                Self::start_of(bucket).midpoint(Self::start_of(bucket + 1)) as u64
+            })
+        })
+    }
+}
