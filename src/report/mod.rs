@@ -5,8 +5,8 @@ mod detail;
 mod figures;
 pub(crate) mod histogram;
 pub(crate) mod metadata;
-mod ranks;
 mod sources;
+mod spread;
 mod stats;
 mod tree;
 
@@ -16,11 +16,11 @@ pub(crate) use figures::{
 };
 use metadata::Metadata;
 pub use metadata::Value;
-pub use ranks::RankSpread;
-pub(crate) use ranks::Ranks;
-#[cfg(feature = "json")]
-pub(crate) use ranks::Span;
 pub(crate) use sources::{RunId, Sources};
+pub use spread::RankSpread;
+pub(crate) use spread::Ranks;
+#[cfg(feature = "json")]
+pub(crate) use spread::Span;
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
 pub(crate) use tree::{Role, Row, Tree};
