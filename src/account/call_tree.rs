@@ -9,7 +9,7 @@ use super::transitions::{Key, Transitions};
 use super::window::ROOMY_TIMERS;
 use super::word::{Private, Word};
 use super::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
-use crate::report::{MAX_DEPTH, MAX_PATHS, Role, Stats, Tree};
+use crate::report::{MAX_DEPTH, MAX_PATHS, Role, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
 
@@ -357,7 +357,7 @@ impl CallTree {
             let (stats, detail) = Intervals::of(&node.intervals)
                 .figures(is_open.then(|| node.intervals.elapsed(now)));
             let parent = node.parent.index().checked_sub(UNTIMED + 1);
-            tree.add(parent, &node.name, Role::Region, &Stats { threads: 1, ..stats }, &detail);
+            tree.add(parent, &node.name, Role::Region, &stats, &detail);
         }
         tree.balance();
         tree

@@ -162,15 +162,12 @@ impl Account {
             profiles: self.profiles.tree(now),
             global: self.profiles.global_tree(now),
             regions: self.regions.tree(now),
-            erased: profile_sums::of_one_thread(self.profiles.erased.clone()),
+            erased: self.profiles.erased.clone(),
             ..Figures::default()
         };
         if self.was_interrupted {
             figures.trees_mut().into_iter().for_each(|tree| _ = tree.balance());
         }
-        let has_timed = figures.trees().iter().any(|tree| !tree.rows().is_empty());
-        figures.counts[Count::Threads] = has_timed.into();
-        figures.counts[Count::RegionThreads] = (!figures.regions.rows().is_empty()).into();
         figures.counts[Count::UntimedScopes] = self.profiles.untimed_scopes;
         figures.counts[Count::UntimedRegions] = self.regions.untimed_calls;
         figures.counts[Count::RegionsClosedEarly] = self.regions.closed_early;

@@ -245,7 +245,7 @@ impl Profiles {
     pub(super) fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
         self.iter().for_each(|profile| self.add_to(&mut tree, profile.identity.index, now));
-        of_one_thread(tree)
+        tree
     }
 }
 
@@ -257,23 +257,16 @@ fn add_rows<'a>(
     (total, total_detail): (Stats, Detail),
 ) {
     let (mut root, mut accounted) = (None, 0);
-    let mut root = |tree: &mut Tree| *root.get_or_insert_with(|| tree.row(None, name, Role::Total));
+    let mut root =
+        |tree: &mut Tree| *root.get_or_insert_with(|| tree.root_within_bound(name, Role::Total));
     for ((label, role), (stats, detail)) in kinds.filter(|(_, (stats, _))| !stats.is_empty()) {
         let root = root(tree);
         tree.add(Some(root), label, role, &stats, &detail);
         accounted += stats.self_time;
     }
-    // A thread may also only count flops for one that times.
-    let threads = (total.count > 0 || total.running).into();
-    let total = Stats { self_time: total.total.saturating_sub(accounted), threads, ..total };
+    let total = Stats { self_time: total.total.saturating_sub(accounted), ..total };
     if !total.is_empty() {
         let root = root(tree);
         tree.row_at(root).add(&total, &total_detail);
     }
-}
-
-/// However many profiles of one name went into the tree, they were one thread's.
-pub(super) fn of_one_thread(mut tree: Tree) -> Tree {
-    tree.stats_mut().for_each(|stats| stats.threads = stats.threads.min(1));
-    tree
 }

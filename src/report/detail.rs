@@ -1,12 +1,27 @@
 //! What a row holds beside its [`Stats`], which users copy about and so are of a fixed size.
 
-use super::Stats;
 use super::histogram::Histogram;
+use super::{Spread, Stats};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Detail {
     /// Empty for global timers, and wherever a report of version 1 went in.
     pub histogram: Histogram,
+    /// By thread, in order. Only the process that measured them has these: they are not saved.
+    pub shares: Vec<Share>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Share {
+    pub thread: u32,
+    pub total: u64,
+    pub self_time: u64,
+}
+
+impl PartialEq for Detail {
+    fn eq(&self, other: &Self) -> bool {
+        self.histogram == other.histogram
+    }
 }
 
 impl Detail {
@@ -17,6 +32,22 @@ impl Detail {
         } else {
             self.histogram.merge(&other.histogram);
         }
+        other.shares.iter().for_each(|share| self.add_share(*share));
+    }
+
+    pub fn add_share(&mut self, share: Share) {
+        match self.shares.binary_search_by_key(&share.thread, |ours| ours.thread) {
+            Ok(at) => {
+                let ours = &mut self.shares[at];
+                ours.total = ours.total.saturating_add(share.total);
+                ours.self_time = ours.self_time.saturating_add(share.self_time);
+            }
+            Err(at) => {
+                // Most rows never get a second.
+                self.shares.reserve_exact(self.shares.is_empty().into());
+                self.shares.insert(at, share);
+            }
+        }
     }
 
     pub fn subtract(&mut self, earlier: &Self, counts: [u64; 2]) {
@@ -24,10 +55,28 @@ impl Detail {
             self.histogram = Histogram::default();
         }
         self.histogram.subtract(&earlier.histogram);
+        if counts[1] > 0 && earlier.shares.is_empty() {
+            self.shares.clear();
+        }
+        self.shares.retain_mut(|ours| {
+            let before = earlier.shares.binary_search_by_key(&ours.thread, |share| share.thread);
+            let Ok(before) = before.map(|at| earlier.shares[at]) else { return true };
+            ours.total = ours.total.saturating_sub(before.total);
+            ours.self_time = ours.self_time.saturating_sub(before.self_time);
+            ours.total > 0
+        });
     }
 
     fn lacks_lengths(&self, other: &Self, counts: [u64; 2]) -> bool {
         [self, other].iter().zip(counts).any(|(side, count)| count > 0 && side.histogram.is_empty())
+    }
+
+    pub fn spread_over_threads(&self, rank: u32) -> Spread {
+        let mut spread = Spread::default();
+        for &Share { thread, total, self_time } in &self.shares {
+            spread.merge(&Spread::of_one([total.into(), self_time.into(), 0], rank, thread));
+        }
+        spread
     }
 
     pub fn set_percentiles(&self, stats: &mut Stats) {

@@ -1,6 +1,7 @@
 //! Results as plain data, in nanoseconds. Threads, dropped profiles and ranks all add up through
 //! the one merge here.
 
+use hashbrown::HashSet;
 use strum::IntoEnumIterator;
 
 use super::Tree;
@@ -9,6 +10,8 @@ use super::Tree;
 pub(crate) const MAX_DEPTH: usize = 1024;
 /// The most paths of regions that a thread records.
 pub(crate) const MAX_PATHS: usize = 100_000;
+/// The most rows of regions, and of profiles, that the threads of a process add up to.
+pub(crate) const MAX_ROWS: usize = 200_000;
 /// The most timers that a thread has open. It bounds the memory that leaked guards can take.
 pub(crate) const MAX_OPEN: usize = 16_384;
 
@@ -53,13 +56,27 @@ impl Figures {
     fn unerased_profiles(&self) -> Tree {
         let mut whole = self.profiles.clone();
         whole.merge(&self.erased);
-        // Both parts may have counted one thread.
-        for row in self.erased.rows().iter().filter(|row| row.parent.is_none()) {
-            let kept = self.profiles.get(&[&row.name]).map_or(0, |total| total.threads);
-            let at = whole.row(None, &row.name, row.role);
-            whole.stats_at(at).threads = kept.max(row.stats.threads);
-        }
         whole
+    }
+
+    /// Adds a thread's figures, within the process's bound.
+    pub fn absorb(&mut self, mut other: Self, thread: u32) {
+        other.trees_mut().into_iter().for_each(|tree| tree.assign_to(thread));
+        other.erased.assign_to(thread);
+        other.counts[Count::UntimedRegions] += self.regions.absorb(other.regions);
+        self.profiles.absorb(other.profiles);
+        self.global.absorb(other.global);
+        self.erased.absorb(other.erased);
+        self.counts.add(&other.counts);
+    }
+
+    /// For when all threads of a process have been added up.
+    pub fn count_threads(&mut self) {
+        let regions: HashSet<u32> = self.regions.threads().collect();
+        self.counts[Count::RegionThreads] = regions.len() as u64;
+        let all: HashSet<u32> =
+            self.profiles.threads().chain(self.global.threads()).chain(regions).collect();
+        self.counts[Count::Threads] = all.len() as u64;
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -67,10 +84,7 @@ impl Figures {
             ours.merge(theirs);
         }
         self.erased.merge(&other.erased);
-        for count in Count::iter() {
-            let add = if count == Count::UntracedBelowNs { u64::max } else { u64::saturating_add };
-            self.counts[count] = add(self.counts[count], other.counts[count]);
-        }
+        self.counts.add(&other.counts);
     }
 }
 
@@ -104,6 +118,13 @@ pub(crate) enum Count {
 pub(crate) struct Counts([u64; <Count as strum::EnumCount>::COUNT]);
 
 impl Counts {
+    fn add(&mut self, other: &Self) {
+        for count in Count::iter() {
+            let add = if count == Count::UntracedBelowNs { u64::max } else { u64::saturating_add };
+            self[count] = add(self[count], other[count]);
+        }
+    }
+
     /// Takes away what had happened by `earlier`. Threads and bounds are not events, and stay.
     pub fn subtract_events(&mut self, earlier: &Self) {
         for count in Count::iter().filter(|count| {

@@ -10,17 +10,18 @@ mod spread;
 mod stats;
 mod tree;
 
-pub(crate) use detail::Detail;
+pub(crate) use detail::{Detail, Share};
 pub(crate) use figures::{
-    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, TOTAL, duration, saturate,
+    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, TOTAL, duration,
+    saturate,
 };
 use metadata::Metadata;
 pub use metadata::Value;
 pub(crate) use sources::{RunId, Sources};
-pub use spread::RankSpread;
-pub(crate) use spread::Ranks;
 #[cfg(feature = "json")]
 pub(crate) use spread::Span;
+pub(crate) use spread::Spread;
+pub use spread::{RankSpread, ThreadSpread};
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
 pub(crate) use tree::{Role, Row, Tree};
@@ -56,7 +57,18 @@ impl Report {
         for tree in self.figures.trees_mut() {
             *tree = std::mem::take(tree).pruned();
             if self.processes == 1 {
-                tree.stats_mut().for_each(|stats| stats.ranks = Ranks::of_one(stats, self.rank));
+                tree.spread_over_threads(self.rank);
+                for stats in tree.stats_mut() {
+                    stats.ranks = Spread::of_one(
+                        [stats.total, stats.self_time, stats.device_time],
+                        self.rank,
+                        0,
+                    );
+                    if stats.over_threads.count > 0 {
+                        (stats.over_threads.total.slowest, stats.over_threads.self_time.slowest) =
+                            (self.rank, self.rank);
+                    }
+                }
             }
         }
         self
@@ -158,14 +170,17 @@ impl Report {
     }
 
     /// The nanoseconds in which a row's flops and bytes were done: on the device where that is
-    /// known, and for a job on its slowest rank.
+    /// known, and on the slowest rank or the busiest thread.
     pub(crate) fn time_for_rates(&self, stats: &Stats) -> Option<f64> {
+        let is_threaded = stats.over_threads.count > stats.ranks.count.max(1);
         let (sum, span) = match stats.device_count {
+            0 if is_threaded => (stats.total, stats.over_threads.total),
             0 => (stats.total, stats.ranks.total),
             _ => (stats.device_time, stats.ranks.device_time),
         };
         let is_job = self.ranks() > 1 && stats.ranks.count > 0;
-        let nanos = if is_job { span.max as f64 * self.repeats() as f64 } else { sum as f64 };
+        let is_parallel = is_job || (is_threaded && stats.device_count == 0);
+        let nanos = if is_parallel { span.max as f64 * self.repeats() as f64 } else { sum as f64 };
         (nanos > 0.0 && !stats.has_partial_device_time()).then_some(nanos)
     }
 

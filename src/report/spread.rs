@@ -1,8 +1,8 @@
-//! How a time differs between processes.
+//! How a time differs between processes, and between threads.
 
 use std::time::Duration;
 
-use super::{Stats, duration, saturate};
+use super::{duration, saturate};
 
 /// One time over the ranks that had its timer, or over merged repeats of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,29 +20,69 @@ pub struct RankSpread {
     pub slowest_rank: u32,
 }
 
+/// One time over the threads that had its timer, on all ranks.
+///
+/// A process numbers its threads from 0 as they first use the library, and a new one takes over the
+/// number, and the figures, of a finished one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ThreadSpread {
+    /// How many threads had the timer.
+    pub threads: u64,
+    /// The time on the least busy of them.
+    pub min: Duration,
+    /// The mean time over them.
+    pub mean: Duration,
+    /// The time on the busiest of them.
+    pub max: Duration,
+    /// The number of that thread; the lowest, in a tie.
+    pub busiest_thread: u32,
+    /// The rank that it belongs to.
+    pub busiest_rank: u32,
+}
+
 impl RankSpread {
     pub(super) fn new(span: Span, sum: u128, ranks: u64) -> Option<Self> {
+        let [min, mean, max] = span.times(sum, ranks)?;
+        Some(Self { ranks, min, mean, max, slowest_rank: span.slowest })
+    }
+
+    /// The maximum over the mean: 1 is perfect balance.
+    pub fn imbalance(&self) -> f64 {
+        imbalance(self.max, self.mean)
+    }
+}
+
+impl ThreadSpread {
+    pub(super) fn new(span: Span, sum: u128, threads: u64) -> Option<Self> {
+        let [min, mean, max] = span.times(sum, threads)?;
         Some(Self {
-            ranks,
-            min: Duration::from_nanos(span.min),
-            mean: duration(sum.checked_div(ranks.into())?),
-            max: Duration::from_nanos(span.max),
-            slowest_rank: span.slowest,
+            threads,
+            min,
+            mean,
+            max,
+            busiest_thread: span.thread,
+            busiest_rank: span.slowest,
         })
     }
 
     /// The maximum over the mean: 1 is perfect balance.
     pub fn imbalance(&self) -> f64 {
-        if self.mean.is_zero() { 1.0 } else { self.max.div_duration_f64(self.mean) }
+        imbalance(self.max, self.mean)
     }
 }
 
-/// Empty while a process's threads are being added up, and set once they all are.
+fn imbalance(max: Duration, mean: Duration) -> f64 {
+    if mean.is_zero() { 1.0 } else { max.div_duration_f64(mean) }
+}
+
+/// Over ranks or over threads. Empty while a process's threads are being added up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Ranks {
+pub(crate) struct Spread {
     pub count: u64,
     pub total: Span,
     pub self_time: Span,
+    /// Only over ranks.
     pub device_time: Span,
 }
 
@@ -50,21 +90,20 @@ pub(crate) struct Ranks {
 pub(crate) struct Span {
     pub min: u64,
     pub max: u64,
+    /// The rank that had the maximum, and over threads, its thread.
     pub slowest: u32,
+    pub thread: u32,
 }
 
-impl Ranks {
-    pub fn of_one(stats: &Stats, rank: u32) -> Self {
-        let span = |time| Span { min: saturate(time), max: saturate(time), slowest: rank };
+impl Spread {
+    /// Of one total, self and device time.
+    pub fn of_one([total, self_time, device_time]: [u128; 3], rank: u32, thread: u32) -> Self {
+        let span = |time| Span { min: saturate(time), max: saturate(time), slowest: rank, thread };
         Self {
             count: 1,
-            total: span(stats.total),
-            self_time: span(stats.self_time),
-            device_time: if stats.device_time > 0 {
-                span(stats.device_time)
-            } else {
-                Span::default()
-            },
+            total: span(total),
+            self_time: span(self_time),
+            device_time: if device_time > 0 { span(device_time) } else { Span::default() },
         }
     }
 
@@ -83,8 +122,12 @@ impl Ranks {
 impl Span {
     fn merge(&mut self, other: Self) {
         self.min = self.min.min(other.min);
-        if other.max > self.max || (other.max == self.max && other.slowest < self.slowest) {
-            (self.max, self.slowest) = (other.max, other.slowest);
+        if (other.max, self.slowest, self.thread) > (self.max, other.slowest, other.thread) {
+            *self = Self { min: self.min, ..other };
         }
+    }
+
+    fn times(self, sum: u128, count: u64) -> Option<[Duration; 3]> {
+        Some([self.min.into(), sum.checked_div(count.into())?, self.max.into()].map(duration))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{RankSpread, Ranks, duration};
+use super::{RankSpread, Spread, ThreadSpread, duration};
 
 /// The figures of one kind, global timer or region, summed over threads and ranks.
 ///
@@ -29,8 +29,8 @@ pub struct Stats {
     pub(crate) device_count: u64,
     /// Kept for regions and for TOTAL.
     pub(crate) threads: u64,
-
-    pub(crate) ranks: Ranks,
+    pub(crate) over_threads: Spread,
+    pub(crate) ranks: Spread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +124,22 @@ impl Stats {
         RankSpread::new(self.ranks.self_time, self.self_time, self.ranks.count)
     }
 
+    /// How the total differs between the threads that had the timer, on all ranks. A report that
+    /// 0.1 saved does not know, and neither does [`since`](crate::Report::since) of saved reports.
+    pub fn total_over_threads(&self) -> Option<ThreadSpread> {
+        ThreadSpread::new(self.over_threads.total, self.total, self.over_threads.count)
+    }
+
+    /// The same for the self time.
+    pub fn self_time_over_threads(&self) -> Option<ThreadSpread> {
+        ThreadSpread::new(self.over_threads.self_time, self.self_time, self.over_threads.count)
+    }
+
+    /// Whether any thread has timed it. One may also only count flops for another that times.
+    pub(crate) fn was_timed(&self) -> bool {
+        self.count > 0 || self.total > 0 || self.running
+    }
+
     pub(crate) fn has_partial_device_time(&self) -> bool {
         (1..self.count).contains(&self.device_count)
     }
@@ -135,6 +151,11 @@ impl Stats {
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
+        if [&*self, other].iter().any(|side| side.was_timed() && side.over_threads.count == 0) {
+            self.over_threads = Spread::default();
+        } else {
+            self.over_threads.merge(&other.over_threads);
+        }
         if self.count == 0 {
             (self.squares, self.extremes) = (other.squares, other.extremes);
         } else if other.count > 0 {
@@ -145,13 +166,13 @@ impl Stats {
         self.combine_sums(other, u64::saturating_add, u128::saturating_add);
         self.running |= other.running;
         self.threads = self.threads.saturating_add(other.threads);
-
         self.ranks.merge(&other.ranks);
     }
 
     /// What was added after `earlier`.
     pub(super) fn since(&self, earlier: &Self) -> Self {
-        let mut step = Self { extremes: None, ranks: Ranks::default(), ..*self };
+        let (extremes, ranks, over_threads) = Default::default();
+        let mut step = Self { extremes, ranks, over_threads, ..*self };
         step.combine_sums(earlier, u64::saturating_sub, u128::saturating_sub);
         let before = if earlier.count == 0 { Some(0) } else { earlier.squares };
         step.squares = match (step.count, self.squares.zip(before)) {

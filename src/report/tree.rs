@@ -5,8 +5,11 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use super::{Detail, Stats};
+use super::{Detail, MAX_ROWS, Share, Stats, saturate};
 use crate::report::TOTAL;
+
+/// The name of the root for those past the bound.
+const POOLED: &str = "(other names)";
 
 /// What a row is. Kinds carry their index in their enum, and sort as tables list them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +35,11 @@ impl Row {
         self.detail.merge(detail, [self.stats.count, stats.count]);
         self.stats.merge(stats);
         self.detail.set_percentiles(&mut self.stats);
+    }
+
+    fn add_self_time(&mut self, stats: &Stats, detail: &Detail) {
+        self.stats.self_time += stats.self_time;
+        detail.shares.iter().for_each(|&share| self.detail.add_share(Share { total: 0, ..share }));
     }
 }
 
@@ -122,6 +130,76 @@ impl Tree {
                 &row.detail,
             ));
         }
+    }
+
+    /// The same, within the process's bound. The time of a further region stays with its parent,
+    /// and further profiles and top-level regions are pooled. Returns the calls that lost their row.
+    pub fn absorb(&mut self, other: Self) -> u64 {
+        if self.rows.is_empty() {
+            *self = other;
+            return 0;
+        }
+        // For each of their rows, ours, or that of its nearest ancestor that has one.
+        let (mut ours, mut pooled): (Vec<Result<usize, usize>>, u64) =
+            (Vec::with_capacity(other.rows.len()), 0);
+        for Row { name, parent, role, stats, detail } in &other.rows {
+            let has_room =
+                |tree: &Self, parent| *role != Role::Region || tree.has_room_for(parent, name);
+            let place = match parent.map(|at| ours[at]) {
+                None => Ok(self.root_within_bound(name, *role)),
+                Some(Ok(parent)) if has_room(self, Some(parent)) => {
+                    Ok(self.row(Some(parent), name, *role))
+                }
+                Some(Ok(ancestor) | Err(ancestor)) => Err(ancestor),
+            };
+            match place {
+                Ok(at) => self.rows[at].add(stats, detail),
+                Err(at) => self.rows[at].add_self_time(stats, detail),
+            }
+            pooled +=
+                if place.is_ok_and(|at| self.rows[at].name == *name) { 0 } else { stats.count };
+            ours.push(place);
+        }
+        pooled
+    }
+
+    pub fn root_within_bound(&mut self, name: &str, role: Role) -> usize {
+        self.row(None, if self.has_room_for(None, name) { name } else { POOLED }, role)
+    }
+
+    fn has_room_for(&self, parent: Option<usize>, name: &str) -> bool {
+        self.rows.len() < MAX_ROWS || self.find(parent, name).is_some()
+    }
+
+    /// Marks all its figures as one thread's.
+    pub fn assign_to(&mut self, thread: u32) {
+        for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
+            detail.add_share(Share {
+                thread,
+                total: saturate(stats.total),
+                self_time: saturate(stats.self_time),
+            });
+        }
+    }
+
+    /// For when all threads of a process have been added up.
+    pub fn spread_over_threads(&mut self, rank: u32) {
+        for Row { role, stats, detail, .. } in
+            self.rows.iter_mut().filter(|row| !row.detail.shares.is_empty())
+        {
+            stats.over_threads = detail.spread_over_threads(rank);
+            stats.threads = if matches!(role, Role::Total | Role::Region) {
+                stats.over_threads.count
+            } else {
+                0
+            };
+        }
+    }
+
+    /// The threads that have a share in it, some of them more than once.
+    pub fn threads(&self) -> impl Iterator<Item = u32> {
+        let roots = self.rows.iter().filter(|row| row.parent.is_none());
+        roots.flat_map(|row| row.detail.shares.iter().map(|share| share.thread))
     }
 
     /// Leaves what was added after `earlier`.

@@ -50,8 +50,8 @@ pub fn set_id(id: RunId) {
 impl Share {
     pub fn begin() -> Self {
         let left_off = LEFT_OFF.lock().clone().filter(|mark| mark.moment.is_of_this_process());
-        let is_forked = !FIRST_USE.is_of_this_process();
-        Self { id: current_id(), baseline: left_off.or_else(|| is_forked.then(Mark::now)) }
+        let at_fork = || threads::inherited().map(|(figures, moment)| Mark { figures, moment });
+        Self { id: current_id(), baseline: left_off.or_else(at_fork) }
     }
 
     pub fn so_far(&self, placement: Placement) -> Report {

@@ -2,7 +2,7 @@
 
 use super::reports::run_of;
 use super::tables::region_names;
-use super::{at, capture_as, interval, merged, on_thread, ranks, region, scripted};
+use super::{at, capture_as, interval, merged, on_thread, ranks, region, scripted, side_by_side};
 use crate::report::{Count, collected};
 use crate::{Kind, Report, TimeProfile};
 
@@ -118,7 +118,7 @@ fn only_an_unusual_end_is_mentioned() {
 fn untimed_wall_time_is_told_as_exactly_as_the_figures_prove() {
     let solve = || region("solve", 0, 200 * MS, || ());
     let profile = || interval(&TimeProfile::new("cg"), Kind::Compute, 200 * MS, 300 * MS);
-    let workers = |count| (0..count).for_each(|_| on_thread(solve));
+    let workers = |count| side_by_side(count, |_| solve());
     let cases: [(&(dyn Fn() + Sync), &str); 5] = [
         (&solve, "600.00 ms (75.0%)"),
         (&profile, "700.00 ms (87.5%)"),

@@ -75,7 +75,7 @@ fn as_in_version_1(mut report: Report) -> Report {
     for tree in report.figures.trees_mut() {
         for at in 0..tree.rows().len() {
             let row = tree.row_at(at);
-            (row.detail, row.stats.percentiles) = Default::default();
+            (row.detail, row.stats.percentiles, row.stats.over_threads) = Default::default();
         }
     }
     report

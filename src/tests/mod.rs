@@ -34,6 +34,21 @@ fn on_thread<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Runs `work` on so many threads, one after the other, of which none exits before the last is done.
+fn side_by_side(threads: u32, work: impl Fn(u32) + Sync) {
+    fn from(thread: u32, threads: u32, work: &(dyn Fn(u32) + Sync)) {
+        if thread < threads {
+            on_thread(|| {
+                // Its first call is at 0, as if they had all begun together.
+                at(0);
+                work(thread);
+                from(thread + 1, threads, work);
+            });
+        }
+    }
+    from(0, threads, &work);
+}
+
 /// Count, total and self time.
 fn sums(stats: impl Into<Option<Stats>>) -> (u64, u128, u128) {
     let stats = stats.into().expect("the row exists");

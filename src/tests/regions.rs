@@ -185,7 +185,7 @@ fn threads_merge_by_path() {
         assert_eq!(sums(report.region(&["work"])), (8000, 8000, 8000));
         let table = report.to_string();
         assert!(
-            table.contains("summed over 9 threads")
+            table.contains("summed over 2 threads")
                 && table.contains(" 88.9% ")
                 && table.contains(" 11.1% "),
             "{table}"

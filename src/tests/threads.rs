@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::sync::mpsc::channel;
 
-use super::{at, interval, on_thread, scripted, sums};
+use super::{at, interval, merged, on_thread, ranks, region, scripted, side_by_side, sums};
 use crate::Kind::{Compute, Io, Total};
 use crate::{Report, Scope, TimeProfile};
 
@@ -34,13 +34,12 @@ fn living_and_finished_threads_add_up_and_are_counted_once() {
             || interval(&tp, Compute, 0, 2),
             || {
                 assert_eq!((sums(tp.stats(Compute)), tp.last(Compute).as_nanos()), ((2, 6, 6), 0));
-                assert!(tp.to_string().contains("p · summed over 2 threads"), "{tp}");
-                assert_eq!(Report::capture().profile("p", Total).unwrap().threads, 2);
+                assert_eq!(Report::capture().profile("p", Total).unwrap().threads, 1);
             },
         );
         drop((tp, twin));
         let total = Report::capture().profile("p", Total).unwrap();
-        assert_eq!((sums(total), total.threads), ((4, 8, 0), 2));
+        assert_eq!((sums(total), total.threads), ((4, 8, 0), 1));
         assert_eq!(sums(TimeProfile::global_stats(Compute)), (4, 8, 8));
     });
 }
@@ -133,5 +132,77 @@ fn a_thread_that_only_counts_flops_adds_no_time_and_is_not_among_those_summed() 
             tables.iter().all(|table| table.contains(" 2.00") && !table.contains("summed")),
             "{tp}"
         );
+    });
+}
+
+/// The number of threads, the least, mean and most nanoseconds, and the busiest rank and thread.
+fn spread(stats: crate::Stats) -> (u64, [u128; 3], (u32, u32)) {
+    let spread = stats.total_over_threads().unwrap();
+    let times = [spread.min, spread.mean, spread.max].map(|time| time.as_nanos());
+    (spread.threads, times, (spread.busiest_rank, spread.busiest_thread))
+}
+
+#[test]
+fn threads_that_are_started_anew_in_each_step_keep_their_places() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        let step = || {
+            side_by_side(4, |thread| {
+                let length = [10, 190, 50, 30][thread as usize];
+                region("task", 0, length, || interval(&tp, Compute, 0, length));
+                tp.add_flops(Compute, length);
+            })
+        };
+        (0..9).for_each(|_| step());
+        let earlier = Report::capture();
+        step();
+        let report = Report::capture();
+        for stats in
+            [tp.stats(Compute), TimeProfile::global_stats(Total), report.region(&["task"]).unwrap()]
+        {
+            assert_eq!(spread(stats), (4, [100, 700, 1900], (0, 1)));
+        }
+        assert_eq!(
+            spread(report.since(&earlier).region(&["task"]).unwrap()),
+            (4, [10, 70, 190], (0, 1))
+        );
+        assert_eq!(report.time_for_rates(&report.profile("p", Compute).unwrap()), Some(1900.0));
+        assert!(tp.to_string().contains("4 threads"), "{tp}");
+    });
+}
+
+#[test]
+fn the_busiest_thread_of_a_job_is_known_by_its_rank() {
+    let job = merged(&ranks(3, |rank| {
+        side_by_side(2, |thread| {
+            region("task", 0, if (rank, thread) == (1, 1) { 70 } else { 10 }, || ())
+        })
+    }));
+    assert_eq!(spread(job.region(&["task"]).unwrap()), (6, [10, 20, 70], (1, 1)));
+}
+
+#[test]
+fn past_the_bound_of_a_process_the_time_stays_with_the_parent() {
+    use crate::report::{Count, MAX_ROWS};
+    scripted(|| {
+        for thread in 0..3 {
+            let paths = || {
+                (0..70_000)
+                    .for_each(|path| region(&format!("{thread} {path}"), path, path + 1, || ()))
+            };
+            on_thread(|| {
+                at(0);
+                region("all", 0, 70_000, paths);
+                region(&format!("root {thread}"), 70_000, 70_005, || ());
+            });
+        }
+        let report = Report::capture();
+        let (rows, pooled) = (report.figures.regions.rows(), 210_000 + 3 - MAX_ROWS as u128);
+        assert_eq!(
+            (rows.len(), sums(report.region(&["all"]))),
+            (MAX_ROWS + 1, (3, 210_000, pooled))
+        );
+        assert_eq!(sums(report.region(&["(other names)"])), (1, 5, 5));
+        assert_eq!(u128::from(report.counts()[Count::UntimedRegions]), pooled + 1);
     });
 }

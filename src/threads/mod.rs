@@ -2,6 +2,7 @@
 
 pub mod current;
 mod owner;
+mod places;
 mod queries;
 mod record;
 mod registry;
@@ -9,7 +10,7 @@ mod seqlock;
 mod sync;
 
 pub use owner::{Owner, attend, with_owner};
-pub use queries::capture;
+pub use queries::{capture, inherited};
 pub use record::Settings;
 #[cfg(feature = "cuda")]
 pub use registry::Registry;

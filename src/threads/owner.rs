@@ -57,8 +57,9 @@ impl Owner {
     #[cold]
     fn new() -> Self {
         let stream = Stream::new();
-        let record = Arc::new(Record::new());
-        Registry::lock().add_thread(&record);
+        // Calibrating takes too long for the registry's lock.
+        clock::now();
+        let record = Registry::lock().add_thread();
         Self { record, stream, may_hurry: false, has_jumped: false }
     }
 
@@ -208,8 +209,7 @@ impl Drop for Owner {
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();
         let account = self.restructure(|account| std::mem::replace(account, Account::new(reading)));
-        let now = account.time.advance_to_past(reading);
-        registry.retire_thread(&self.record, account, now);
+        let now = registry.retire_thread(&self.record, account, reading);
         drop(registry);
         self.stream.close_all(now);
     }

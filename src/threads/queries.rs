@@ -7,24 +7,58 @@ use super::registry::Registry;
 use crate::account::{Account, Hold};
 use crate::report::{Figures, GLOBAL, Role, Tree};
 use crate::sys::clock::{self, Ticks};
+use crate::sys::process::Moment;
 use crate::sys::reentry::Inside;
 
 /// Everything that the process has measured up to now.
 pub fn capture() -> Figures {
     let Some(_inside) = Inside::enter() else { return Figures::default() };
-    let registry = Registry::lock();
-    let reading = clock::now();
-    let copies: Vec<Account> = visit_all(&registry.threads).map(|visit| visit.copy()).collect();
-    let mut figures = registry.retired.clone();
-    registry.profiles.iter().flatten().for_each(|live| live.add_settled_to(&mut figures.profiles));
-    drop(registry);
-    for account in copies {
-        figures.merge(&account.figures(account.time.at(reading)));
+    let copies = Registry::lock().copy();
+    copies.add_up()
+}
+
+/// In a forked child, what [`capture`] would have given at the fork, and that moment.
+pub fn inherited() -> Option<(Figures, Moment)> {
+    let _inside = Inside::enter()?;
+    let copies = Registry::lock().inherited.take()?;
+    let moment = copies.moment;
+    Some((copies.add_up(), moment))
+}
+
+/// What a report is made from. Adding it up takes far longer than copying it, and holds no lock.
+#[derive(Debug)]
+pub struct Copies {
+    accounts: Vec<(u32, Account)>,
+    settled: Figures,
+    reading: Ticks,
+    moment: Moment,
+}
+
+impl Copies {
+    fn add_up(self) -> Figures {
+        let mut figures = self.settled;
+        for (place, account) in self.accounts {
+            let own = account.figures(account.time.at(self.reading));
+            drop(account);
+            figures.absorb(own, place);
+        }
+        figures.count_threads();
+        figures
     }
-    figures
 }
 
 impl Registry {
+    pub(super) fn copy(&self) -> Copies {
+        let (reading, moment) = (clock::now(), Moment::now());
+        let places = self.threads.iter().map(|record| record.place);
+        let accounts = places.zip(visit_all(&self.threads).map(|visit| visit.copy())).collect();
+        let mut settled = self.retired.clone();
+        for live in self.profiles.iter().flatten() {
+            settled.profiles.absorb(live.settled.clone());
+        }
+        Copies { accounts, settled, reading, moment }
+    }
+
     /// Whether any thread has this hold.
     pub fn is_held(&self, hold: Hold) -> bool {
         let mut users =
@@ -57,9 +91,12 @@ fn sum(
     share: impl Fn(&Account, Ticks) -> Tree,
 ) -> Tree {
     let (mut tree, reading) = (settled.clone(), clock::now());
-    tree.row(None, name, Role::Total);
-    for visit in visit_all(records) {
-        tree.merge(&visit.ask(|account| share(account, account.time.at(reading))));
+    for (record, visit) in records.iter().zip(visit_all(records)) {
+        let mut own = visit.ask(|account| share(account, account.time.at(reading)));
+        own.assign_to(record.place);
+        tree.absorb(own);
     }
+    tree.row(None, name, Role::Total);
+    tree.spread_over_threads(0);
     tree
 }

@@ -15,6 +15,7 @@ pub struct Record {
     pub account: SeqLock<Account, Request>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
+    pub place: u32,
 }
 
 /// What the open run asks of every thread.
@@ -45,8 +46,8 @@ impl Request {
 }
 
 impl Record {
-    pub fn new() -> Self {
-        Self { account: SeqLock::new(Account::new(clock::now())), thread: thread_key() }
+    pub fn new(place: u32) -> Self {
+        Self { account: SeqLock::new(Account::new(clock::now())), thread: thread_key(), place }
     }
 
     pub fn visit(&self) -> Visit<'_> {

@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use super::places::Places;
+use super::queries::Copies;
 use super::record::{Record, Request, Settings, visit_all};
 use crate::account::{Account, Change, Identity, KindTable};
 use crate::report::{Count, Figures, Tree};
@@ -13,7 +15,7 @@ use crate::sys::reentry::Inside;
 
 pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
     #[cfg(unix)]
-    crate::sys::fork::in_each_child(|| Registry::lock().retire_other_threads());
+    crate::sys::fork::in_each_child(|| Registry::lock().after_fork());
     Lock::default()
 });
 
@@ -29,6 +31,9 @@ pub struct Registry {
     defaults: Vec<Arc<Identity>>,
     /// Finished threads, but for their share of live profiles.
     pub(super) retired: Figures,
+    /// All that had been measured when this process was forked.
+    pub(super) inherited: Option<Copies>,
+    places: Places,
     settings: Settings,
 }
 
@@ -38,21 +43,6 @@ pub(super) struct LiveProfile {
     pub users: Vec<Arc<Record>>,
     /// What no living thread's account holds: finished threads, and device time.
     pub settled: Tree,
-    /// How many of those threads are counted under this name by another profile too.
-    repeated_threads: u64,
-}
-
-impl LiveProfile {
-    pub fn add_settled_to(&self, tree: &mut Tree) {
-        if self.settled.rows().is_empty() {
-            return;
-        }
-        tree.merge(&self.settled);
-        if let Some(total) = tree.find(None, &self.identity.name) {
-            let total = tree.stats_at(total);
-            total.threads = total.threads.saturating_sub(self.repeated_threads);
-        }
-    }
 }
 
 /// Runs `act` under the registry's lock, unless this thread is inside the library already.
@@ -67,9 +57,11 @@ impl Registry {
         REGISTRY.lock()
     }
 
-    pub(super) fn add_thread(&mut self, record: &Arc<Record>) {
+    pub(super) fn add_thread(&mut self) -> Arc<Record> {
+        let record = Arc::new(Record::new(self.places.take()));
         record.visit().request(Request::Settings(self.settings.clone()));
-        self.threads.push(Arc::clone(record));
+        self.threads.push(Arc::clone(&record));
+        record
     }
 
     pub(super) fn add_user(&mut self, profile: usize, record: &Arc<Record>) {
@@ -78,51 +70,44 @@ impl Registry {
         }
     }
 
-    /// Folds a finished thread into the sums.
-    pub(super) fn retire_thread(&mut self, record: &Arc<Record>, mut account: Account, now: Ticks) {
+    /// Stops a finished thread's timers and folds it into the sums. Gives its time at the `reading`.
+    pub(super) fn retire_thread(
+        &mut self,
+        record: &Arc<Record>,
+        mut account: Account,
+        reading: Ticks,
+    ) -> Ticks {
         let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
         self.threads.retain(is_other);
+        let place = self.places.leave(record.place, account.time.born, account.time.latest.get());
+        let now = account.time.advance_to_past(reading);
         account.stop_everything(now);
-        let mut of_live = Vec::new();
         for index in
             account.profiles.iter().map(|profile| profile.identity.index).collect::<Vec<_>>()
         {
-            if self.profiles[index].is_some() {
+            if let Some(live) = &mut self.profiles[index] {
+                live.users.retain(is_other);
                 let mut tree = Tree::default();
                 account.profiles.add_to(&mut tree, index, now);
                 account.profiles.remove(index);
-                of_live.push((index, tree));
+                tree.assign_to(place);
+                live.settled.absorb(tree);
             }
         }
-        let mut figures = account.figures(now);
-        let mut names = hashbrown::HashSet::new();
-        for (index, tree) in &of_live {
-            let Some(live) = &mut self.profiles[*index] else { continue };
-            live.users.retain(is_other);
-            live.settled.merge(tree);
-            if let Some(total) = tree.rows().first() {
-                let is_counted =
-                    figures.profiles.get(&[&total.name]).is_some_and(|total| total.threads > 0);
-                let is_repeat =
-                    total.stats.threads > 0 && (!names.insert(&total.name) || is_counted);
-                live.repeated_threads += u64::from(is_repeat);
-                figures.counts[Count::Threads] = 1;
-            }
-        }
-        self.retired.merge(&figures);
+        self.retired.absorb(account.figures(now), place);
+        now
     }
 
     /// In a forked child, only the thread that forked goes on.
     #[cfg(unix)]
-    fn retire_other_threads(&mut self) {
+    fn after_fork(&mut self) {
         let (us, reading) = (crate::sys::reentry::thread_key(), clock::now());
         for record in self.threads.clone().iter().filter(|record| record.thread != us) {
             let visit = record.visit();
             visit.give_up();
-            let account = visit.copy();
-            let now = account.time.at(reading);
-            self.retire_thread(record, account, now);
+            self.retire_thread(record, visit.copy(), reading);
         }
+        self.inherited = Some(self.copy());
     }
 
     pub fn add_profile(
@@ -137,9 +122,9 @@ impl Registry {
             self.profiles.len() - 1
         });
         let identity = Arc::new(Identity { index, name, kinds, is_global });
-        let (users, settled, repeated_threads) = Default::default();
+        let (users, settled) = Default::default();
         self.profiles[index] =
-            Some(LiveProfile { identity: Arc::clone(&identity), users, settled, repeated_threads });
+            Some(LiveProfile { identity: Arc::clone(&identity), users, settled });
         identity
     }
 
@@ -168,7 +153,7 @@ impl Registry {
         for user in &live.users {
             user.visit().request(Request::Change(Change::DropProfile(profile), reading));
         }
-        live.add_settled_to(&mut self.retired.profiles);
+        self.retired.profiles.absorb(live.settled);
         self.dropped.push(live.identity);
     }
 
@@ -184,8 +169,7 @@ impl Registry {
         for mut visit in visits {
             visit.request(Request::Change(Change::ResetProfile(profile), reading));
         }
-        self.retired.erased.merge(&std::mem::take(&mut live.settled));
-        live.repeated_threads = 0;
+        self.retired.erased.absorb(std::mem::take(&mut live.settled));
         Ok(())
     }
 
@@ -196,7 +180,7 @@ impl Registry {
             record.visit().request(Request::Change(Change::Reset, reading));
         }
         for live in self.profiles.iter_mut().flatten() {
-            (live.settled, live.repeated_threads) = Default::default();
+            live.settled = Tree::default();
         }
         let before = std::mem::take(&mut self.retired);
         self.retired.counts[Count::Resets] = before.counts[Count::Resets] + 1;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::{NEGLIGIBLE, Shown, mean, peak};
-use crate::report::{Ranks, Report, Role, Row, Stats, Tree};
+use crate::report::{Report, Role, Row, Spread, Stats, Tree};
 
 /// The list is for finding the worst regions; the tree has them all.
 const MOST_NAMES: usize = 20;
@@ -66,7 +66,12 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
             continue;
         }
         // Threads and ranks cannot be added over paths: the same ones may be on several.
-        let mut stats = Stats { threads: 0, ranks: Ranks::default(), ..row.stats };
+        let mut stats = Stats {
+            threads: 0,
+            ranks: Spread::default(),
+            over_threads: Spread::default(),
+            ..row.stats
+        };
         let mut detail = row.detail.clone();
         if around.iter().any(|(name, _)| **name == *row.name) {
             // Its intervals lie inside the outer one's, so their spread would not match the mean.

@@ -8,7 +8,7 @@ use super::Section;
 use super::histogram::SavedHistogram;
 use super::values::Integer;
 use crate::report::TOTAL;
-use crate::report::{Detail, Extremes, Ranks, Role, Span, Stats, Tree};
+use crate::report::{Detail, Extremes, Role, Span, Spread, Stats, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -67,13 +67,19 @@ pub struct SavedRow<'a> {
     threads: Integer<u64>,
 
     #[serde(skip_serializing_if = "Option::is_none")]
-    ranks: Option<SavedRanks>,
+    ranks: Option<SavedSpread>,
+    /// Left out where it follows from the rest: each process had the row on one thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    over_threads: Option<SavedSpread>,
+    /// In that case, that thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<Integer<u32>>,
     #[serde(default, skip_serializing_if = "SavedHistogram::is_empty")]
     histogram: SavedHistogram<'a>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct SavedRanks {
+struct SavedSpread {
     count: Integer<u64>,
     total: SavedSpan,
     #[serde(rename = "self")]
@@ -87,6 +93,45 @@ struct SavedSpan {
     min_ns: Integer<u64>,
     max_ns: Integer<u64>,
     slowest: Integer<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    thread: Integer<u32>,
+}
+
+impl SavedSpread {
+    fn new(spread: Spread) -> Option<Self> {
+        let span = |Span { min, max, slowest, thread }| SavedSpan {
+            min_ns: Integer(min),
+            max_ns: Integer(max),
+            slowest: Integer(slowest),
+            thread: Integer(thread),
+        };
+        (spread.count > 0).then(|| Self {
+            count: Integer(spread.count),
+            total: span(spread.total),
+            self_time: span(spread.self_time),
+            device: Some(spread.device_time).filter(|device| !is_default(device)).map(span),
+        })
+    }
+
+    fn spread(&self) -> Spread {
+        let span = |saved: SavedSpan| Span {
+            min: saved.min_ns.0,
+            max: saved.max_ns.0,
+            slowest: saved.slowest.0,
+            thread: saved.thread.0,
+        };
+        Spread {
+            count: self.count.0,
+            total: span(self.total),
+            self_time: span(self.self_time),
+            device_time: self.device.map(span).unwrap_or_default(),
+        }
+    }
+}
+
+fn on_one_thread(ranks: Spread, thread: u32) -> Spread {
+    let [total, self_time] = [ranks.total, ranks.self_time].map(|span| Span { thread, ..span });
+    Spread { count: ranks.count, total, self_time, device_time: Span::default() }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -103,11 +148,9 @@ impl<'a> SavedRow<'a> {
             Role::LowerLevel(index) => (Some(Level::Lower), Some(Integer(index))),
             Role::Region => (None, None),
         };
-        let span = |span: Span| SavedSpan {
-            min_ns: Integer(span.min),
-            max_ns: Integer(span.max),
-            slowest: Integer(span.slowest),
-        };
+        let thread = stats.over_threads.total.thread;
+        let is_on_one_thread = stats.over_threads.count > 0
+            && stats.over_threads == on_one_thread(stats.ranks, thread);
         let [median_ns, p90_ns, p99_ns] =
             [0, 1, 2].map(|at| stats.percentiles.map(|nanos| Integer(nanos[at])));
         Self {
@@ -137,14 +180,9 @@ impl<'a> SavedRow<'a> {
             device_count: Integer(stats.device_count),
             threads: Integer(stats.threads),
 
-            ranks: (is_merged && stats.ranks.count > 0).then(|| SavedRanks {
-                count: Integer(stats.ranks.count),
-                total: span(stats.ranks.total),
-                self_time: span(stats.ranks.self_time),
-                device: Some(stats.ranks.device_time)
-                    .filter(|device| !is_default(device))
-                    .map(span),
-            }),
+            ranks: SavedSpread::new(stats.ranks).filter(|_| is_merged),
+            over_threads: SavedSpread::new(stats.over_threads).filter(|_| !is_on_one_thread),
+            thread: is_on_one_thread.then_some(Integer(thread)),
         }
     }
 
@@ -161,21 +199,14 @@ impl<'a> SavedRow<'a> {
     }
 
     pub fn detail(&self) -> Detail {
-        Detail { histogram: self.histogram.0.clone().into_owned() }
+        Detail { histogram: self.histogram.0.clone().into_owned(), ..Detail::default() }
     }
 
     pub fn stats(&self) -> Stats {
-        let span = |saved: SavedSpan| Span {
-            min: saved.min_ns.0,
-            max: saved.max_ns.0,
-            slowest: saved.slowest.0,
-        };
-        let ranks = self.ranks.as_ref().map(|ranks| Ranks {
-            count: ranks.count.0,
-            total: span(ranks.total),
-            self_time: span(ranks.self_time),
-            device_time: ranks.device.map(span).unwrap_or_default(),
-        });
+        let ranks = self.ranks.as_ref().map(SavedSpread::spread);
+        // One process does not know its rank here. The report marks it later.
+        let own = Spread::of_one([self.total_ns.0, self.self_ns.0, 0], 0, 0);
+        let on_one_thread = self.thread.map(|thread| on_one_thread(ranks.unwrap_or(own), thread.0));
         Stats {
             count: self.count.0,
             total: self.total_ns.0,
@@ -194,6 +225,12 @@ impl<'a> SavedRow<'a> {
             device_count: self.device_count.0,
             threads: self.threads.0,
 
+            over_threads: self
+                .over_threads
+                .as_ref()
+                .map(SavedSpread::spread)
+                .or(on_one_thread)
+                .unwrap_or_default(),
             ranks: ranks.unwrap_or_default(),
         }
     }

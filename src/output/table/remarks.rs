@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use super::page::{Emphasis, Page};
 use super::units::{self, counted};
 use crate::output::findings::{NEGLIGIBLE, Untimed};
-use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, Report, collected};
+use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
 use crate::sys::text::fit;
 
 pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
@@ -52,7 +52,7 @@ fn mishap(count: Count, report: &Report) -> Option<String> {
             of("scope")
         ),
         Count::UntimedRegions => format!(
-            "{} passed the limit of {MAX_DEPTH} levels or {MAX_PATHS} paths on a thread. The time stays with the parent.",
+            "{} passed the limit of {MAX_DEPTH} levels, {MAX_PATHS} paths on a thread or {MAX_ROWS} in a process. The time stays with the parent.",
             of("region call")
         ),
         Count::RegionsClosedEarly => {
