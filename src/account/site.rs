@@ -43,6 +43,10 @@ impl Skipped {
         Self { name: name.to_owned(), has_matched: false.into() }
     }
 
+    pub fn has_matched(&self) -> bool {
+        self.has_matched.load(Relaxed)
+    }
+
     pub(super) fn matches(&self, source: Source) -> bool {
         let matches = match source {
             Source::Macro(site) => site.module.split("::").next() == Some(&self.name),

@@ -9,10 +9,11 @@ use super::launcher::Placement;
 use super::options::{Content, Options};
 use super::share::Share;
 use super::{RunError, paths};
+use crate::account::Skipped;
 use crate::output::Format;
 use crate::output::table::Tables;
 use crate::output::table::page::Page;
-use crate::report::{Count, Report};
+use crate::report::{Count, Report, collected};
 use crate::sys::claim::Claim;
 use crate::sys::{console, file};
 use crate::tools::trace::{Origin, Trace};
@@ -41,6 +42,7 @@ pub struct Outputs {
     pub options: Options,
     pub position: Position,
     pub trace: Option<Arc<Trace>>,
+    pub skipped: Vec<Arc<Skipped>>,
     #[cfg_attr(not(feature = "json"), allow(dead_code))]
     pub origin: Origin,
     pub files: Vec<Output>,
@@ -70,7 +72,8 @@ impl Outputs {
         let is_traced = files.iter().any(|output| output.content.is_trace());
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
         let (share, origin, claims) = (Share::begin(), Origin::now(), Vec::new());
-        let mut outputs = Self { options, position, trace, origin, files, share, claims };
+        let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
+        let mut outputs = Self { options, position, trace, skipped, origin, files, share, claims };
         outputs.claim_names();
         Ok(outputs)
     }
@@ -133,6 +136,11 @@ impl Outputs {
         let missing = self.trace.as_ref().map(|trace| trace.missing()).unwrap_or_default();
         report.figures.counts[Count::UntracedSlices] = missing.slices;
         report.figures.counts[Count::UntracedBelowNs] = missing.below_nanos;
+        let unmatched = self.skipped.iter().filter(|skipped| !skipped.has_matched());
+        let unmatched: Vec<_> = unmatched.map(|skipped| skipped.name.as_str()).collect();
+        if !unmatched.is_empty() {
+            report.collected.insert(collected::UNMATCHED_SKIPS.into(), unmatched.join(", ").into());
+        }
         report
     }
 

@@ -16,7 +16,6 @@ use super::outputs::Outputs;
 use super::pulse::{self, Pulse};
 use super::signals::Watch;
 use super::writer::{Final, Writer};
-use crate::account::Skipped;
 use crate::sys::console::{warn, warn_without_memory};
 use crate::sys::exit::{self, Hook, at_exit};
 use crate::sys::lineage::Lineage;
@@ -86,9 +85,12 @@ impl Session {
             error: Lock::default(),
             is_over: false.into(),
         });
-        let Outputs { options, trace, .. } = &session.outputs;
-        let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
-        configure(Settings { skipped, trace: trace.clone(), syncs: options.syncs });
+        let Outputs { options, trace, skipped, .. } = &session.outputs;
+        configure(Settings {
+            skipped: skipped.clone(),
+            trace: trace.clone(),
+            syncs: options.syncs,
+        });
         OPEN.set(Arc::clone(&session));
         if has_output && let Err(cause) = session.start() {
             let _ = session.end(Ending::Cancelled);

@@ -143,3 +143,17 @@ fn depth_share_and_width_narrow_the_tables_in_each_form() {
     assert!(narrowed != report.to_string() && report.region(&["brief"]).is_some());
     assert!(markdown.is_ok_and(|text| text.contains("middle") && !text.contains("brief")));
 }
+
+#[test]
+fn a_skip_that_matches_nothing_is_remarked_on() {
+    let program = child(|| {
+        let _run = init("table,skip=run,skip=sprss").unwrap();
+        timeprofile::region!("skipped");
+    });
+    let stderr = program.run().stderr;
+    let remark = stderr.lines().find(|line| line.contains("sprss")).unwrap_or_default();
+    assert!(
+        remark.contains("skip") && !remark.contains("run,") && !stderr.contains("skipped "),
+        "{stderr}"
+    );
+}
