@@ -5,16 +5,9 @@
 //! nothing. Whatever allocates takes `&mut self`.
 
 mod accumulator;
-mod call_tree;
-mod kind_table;
-mod name;
-mod open_timers;
-mod profile_sums;
-mod profiles;
-mod rules;
+mod kinds;
+mod regions;
 mod site;
-mod slots;
-mod states;
 mod time;
 mod transitions;
 mod window;
@@ -23,14 +16,9 @@ mod word;
 use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
-pub use call_tree::{BEGUN, CallTree};
-pub use kind_table::{KindTable, Labels};
-pub use name::Name;
-pub use open_timers::Hold;
-pub use profiles::{Identity, KindTimer, Profiles};
-pub use rules::Refusal;
+pub use kinds::{Action, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb};
+pub use regions::{BEGUN, CallTree, Name};
 pub use site::{Caller, Site, Skipped, Source};
-pub use states::{Action, Verb};
 use time::Time;
 use word::Private;
 

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
-use super::accumulator::Accumulator;
-use super::window::ROOMY_TIMERS;
-use super::word::{Private, Word};
-use super::{Caller, Edge};
+use crate::account::accumulator::Accumulator;
+use crate::account::window::ROOMY_TIMERS;
+use crate::account::word::{Private, Word};
+use crate::account::{Caller, Edge};
 
 /// Intervals of one timer.
 #[derive(Clone, Debug, Default)]

@@ -6,12 +6,12 @@
 
 use std::cmp::Reverse;
 
-use super::accumulator::Intervals;
 use super::open_timers::GLOBAL_TOTAL;
-use super::profiles::{KindTimer, Profile, Profiles};
 use super::slots::Slot;
 use super::states::Transition;
-use super::time::Time;
+use super::{KindTimer, Profile, Profiles};
+use crate::account::accumulator::Intervals;
+use crate::account::time::Time;
 use crate::report::{Detail, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
@@ -140,7 +140,7 @@ impl Profiles {
     }
 
     /// Half an edge leaves some times off by its whole moment, which no true time can reach.
-    pub(super) fn mend(&mut self, time: &Time) {
+    pub fn mend(&mut self, time: &Time) {
         let moment = time.latest.get();
         let correction = |ticks: Ticks| match ticks {
             _ if ticks <= moment - time.born => 0,
@@ -242,7 +242,7 @@ impl Profiles {
         tree
     }
 
-    pub(super) fn tree(&self, now: Ticks) -> Tree {
+    pub fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
         self.iter().for_each(|profile| self.add_to(&mut tree, profile.identity.index, now));
         tree

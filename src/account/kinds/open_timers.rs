@@ -3,7 +3,7 @@
 
 use hashbrown::HashMap;
 
-use super::Ticket;
+use crate::account::Ticket;
 
 /// One start or scope that is open: its profile, its kind, and which of that kind's it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,11 +1,11 @@
 //! The rules of the manual: what an action does to a list of open timers, or why it is refused.
 
+use super::Profiles;
 use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, State};
-use super::profile_sums::Effects;
-use super::profiles::Profiles;
 use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
-use super::{Caller, Edge};
+use super::sums::Effects;
+use crate::account::{Caller, Edge};
 use crate::report::MAX_OPEN;
 
 /// Timers that overlap in no order make states without end. Past these, the machine begins again.

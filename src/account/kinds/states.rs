@@ -3,14 +3,14 @@
 //! A state is the ordered list of a thread's open timers. What an action does depends on that list
 //! alone, so [`super::rules`] works it out once, as a transition, and misuse never gets one. An
 //! edge then touches only its transition and its own timer. Self times and global timers follow
-//! from the sums in the transitions when someone asks: see [`super::profile_sums`].
+//! from the sums in the transitions when someone asks: see [`super::sums`].
 
+use super::Profiles;
 use super::open_timers::{Hold, State};
-use super::profiles::Profiles;
 use super::slots::SlotId;
-use super::transitions::Key;
-use super::word::Word;
-use super::{Caller, Edge, KindTable};
+use crate::account::transitions::Key;
+use crate::account::word::Word;
+use crate::account::{Caller, Edge, KindTable};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum Verb {

@@ -1,19 +1,30 @@
 //! One thread's profiles, from first use to retirement.
 
+mod open_timers;
+mod rules;
+mod slots;
+mod states;
+mod sums;
+mod table;
+
 use std::sync::Arc;
 
 use hashbrown::HashSet;
 
-use super::open_timers::{GLOBAL_TOTAL, Hold, Lists, OpenTimer, State};
-use super::profile_sums::{Effects, GlobalTimer};
-use super::slots::{SlotId, Slots};
-use super::states::{Action, Transition, Verb};
-use super::transitions::{CacheLine, Key, Transitions};
-use super::word::{WideWord, Word};
-use super::{Edge, KindTable, LabelCache};
+use crate::account::transitions::{CacheLine, Key, Transitions};
+use crate::account::word::{WideWord, Word};
+use crate::account::{Edge, LabelCache};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
+pub use open_timers::Hold;
+use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, State};
+pub use rules::Refusal;
+use slots::{SlotId, Slots};
+use states::Transition;
+pub use states::{Action, Verb};
+use sums::{Effects, GlobalTimer};
+pub use table::{KindTable, Labels};
 
 /// What all threads know of a profile.
 #[derive(Debug)]
@@ -32,7 +43,7 @@ impl Identity {
     }
 
     #[cold]
-    pub(super) fn label(&self, kind: usize) -> &'static Label {
+    fn label(&self, kind: usize) -> &'static Label {
         let label = self.kinds.label(kind);
         Label::of(format!("{}.{label}", self.name), Subject::Kind { index: kind as u32, label })
     }
@@ -40,16 +51,16 @@ impl Identity {
 
 #[derive(Clone, Debug, Default)]
 pub struct KindTimer {
-    pub(super) own: SlotId,
+    own: SlotId,
     /// What the transitions do not hold. It wraps.
-    pub(super) self_time: Ticks,
-    pub(super) label: LabelCache,
+    self_time: Ticks,
+    label: LabelCache,
     pub flops: WideWord,
     pub bytes: WideWord,
 }
 
 impl KindTimer {
-    pub(super) fn is_used(&self) -> bool {
+    fn is_used(&self) -> bool {
         self.own.is_some() || self.flops.get() | self.bytes.get() != 0
     }
 }
@@ -61,17 +72,17 @@ pub struct Profile {
     /// By kind, with TOTAL last.
     pub timers: Box<[KindTimer]>,
     /// Every transition that opens or closes one of its timers.
-    pub(super) effects: Vec<(Key, Effects)>,
-    pub(super) has_opened: bool,
+    effects: Vec<(Key, Effects)>,
+    has_opened: bool,
     family: u32,
 }
 
 impl Profile {
-    pub(super) fn total(&self) -> &KindTimer {
+    fn total(&self) -> &KindTimer {
         &self.timers[self.timers.len() - 1]
     }
 
-    pub(super) fn is_total(&self, kind: usize) -> bool {
+    fn is_total(&self, kind: usize) -> bool {
         kind + 1 == self.timers.len()
     }
 
@@ -82,7 +93,7 @@ impl Profile {
 
 /// What a thread remembers of one enum of kinds.
 #[derive(Clone, Debug)]
-pub(super) struct Family {
+struct Family {
     pub kinds: &'static KindTable,
     globals: Vec<u32>,
     pub default_profile: Option<usize>,
@@ -92,26 +103,26 @@ pub(super) struct Family {
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct Profiles {
-    pub(super) state: Word,
-    pub(super) transitions: Transitions<Transition, CacheLine>,
-    pub(super) slots: Slots,
-    pub(super) lists: Lists,
-    pub(super) profiles: Vec<Option<Box<Profile>>>,
-    pub(super) globals: Vec<GlobalTimer>,
-    pub(super) families: Vec<Family>,
+    state: Word,
+    transitions: Transitions<Transition, CacheLine>,
+    slots: Slots,
+    lists: Lists,
+    profiles: Vec<Option<Box<Profile>>>,
+    globals: Vec<GlobalTimer>,
+    families: Vec<Family>,
     /// Dropped profiles that a guard kept running, and the number of them at which to look again.
     orphans: Vec<usize>,
     sweep_at: usize,
     /// Dropped profiles, by name.
-    pub(super) retired: Tree,
+    retired: Tree,
     /// What was reset out of single profiles, by name.
-    pub(super) erased: Tree,
+    pub erased: Tree,
     pub untimed_scopes: u64,
 }
 
 impl Profiles {
     #[inline(always)]
-    pub(super) fn state(&self) -> State {
+    fn state(&self) -> State {
         State::from_bits(self.state.get())
     }
 
@@ -120,7 +131,7 @@ impl Profiles {
         self.profiles.get(profile)?.as_deref()
     }
 
-    pub(super) fn get_mut(&mut self, profile: usize) -> Option<&mut Profile> {
+    fn get_mut(&mut self, profile: usize) -> Option<&mut Profile> {
         self.profiles.get_mut(profile)?.as_deref_mut()
     }
 
@@ -129,11 +140,7 @@ impl Profiles {
     }
 
     /// The profile's open timers in that state, latest first.
-    pub(super) fn timers_of(
-        &self,
-        state: State,
-        profile: usize,
-    ) -> impl Iterator<Item = &OpenTimer> {
+    fn timers_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
         let may_have = self.get(profile).is_some_and(|profile| profile.has_opened);
         let all = self.lists.timers(state);
         // A profile that opens its first timer has that one alone, as the latest.
@@ -206,7 +213,7 @@ impl Profiles {
         }) as u32
     }
 
-    pub(super) fn describe(&self, profile: &Profile, hold: Hold) -> OpenTimer {
+    fn describe(&self, profile: &Profile, hold: Hold) -> OpenTimer {
         let (family, is_global) = (profile.family, profile.identity.is_global);
         let global = self.families[family as usize].globals.get(hold.kind()).filter(|_| is_global);
         OpenTimer {
@@ -220,7 +227,7 @@ impl Profiles {
     }
 
     /// The own slot of the hold's kind, which is made if need be.
-    pub(super) fn slot(&mut self, hold: Hold) -> SlotId {
+    fn slot(&mut self, hold: Hold) -> SlotId {
         let Some(Some(profile)) = self.profiles.get_mut(hold.profile()) else {
             return SlotId::default();
         };
@@ -231,13 +238,13 @@ impl Profiles {
         *slot
     }
 
-    pub(super) fn total_slot(&mut self, hold: Hold) -> SlotId {
+    fn total_slot(&mut self, hold: Hold) -> SlotId {
         let total = self.get(hold.profile()).map_or(0, |profile| profile.timers.len() - 1);
         self.slot(Hold::of_profile(hold.profile()).with_kind(total))
     }
 
     /// Folds the transitions into flat sums, and forgets them and the states.
-    pub(super) fn begin_again(&mut self) {
+    fn begin_again(&mut self) {
         (0..self.profiles.len()).for_each(|profile| self.fold(profile));
         self.transitions.clear();
         self.state.set(self.lists.keep_only(self.state()).bits());
@@ -264,7 +271,7 @@ impl Profiles {
         }
     }
 
-    pub(super) fn close_all(&mut self, edge: &mut Edge<'_>) {
+    pub fn close_all(&mut self, edge: &mut Edge<'_>) {
         let open: Vec<_> = self.lists.timers(self.state()).map(|open| open.hold).collect();
         open.into_iter().for_each(|hold| self.force_close(hold, edge));
     }
@@ -291,14 +298,14 @@ impl Profiles {
         profile.slots().for_each(|slot| self.slots.free_pair(slot));
     }
 
-    pub(super) fn reset_one(&mut self, profile: usize, now: Ticks) {
+    pub fn reset_one(&mut self, profile: usize, now: Ticks) {
         let mut erased = std::mem::take(&mut self.erased);
         self.add_to(&mut erased, profile, now);
         self.erased = erased;
         self.empty(profile, now);
     }
 
-    pub(super) fn reset(&mut self, now: Ticks) {
+    pub fn reset(&mut self, now: Ticks) {
         self.begin_again();
         (0..self.profiles.len()).for_each(|profile| self.empty(profile, now));
         self.empty_globals(now);

@@ -1,0 +1,177 @@
+//! What the hot path of regions leaves: new paths, the limits, and regions that close out of order.
+
+use std::sync::Arc;
+
+use super::{BY_NAME, CallTree, Name, Node, ROOT, SKIPPED, SOURCES, UNTIMED};
+use crate::account::window::ROOMY_TIMERS;
+use crate::account::word::Word;
+use crate::account::{Edge, Skipped, Source, Ticket};
+use crate::report::{MAX_DEPTH, MAX_PATHS};
+use crate::sys::clock::Ticks;
+
+impl CallTree {
+    /// Opens a region in any case, and sees to it that the hot path can next time. A `literal`
+    /// name is the same whenever its macro runs.
+    pub fn learn_and_open(
+        &mut self,
+        (name, id): (Name<'_>, Option<u32>),
+        source: Source,
+        is_literal: bool,
+        flags: Ticket,
+        turn: Option<u64>,
+        edge: &mut Edge<'_>,
+    ) -> Ticket {
+        let child =
+            if self.decide(source) { Some(SKIPPED as usize) } else { self.add_child(name, id) };
+        let Some(child) = child else { return self.open_untimed(self.next_ticket()) };
+        if let (true, Source::Macro(site)) = (is_literal, source)
+            && self.children.0.get(self.site_key(site)).is_none()
+        {
+            self.children.0.insert(self.site_key(site), child as u32);
+        }
+        self.enter(child, flags, turn, edge)
+    }
+
+    /// Whether the source's crate is skipped, which is worked out once for each.
+    fn decide(&mut self, source: Source) -> bool {
+        self.skips(source).unwrap_or_else(|| {
+            let is_skipped =
+                self.skipped.iter().filter(|skipped| skipped.matches(source)).count() > 0;
+            self.children
+                .0
+                .insert([SOURCES, source.address()], if is_skipped { SKIPPED } else { 0 });
+            is_skipped
+        })
+    }
+
+    /// The path for `name` under the current region, if the limits allow it.
+    fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
+        self.child(name).or_else(|| {
+            let (parent, child) = (self.current.index(), self.nodes.len());
+            let depth = self.nodes[parent].depth + 1;
+            if parent == UNTIMED || depth as usize > MAX_DEPTH || child > MAX_PATHS + UNTIMED {
+                return None;
+            }
+            let (parent, ends) = (Word::new(parent as u64), name.ends);
+            self.nodes.push(Node {
+                parent,
+                ends,
+                name: name.text.into(),
+                depth,
+                id,
+                ..Node::default()
+            });
+            self.nodes[child].intervals.make_room(child < ROOMY_TIMERS);
+            self.children.0.insert(self.name_key(name), child as u32);
+            Some(child)
+        })
+    }
+
+    /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
+    fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
+        if self.untimed_depth == 0 {
+            self.untimed_from = ticket;
+            self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
+        }
+        self.untimed_depth += 1;
+        self.untimed_calls += 1;
+        ticket
+    }
+
+    fn set_untimed_depth(&mut self, depth: u64) {
+        if std::mem::replace(&mut self.untimed_depth, depth) > 0 && depth == 0 {
+            self.current.set(self.nodes[UNTIMED].parent.get());
+        }
+    }
+
+    /// As [`end`](Self::end), in any case. Returns whether that was right.
+    pub fn learn_and_end(&mut self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> bool {
+        if !self.decide(source) && self.untimed_depth > 0 {
+            self.set_untimed_depth(self.untimed_depth - 1);
+            return true;
+        }
+        self.make_room();
+        self.end(name, source, edge).is_some()
+    }
+
+    /// Closes the region with this ticket and all inside it, if it is still open.
+    pub fn close_with_inner(&mut self, ticket: Ticket, edge: &mut Edge<'_>) {
+        if self.untimed_depth > 0 && ticket >= self.untimed_from {
+            let is_outermost = ticket == self.untimed_from;
+            return self.set_untimed_depth(if is_outermost {
+                0
+            } else {
+                (self.untimed_depth - 1).max(1)
+            });
+        }
+        if self.is_open(ticket) {
+            self.set_untimed_depth(0);
+            while self.close_innermost(edge).is_some_and(|closed| closed != ticket) {
+                self.closed_early += 1;
+            }
+        }
+    }
+
+    fn close_innermost(&mut self, edge: &mut Edge<'_>) -> Option<Ticket> {
+        self.make_room();
+        let (_, node) = self.open_path().next()?;
+        self.leave(node, edge)?;
+        Some(node.ticket.get())
+    }
+
+    /// Sees that the innermost region can close.
+    fn make_room(&mut self) {
+        let innermost = self.open_path().next().map(|(at, _)| at);
+        innermost.into_iter().for_each(|at| self.nodes[at].intervals.make_room(false));
+    }
+
+    pub fn close_all(&mut self, edge: &mut Edge<'_>) {
+        while self.close_innermost(edge).is_some() {}
+    }
+
+    /// The open regions and their indices, innermost first.
+    pub(super) fn open_path(&self) -> impl Iterator<Item = (usize, &Node)> {
+        let indices = std::iter::successors(Some(self.current.index()), |&at| {
+            Some(self.nodes[at].parent.index())
+        });
+        indices
+            .take_while(|&at| at != ROOT)
+            .filter(|&at| at != UNTIMED)
+            .map(|at| (at, &self.nodes[at]))
+    }
+
+    pub fn is_open(&self, ticket: Ticket) -> bool {
+        let mut opened_since =
+            self.open_path().map(|(_, node)| node.ticket.get()).take_while(|&open| open >= ticket);
+        (self.untimed_depth > 0 && ticket >= self.untimed_from)
+            || opened_since.any(|open| open == ticket)
+    }
+
+    pub fn innermost(&self) -> Option<&str> {
+        self.open_path().next().map(|(_, node)| &*node.name)
+    }
+
+    pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
+        if !(skipped.is_empty() && self.skipped.is_empty()) {
+            self.skipped = skipped.to_vec();
+            self.children.0.retain(|[parent, _]| parent & BY_NAME != 0);
+        }
+    }
+
+    /// Forgets every path but the open one, which goes on from `now`.
+    pub fn reset(&mut self, now: Ticks) {
+        let old = std::mem::take(self);
+        for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
+            if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
+                self.enter(child, 0, None, &mut Edge::unheard(now));
+                self.nodes[child].ticket = open.ticket.clone();
+            }
+        }
+        self.ticket = old.ticket;
+        if old.untimed_depth > 0 {
+            self.open_untimed(old.untimed_from);
+        }
+        (self.skipped, self.untimed_depth, self.untimed_calls) =
+            (old.skipped, old.untimed_depth, 0);
+    }
+}

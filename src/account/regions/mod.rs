@@ -1,0 +1,186 @@
+//! The hot path of regions. It is the machine of [`super::kinds`] with other rules for closing: a
+//! state is a node of the call tree, and the open regions are the path that leads to it.
+
+mod changes;
+mod name;
+mod sums;
+
+use std::sync::Arc;
+
+use crate::account::accumulator::Accumulator;
+use crate::account::transitions::{Key, Transitions};
+use crate::account::word::{Private, Word};
+use crate::account::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
+use crate::tools::label::{Label, Subject};
+use name::Ends;
+pub use name::Name;
+
+/// Set in the ticket of a region that `begin` opened.
+pub const BEGUN: Ticket = 1;
+
+const ROOT: usize = 0;
+/// The current node while regions are open past a limit. No transition leaves it.
+const UNTIMED: usize = 1;
+/// In place of a node, for a site whose crate is skipped.
+const SKIPPED: u32 = u32::MAX;
+/// Marks in a key: its second word is a name's hash, or a source that may be skipped.
+const BY_NAME: u64 = 1;
+const SOURCES: u64 = 2;
+/// Past the bits in which a program's sites differ.
+const PARENT_SHIFT: u32 = 28;
+
+#[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
+struct Node {
+    intervals: Accumulator,
+    /// Of its latest opening.
+    ticket: Word,
+    parent: Word,
+    ends: Ends,
+    name: Arc<str>,
+    depth: u32,
+    id: Option<u32>,
+    label: LabelCache,
+}
+
+#[derive(Clone, Debug)]
+#[repr(C)]
+pub struct CallTree {
+    current: Word,
+    /// The latest that was given out.
+    ticket: Word,
+    nodes: Vec<Node>,
+    children: Private<Transitions<u32>>,
+    skipped: Vec<Arc<Skipped>>,
+    /// How many regions are open past a limit, and the ticket of the outermost of them.
+    untimed_depth: u64,
+    untimed_from: Ticket,
+    pub untimed_calls: u64,
+    pub closed_early: u64,
+}
+
+impl Default for CallTree {
+    fn default() -> Self {
+        // No guard has this ticket, and `begin` did not open it.
+        let never_closed = || Node { ticket: Word::new(Ticket::MAX - BEGUN), ..Node::default() };
+        let (current, ticket, children, skipped) = Default::default();
+        let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
+        let nodes = vec![never_closed(), never_closed()];
+        Self {
+            current,
+            ticket,
+            nodes,
+            children,
+            skipped,
+            untimed_depth,
+            untimed_from,
+            untimed_calls,
+            closed_early,
+        }
+    }
+}
+
+impl CallTree {
+    #[inline(always)]
+    pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
+        let child = *self.children.0.get(self.site_key(site))?;
+        Some(self.enter(child as usize, 0, None, edge))
+    }
+
+    #[inline(always)]
+    pub fn open_named(
+        &self,
+        name: Name<'_>,
+        source: Source,
+        flags: Ticket,
+        turn: Option<u64>,
+        edge: &mut Edge<'_>,
+    ) -> Option<Ticket> {
+        if self.skips(source)? {
+            return Some(NO_TICKET);
+        }
+        Some(self.enter(self.child(name)?, flags, turn, edge))
+    }
+
+    /// Closes the innermost region, if it has this ticket. Returns its node.
+    #[inline(always)]
+    pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
+        let index = self.current.own() as usize;
+        self.leave(self.nodes.get(index).filter(|node| node.ticket.own() == ticket)?, edge)?;
+        Some(index)
+    }
+
+    /// Ends one turn of a loop and begins the next.
+    #[inline(always)]
+    pub fn lap(&self, ticket: Ticket, turn: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
+        Some(self.enter(self.close(ticket, edge)?, 0, Some(turn), edge))
+    }
+
+    /// Closes the innermost region, if `begin` opened it with this name.
+    #[inline(always)]
+    pub fn end(&self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> Option<()> {
+        if !self.skips(source)? {
+            let node = self.nodes.get(self.current.index())?;
+            (node.ticket.get() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
+            self.leave(node, edge)?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn enter(&self, index: usize, flags: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
+        let Some(node) = self.nodes.get(index) else { return NO_TICKET };
+        node.intervals.start(edge.now);
+        let ticket = self.next_ticket() | flags;
+        node.ticket.set(ticket);
+        self.current.set(index as u64);
+        let label = || Label::of(node.name.to_string(), Subject::Region { id: node.id });
+        edge.opened(ticket, turn, &node.label, label);
+        ticket
+    }
+
+    #[inline(always)]
+    fn next_ticket(&self) -> Ticket {
+        let ticket = self.ticket.own() + 2;
+        self.ticket.set(ticket);
+        ticket
+    }
+
+    #[inline(always)]
+    fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<()> {
+        node.intervals.stop(edge.now)?;
+        self.current.set(node.parent.own());
+        edge.closed(node.ticket.own());
+        Some(())
+    }
+
+    /// `None` if that has yet to be decided for this source.
+    #[inline(always)]
+    fn skips(&self, source: Source) -> Option<bool> {
+        if self.skipped.is_empty() {
+            return Some(false);
+        }
+        Some(*self.children.0.get([SOURCES, source.address()])? == SKIPPED)
+    }
+
+    #[inline(always)]
+    fn site_key(&self, site: &'static Site) -> Key {
+        [self.current.own() << PARENT_SHIFT, Source::Macro(site).address()]
+    }
+
+    #[inline(always)]
+    fn name_key(&self, name: Name<'_>) -> Key {
+        [BY_NAME | self.current.own() << PARENT_SHIFT, name.hash()]
+    }
+
+    #[inline(always)]
+    fn child(&self, name: Name<'_>) -> Option<usize> {
+        Some(*self.children.0.find(
+            self.name_key(name),
+            #[inline(always)]
+            |&node: &u32| {
+                self.nodes.get(node as usize).is_some_and(|node| name.is(node.ends, &node.name))
+            },
+        )? as usize)
+    }
+}
