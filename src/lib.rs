@@ -21,6 +21,7 @@
 //! |---|---|
 //! | time a solver's kinds of work | [`TimeProfile`], with [`Kind`] or your own [`kinds!`]; [`scope`] in its callees |
 //! | time any code, in a call tree | [`function!`], [`region!`], [`iterations`], [`begin`] and [`end`] |
+//! | put workers' and async code's regions below their caller's | [`here`] and [`future`] |
 //! | time one thing, outside all reports | [`Timer`] |
 //! | print or save everything at the end | [`init`] and [`set_metadata`]; `mpi::init` for a whole job |
 //! | read, merge, compare or export figures | [`Report`], [`Stats`], [`Diff`] and [`Format`] |
@@ -46,6 +47,7 @@ mod threads;
 pub mod tools;
 
 pub use api::error::Error;
+pub use api::future::{Timed, future};
 pub use api::kinds::Kinds;
 #[cfg(feature = "cuda")]
 pub use api::profile::DeviceScope;
@@ -53,6 +55,7 @@ pub use api::profile::{Scope, TimeProfile, reset, scope};
 pub use api::profile_kind::ProfileKind;
 pub use api::region::{Iterations, begin, begin_with_id, end, iterations};
 pub use api::timer::Timer;
+pub use api::workers::{Entered, Here, here};
 pub use output::Format;
 #[cfg(feature = "json")]
 pub use output::ReadError;

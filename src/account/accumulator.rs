@@ -51,11 +51,15 @@ impl Accumulator {
     /// [make room](Self::make_room) first.
     #[inline(always)]
     pub fn stop(&self, now: Ticks) -> Option<Ticks> {
+        self.add(now.wrapping_sub(self.started.own()))
+    }
+
+    #[inline(always)]
+    pub fn add(&self, interval: Ticks) -> Option<Ticks> {
         match self.window.count_of(self.last.own()) {
             Some((count, raised)) => count.store(raised, Relaxed),
             None => (self.last.own() == NONE_YET).then_some(())?,
         }
-        let interval = now.wrapping_sub(self.started.own());
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
@@ -156,8 +160,15 @@ impl Intervals {
         let total =
             open.map_or(finished, |open| clock::nanos(self.total.wrapping_add(open)).into());
         let running = open.is_some();
-        let mut stats =
-            Stats { count, total, self_time: total, finished, running, ..Stats::default() };
+        let mut stats = Stats {
+            count,
+            total,
+            self_time: total,
+            elapsed: total,
+            finished,
+            running,
+            ..Stats::default()
+        };
         if let Some((min, max)) = self.extremes {
             stats.extremes = Some(Extremes { min: clock::nanos(min), max: clock::nanos(max) });
             // Scaling the squares as a whole would drown a small deviation in the sum's rounding.

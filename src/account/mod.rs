@@ -16,8 +16,10 @@ mod word;
 use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
-pub use kinds::{Action, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb};
-pub use regions::{BEGUN, CallTree, Name};
+pub use kinds::{
+    Action, Context, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb,
+};
+pub use regions::{BEGUN, CallTree, Name, Path, Purpose};
 pub use site::{Caller, Site, Skipped, Source};
 use time::Time;
 use word::Private;

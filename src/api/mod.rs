@@ -1,8 +1,10 @@
 //! What users call to time their code.
 
 pub mod error;
+pub mod future;
 pub mod kinds;
 pub mod profile;
 pub mod profile_kind;
 pub mod region;
 pub mod timer;
+pub mod workers;

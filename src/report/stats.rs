@@ -15,6 +15,8 @@ pub struct Stats {
     // Sums are wide because a large job passes 2⁶⁴ nanoseconds in days, and 2⁶⁴ flops in seconds.
     pub(crate) total: u128,
     pub(crate) self_time: u128,
+    /// The sum of its own intervals, open ones too.
+    pub(crate) elapsed: u128,
     /// The sum of the `count` finished intervals.
     pub(crate) finished: u128,
     pub(crate) squares: Option<u128>,
@@ -22,6 +24,8 @@ pub struct Stats {
     /// The median, p90 and p99. They follow from the row's histogram.
     pub(crate) percentiles: Option<[u64; 3]>,
     pub(crate) running: bool,
+    /// Other threads have worked here, so its self time may include waiting for them.
+    pub(crate) has_workers: bool,
     pub(crate) flops: u128,
     pub(crate) bytes: u128,
     pub(crate) device_time: u128,
@@ -45,9 +49,16 @@ impl Stats {
         self.count
     }
 
-    /// The time from start to stop, summed.
+    /// For a kind, the time from start to stop, summed. For a region, the self time of it and all
+    /// below it, on all threads.
     pub fn total(&self) -> Duration {
         duration(self.total)
+    }
+
+    /// The sum of its own intervals, from opening to closing. It differs from the
+    /// [`total`](Self::total) only for regions with [workers](crate::here) or [futures](crate::future).
+    pub fn elapsed(&self) -> Duration {
+        duration(self.elapsed)
     }
 
     /// For a kind, the time during which it was the latest opened of those running. For TOTAL,
@@ -165,6 +176,7 @@ impl Stats {
         }
         self.combine_sums(other, u64::saturating_add, u128::saturating_add);
         self.running |= other.running;
+        self.has_workers |= other.has_workers;
         self.threads = self.threads.saturating_add(other.threads);
         self.ranks.merge(&other.ranks);
     }
@@ -194,6 +206,7 @@ impl Stats {
         self.device_count = narrow(self.device_count, other.device_count);
         self.total = wide(self.total, other.total);
         self.self_time = wide(self.self_time, other.self_time);
+        self.elapsed = wide(self.elapsed, other.elapsed);
         self.finished = wide(self.finished, other.finished);
         self.flops = wide(self.flops, other.flops);
         self.bytes = wide(self.bytes, other.bytes);

@@ -52,6 +52,10 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { rows: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
@@ -271,6 +275,17 @@ impl Tree {
             }
         }
         raised
+    }
+
+    /// For regions that have no totals yet: each is the self time of it and all below it.
+    pub fn sum_self_times(&mut self) {
+        for at in (0..self.rows.len()).rev() {
+            let Row { parent, stats, .. } = &mut self.rows[at];
+            stats.total += stats.self_time;
+            if let (Some(parent), total) = (*parent, stats.total) {
+                self.rows[parent].stats.total += total;
+            }
+        }
     }
 
     /// The sum of the roots' totals.

@@ -12,6 +12,7 @@ mod regions;
 mod reports;
 mod tables;
 mod threads;
+mod workers;
 
 use crate::run::launcher::Placement;
 use crate::sys::clock::scripted::{self, at};
@@ -24,7 +25,12 @@ pub(crate) fn scripted(test: impl FnOnce() + Send) {
     let _alone = ONE_AT_A_TIME.lock();
     at(0);
     scripted::set_megahertz(1000);
-    on_thread(|| crate::threads::with_registry(|registry| *registry = Default::default()));
+    on_thread(|| {
+        crate::threads::with_registry(|registry| {
+            registry.reset();
+            *registry = Default::default();
+        })
+    });
     on_thread(test);
 }
 

@@ -14,4 +14,4 @@ pub use queries::{capture, inherited};
 pub use record::Settings;
 #[cfg(feature = "cuda")]
 pub use registry::Registry;
-pub use registry::with_registry;
+pub use registry::{last_reset, with_registry};

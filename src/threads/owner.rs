@@ -163,6 +163,21 @@ impl Owner {
         followed
     }
 
+    /// Gives [`Hold::NONE`] past the limit of open timers.
+    pub fn change_context(&mut self, action: Action, profile: Option<&Arc<Identity>>) -> Hold {
+        let changed =
+            self.update(|account| account.profiles.change_context(action)).or_else(|| {
+                // In one step, or a request could retire the profile in between.
+                let (adopted, hold) = self.restructure(|account| {
+                    let adopted = profile.filter(|profile| account.profiles.adopt(profile));
+                    (adopted, account.profiles.learn_and_change_context(action))
+                });
+                adopted.into_iter().for_each(|profile| self.become_user(profile));
+                hold
+            });
+        changed.unwrap_or(Hold::NONE)
+    }
+
     /// Sees that the profile has its timers here.
     pub fn adopt(&mut self, profile: &Arc<Identity>) {
         if self.restructure(|account| account.profiles.adopt(profile)) {
@@ -178,7 +193,10 @@ impl Owner {
     }
 
     fn become_user(&mut self, profile: &Identity) {
-        Registry::lock().add_user(profile.index, &self.record);
+        // A worker may enter a profile that has been dropped, and will hear of that from nobody.
+        if !Registry::lock().add_user(profile.index, &self.record) {
+            self.restructure(|account| account.apply(Change::DropProfile(profile.index), 0, None));
+        }
     }
 }
 

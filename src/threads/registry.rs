@@ -3,6 +3,7 @@
 //! Its lock is taken before any record's. The hot path takes neither.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::places::Places;
 use super::queries::Copies;
@@ -18,6 +19,13 @@ pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
     crate::sys::fork::in_each_child(|| Registry::lock().after_fork());
     Lock::default()
 });
+
+static LAST_RESET: AtomicU64 = AtomicU64::new(0);
+
+/// The reading from which intervals go on that no thread holds open, as a future's.
+pub fn last_reset() -> Ticks {
+    LAST_RESET.load(Relaxed)
+}
 
 #[derive(Debug, Default)]
 pub struct Registry {
@@ -64,10 +72,9 @@ impl Registry {
         record
     }
 
-    pub(super) fn add_user(&mut self, profile: usize, record: &Arc<Record>) {
-        if let Some(live) = &mut self.profiles[profile] {
-            live.users.push(Arc::clone(record));
-        }
+    /// Returns whether the profile is still alive.
+    pub(super) fn add_user(&mut self, profile: usize, record: &Arc<Record>) -> bool {
+        self.profiles[profile].as_mut().map(|live| live.users.push(Arc::clone(record))).is_some()
     }
 
     /// Stops a finished thread's timers and folds it into the sums. Gives its time at the `reading`.
@@ -176,6 +183,7 @@ impl Registry {
     pub fn reset(&mut self) {
         self.settings.trace.iter().for_each(|trace| trace.reset());
         let reading = clock::now();
+        LAST_RESET.store(reading, Relaxed);
         for record in &self.threads {
             record.visit().request(Request::Change(Change::Reset, reading));
         }

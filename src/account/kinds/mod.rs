@@ -1,5 +1,6 @@
 //! One thread's profiles, from first use to retirement.
 
+mod context;
 mod open_timers;
 mod rules;
 mod slots;
@@ -17,8 +18,9 @@ use crate::account::{Edge, LabelCache};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
+pub use context::Context;
 pub use open_timers::Hold;
-use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, State};
+use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, Standing, State};
 pub use rules::Refusal;
 use slots::{SlotId, Slots};
 use states::Transition;
@@ -141,6 +143,10 @@ impl Profiles {
 
     /// The profile's open timers in that state, latest first.
     fn timers_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
+        self.holds_of(state, profile).filter(|open| open.standing == Standing::Timer)
+    }
+
+    fn holds_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
         let may_have = self.get(profile).is_some_and(|profile| profile.has_opened);
         let all = self.lists.timers(state);
         // A profile that opens its first timer has that one alone, as the latest.
@@ -223,6 +229,7 @@ impl Profiles {
             is_in_global_total: is_global,
             is_total: profile.is_total(hold.kind()),
             shares: false,
+            standing: Standing::Timer,
         }
     }
 
@@ -253,7 +260,7 @@ impl Profiles {
     /// The profile's last handle is gone: stops what `start` left running, and moves its figures
     /// into the sums by name as soon as no guard holds it.
     pub fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
-        let open: Vec<_> = self.timers_of(self.state(), profile).map(|open| open.hold).collect();
+        let open: Vec<_> = self.holds_of(self.state(), profile).map(|open| open.hold).collect();
         open.iter().filter(|hold| hold.is_started()).for_each(|&hold| self.force_close(hold, edge));
         if open.iter().all(|hold| hold.is_started()) {
             self.retire(profile, edge.now);
@@ -272,7 +279,9 @@ impl Profiles {
     }
 
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
-        let open: Vec<_> = self.lists.timers(self.state()).map(|open| open.hold).collect();
+        let timers =
+            self.lists.timers(self.state()).filter(|open| open.standing == Standing::Timer);
+        let open: Vec<_> = timers.map(|open| open.hold).collect();
         open.into_iter().for_each(|hold| self.force_close(hold, edge));
     }
 

@@ -75,6 +75,16 @@ pub struct OpenTimer {
     pub is_total: bool,
     /// Its kind's interval began together with TOTAL's.
     pub shares: bool,
+    pub standing: Standing,
+}
+
+/// See [`super::context`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Timer,
+    FirstOfContext,
+    InContext,
 }
 
 /// The default is the empty list.

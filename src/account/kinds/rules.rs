@@ -1,10 +1,11 @@
 //! The rules of the manual: what an action does to a list of open timers, or why it is refused.
 
 use super::Profiles;
-use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, State};
+use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, Standing, State};
 use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
 use super::sums::Effects;
+use crate::account::transitions::Key;
 use crate::account::{Caller, Edge};
 use crate::report::MAX_OPEN;
 
@@ -60,13 +61,7 @@ impl Profiles {
     }
 
     fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, Hold), Refusal> {
-        // Lists that no transition leads to are left by dropped profiles and by misuse.
-        let useful_lists = 64 + 16 * self.transitions.len() + 2 * self.lists.len(self.state());
-        if self.transitions.len() >= MAX_TRANSITIONS
-            || self.lists.count() > useful_lists.min(MAX_STATES)
-        {
-            self.begin_again();
-        }
+        self.bound_the_machine();
         let (from, verb, hold, kind) = (self.state(), action.verb(), action.hold(), action.kind());
         let opening = match verb {
             Verb::Start | Verb::Scope => Some((hold, verb == Verb::Start)),
@@ -74,7 +69,7 @@ impl Profiles {
                 self.ambient(hold.bits()).ok_or(Refusal::NoProfile(kind))?.with_kind(kind),
                 false,
             )),
-            Verb::Close | Verb::Abandon => None,
+            Verb::Close | Verb::Abandon | Verb::Enter | Verb::Leave => None,
             Verb::Switch => {
                 Some((Hold::of_profile(hold.profile()).with_kind(kind), hold.is_started()))
             }
@@ -102,12 +97,28 @@ impl Profiles {
         effects.latest_global = [from, step.to].map(|state| self.latest_global(state));
         let key = action
             .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
-        let profile = self.get_mut(index).ok_or(Refusal::NoProfile(kind))?;
-        profile.effects.push((key, effects));
-        profile.has_opened = true;
         let learnt = (step.stops, step.total, step.hold);
-        self.transitions.insert(key, step);
+        self.remember(key, step, effects);
         Ok(learnt)
+    }
+
+    /// Its profile takes it away again when that retires.
+    pub(super) fn remember(&mut self, key: Key, step: Transition, effects: Effects) {
+        if let Some(profile) = self.get_mut(step.hold.profile()) {
+            profile.effects.push((key, effects));
+            profile.has_opened = true;
+        }
+        self.transitions.insert(key, step);
+    }
+
+    pub(super) fn bound_the_machine(&mut self) {
+        // Lists that no transition leads to are left by dropped profiles and by misuse.
+        let useful_lists = 64 + 16 * self.transitions.len() + 2 * self.lists.len(self.state());
+        if self.transitions.len() >= MAX_TRANSITIONS
+            || self.lists.count() > useful_lists.min(MAX_STATES)
+        {
+            self.begin_again();
+        }
     }
 
     /// The TOTAL that `start` started may not stop while another kind runs.
@@ -193,7 +204,7 @@ impl Profiles {
         // Knowing what cannot be found keeps leaked guards from making each search a long one.
         let is_unused = self.get(timer.hold.profile()).is_none_or(|profile| !profile.has_opened);
         let mut others = Others::default();
-        for open in self.lists.timers(state) {
+        for open in self.lists.timers(state).filter(|open| open.standing == Standing::Timer) {
             if open.hold.profile() == timer.hold.profile() {
                 others.profile_runs = true;
                 if open.hold.kind() == timer.hold.kind() {
@@ -220,18 +231,6 @@ impl Profiles {
     pub(super) fn latest_global(&self, state: State) -> u32 {
         let mut globals = self.lists.timers(state).map(|open| open.global);
         globals.find(|&global| global != GLOBAL_TOTAL).unwrap_or(GLOBAL_TOTAL)
-    }
-
-    /// The profile of the latest open timer of this enum, or else the enum's default profile.
-    fn ambient(&self, kinds: u64) -> Option<Hold> {
-        let family = self
-            .families
-            .iter()
-            .position(|family| std::ptr::from_ref(family.kinds).addr() as u64 == kinds)?;
-        let latest = self.lists.timers(self.state()).find(|open| open.family as usize == family);
-        let profile =
-            latest.map(|open| open.hold.profile()).or(self.families[family].default_profile);
-        profile.map(Hold::of_profile)
     }
 }
 

@@ -5,9 +5,9 @@
 //! edge then touches only its transition and its own timer. Self times and global timers follow
 //! from the sums in the transitions when someone asks: see [`super::sums`].
 
-use super::Profiles;
 use super::open_timers::{Hold, State};
 use super::slots::SlotId;
+use super::{Identity, Profiles};
 use crate::account::transitions::Key;
 use crate::account::word::Word;
 use crate::account::{Caller, Edge, KindTable};
@@ -24,6 +24,9 @@ pub enum Verb {
     Abandon,
     /// Closes a hold, and opens another kind in the same way.
     Switch,
+    /// These two put a caller's profile in a worker's list, and take all of them out again.
+    Enter,
+    Leave,
 }
 
 /// Two words, which travel in registers and make a key with one more instruction.
@@ -53,6 +56,14 @@ impl Action {
     #[inline(always)]
     pub fn switch(hold: Hold, to: usize) -> Self {
         Self::new(Verb::Switch, hold).of_kind(to)
+    }
+
+    #[inline(always)]
+    pub fn enter(profile: Option<&Identity>, is_first: bool) -> Self {
+        // No enum has this kind.
+        let hold =
+            Hold::of_profile(profile.map_or(0, |profile| profile.index)).with_kind(u16::MAX.into());
+        Self::new(Verb::Enter, hold).of_kind((!is_first).into())
     }
 
     #[inline(always)]

@@ -230,7 +230,15 @@ impl Profiles {
             (
                 (label, role),
                 (
-                    Stats { count, total, self_time, finished, running, ..Stats::default() },
+                    Stats {
+                        count,
+                        total,
+                        self_time,
+                        elapsed: total,
+                        finished,
+                        running,
+                        ..Stats::default()
+                    },
                     Detail::default(),
                 ),
             )

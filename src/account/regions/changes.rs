@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{BY_NAME, CallTree, Name, Node, ROOT, SKIPPED, SOURCES, UNTIMED};
+use super::{
+    BY_NAME, CallTree, FIRST, Name, Node, Purpose, ROOT, Role, SKIPPED, SOURCES, UNTIMED, VISITS,
+};
+use crate::account::transitions::Key;
 use crate::account::window::ROOMY_TIMERS;
-use crate::account::word::Word;
 use crate::account::{Edge, Skipped, Source, Ticket};
 use crate::report::{MAX_DEPTH, MAX_PATHS};
 use crate::sys::clock::Ticks;
@@ -33,7 +35,7 @@ impl CallTree {
     }
 
     /// Whether the source's crate is skipped, which is worked out once for each.
-    fn decide(&mut self, source: Source) -> bool {
+    pub(super) fn decide(&mut self, source: Source) -> bool {
         self.skips(source).unwrap_or_else(|| {
             let is_skipped =
                 self.skipped.iter().filter(|skipped| skipped.matches(source)).count() > 0;
@@ -45,30 +47,29 @@ impl CallTree {
     }
 
     /// The path for `name` under the current region, if the limits allow it.
-    fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
+    pub(super) fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
         self.child(name).or_else(|| {
-            let (parent, child) = (self.current.index(), self.nodes.len());
-            let depth = self.nodes[parent].depth + 1;
-            if parent == UNTIMED || depth as usize > MAX_DEPTH || child > MAX_PATHS + UNTIMED {
-                return None;
-            }
-            let (parent, ends) = (Word::new(parent as u64), name.ends);
-            self.nodes.push(Node {
-                parent,
-                ends,
-                name: name.text.into(),
-                depth,
-                id,
-                ..Node::default()
-            });
-            self.nodes[child].intervals.make_room(child < ROOMY_TIMERS);
-            self.children.0.insert(self.name_key(name), child as u32);
-            Some(child)
+            let (depth, level) = (self.current().depth + 1, self.current().level);
+            let (parent, ends) = (self.current.clone(), name.ends);
+            let node =
+                Node { parent, ends, name: name.text.into(), depth, level, id, ..Node::default() };
+            self.add_node(self.name_key(name), node)
         })
     }
 
+    pub(super) fn add_node(&mut self, key: Key, mut node: Node) -> Option<usize> {
+        let index = self.nodes.len();
+        if self.untimed_depth > 0 || node.depth as usize > MAX_DEPTH || index >= MAX_PATHS + FIRST {
+            return None;
+        }
+        node.intervals.make_room(index < ROOMY_TIMERS);
+        self.nodes.push(node);
+        self.children.0.insert(key, index as u32);
+        Some(index)
+    }
+
     /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
-    fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
+    pub(super) fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
         if self.untimed_depth == 0 {
             self.untimed_from = ticket;
             self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
@@ -95,7 +96,12 @@ impl CallTree {
     }
 
     /// Closes the region with this ticket and all inside it, if it is still open.
-    pub fn close_with_inner(&mut self, ticket: Ticket, edge: &mut Edge<'_>) {
+    pub fn close_with_inner(
+        &mut self,
+        ticket: Ticket,
+        lifetime: Option<Ticks>,
+        edge: &mut Edge<'_>,
+    ) {
         if self.untimed_depth > 0 && ticket >= self.untimed_from {
             let is_outermost = ticket == self.untimed_from;
             return self.set_untimed_depth(if is_outermost {
@@ -106,27 +112,38 @@ impl CallTree {
         }
         if self.is_open(ticket) {
             self.set_untimed_depth(0);
-            while self.close_innermost(edge).is_some_and(|closed| closed != ticket) {
+            while self.current().ticket.get() != ticket
+                && self.close_innermost(None, edge).is_some()
+            {
                 self.closed_early += 1;
             }
+            self.close_innermost(lifetime, edge);
         }
     }
 
-    fn close_innermost(&mut self, edge: &mut Edge<'_>) -> Option<Ticket> {
+    fn close_innermost(&mut self, lifetime: Option<Ticks>, edge: &mut Edge<'_>) -> Option<()> {
         self.make_room();
         let (_, node) = self.open_path().next()?;
-        self.leave(node, edge)?;
-        Some(node.ticket.get())
+        match node.role {
+            Role::Region => self.leave(node, edge),
+            Role::Visit(_) => self.leave_path(node.ticket.get(), lifetime, edge),
+        }
     }
 
     /// Sees that the innermost region can close.
     fn make_room(&mut self) {
-        let innermost = self.open_path().next().map(|(at, _)| at);
-        innermost.into_iter().for_each(|at| self.nodes[at].intervals.make_room(false));
+        let innermost = self.innermost_node();
+        self.nodes[innermost].intervals.make_room(false);
     }
 
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
-        while self.close_innermost(edge).is_some() {}
+        self.set_untimed_depth(0);
+        while self.close_innermost(None, edge).is_some() {}
+    }
+
+    #[inline]
+    pub(super) fn innermost_node(&self) -> usize {
+        self.open_path().next().map_or(ROOT, |(at, _)| at)
     }
 
     /// The open regions and their indices, innermost first.
@@ -148,13 +165,13 @@ impl CallTree {
     }
 
     pub fn innermost(&self) -> Option<&str> {
-        self.open_path().next().map(|(_, node)| &*node.name)
+        self.open_path().next().filter(|(_, node)| node.depth > 0).map(|(_, node)| &*node.name)
     }
 
     pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
         if !(skipped.is_empty() && self.skipped.is_empty()) {
             self.skipped = skipped.to_vec();
-            self.children.0.retain(|[parent, _]| parent & BY_NAME != 0);
+            self.children.0.retain(|[parent, _]| parent & (BY_NAME | VISITS) != 0);
         }
     }
 
@@ -162,10 +179,14 @@ impl CallTree {
     pub fn reset(&mut self, now: Ticks) {
         let old = std::mem::take(self);
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
-            if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
-                self.enter(child, 0, None, &mut Edge::unheard(now));
-                self.nodes[child].ticket = open.ticket.clone();
+            let edge = &mut Edge::unheard(now);
+            if let Role::Visit(_) = open.role {
+                let purpose = Purpose { is_poll: false, is_for_another: false };
+                self.learn_and_enter_path(open.path.as_ref(), purpose, edge);
+            } else if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
+                self.enter(child, 0, None, edge);
             }
+            self.current().ticket.set(open.ticket.get());
         }
         self.ticket = old.ticket;
         if old.untimed_depth > 0 {

@@ -4,6 +4,7 @@
 mod changes;
 mod name;
 mod sums;
+mod workers;
 
 use std::sync::Arc;
 
@@ -11,21 +12,29 @@ use crate::account::accumulator::Accumulator;
 use crate::account::transitions::{Key, Transitions};
 use crate::account::word::{Private, Word};
 use crate::account::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
+use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
 use name::Ends;
 pub use name::Name;
+use workers::Visit;
+pub use workers::{Path, Purpose};
 
 /// Set in the ticket of a region that `begin` opened.
 pub const BEGUN: Ticket = 1;
+/// Set in the ticket of a future's poll.
+const POLL: Ticket = 2;
+const FLAGS: Ticket = BEGUN | POLL;
 
 const ROOT: usize = 0;
 /// The current node while regions are open past a limit. No transition leaves it.
 const UNTIMED: usize = 1;
+const FIRST: usize = 2;
 /// In place of a node, for a site whose crate is skipped.
 const SKIPPED: u32 = u32::MAX;
-/// Marks in a key: its second word is a name's hash, or a source that may be skipped.
+/// Marks in a key: its second word is a name's hash, a source that may be skipped, or a path's id.
 const BY_NAME: u64 = 1;
 const SOURCES: u64 = 2;
+const VISITS: u64 = 4;
 /// Past the bits in which a program's sites differ.
 const PARENT_SHIFT: u32 = 28;
 
@@ -41,6 +50,28 @@ struct Node {
     depth: u32,
     id: Option<u32>,
     label: LabelCache,
+    /// How many paths the thread has entered on its way here.
+    level: u32,
+    /// The time in those that it entered from here.
+    away: Word,
+    /// Made when someone asks.
+    path: Option<Arc<Path>>,
+    role: Role,
+}
+
+#[derive(Clone, Debug, Default)]
+enum Role {
+    #[default]
+    Region,
+    Visit(Visit),
+}
+
+impl Node {
+    #[inline(always)]
+    fn tell_opened(&self, ticket: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) {
+        let label = || Label::of(self.name.to_string(), Subject::Region { id: self.id });
+        edge.opened(ticket, turn, &self.label, label);
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -62,10 +93,11 @@ pub struct CallTree {
 impl Default for CallTree {
     fn default() -> Self {
         // No guard has this ticket, and `begin` did not open it.
-        let never_closed = || Node { ticket: Word::new(Ticket::MAX - BEGUN), ..Node::default() };
+        let never_closed = || Node { ticket: Word::new(!FLAGS), ..Node::default() };
         let (current, ticket, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
-        let nodes = vec![never_closed(), never_closed()];
+        // No visit is at the level of `UNTIMED`.
+        let nodes = vec![never_closed(), Node { level: u32::MAX - 1, ..never_closed() }];
         Self {
             current,
             ticket,
@@ -106,7 +138,7 @@ impl CallTree {
     #[inline(always)]
     pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
         let index = self.current.own() as usize;
-        self.leave(self.nodes.get(index).filter(|node| node.ticket.own() == ticket)?, edge)?;
+        self.leave(Some(self.current()).filter(|node| node.ticket.own() == ticket)?, edge)?;
         Some(index)
     }
 
@@ -120,8 +152,8 @@ impl CallTree {
     #[inline(always)]
     pub fn end(&self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> Option<()> {
         if !self.skips(source)? {
-            let node = self.nodes.get(self.current.index())?;
-            (node.ticket.get() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
+            let node = self.current();
+            (node.ticket.own() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
             self.leave(node, edge)?;
         }
         Some(())
@@ -130,18 +162,29 @@ impl CallTree {
     #[inline(always)]
     fn enter(&self, index: usize, flags: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
         let Some(node) = self.nodes.get(index) else { return NO_TICKET };
-        node.intervals.start(edge.now);
-        let ticket = self.next_ticket() | flags;
-        node.ticket.set(ticket);
-        self.current.set(index as u64);
-        let label = || Label::of(node.name.to_string(), Subject::Region { id: node.id });
-        edge.opened(ticket, turn, &node.label, label);
+        let ticket = self.arrive(index, node, flags, edge.now);
+        node.tell_opened(ticket, turn, edge);
         ticket
     }
 
     #[inline(always)]
+    fn arrive(&self, index: usize, node: &Node, flags: Ticket, now: Ticks) -> Ticket {
+        let ticket = self.next_ticket() | flags;
+        node.intervals.start(now);
+        node.ticket.set(ticket);
+        self.current.set(index as u64);
+        ticket
+    }
+
+    #[inline(always)]
+    fn current(&self) -> &Node {
+        // SAFETY: it is only ever set to a node that exists, and a reset replaces both together.
+        unsafe { self.nodes.get_unchecked(self.current.own() as usize) }
+    }
+
+    #[inline(always)]
     fn next_ticket(&self) -> Ticket {
-        let ticket = self.ticket.own() + 2;
+        let ticket = self.ticket.own() + FLAGS + 1;
         self.ticket.set(ticket);
         ticket
     }

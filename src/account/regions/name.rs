@@ -1,6 +1,6 @@
 //! A region's name as the hot path compares it: most are short, and then need no call.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use hashbrown::DefaultHashBuilder;
 
@@ -48,6 +48,11 @@ impl<'a> Name<'a> {
             ..=SHORT => self.ends[0].wrapping_add(self.ends[1].rotate_left(29)),
             _ => hash_long(self.text),
         }
+    }
+
+    /// A hash of it and of whatever `seed` is the hash of, good enough to stand for both.
+    pub(super) fn hash_after(self, seed: u64) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, self.text))
     }
 }
 

@@ -1,21 +1,67 @@
 //! The figures of one thread's regions.
+//!
+//! A node's self time is what its children, and the visits that began in it, leave of its own time.
+//! A row's total is the self time of it and all below it.
 
-use super::{CallTree, UNTIMED};
+use std::sync::Arc;
+
+use super::workers::Path;
+use super::{CallTree, FIRST, Role};
 use crate::account::accumulator::Intervals;
-use crate::report::{Role, Tree};
-use crate::sys::clock::Ticks;
+use crate::report::{self, Stats, Tree};
+use crate::sys::clock::{self, Ticks};
 
 impl CallTree {
     pub fn tree(&self, now: Ticks) -> Tree {
-        let (mut tree, mut is_open) = (Tree::default(), vec![false; self.nodes.len()]);
-        self.open_path().for_each(|(at, _)| is_open[at] = true);
-        for (node, is_open) in self.nodes.iter().zip(is_open).skip(UNTIMED + 1) {
-            let (stats, detail) = Intervals::of(&node.intervals)
-                .figures(is_open.then(|| node.intervals.elapsed(now)));
-            let parent = node.parent.index().checked_sub(UNTIMED + 1);
-            tree.add(parent, &node.name, Role::Region, &stats, &detail);
+        let mut open = vec![None; self.nodes.len()];
+        let mut away: Vec<Ticks> = self.nodes.iter().map(|node| node.away.get()).collect();
+        for (at, node) in self.open_path() {
+            open[at] = Some(node.intervals.elapsed(now));
+            if let Role::Visit(_) = node.role {
+                away[node.parent.index()] += node.intervals.elapsed(now);
+            }
         }
-        tree.balance();
+        let mut tree = Tree::with_capacity(self.nodes.len() - FIRST);
+        // For each node, its row and the nanoseconds that are left as its self time.
+        let mut own: Vec<(Option<usize>, u128)> = vec![(None, 0); FIRST];
+        for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
+            let intervals = Intervals::of(&node.intervals);
+            let (row, presence, (stats, detail)) = if let Role::Visit(visit) = &node.role {
+                let row = row_of(&mut tree, node.path.as_ref());
+                let parent = row.and_then(|row| tree.rows()[row].parent);
+                for (row, has_helped) in [row, parent].into_iter().zip(&visit.has_helped) {
+                    row.into_iter()
+                        .for_each(|row| tree.stats_at(row).has_workers |= has_helped.get() != 0);
+                }
+                let stayed = clock::nanos(visit.stayed.get() + open[at].unwrap_or(0));
+                (row, stayed.into(), intervals.figures(open[at].map(|_| 0)))
+            } else {
+                let figures = intervals.figures(open[at]);
+                let (parent, left) = &mut own[node.parent.index()];
+                *left = left.saturating_sub(figures.0.total);
+                (
+                    Some(tree.row(*parent, &node.name, report::Role::Region)),
+                    figures.0.total,
+                    figures,
+                )
+            };
+            row.into_iter().for_each(|row| {
+                tree.row_at(row).add(&Stats { total: 0, self_time: 0, ..stats }, &detail)
+            });
+            own.push((row, presence.saturating_sub(clock::nanos(away[at]).into())));
+        }
+        for (row, self_time) in own {
+            row.into_iter().for_each(|row| tree.stats_at(row).self_time += self_time);
+        }
+        tree.sum_self_times();
         tree
     }
+}
+
+fn row_of(tree: &mut Tree, path: Option<&Arc<Path>>) -> Option<usize> {
+    let upwards: Vec<_> = std::iter::successors(path, |path| path.parent.as_ref()).collect();
+    upwards
+        .iter()
+        .rev()
+        .fold(None, |parent, path| Some(tree.row(parent, &path.name, report::Role::Region)))
 }

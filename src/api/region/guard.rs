@@ -196,7 +196,7 @@ fn close(ticket: Ticket) {
                 false,
                 #[inline(always)]
                 |account, edge| account.regions.close(ticket, edge).map(drop),
-                |account, edge| account.regions.close_with_inner(ticket, edge),
+                |account, edge| account.regions.close_with_inner(ticket, None, edge),
             )
         });
     }

@@ -82,7 +82,7 @@ fn next_turn(turn: Ticket, whole: Ticket, number: u64, at: Caller) -> Ticket {
                 false,
                 |account, edge| account.regions.lap(turn, number, edge).map(Some),
                 |account, edge| {
-                    account.regions.close_with_inner(turn, edge);
+                    account.regions.close_with_inner(turn, None, edge);
                     None
                 },
             );

@@ -75,7 +75,8 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
         let mut detail = row.detail.clone();
         if around.iter().any(|(name, _)| **name == *row.name) {
             // Its intervals lie inside the outer one's, so their spread would not match the mean.
-            stats = Stats { total: 0, finished: 0, squares: None, extremes: None, ..stats };
+            stats =
+                Stats { total: 0, elapsed: 0, finished: 0, squares: None, extremes: None, ..stats };
             detail = Default::default();
         } else {
             around.push((&row.name, depth));

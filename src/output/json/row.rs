@@ -55,6 +55,10 @@ pub struct SavedRow<'a> {
     running: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     finished_ns: Option<Integer<u128>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    elapsed_ns: Option<Integer<u128>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    workers: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     flops: Integer<u128>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -173,7 +177,9 @@ impl<'a> SavedRow<'a> {
             histogram: SavedHistogram(Cow::Borrowed(&row.detail.histogram)),
             squares: stats.squares.map(Integer),
             running: stats.running,
-            finished_ns: (stats.finished != stats.total).then_some(Integer(stats.finished)),
+            finished_ns: (stats.finished != stats.elapsed).then_some(Integer(stats.finished)),
+            elapsed_ns: (stats.elapsed != stats.total).then_some(Integer(stats.elapsed)),
+            workers: stats.has_workers,
             flops: Integer(stats.flops),
             bytes: Integer(stats.bytes),
             device_ns: Integer(stats.device_time),
@@ -211,7 +217,9 @@ impl<'a> SavedRow<'a> {
             count: self.count.0,
             total: self.total_ns.0,
             self_time: self.self_ns.0,
-            finished: self.finished_ns.unwrap_or(self.total_ns).0,
+            finished: self.finished_ns.or(self.elapsed_ns).unwrap_or(self.total_ns).0,
+            elapsed: self.elapsed_ns.unwrap_or(self.total_ns).0,
+            has_workers: self.workers,
             squares: self.squares.map(|squares| squares.0),
             extremes: self
                 .min_ns

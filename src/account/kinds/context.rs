@@ -1,0 +1,106 @@
+//! The profile that an ambient scope charges, and how a worker takes over its caller's.
+//!
+//! A worker has its caller's profiles in its list of open timers, as holds that time nothing. The
+//! first of them hides all before it.
+
+use std::sync::Arc;
+
+use super::open_timers::{Hold, OpenTimer, Standing};
+use super::states::{Action, Transition, Verb};
+use super::sums::Effects;
+use super::{Identity, Profiles};
+use crate::report::MAX_OPEN;
+
+/// The latest open profile of each enum, for the four latest enums.
+pub type Context = [Option<Arc<Identity>>; 4];
+
+impl Profiles {
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.state.own() == 0
+    }
+
+    /// The holds whose profile an ambient scope may charge, latest first.
+    fn visible(&self) -> impl Iterator<Item = &OpenTimer> {
+        let mut is_hidden = false;
+        let timers = self.lists.timers(self.state());
+        let visible = timers.take_while(move |open| {
+            !std::mem::replace(&mut is_hidden, open.standing == Standing::FirstOfContext)
+        });
+        visible.filter(|open| open.hold.profile() != 0)
+    }
+
+    /// The profile of the latest open timer of the enum at this address, or else its default one.
+    pub(super) fn ambient(&self, kinds: u64) -> Option<Hold> {
+        let is_it =
+            |family: &super::Family| std::ptr::from_ref(family.kinds).addr() as u64 == kinds;
+        let family = self.families.iter().position(is_it)?;
+        let latest = self.visible().find(|open| open.family as usize == family);
+        latest
+            .map(|open| open.hold.profile())
+            .or(self.families[family].default_profile)
+            .map(Hold::of_profile)
+    }
+
+    #[inline]
+    pub fn context(&self) -> Context {
+        let mut context = Context::default();
+        for profile in self.visible().filter_map(|open| self.get(open.hold.profile())) {
+            let is_its_place = |taken: &&mut Option<Arc<Identity>>| {
+                taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.identity.kinds))
+            };
+            context
+                .iter_mut()
+                .find(is_its_place)
+                .map(|place| place.get_or_insert_with(|| Arc::clone(&profile.identity)));
+        }
+        context
+    }
+
+    /// Gives the hold that it opened or closed. `None` if the transition has to be learnt first.
+    #[inline(always)]
+    pub fn change_context(&self, action: Action) -> Option<Hold> {
+        let step = self.transitions.get(action.key(self.state.own()))?;
+        self.state.set(step.to.bits());
+        Some(step.hold)
+    }
+
+    /// The profile has been adopted. `None` past the limit of open timers.
+    pub fn learn_and_change_context(&mut self, action: Action) -> Option<Hold> {
+        if let Some(hold) = self.change_context(action) {
+            return Some(hold);
+        }
+        self.bound_the_machine();
+        let from = self.state();
+        let (to, hold) = if action.verb() == Verb::Leave {
+            let later: Vec<_> = self
+                .lists
+                .timers(from)
+                .take_while(|open| open.hold != action.hold())
+                .copied()
+                .collect();
+            let rest = later.iter().rev().take_while(|open| open.standing == Standing::InContext);
+            let mut leaving = rest.map(|open| open.hold).chain([action.hold()]);
+            (
+                leaving.try_fold(from, |state, hold| Some(self.lists.without(state, hold)?.0))?,
+                action.hold(),
+            )
+        } else {
+            (self.lists.len(from) < MAX_OPEN).then_some(())?;
+            let hold = self.lists.scope(from, action.hold());
+            let family = self.get(hold.profile()).map_or(0, |profile| profile.family);
+            let standing =
+                if action.kind() == 0 { Standing::FirstOfContext } else { Standing::InContext };
+            (
+                self.lists.with(from, OpenTimer { hold, family, standing, ..OpenTimer::default() }),
+                hold,
+            )
+        };
+        self.remember(
+            action.key(from.bits()),
+            Transition { to, hold, ..Transition::default() },
+            Effects::default(),
+        );
+        self.change_context(action)
+    }
+}

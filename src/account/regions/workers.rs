@@ -1,0 +1,158 @@
+//! Working at another thread's path, or at a future's.
+//!
+//! A thread that enters a path goes to a *visit*: a node that stands for that path in reports, and
+//! that has no fixed parent. There is one for each path and each level of entering, so no node is
+//! ever open twice, even when a task steals another of its own sort.
+
+use std::sync::Arc;
+
+use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, VISITS};
+use crate::account::transitions::Key;
+use crate::account::word::Word;
+use crate::account::{Edge, NO_TICKET, Source, Ticket};
+use crate::sys::clock::Ticks;
+
+/// A path of regions that any thread can follow. `None` stands for the top of the tree.
+#[derive(Debug)]
+pub struct Path {
+    /// A hash of all its names, so that equal paths need no table of the process to be one.
+    id: u64,
+    pub(super) name: Arc<str>,
+    pub(super) parent: Option<Arc<Path>>,
+    depth: u32,
+}
+
+/// Why a thread enters a path.
+#[derive(Clone, Copy, Debug)]
+pub struct Purpose {
+    /// Each poll of a future is a range for tools.
+    pub is_poll: bool,
+    /// The path was taken on another thread, which may be waiting for this one.
+    pub is_for_another: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Visit {
+    /// The time from each entering to its leaving. The node's intervals are those of futures.
+    pub stayed: Word,
+    /// Whether it has worked for another thread: as a task, and as a future.
+    pub has_helped: [Word; 2],
+}
+
+impl Path {
+    fn new(parent: Option<Arc<Self>>, node: &Node) -> Self {
+        let seed = parent.as_ref().map_or(0, |parent| parent.id);
+        let id = Name::new(&node.name).hash_after(seed);
+        Self { id, name: Arc::clone(&node.name), parent, depth: node.depth }
+    }
+}
+
+impl CallTree {
+    /// Where this thread is. `None` if that has to be [learnt](Self::learn_path) first.
+    #[inline]
+    pub fn path(&self) -> Option<Option<Arc<Path>>> {
+        let node = &self.nodes[self.innermost_node()];
+        (node.path.is_some() || node.depth == 0).then(|| node.path.clone())
+    }
+
+    /// The same for the child with this name.
+    #[inline]
+    pub fn path_of_child(&self, name: Name<'_>, source: Source) -> Option<Arc<Path>> {
+        (!self.skips(source)?).then(|| self.nodes[self.child(name)?].path.clone())?
+    }
+
+    pub fn learn_path(&mut self) -> Option<Arc<Path>> {
+        self.path_of(self.innermost_node())
+    }
+
+    /// `None` for a child that is skipped, or past a limit.
+    pub fn learn_path_of_child(&mut self, name: Name<'_>, source: Source) -> Option<Arc<Path>> {
+        (!self.decide(source)).then_some(())?;
+        let child = self.add_child(name, None);
+        self.untimed_calls += u64::from(child.is_none());
+        self.path_of(child?)
+    }
+
+    fn path_of(&mut self, node: usize) -> Option<Arc<Path>> {
+        let (mut lacking, mut at) = (Vec::new(), node);
+        while self.nodes[at].path.is_none() && self.nodes[at].depth > 0 {
+            lacking.push(at);
+            at = self.nodes[at].parent.index();
+        }
+        lacking.into_iter().rev().fold(self.nodes[at].path.clone(), |parent, at| {
+            self.nodes[at].path = Some(Arc::new(Path::new(parent, &self.nodes[at])));
+            self.nodes[at].path.clone()
+        })
+    }
+
+    #[inline(always)]
+    fn visit_key(&self, path: Option<&Arc<Path>>) -> Key {
+        [VISITS | u64::from(self.current().level) << PARENT_SHIFT, path.map_or(0, |path| path.id)]
+    }
+
+    #[inline(always)]
+    pub fn enter_path(
+        &self,
+        path: Option<&Arc<Path>>,
+        purpose: Purpose,
+        edge: &mut Edge<'_>,
+    ) -> Option<Ticket> {
+        let index = *self.children.0.get(self.visit_key(path))? as usize;
+        let node = self.nodes.get(index)?;
+        let Role::Visit(visit) = &node.role else { return None };
+        if purpose.is_for_another {
+            visit.has_helped[usize::from(purpose.is_poll)].set(1);
+        }
+        node.parent.set(self.current.own());
+        let ticket = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
+        if purpose.is_poll {
+            node.tell_opened(ticket, None, edge);
+        }
+        Some(ticket)
+    }
+
+    pub fn learn_and_enter_path(
+        &mut self,
+        path: Option<&Arc<Path>>,
+        purpose: Purpose,
+        edge: &mut Edge<'_>,
+    ) -> Ticket {
+        if self.children.0.get(self.visit_key(path)).is_none() {
+            let node = Node {
+                role: Role::Visit(Visit::default()),
+                name: path.map(|path| Arc::clone(&path.name)).unwrap_or_default(),
+                depth: path.map_or(0, |path| path.depth),
+                level: self.current().level + 1,
+                path: path.cloned(),
+                ..Node::default()
+            };
+            if self.add_node(self.visit_key(path), node).is_none() {
+                return self.open_untimed(self.next_ticket());
+            }
+        }
+        self.enter_path(path, purpose, edge).unwrap_or(NO_TICKET)
+    }
+
+    /// Leaves the innermost visit, if it has this ticket. A future that ends gives its `lifetime`.
+    #[inline(always)]
+    pub fn leave_path(
+        &self,
+        ticket: Ticket,
+        lifetime: Option<Ticks>,
+        edge: &mut Edge<'_>,
+    ) -> Option<()> {
+        let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
+        let Role::Visit(visit) = &node.role else { return None };
+        if let Some(lifetime) = lifetime {
+            node.intervals.add(lifetime)?;
+        }
+        let stay = edge.now.wrapping_sub(node.intervals.started());
+        self.current.set(node.parent.own());
+        visit.stayed.add(stay);
+        self.current().away.add(stay);
+        if ticket & POLL != 0 {
+            edge.closed(ticket);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,194 @@
+//! Carrying a thread's place in the call tree to the threads that work for it.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use crate::account::{
+    Account, Action, Context, Hold, Identity, NO_TICKET, Path, Purpose, Ticket, Verb,
+};
+use crate::sys::clock::Ticks;
+use crate::sys::enable::{Live, NotSend};
+use crate::sys::reentry::{Shortcut, thread_key};
+use crate::threads::{current, with_owner};
+
+/// A path of regions and the current profile, from [`here`]. It is `Clone`, `Send` and `Sync`, and
+/// may outlive its region, its thread and a reset.
+#[derive(Clone, Debug)]
+pub struct Here(pub(super) Live<Place>);
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Place {
+    pub path: Option<Arc<Path>>,
+    context: Context,
+    thread: usize,
+}
+
+/// Until it is dropped, this thread works where a [`Here`] was taken. It is not `Send`.
+#[derive(Debug)]
+#[must_use = "the thread leaves when this is dropped: bind it with `let _task = …`"]
+pub struct Entered(pub(super) Live<Stay>, NotSend);
+
+#[derive(Debug)]
+pub(super) struct Stay {
+    ticket: Ticket,
+    context: Hold,
+    /// Of a future that ends with this poll.
+    pub lifetime: Option<Ticks>,
+}
+
+/// Where this thread is: its open regions, and the profile that [`scope`](crate::scope) would charge.
+///
+/// Workers that [`enter`](Here::enter) it have their regions below the caller's, and not at the top.
+///
+/// ```
+/// timeprofile::region!("smooth");
+/// let here = timeprofile::here();
+/// std::thread::scope(|threads| {
+///     for _ in 0..4 {
+///         threads.spawn(|| {
+///             let _task = here.enter();
+///             timeprofile::region!("patch"); // smooth > patch
+///         });
+///     }
+/// });
+/// ```
+#[inline]
+pub fn here() -> Here {
+    Here(Live::new(|| {
+        Place::ask(|account| account.regions.path(), |account| Some(account.regions.learn_path()))
+            .unwrap_or_default()
+    }))
+}
+
+impl Here {
+    /// Makes this thread work there until the guard is dropped, whatever it had open.
+    ///
+    /// The time is the region's self time, but adds no call. The thread's own regions earn none
+    /// meanwhile.
+    #[inline]
+    pub fn enter(&self) -> Entered {
+        Entered::new(|| self.0.get().map_or(Stay::NONE, |place| place.enter(false)))
+    }
+}
+
+impl Place {
+    /// This thread's place, with the path that is `known`, or else that it is to `learn`.
+    #[inline]
+    pub fn ask(
+        known: impl Fn(&Account) -> Option<Option<Arc<Path>>>,
+        learn: impl FnOnce(&mut Account) -> Option<Option<Arc<Path>>>,
+    ) -> Option<Self> {
+        let place = |account: &Account, path| Self {
+            path,
+            context: account.profiles.context(),
+            thread: thread_key(),
+        };
+        let known = |account: &Account| Some(place(account, known(account)?));
+        current::update(Shortcut::of_this_thread(), known).or_else(|| {
+            with_owner(|owner| {
+                owner.update(known).or_else(|| {
+                    owner.restructure(|account| learn(account).map(|path| place(account, path)))
+                })
+            })?
+        })
+    }
+
+    #[inline(never)]
+    pub fn enter(&self, is_poll: bool) -> Stay {
+        let (path, purpose) =
+            (self.path.as_ref(), Purpose { is_poll, is_for_another: self.thread != thread_key() });
+        let entered = current::edge(
+            Shortcut::of_this_thread(),
+            #[inline(always)]
+            |account, edge| {
+                Some((account.regions.enter_path(path, purpose, edge)?, account.profiles.is_idle()))
+            },
+        );
+        let (ticket, is_idle) = entered.unwrap_or_else(|| (self.enter_slowly(purpose), false));
+        let context =
+            if is_idle && self.context[0].is_none() { Hold::NONE } else { self.enter_context() };
+        Stay { ticket, context, lifetime: None }
+    }
+
+    #[cold]
+    fn enter_slowly(&self, purpose: Purpose) -> Ticket {
+        let entered = with_owner(|owner| {
+            owner.edge(
+                true,
+                |account, edge| account.regions.enter_path(self.path.as_ref(), purpose, edge),
+                |account, edge| {
+                    account.regions.learn_and_enter_path(self.path.as_ref(), purpose, edge)
+                },
+            )
+        });
+        entered.unwrap_or(NO_TICKET)
+    }
+
+    /// The first step hides the thread's own profiles, even if there is none to put in their place.
+    #[inline(always)]
+    fn enter_context(&self) -> Hold {
+        let first = step(Action::enter(self.context[0].as_deref(), true), self.context[0].as_ref());
+        if first != Hold::NONE {
+            for profile in self.context[1..].iter().map_while(Option::as_ref) {
+                step(Action::enter(Some(profile), false), Some(profile));
+            }
+        }
+        first
+    }
+}
+
+#[inline(always)]
+fn step(action: Action, profile: Option<&Arc<Identity>>) -> Hold {
+    #[cold]
+    fn slowly(action: Action, profile: Option<&Arc<Identity>>) -> Hold {
+        with_owner(|owner| owner.change_context(action, profile)).unwrap_or(Hold::NONE)
+    }
+    let changed = current::update(Shortcut::of_this_thread(), |account| {
+        account.profiles.change_context(action)
+    });
+    changed.unwrap_or_else(|| slowly(action, profile))
+}
+
+impl Stay {
+    const NONE: Self = Self { ticket: NO_TICKET, context: Hold::NONE, lifetime: None };
+
+    #[inline(never)]
+    fn leave(&self) {
+        if self.context != Hold::NONE {
+            step(Action::new(Verb::Leave, self.context), None);
+        }
+        let left = current::edge(
+            Shortcut::of_this_thread(),
+            #[inline(always)]
+            |account, edge| account.regions.leave_path(self.ticket, self.lifetime, edge),
+        );
+        if left.is_none() && self.ticket != NO_TICKET {
+            self.leave_slowly();
+        }
+    }
+
+    #[cold]
+    fn leave_slowly(&self) {
+        with_owner(|owner| {
+            owner.edge(
+                false,
+                |account, edge| account.regions.leave_path(self.ticket, self.lifetime, edge),
+                |account, edge| account.regions.close_with_inner(self.ticket, self.lifetime, edge),
+            )
+        });
+    }
+}
+
+impl Entered {
+    #[inline(always)]
+    pub(super) fn new(enter: impl FnOnce() -> Stay) -> Self {
+        Self(Live::new(enter), PhantomData)
+    }
+}
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.get().into_iter().for_each(Stay::leave);
+    }
+}

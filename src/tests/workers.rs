@@ -1,0 +1,298 @@
+//! Workers and futures. Random programs on several threads are compared, to the tick, with a model
+//! that only keeps each thread's stack and hands every tick to the path on top of it.
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::sync::mpsc::{Sender, channel};
+use std::task::{Context, Poll, Waker};
+
+use fastrand::Rng;
+
+use super::{at, on_thread, region, scripted, sums};
+use crate::Kind::{Comms, Compute, Total};
+use crate::{Entered, Here, Report, TimeProfile, Timed, begin, end, future, here};
+
+type Path = Vec<&'static str>;
+
+/// A future whose next poll takes the clock to this time, with a region inside it or not, and
+/// is its last or not.
+#[derive(Default)]
+struct Scripted(std::sync::Arc<crate::sys::lock::Lock<(u64, bool, bool)>>);
+
+impl Future for Scripted {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
+        let (until, has_region, is_last) = *self.0.lock();
+        let _inside = has_region.then(|| crate::iterations("a", 0..0));
+        at(until);
+        if is_last { Poll::Ready(()) } else { Poll::Pending }
+    }
+}
+
+fn poll<F: Future + Unpin>(future: &mut F) -> bool {
+    Pin::new(future).poll(&mut Context::from_waker(Waker::noop())).is_ready()
+}
+
+type Job = Box<dyn FnOnce(&mut Vec<Entered>) + Send>;
+
+/// Runs `work` on that thread, which keeps the guards of the paths that it has entered.
+fn on<R: Send + 'static>(
+    thread: &Sender<Job>,
+    work: impl FnOnce(&mut Vec<Entered>) -> R + Send + 'static,
+) -> R {
+    let (answer, wait) = channel();
+    thread.send(Box::new(move |guards| answer.send(work(guards)).unwrap())).unwrap();
+    wait.recv().unwrap()
+}
+
+#[derive(Default)]
+struct Model {
+    now: u64,
+    /// Each thread's open paths, with the start of those that are regions and not entered.
+    stacks: [Vec<(Path, Option<u64>)>; 3],
+    self_times: BTreeMap<Path, [u64; 3]>,
+    calls: BTreeMap<Path, Vec<u64>>,
+    reset_at: u64,
+}
+
+impl Model {
+    fn path(&self, thread: usize) -> Path {
+        self.stacks[thread].last().map(|(path, _)| path.clone()).unwrap_or_default()
+    }
+
+    fn pass(&mut self, ticks: u64) {
+        self.now += ticks;
+        for thread in 0..3 {
+            self.self_times.entry(self.path(thread)).or_default()[thread] += ticks;
+        }
+    }
+
+    fn call(&mut self, path: Path, begun: u64) {
+        self.calls.entry(path).or_default().push(self.now - begun.max(self.reset_at));
+    }
+
+    fn check(&self) {
+        let report = Report::capture();
+        let paths = self.self_times.keys().chain(self.calls.keys());
+        for path in paths.flat_map(|path| (1..=path.len()).map(|depth| &path[..depth])) {
+            let below = || self.self_times.iter().filter(|(other, _)| other.starts_with(path));
+            let totals =
+                [0, 1, 2].map(|thread| below().map(|(_, times)| times[thread]).sum::<u64>());
+            let self_time: u64 = self.self_times.get(path).into_iter().flatten().sum();
+            let calls = self.calls.get(path).map_or(&[][..], Vec::as_slice);
+            let open = self.stacks.iter().flatten().filter(|(open, _)| open == path);
+            let open: u64 =
+                open.filter_map(|(_, begun)| Some(self.now - (*begun)?.max(self.reset_at))).sum();
+
+            let stats = report.region(path).unwrap_or_default();
+            let total: u64 = totals.iter().sum();
+            assert_eq!(
+                sums(stats),
+                (calls.len() as u64, total.into(), self_time.into()),
+                "{path:?}"
+            );
+            assert_eq!(
+                stats.elapsed().as_nanos() as u64,
+                calls.iter().sum::<u64>() + open,
+                "{path:?}"
+            );
+            assert_eq!(stats.max().map(|max| max.as_nanos() as u64), calls.iter().max().copied());
+            let busiest =
+                stats.total_over_threads().map_or(0, |spread| spread.max.as_nanos() as u64);
+            assert_eq!(busiest, totals.into_iter().max().unwrap());
+        }
+        let timed = self.self_times.iter().filter(|(path, _)| !path.is_empty());
+        assert_eq!(
+            report.figures.regions.total() as u64,
+            timed.flat_map(|(_, times)| times).sum::<u64>()
+        );
+    }
+}
+
+struct Pending {
+    future: Timed<Scripted>,
+    script: Scripted,
+    path: Path,
+    begun: Option<u64>,
+}
+
+fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
+    let (mut model, mut random) = (Model::default(), Rng::with_seed(seed));
+    let (mut places, mut futures): (Vec<(Here, Path)>, Vec<Pending>) = Default::default();
+    for step in 1..=200 {
+        model.pass(random.u64(..20));
+        at(model.now);
+        let (number, name) = (random.usize(..3), random.choice(["a", "b"]).unwrap());
+        let (thread, child) = (&threads[number], [model.path(number), vec![name]].concat());
+        match random.u8(..100) {
+            0..20 => {
+                on(thread, move |_| begin(name));
+                model.stacks[number].push((child, Some(model.now)));
+            }
+            20..55 => match model.stacks[number].pop() {
+                Some((path, Some(begun))) => {
+                    let name = path[path.len() - 1];
+                    on(thread, move |_| end(name).unwrap());
+                    model.call(path, begun);
+                }
+                Some(_) => on(thread, |guards| drop(guards.pop())),
+                None => {}
+            },
+            55..63 => places.push((on(thread, |_| here()), model.path(number))),
+            63..76 if !places.is_empty() => {
+                let (place, path) = random.choice(&places).unwrap().clone();
+                on(thread, move |guards| guards.push(place.enter()));
+                model.stacks[number].push((path, None));
+            }
+            76..83 => {
+                let script = Scripted::default();
+                let inner = Scripted(script.0.clone());
+                futures.push(Pending {
+                    future: on(thread, move |_| future(name, inner)),
+                    script,
+                    path: child,
+                    begun: None,
+                });
+            }
+            83..96 if !futures.is_empty() => {
+                let Pending { mut future, script, path, begun } =
+                    futures.swap_remove(random.usize(..futures.len()));
+                let (length, has_region, is_last) =
+                    (random.u64(..20), random.bool(), random.u8(..3) == 0);
+                *script.0.lock() = (model.now + length, has_region, is_last);
+                let future = on(thread, move |_| (!poll(&mut future)).then_some(future));
+
+                let (polled, begun) = (model.now, begun.unwrap_or(model.now));
+                let inside = [path.clone(), vec!["a"; has_region.into()]].concat();
+                model.stacks[number].push((inside.clone(), None));
+                model.pass(length);
+                model.stacks[number].pop();
+                has_region.then(|| model.call(inside, polled));
+                match future {
+                    Some(future) => {
+                        futures.push(Pending { future, script, path, begun: Some(begun) })
+                    }
+                    None => model.call(path, begun),
+                }
+            }
+            96..99 if !futures.is_empty() => {
+                let Pending { future, path, begun, .. } = futures.swap_remove(0);
+                on(thread, move |_| drop(future));
+                begun.into_iter().for_each(|begun| model.call(path.clone(), begun));
+            }
+            99 => {
+                crate::reset();
+                model = Model {
+                    now: model.now,
+                    stacks: model.stacks,
+                    reset_at: model.now,
+                    ..Model::default()
+                };
+            }
+            _ => {}
+        }
+        if step % 25 == 0 {
+            model.check();
+        }
+    }
+}
+
+#[test]
+fn every_figure_of_workers_and_futures_matches_a_model_of_stacks() {
+    for seed in 0..40 {
+        scripted(|| {
+            println!("seed {seed}");
+            let start = || {
+                let (jobs, queue) = channel::<Job>();
+                let serve = move || {
+                    queue
+                        .iter()
+                        .fold(Vec::new(), |mut guards, job| (job(&mut guards), guards).1)
+                        .clear()
+                };
+                (jobs, std::thread::spawn(serve))
+            };
+            let (threads, handles): (Vec<_>, Vec<_>) =
+                [(); 3].map(|()| start()).into_iter().unzip();
+            run_a_random_program(seed, &threads);
+            drop(threads);
+            handles.into_iter().for_each(|thread| thread.join().unwrap());
+        });
+    }
+}
+
+crate::kinds! {
+    enum Sweep { Forward, Backward }
+}
+
+#[test]
+fn a_worker_charges_its_callers_profiles_whatever_it_had_open() {
+    scripted(|| {
+        let (cg, own) = (TimeProfile::new("cg"), TimeProfile::new("own"));
+        let ssor = TimeProfile::<Sweep>::with_kinds("ssor");
+        let nowhere = here();
+        let guards = (cg.scope(Compute), ssor.scope(Sweep::Forward));
+        let place = here();
+        drop((guards, ssor));
+        on_thread(|| {
+            let use_ambient = || drop((crate::scope(Comms), crate::scope(Sweep::Backward)));
+            let _own = own.scope(Total);
+            for _ in 0..3 {
+                let task = place.enter();
+                assert!(!cg.is_running(Total));
+                use_ambient();
+                let (stolen, inherited) = (nowhere.enter(), here());
+                use_ambient();
+                drop((stolen, task, inherited));
+            }
+            use_ambient();
+        });
+        let report = Report::capture();
+        let count = |name, kind| report.profile(name, kind).map_or(0, |stats| stats.count());
+        assert_eq!(["cg", "default", "own"].map(|name| count(name, "comms")), [3, 3, 1]);
+        assert_eq!(["ssor", "default"].map(|name| count(name, "backward")), [3, 4]);
+    });
+}
+
+#[test]
+fn only_a_row_that_another_thread_worked_for_has_workers() {
+    scripted(|| {
+        region("alone", 0, 1, || drop(here().enter()));
+        region("helped", 1, 2, || {
+            let place = here();
+            on_thread(|| drop(place.enter()));
+        });
+        region("awaits", 2, 3, || {
+            let mut task = future("task", std::future::ready(()));
+            on_thread(|| poll(&mut task));
+        });
+        let report = Report::capture();
+        let paths = [&["alone"][..], &["helped"], &["awaits"], &["awaits", "task"]];
+        assert_eq!(
+            paths.map(|path| report.region(path).unwrap().has_workers),
+            [false, true, true, false]
+        );
+    });
+}
+
+#[test]
+fn a_guard_that_is_held_across_an_await_closes_with_its_poll() {
+    scripted(|| {
+        let mut task = Box::pin(future("task", async {
+            crate::region!("held");
+            at(3);
+            std::future::pending::<()>().await
+        }));
+        assert!(!poll(&mut task));
+        region("after", 5, 6, || ());
+        drop(task);
+        let report = Report::capture();
+        assert_eq!(
+            [&["task", "held"][..], &["after"]].map(|path| sums(report.region(path))),
+            [(1, 3, 3), (1, 1, 1)]
+        );
+        assert_eq!(report.region(&["task"]).unwrap().elapsed().as_nanos(), 6);
+        assert_eq!(report.counts()[crate::report::Count::RegionsClosedEarly], 1);
+    });
+}
