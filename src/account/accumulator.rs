@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::NO_TURN;
 use super::window::Window;
 use super::word::{WideWord, Word};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
@@ -23,11 +24,13 @@ pub struct Accumulator {
     max: Word,
     squares: WideWord,
     window: Window,
+    /// In which the longest interval ended.
+    turn: Word,
 }
 
 impl Default for Accumulator {
     fn default() -> Self {
-        let (started, count, total, max, squares, window) = Default::default();
+        let (started, count, total, max, squares, window, turn) = Default::default();
         Self {
             started,
             last: Word::new(NONE_YET),
@@ -37,6 +40,7 @@ impl Default for Accumulator {
             max,
             squares,
             window,
+            turn,
         }
     }
 }
@@ -50,12 +54,12 @@ impl Accumulator {
     /// The caller sees to it that `now` is not before the start. `None` if it has to
     /// [make room](Self::make_room) first.
     #[inline(always)]
-    pub fn stop(&self, now: Ticks) -> Option<Ticks> {
-        self.add(now.wrapping_sub(self.started.own()))
+    pub fn stop(&self, now: Ticks, turn: u64) -> Option<Ticks> {
+        self.add(now.wrapping_sub(self.started.own()), turn)
     }
 
     #[inline(always)]
-    pub fn add(&self, interval: Ticks) -> Option<Ticks> {
+    pub fn add(&self, interval: Ticks, turn: u64) -> Option<Ticks> {
         match self.window.count_of(self.last.own()) {
             Some((count, raised)) => count.store(raised, Relaxed),
             None => (self.last.own() == NONE_YET).then_some(())?,
@@ -69,6 +73,7 @@ impl Accumulator {
         }
         if interval > self.max.own() {
             self.max.set(interval);
+            self.turn.set(turn);
         }
         Some(interval)
     }
@@ -110,6 +115,16 @@ impl Accumulator {
     }
 
     #[inline]
+    pub fn total(&self) -> Ticks {
+        self.total.get()
+    }
+
+    #[inline]
+    pub fn max(&self) -> Ticks {
+        self.max.get()
+    }
+
+    #[inline]
     pub fn last(&self) -> Ticks {
         Some(self.last.get()).filter(|&last| last != NONE_YET).unwrap_or(0)
     }
@@ -131,6 +146,7 @@ pub struct Intervals {
     count: u64,
     total: Ticks,
     extremes: Option<(Ticks, Ticks)>,
+    turn: Option<u64>,
     squares: u128,
     detail: Detail,
 }
@@ -149,6 +165,9 @@ impl Intervals {
         let (min, max) = (more.min.get(), more.max.get());
         if min <= max {
             let (least, most) = self.extremes.unwrap_or((min, max));
+            if max >= most {
+                self.turn = Some(more.turn.get()).filter(|&turn| turn != NO_TURN && max > 0);
+            }
             self.extremes = Some((least.min(min), most.max(max)));
             self.detail.histogram.merge(&more.window.histogram((min, max), more.last()));
         }
@@ -170,7 +189,8 @@ impl Intervals {
             ..Stats::default()
         };
         if let Some((min, max)) = self.extremes {
-            stats.extremes = Some(Extremes { min: clock::nanos(min), max: clock::nanos(max) });
+            stats.extremes =
+                Some(Extremes { min: clock::nanos(min), max: clock::nanos(max), turn: self.turn });
             // Scaling the squares as a whole would drown a small deviation in the sum's rounding.
             let scaled =
                 match self.squares.saturating_sub(squares_of_mean(self.total.into(), count)) {

@@ -34,6 +34,9 @@ pub type Ticket = u64;
 /// The ticket of a guard that has nothing to close.
 pub const NO_TICKET: Ticket = 0;
 
+/// In place of the number of the outermost loop's turn.
+pub const NO_TURN: u64 = u64::MAX;
+
 type LabelCache = Private<Cell<Option<&'static Label>>>;
 
 /// Hears of every range as it opens and closes, in any order.
@@ -45,12 +48,14 @@ pub trait Listener {
 /// One reading of the clock, and what goes with it.
 pub struct Edge<'a> {
     pub now: Ticks,
+    /// Of the outermost loop.
+    turn: u64,
     pub listener: Option<&'a mut (dyn Listener + 'static)>,
 }
 
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
-        Self { now, listener: None }
+        Self { now, turn: NO_TURN, listener: None }
     }
 
     #[inline(always)]
@@ -106,7 +111,7 @@ impl Account {
         now: Ticks,
         listener: Option<&'a mut (dyn Listener + 'static)>,
     ) -> Edge<'a> {
-        Edge { now, listener }
+        Edge { now, turn: self.regions.turn(), listener }
     }
 
     /// Makes a change as of the `reading` at which it was asked for.
@@ -125,14 +130,15 @@ impl Account {
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
-                self.profiles.abandon(profile, &mut Edge { now, listener });
+                self.profiles.abandon(profile, &mut self.edge(now, listener));
             }
         }
     }
 
     pub fn stop_everything(&mut self, now: Ticks) {
-        self.regions.close_all(&mut Edge::unheard(now));
-        self.profiles.close_all(&mut Edge::unheard(now));
+        let edge = &mut self.edge(now, None);
+        self.regions.close_all(edge);
+        self.profiles.close_all(edge);
     }
 
     /// For a copy that was taken in the middle of an edge. That one call may still be off.

@@ -3,7 +3,7 @@
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::account::{Accumulator, Caller, Intervals};
+use crate::account::{Accumulator, Caller, Intervals, NO_TURN};
 use crate::api::error::Error;
 use crate::report::Stats;
 use crate::sys::clock::{self, Ticks};
@@ -68,7 +68,7 @@ impl Timer {
             return Err(Error::TimerNotRunning { at: Location::caller() });
         }
         let now = state.now();
-        while state.intervals.stop(now).is_none() {
+        while state.intervals.stop(now, NO_TURN).is_none() {
             state.intervals.make_room(true);
         }
         Ok(())

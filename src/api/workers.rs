@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::account::{
-    Account, Action, Context, Hold, Identity, NO_TICKET, Path, Purpose, Ticket, Verb,
+    Account, Action, Context, Hold, Identity, NO_TICKET, NO_TURN, Path, Purpose, Ticket, Verb,
 };
 use crate::sys::clock::Ticks;
 use crate::sys::enable::{Live, NotSend};
@@ -16,11 +16,12 @@ use crate::threads::{current, with_owner};
 #[derive(Clone, Debug)]
 pub struct Here(pub(super) Live<Place>);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Place {
     pub path: Option<Arc<Path>>,
     context: Context,
     thread: usize,
+    turn: u64,
 }
 
 /// Until it is dropped, this thread works where a [`Here`] was taken. It is not `Send`.
@@ -56,7 +57,7 @@ pub(super) struct Stay {
 pub fn here() -> Here {
     Here(Live::new(|| {
         Place::ask(|account| account.regions.path(), |account| Some(account.regions.learn_path()))
-            .unwrap_or_default()
+            .unwrap_or(Place::NOWHERE)
     }))
 }
 
@@ -72,6 +73,9 @@ impl Here {
 }
 
 impl Place {
+    const NOWHERE: Self =
+        Self { path: None, context: [None, None, None, None], thread: 0, turn: NO_TURN };
+
     /// This thread's place, with the path that is `known`, or else that it is to `learn`.
     #[inline]
     pub fn ask(
@@ -82,6 +86,7 @@ impl Place {
             path,
             context: account.profiles.context(),
             thread: thread_key(),
+            turn: account.regions.turn(),
         };
         let known = |account: &Account| Some(place(account, known(account)?));
         current::update(Shortcut::of_this_thread(), known).or_else(|| {
@@ -95,8 +100,10 @@ impl Place {
 
     #[inline(never)]
     pub fn enter(&self, is_poll: bool) -> Stay {
-        let (path, purpose) =
-            (self.path.as_ref(), Purpose { is_poll, is_for_another: self.thread != thread_key() });
+        let (path, purpose) = (
+            self.path.as_ref(),
+            Purpose { is_poll, is_for_another: self.thread != thread_key(), turn: self.turn },
+        );
         let entered = current::edge(
             Shortcut::of_this_thread(),
             #[inline(always)]

@@ -1,7 +1,7 @@
 //! What a row holds beside its [`Stats`], which users copy about and so are of a fixed size.
 
 use super::histogram::Histogram;
-use super::{Spread, Stats};
+use super::{Spread, Stats, Steps};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Detail {
@@ -9,6 +9,8 @@ pub(crate) struct Detail {
     pub histogram: Histogram,
     /// By thread, in order. Only the process that measured them has these: they are not saved.
     pub shares: Vec<Share>,
+    /// For the turns of a loop, unless a report of version 1 went in.
+    pub steps: Option<Box<Steps>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +22,7 @@ pub(crate) struct Share {
 
 impl PartialEq for Detail {
     fn eq(&self, other: &Self) -> bool {
-        self.histogram == other.histogram
+        self.histogram == other.histogram && self.steps == other.steps
     }
 }
 
@@ -28,9 +30,13 @@ impl Detail {
     /// The counts are of each side's intervals.
     pub fn merge(&mut self, other: &Self, counts: [u64; 2]) {
         if self.lacks_lengths(other, counts) {
-            self.histogram = Histogram::default();
+            (self.histogram, self.steps) = Default::default();
         } else {
             self.histogram.merge(&other.histogram);
+            match (&mut self.steps, &other.steps) {
+                (Some(ours), Some(theirs)) => ours.merge(theirs),
+                (ours, theirs) => *ours = ours.take().or_else(|| theirs.clone()),
+            }
         }
         other.shares.iter().for_each(|share| self.add_share(*share));
     }
@@ -55,6 +61,8 @@ impl Detail {
             self.histogram = Histogram::default();
         }
         self.histogram.subtract(&earlier.histogram);
+        // Maxima cannot be taken apart.
+        self.steps.take_if(|_| counts[1] > 0);
         if counts[1] > 0 && earlier.shares.is_empty() {
             self.shares.clear();
         }

@@ -17,6 +17,8 @@ pub(crate) const MAX_OPEN: usize = 16_384;
 
 /// The label of the timer that encloses all others.
 pub(crate) const TOTAL: &str = "total";
+/// The name of the region for each turn of a loop.
+pub(crate) const TURN: &str = "iteration";
 
 /// Everything that was measured, by any number of threads.
 #[derive(Clone, Debug, Default, PartialEq)]

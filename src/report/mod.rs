@@ -8,12 +8,13 @@ pub(crate) mod metadata;
 mod sources;
 mod spread;
 mod stats;
+pub(crate) mod steps;
 mod tree;
 
 pub(crate) use detail::{Detail, Share};
 pub(crate) use figures::{
-    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, TOTAL, duration,
-    saturate,
+    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, TOTAL, TURN,
+    duration, saturate,
 };
 use metadata::Metadata;
 pub use metadata::Value;
@@ -24,6 +25,7 @@ pub(crate) use spread::Spread;
 pub use spread::{RankSpread, ThreadSpread};
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
+pub use steps::{Bin, Steps};
 pub(crate) use tree::{Role, Row, Tree};
 
 /// The figures of all profiles, global timers and regions at one moment, with the run's metadata.
@@ -88,6 +90,12 @@ impl Report {
     /// The figures of the region with this path from the top level, if it ran.
     pub fn region(&self, path: &[&str]) -> Option<Stats> {
         self.figures.regions.get(path)
+    }
+
+    /// The series of the loop of [`iterations`](crate::iterations) with this path, if a turn of it has
+    /// finished. [`since`](Self::since) has none for a loop that had turns before.
+    pub fn steps(&self, path: &[&str]) -> Option<&Steps> {
+        self.figures.regions.at_path(&[path, &[TURN]].concat())?.detail.steps.as_deref()
     }
 
     /// What [`set_metadata`](crate::set_metadata) was given for this key, or else what was collected without asking.

@@ -41,6 +41,15 @@ pub struct Stats {
 pub(crate) struct Extremes {
     pub min: u64,
     pub max: u64,
+    /// The turn of the outermost loop in which the longest interval ended.
+    pub turn: Option<u64>,
+}
+
+impl Extremes {
+    fn merge(self, other: Self) -> Self {
+        let longest = std::cmp::max_by_key(self, other, |side| (side.max, side.turn));
+        Self { min: self.min.min(other.min), ..longest }
+    }
 }
 
 impl Stats {
@@ -80,6 +89,12 @@ impl Stats {
     /// The longest interval. Global timers and [`Report::since`](crate::Report::since) have none.
     pub fn max(&self) -> Option<Duration> {
         self.extremes.map(|extremes| Duration::from_nanos(extremes.max))
+    }
+
+    /// The number of the turn of the outermost loop of [`iterations`](crate::iterations) in which
+    /// the longest interval ended, if it ended in one.
+    pub fn turn_of_max(&self) -> Option<u64> {
+        self.extremes?.turn
     }
 
     /// The mean interval.
@@ -171,8 +186,7 @@ impl Stats {
             (self.squares, self.extremes) = (other.squares, other.extremes);
         } else if other.count > 0 {
             self.squares = self.squares.zip(other.squares).map(|(a, b)| a.saturating_add(b));
-            self.extremes = (self.extremes.zip(other.extremes))
-                .map(|(a, b)| Extremes { min: a.min.min(b.min), max: a.max.max(b.max) });
+            self.extremes = (self.extremes.zip(other.extremes)).map(|(a, b)| a.merge(b));
         }
         self.combine_sums(other, u64::saturating_add, u128::saturating_add);
         self.running |= other.running;

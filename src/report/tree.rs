@@ -77,10 +77,16 @@ impl Tree {
         self.by_path.find(self.hasher.hash_one((parent, name)), is_it).copied()
     }
 
+    pub fn at_path(&self, path: &[&str]) -> Option<&Row> {
+        Some(
+            &self.rows[path
+                .iter()
+                .try_fold(None, |parent, name| self.find(parent, name).map(Some))??],
+        )
+    }
+
     pub fn get(&self, path: &[&str]) -> Option<Stats> {
-        let row =
-            path.iter().try_fold(None, |parent, name| self.find(parent, name).map(Some))??;
-        Some(self.rows[row].stats)
+        self.at_path(path).map(|row| row.stats)
     }
 
     /// In a tree of profiles, the figures of a kind or of TOTAL.

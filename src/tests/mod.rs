@@ -10,6 +10,7 @@ mod percentiles;
 mod profiles;
 mod regions;
 mod reports;
+mod steps;
 mod tables;
 mod threads;
 mod workers;

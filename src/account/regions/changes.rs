@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    BY_NAME, CallTree, FIRST, Name, Node, Purpose, ROOT, Role, SKIPPED, SOURCES, UNTIMED, VISITS,
+    BY_NAME, CallTree, FIRST, IN_LOOP, Name, Node, ROOT, Role, SKIPPED, SOURCES, UNTIMED, VISITS,
 };
 use crate::account::transitions::Key;
 use crate::account::window::ROOMY_TIMERS;
@@ -20,7 +20,6 @@ impl CallTree {
         source: Source,
         is_literal: bool,
         flags: Ticket,
-        turn: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Ticket {
         let child =
@@ -31,7 +30,7 @@ impl CallTree {
         {
             self.children.0.insert(self.site_key(site), child as u32);
         }
-        self.enter(child, flags, turn, edge)
+        self.enter(child, flags, edge)
     }
 
     /// Whether the source's crate is skipped, which is worked out once for each.
@@ -53,7 +52,11 @@ impl CallTree {
             let (parent, ends) = (self.current.clone(), name.ends);
             let node =
                 Node { parent, ends, name: name.text.into(), depth, level, id, ..Node::default() };
-            self.add_node(self.name_key(name), node)
+            let child = self.add_node(self.name_key(name), node)?;
+            if let Role::Turn(series) = &mut self.nodes[self.current.index()].role {
+                self.series_words += series.add_part(child);
+            }
+            Some(child)
         })
     }
 
@@ -125,7 +128,10 @@ impl CallTree {
         self.make_room();
         let (_, node) = self.open_path().next()?;
         match node.role {
-            Role::Region => self.leave(node, edge),
+            Role::Turn(_) if node.ticket.get() & IN_LOOP != 0 => {
+                self.last_turn(node.ticket.get(), edge)
+            }
+            Role::Region | Role::Turn(_) => self.leave(node, edge).map(drop),
             Role::Visit(_) => self.leave_path(node.ticket.get(), lifetime, edge),
         }
     }
@@ -180,11 +186,13 @@ impl CallTree {
         let old = std::mem::take(self);
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
             let edge = &mut Edge::unheard(now);
-            if let Role::Visit(_) = open.role {
-                let purpose = Purpose { is_poll: false, is_for_another: false };
-                self.learn_and_enter_path(open.path.as_ref(), purpose, edge);
+            if let Role::Visit(visit) = &open.role {
+                self.learn_and_enter_path(open.path.as_ref(), visit.purpose(), edge);
+            } else if let Some(series) = open.series().filter(|_| open.ticket.get() & IN_LOOP != 0)
+            {
+                self.open_turn(series.number.get(), edge);
             } else if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
-                self.enter(child, 0, None, edge);
+                self.enter(child, 0, edge);
             }
             self.current().ticket.set(open.ticket.get());
         }

@@ -2,6 +2,7 @@
 //! state is a node of the call tree, and the open regions are the path that leads to it.
 
 mod changes;
+mod loops;
 mod name;
 mod sums;
 mod workers;
@@ -11,9 +12,11 @@ use std::sync::Arc;
 use crate::account::accumulator::Accumulator;
 use crate::account::transitions::{Key, Transitions};
 use crate::account::word::{Private, Word};
-use crate::account::{Edge, LabelCache, NO_TICKET, Site, Skipped, Source, Ticket};
+use crate::account::{Edge, LabelCache, NO_TICKET, NO_TURN, Site, Skipped, Source, Ticket};
+use crate::report::TURN;
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
+use loops::Series;
 use name::Ends;
 pub use name::Name;
 use workers::Visit;
@@ -23,7 +26,9 @@ pub use workers::{Path, Purpose};
 pub const BEGUN: Ticket = 1;
 /// Set in the ticket of a future's poll.
 const POLL: Ticket = 2;
-const FLAGS: Ticket = BEGUN | POLL;
+/// Set in the ticket of a loop's turn.
+const IN_LOOP: Ticket = 4;
+const FLAGS: Ticket = BEGUN | POLL | IN_LOOP;
 
 const ROOT: usize = 0;
 /// The current node while regions are open past a limit. No transition leaves it.
@@ -63,10 +68,16 @@ struct Node {
 enum Role {
     #[default]
     Region,
+    Turn(Box<Series>),
     Visit(Visit),
 }
 
 impl Node {
+    #[inline(always)]
+    fn series(&self) -> Option<&Series> {
+        if let Role::Turn(series) = &self.role { Some(series) } else { None }
+    }
+
     #[inline(always)]
     fn tell_opened(&self, ticket: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) {
         let label = || Label::of(self.name.to_string(), Subject::Region { id: self.id });
@@ -80,12 +91,15 @@ pub struct CallTree {
     current: Word,
     /// The latest that was given out.
     ticket: Word,
+    /// Of the outermost loop.
+    turn: Word,
     nodes: Vec<Node>,
     children: Private<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the ticket of the outermost of them.
     untimed_depth: u64,
     untimed_from: Ticket,
+    series_words: usize,
     pub untimed_calls: u64,
     pub closed_early: u64,
 }
@@ -101,6 +115,8 @@ impl Default for CallTree {
         Self {
             current,
             ticket,
+            turn: Word::new(NO_TURN),
+            series_words: 0,
             nodes,
             children,
             skipped,
@@ -116,7 +132,7 @@ impl CallTree {
     #[inline(always)]
     pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
         let child = *self.children.0.get(self.site_key(site))?;
-        Some(self.enter(child as usize, 0, None, edge))
+        Some(self.enter(child as usize, 0, edge))
     }
 
     #[inline(always)]
@@ -125,27 +141,23 @@ impl CallTree {
         name: Name<'_>,
         source: Source,
         flags: Ticket,
-        turn: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Option<Ticket> {
         if self.skips(source)? {
             return Some(NO_TICKET);
         }
-        Some(self.enter(self.child(name)?, flags, turn, edge))
+        Some(self.enter(self.child(name)?, flags, edge))
     }
 
-    /// Closes the innermost region, if it has this ticket. Returns its node.
+    /// Closes the innermost region, if it has this ticket.
     #[inline(always)]
-    pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<usize> {
-        let index = self.current.own() as usize;
-        self.leave(Some(self.current()).filter(|node| node.ticket.own() == ticket)?, edge)?;
-        Some(index)
+    pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
+        self.leave(Some(self.current()).filter(|node| node.ticket.own() == ticket)?, edge).map(drop)
     }
 
-    /// Ends one turn of a loop and begins the next.
     #[inline(always)]
-    pub fn lap(&self, ticket: Ticket, turn: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        Some(self.enter(self.close(ticket, edge)?, 0, Some(turn), edge))
+    pub fn turn(&self) -> u64 {
+        self.turn.own()
     }
 
     /// Closes the innermost region, if `begin` opened it with this name.
@@ -160,10 +172,10 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn enter(&self, index: usize, flags: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) -> Ticket {
+    fn enter(&self, index: usize, flags: Ticket, edge: &mut Edge<'_>) -> Ticket {
         let Some(node) = self.nodes.get(index) else { return NO_TICKET };
         let ticket = self.arrive(index, node, flags, edge.now);
-        node.tell_opened(ticket, turn, edge);
+        node.tell_opened(ticket, None, edge);
         ticket
     }
 
@@ -190,11 +202,11 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<()> {
-        node.intervals.stop(edge.now)?;
+    fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
+        let length = node.intervals.stop(edge.now, edge.turn)?;
         self.current.set(node.parent.own());
         edge.closed(node.ticket.own());
-        Some(())
+        Some(length)
     }
 
     /// `None` if that has yet to be decided for this source.

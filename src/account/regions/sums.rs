@@ -36,7 +36,8 @@ impl CallTree {
                 let stayed = clock::nanos(visit.stayed.get() + open[at].unwrap_or(0));
                 (row, stayed.into(), intervals.figures(open[at].map(|_| 0)))
             } else {
-                let figures = intervals.figures(open[at]);
+                let mut figures = intervals.figures(open[at]);
+                figures.1.steps = self.steps(node);
                 let (parent, left) = &mut own[node.parent.index()];
                 *left = left.saturating_sub(figures.0.total);
                 (

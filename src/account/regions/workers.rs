@@ -29,6 +29,8 @@ pub struct Purpose {
     pub is_poll: bool,
     /// The path was taken on another thread, which may be waiting for this one.
     pub is_for_another: bool,
+    /// That of the outermost loop, where the path was taken.
+    pub turn: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +39,19 @@ pub(super) struct Visit {
     pub stayed: Word,
     /// Whether it has worked for another thread: as a task, and as a future.
     pub has_helped: [Word; 2],
+    /// The turn there, and the one to return to.
+    turns: [Word; 2],
+}
+
+impl Visit {
+    /// With which to enter it again after a reset.
+    pub fn purpose(&self) -> Purpose {
+        Purpose {
+            is_poll: false,
+            is_for_another: self.has_helped[0].get() != 0,
+            turn: self.turns[0].get(),
+        }
+    }
 }
 
 impl Path {
@@ -103,6 +118,8 @@ impl CallTree {
         if purpose.is_for_another {
             visit.has_helped[usize::from(purpose.is_poll)].set(1);
         }
+        visit.turns[0].set(purpose.turn);
+        visit.turns[1].set(self.turn.replace(purpose.turn));
         node.parent.set(self.current.own());
         let ticket = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
         if purpose.is_poll {
@@ -144,10 +161,11 @@ impl CallTree {
         let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
         let Role::Visit(visit) = &node.role else { return None };
         if let Some(lifetime) = lifetime {
-            node.intervals.add(lifetime)?;
+            node.intervals.add(lifetime, edge.turn)?;
         }
         let stay = edge.now.wrapping_sub(node.intervals.started());
         self.current.set(node.parent.own());
+        self.turn.set(visit.turns[1].own());
         visit.stayed.add(stay);
         self.current().away.add(stay);
         if ticket & POLL != 0 {

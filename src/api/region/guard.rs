@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt::{self, Write};
 use std::marker::PhantomData;
 
-use crate::account::{NO_TICKET, Name, Site, Source, Ticket};
+use crate::account::{Account, Edge, NO_TICKET, Name, Site, Source, Ticket};
 use crate::sys::enable::{Live, NotSend};
 use crate::sys::reentry::{Inside, Shortcut, is_inside};
 use crate::threads::{current, with_owner};
@@ -94,7 +94,6 @@ fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static
                     Source::Macro(site),
                     true,
                     0,
-                    None,
                     edge,
                 )
             },
@@ -118,7 +117,7 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         text.0.clear();
         // A `Display` that fails leaves the name as far as it got.
         let _ = text.write_fmt(name);
-        let ticket = open_named(&text.0, id, Source::Macro(site), None);
+        let ticket = open_named(&text.0, id, Source::Macro(site));
         buffer.set(text.0);
         ticket
     });
@@ -137,9 +136,9 @@ impl Write for NameBuffer {
 }
 
 #[inline(never)]
-pub(super) fn open_named(name: &str, id: Option<u32>, source: Source, turn: Option<u64>) -> Ticket {
+pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> Ticket {
     let hot = |shortcut: Shortcut| open_known(shortcut, name, source, 0);
-    hot(Shortcut::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0, turn))
+    hot(Shortcut::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0))
 }
 
 /// `flags` go into the region's ticket.
@@ -153,26 +152,18 @@ pub(super) fn open_known(
     current::edge(
         shortcut,
         #[inline(always)]
-        |account, edge| account.regions.open_named(Name::new(name), source, flags, None, edge),
+        |account, edge| account.regions.open_named(Name::new(name), source, flags, edge),
     )
 }
 
 #[inline(never)]
-pub(super) fn learn_named(
-    name: &str,
-    id: Option<u32>,
-    source: Source,
-    flags: Ticket,
-    turn: Option<u64>,
-) -> Ticket {
+pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: Ticket) -> Ticket {
     let name = Name::new(name);
     let opened = with_owner(|owner| {
         owner.edge(
             true,
-            |account, edge| account.regions.open_named(name, source, flags, turn, edge),
-            |account, edge| {
-                account.regions.learn_and_open((name, id), source, false, flags, turn, edge)
-            },
+            |account, edge| account.regions.open_named(name, source, flags, edge),
+            |account, edge| account.regions.learn_and_open((name, id), source, false, flags, edge),
         )
     });
     opened.unwrap_or(NO_TICKET)
@@ -191,13 +182,18 @@ fn close_innermost(shortcut: Shortcut, ticket: Ticket) -> bool {
 #[inline(never)]
 fn close(ticket: Ticket) {
     if ticket != NO_TICKET {
-        with_owner(|owner| {
-            owner.edge(
-                false,
-                #[inline(always)]
-                |account, edge| account.regions.close(ticket, edge).map(drop),
-                |account, edge| account.regions.close_with_inner(ticket, None, edge),
-            )
-        });
+        close_slowly(ticket, |account, edge| account.regions.close(ticket, edge));
     }
+}
+
+#[inline]
+pub(super) fn close_slowly(
+    ticket: Ticket,
+    known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<()>,
+) {
+    with_owner(|owner| {
+        owner.edge(false, known, |account, edge| {
+            account.regions.close_with_inner(ticket, None, edge)
+        })
+    });
 }

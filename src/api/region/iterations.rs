@@ -2,8 +2,8 @@
 
 use std::panic::Location;
 
-use super::guard::{Region, open_named};
-use crate::account::{Caller, NO_TICKET, Source, Ticket};
+use super::guard::{Region, close_slowly, open_named};
+use crate::account::{Account, Caller, Edge, NO_TICKET, Source, Ticket};
 use crate::sys::enable::Live;
 use crate::sys::reentry::Shortcut;
 use crate::threads::{current, with_owner};
@@ -11,7 +11,7 @@ use crate::threads::{current, with_owner};
 /// Times a loop as the region `name`, and each of its turns as the child `iteration`.
 ///
 /// The region opens now, and closes when the items run out or the iterator is dropped. Tools get
-/// each turn's number, from 0.
+/// each turn's number, from 0, and [`Report::steps`](crate::Report::steps) tells how the turns went.
 ///
 /// ```
 /// for step in timeprofile::iterations("timestep", 0..3) {
@@ -22,8 +22,8 @@ use crate::threads::{current, with_owner};
 #[track_caller]
 pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIter> {
     let (items, at) = (items.into_iter(), Location::caller());
-    let whole = Region::new(|| open_named(name, None, Source::Call(at), None));
-    Iterations { turn: Region::inert(), whole, next_turn: Live::new(|| (0, at)), items }
+    let whole = Region::new(|| open_named(name, None, Source::Call(at)));
+    Iterations { turn: Live::new(|| Turn { ticket: NO_TICKET, next: 0, at }), whole, items }
 }
 
 /// The iterator of [`iterations`]. It is not `Send`.
@@ -31,10 +31,16 @@ pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIt
 #[must_use = "iterators are lazy, and this one times its loop until it is dropped"]
 pub struct Iterations<I> {
     // Fields drop in this order: the turn before its loop.
-    turn: Region,
+    turn: Live<Turn>,
     whole: Region,
-    next_turn: Live<(u64, Caller)>,
     items: I,
+}
+
+#[derive(Debug)]
+struct Turn {
+    ticket: Ticket,
+    next: u64,
+    at: Caller,
 }
 
 impl<I: Iterator> Iterator for Iterations<I> {
@@ -42,19 +48,16 @@ impl<I: Iterator> Iterator for Iterations<I> {
 
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
-        let Some(item) = self.items.next() else {
-            self.turn = Region::inert();
-            self.whole = Region::inert();
-            return None;
-        };
-        if let (Some(turn), Some(&whole), Some((number, at))) =
-            (self.turn.ticket.get_mut(), self.whole.ticket.get(), self.next_turn.get_mut())
-        {
-            let lapped = lap(Shortcut::of_this_thread(), *turn, *number);
-            *turn = lapped.unwrap_or_else(|| next_turn(*turn, whole, *number, at));
-            *number += 1;
+        let item = self.items.next();
+        if let (Some(turn), Some(&whole)) = (self.turn.get_mut(), self.whole.ticket.get()) {
+            if item.is_some() {
+                turn.advance(whole);
+            } else {
+                turn.end();
+                self.whole = Region::inert();
+            }
         }
-        Some(item)
+        item
     }
 
     #[inline]
@@ -65,8 +68,34 @@ impl<I: Iterator> Iterator for Iterations<I> {
 
 impl<I: ExactSizeIterator> ExactSizeIterator for Iterations<I> {}
 
+impl Turn {
+    #[inline(always)]
+    fn advance(&mut self, whole: Ticket) {
+        let (ticket, number) = (self.ticket, self.next);
+        let next = lap(Shortcut::of_this_thread(), ticket, number);
+        (self.ticket, self.next) =
+            (next.unwrap_or_else(|| next_turn([whole, ticket], number, self.at)), number + 1);
+    }
+
+    #[inline]
+    fn end(&mut self) {
+        let ticket = std::mem::replace(&mut self.ticket, NO_TICKET);
+        if ticket != NO_TICKET && !last_turn(Shortcut::of_this_thread(), ticket) {
+            close_slowly(ticket, |account, edge| account.regions.last_turn(ticket, edge));
+        }
+    }
+}
+
+impl Drop for Turn {
+    #[inline]
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
 #[inline(never)]
 fn lap(shortcut: Shortcut, turn: Ticket, number: u64) -> Option<Ticket> {
+    (turn != NO_TICKET).then_some(())?;
     current::edge(
         shortcut,
         #[inline(always)]
@@ -75,24 +104,27 @@ fn lap(shortcut: Shortcut, turn: Ticket, number: u64) -> Option<Ticket> {
 }
 
 #[inline(never)]
-fn next_turn(turn: Ticket, whole: Ticket, number: u64, at: Caller) -> Ticket {
-    let lapped = with_owner(|owner| {
-        if turn != NO_TICKET {
-            let lapped = owner.edge(
-                false,
-                |account, edge| account.regions.lap(turn, number, edge).map(Some),
-                |account, edge| {
-                    account.regions.close_with_inner(turn, None, edge);
-                    None
-                },
-            );
-            lapped.map_or(Ok(()), Err)?;
-        }
-        // A loop that was closed from outside has no more turns.
-        owner.update(|account| account.regions.is_open(whole)).then_some(()).ok_or(NO_TICKET)
-    });
-    match lapped {
-        Some(Ok(())) => open_named("iteration", None, Source::Call(at), Some(number)),
-        done => done.and_then(Result::err).unwrap_or(NO_TICKET),
+fn next_turn([whole, turn]: [Ticket; 2], number: u64, at: Caller) -> Ticket {
+    let known = |account: &Account, edge: &mut Edge<'_>| match turn {
+        NO_TICKET => account.regions.first_turn(whole, number, edge),
+        _ => account.regions.lap(turn, number, edge),
+    };
+    let learn = |account: &mut Account, edge: &mut Edge<'_>| {
+        account
+            .regions
+            .learn_turn([whole, turn], number, Source::Call(at), edge)
+            .unwrap_or(NO_TICKET)
+    };
+    if whole == NO_TICKET {
+        return NO_TICKET;
     }
+    let begun = current::edge(Shortcut::of_this_thread(), known);
+    begun
+        .or_else(|| with_owner(|owner| owner.edge(turn == NO_TICKET, known, learn)))
+        .unwrap_or(NO_TICKET)
+}
+
+#[inline(never)]
+fn last_turn(shortcut: Shortcut, turn: Ticket) -> bool {
+    current::edge(shortcut, |account, edge| account.regions.last_turn(turn, edge)).is_some()
 }

@@ -38,7 +38,7 @@ pub fn begin_with_id(id: u32, name: &str) {
 #[inline(always)]
 fn begin_at(name: &str, id: Option<u32>, at: Caller) {
     if ENABLED && !begin_known(Shortcut::of_this_thread(), name, at) {
-        guard::learn_named(name, id, Source::Call(at), BEGUN, None);
+        guard::learn_named(name, id, Source::Call(at), BEGUN);
     }
 }
 

@@ -6,6 +6,7 @@ mod limits;
 mod read;
 mod row;
 mod source;
+mod steps;
 mod values;
 
 use std::collections::BTreeMap;

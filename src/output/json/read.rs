@@ -256,7 +256,7 @@ impl Rows {
                 &*row.name,
             ),
         };
-        let is_new = self.tree.add(parent, name, role, &row.stats(), &row.detail()) == new;
+        let is_new = self.tree.add(parent, name, role, &row.stats(), &row.detail()?) == new;
         is_new.then_some(()).ok_or("is there twice")
     }
 

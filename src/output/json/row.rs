@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Section;
 use super::histogram::SavedHistogram;
+use super::steps::SavedSteps;
 use super::values::Integer;
 use crate::report::TOTAL;
 use crate::report::{Detail, Extremes, Role, Span, Spread, Stats, Tree};
@@ -39,6 +40,8 @@ pub struct SavedRow<'a> {
     min_ns: Option<Integer<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_ns: Option<Integer<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    turn_of_max: Option<Integer<u64>>,
     /// For people; it follows from `squares`.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     stddev_ns: Option<Integer<u128>>,
@@ -80,6 +83,8 @@ pub struct SavedRow<'a> {
     thread: Option<Integer<u32>>,
     #[serde(default, skip_serializing_if = "SavedHistogram::is_empty")]
     histogram: SavedHistogram<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Box<SavedSteps<'a>>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -175,6 +180,8 @@ impl<'a> SavedRow<'a> {
             p90_ns,
             p99_ns,
             histogram: SavedHistogram(Cow::Borrowed(&row.detail.histogram)),
+            steps: row.detail.steps.as_deref().map(SavedSteps::new).map(Box::new),
+            turn_of_max: stats.turn_of_max().map(Integer),
             squares: stats.squares.map(Integer),
             running: stats.running,
             finished_ns: (stats.finished != stats.elapsed).then_some(Integer(stats.finished)),
@@ -204,8 +211,14 @@ impl<'a> SavedRow<'a> {
         })
     }
 
-    pub fn detail(&self) -> Detail {
-        Detail { histogram: self.histogram.0.clone().into_owned(), ..Detail::default() }
+    pub fn detail(&self) -> Result<Detail, &'static str> {
+        let steps = self
+            .steps
+            .as_ref()
+            .map(|steps| steps.steps().ok_or("has `steps` whose lists do not match"));
+        let (histogram, steps) =
+            (self.histogram.0.clone().into_owned(), steps.transpose()?.map(Box::new));
+        Ok(Detail { histogram, steps, shares: Vec::new() })
     }
 
     pub fn stats(&self) -> Stats {
@@ -221,10 +234,11 @@ impl<'a> SavedRow<'a> {
             elapsed: self.elapsed_ns.unwrap_or(self.total_ns).0,
             has_workers: self.workers,
             squares: self.squares.map(|squares| squares.0),
-            extremes: self
-                .min_ns
-                .zip(self.max_ns)
-                .map(|(min, max)| Extremes { min: min.0, max: max.0 }),
+            extremes: self.min_ns.zip(self.max_ns).map(|(min, max)| Extremes {
+                min: min.0,
+                max: max.0,
+                turn: self.turn_of_max.map(|turn| turn.0),
+            }),
             percentiles: None,
             running: self.running,
             flops: self.flops.0,

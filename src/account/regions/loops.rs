@@ -1,0 +1,227 @@
+//! The turns of a loop: a region that also keeps a series, and tells all timers which turn it is.
+
+use super::{CallTree, Name, Node, Role, TURN};
+use crate::account::word::Word;
+use crate::account::{Edge, NO_TURN, Source, Ticket};
+use crate::report::steps::{BinSums, MAX_BINS, MAX_PARTS, Steps, halve};
+use crate::sys::clock;
+
+/// Once a thread's series have taken this many words, each keeps the bins that it has.
+const MAX_WORDS: usize = 1 << 21;
+const FEWEST_BINS: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Series {
+    /// The number of the latest turn.
+    pub number: Word,
+    shift: u32,
+    is_outermost: bool,
+    /// The turns, their sum and their maximum.
+    bins: Vec<[Word; 3]>,
+    slowest: Word,
+    parts: Vec<Part>,
+}
+
+/// A region directly inside an outermost loop.
+#[derive(Clone, Debug)]
+struct Part {
+    node: usize,
+    /// How much of its total is in the bins. The rest is booked when the turns leave a bin.
+    booked: Word,
+    bins: Vec<Word>,
+}
+
+impl Series {
+    #[inline(always)]
+    fn bin_of(&self, number: u64) -> usize {
+        (number >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    fn covers(&self, number: u64) -> bool {
+        self.bin_of(number) < self.bins.len()
+    }
+
+    /// Returns how many words that took.
+    fn cover(&mut self, number: u64, may_grow: bool) -> usize {
+        let (before, most) =
+            (self.bins.len(), if may_grow { MAX_BINS } else { self.bins.len().max(FEWEST_BINS) });
+        while self.bin_of(number) >= most {
+            self.shift += 1;
+            halve(&mut self.bins, |[turns, total, max], other| {
+                turns.add(other[0].get());
+                total.add(other[1].get());
+                max.set(max.get().max(other[2].get()));
+            });
+            self.parts
+                .iter_mut()
+                .for_each(|part| halve(&mut part.bins, |sum, more| sum.add(more.get())));
+        }
+        let bins = (self.bin_of(number) + 1).next_power_of_two().max(before).max(FEWEST_BINS);
+        self.bins.resize_with(bins, Default::default);
+        self.parts.iter_mut().for_each(|part| part.bins.resize_with(bins, Word::default));
+        (bins - before) * (3 + self.parts.len())
+    }
+
+    /// Returns how many words that took.
+    pub fn add_part(&mut self, node: usize) -> usize {
+        if !self.is_outermost || self.parts.len() == MAX_PARTS {
+            return 0;
+        }
+        self.parts.push(Part {
+            node,
+            booked: Word::default(),
+            bins: vec![Word::default(); self.bins.len()],
+        });
+        self.bins.len()
+    }
+}
+
+impl CallTree {
+    /// Ends the turn with this ticket, and begins the one with this number.
+    #[inline(always)]
+    pub fn lap(&self, ticket: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
+        let (index, node) = (self.current.own() as usize, self.current());
+        let series =
+            node.series().filter(|series| node.ticket.own() == ticket && series.covers(number))?;
+        self.end_turn(node, series, Some(number), edge)?;
+        Some(self.begin_turn(index, node, series, number, edge))
+    }
+
+    /// Ends the turn with this ticket, as its loop's last.
+    #[inline(always)]
+    pub fn last_turn(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
+        let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
+        self.end_turn(node, node.series()?, None, edge)
+    }
+
+    /// Begins a turn of the innermost region, if that has the ticket `whole`.
+    #[inline(always)]
+    pub fn first_turn(&self, whole: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
+        (self.current().ticket.own() == whole).then_some(())?;
+        let index = self.child(Name::new(TURN))?;
+        let node = self.nodes.get(index)?;
+        Some(self.begin_turn(
+            index,
+            node,
+            node.series().filter(|series| series.covers(number))?,
+            number,
+            edge,
+        ))
+    }
+
+    /// Ends the turn `ticket` and begins another in any case, unless the loop was closed from outside.
+    pub fn learn_turn(
+        &mut self,
+        [whole, ticket]: [Ticket; 2],
+        number: u64,
+        source: Source,
+        edge: &mut Edge<'_>,
+    ) -> Option<Ticket> {
+        self.close_with_inner(ticket, None, edge);
+        (self.is_open(whole) && !self.decide(source)).then(|| self.open_turn(number, edge))
+    }
+
+    pub(super) fn open_turn(&mut self, number: u64, edge: &mut Edge<'_>) -> Ticket {
+        let Some(index) = self.add_child(Name::new(TURN), None) else {
+            return self.open_untimed(self.next_ticket());
+        };
+        if let role @ Role::Region = &mut self.nodes[index].role {
+            *role = Role::Turn(Box::new(Series {
+                is_outermost: self.turn.get() == NO_TURN,
+                ..Series::default()
+            }));
+        }
+        if let Role::Turn(series) = &mut self.nodes[index].role {
+            self.series_words += series.cover(number, self.series_words < MAX_WORDS);
+        }
+        let node = &self.nodes[index];
+        node.series().map_or(0, |series| self.begin_turn(index, node, series, number, edge))
+    }
+
+    #[inline(always)]
+    fn begin_turn(
+        &self,
+        index: usize,
+        node: &Node,
+        series: &Series,
+        number: u64,
+        edge: &mut Edge<'_>,
+    ) -> Ticket {
+        series.number.set(number);
+        if series.is_outermost {
+            self.turn.set(number);
+        }
+        let ticket = self.arrive(index, node, super::IN_LOOP, edge.now);
+        node.tell_opened(ticket, Some(number), edge);
+        ticket
+    }
+
+    #[inline(always)]
+    fn end_turn(
+        &self,
+        node: &Node,
+        series: &Series,
+        next: Option<u64>,
+        edge: &mut Edge<'_>,
+    ) -> Option<()> {
+        let number = series.number.own();
+        let bin = series.bin_of(number);
+        let [turns, total, max] = series.bins.get(bin)?;
+        let longest = node.intervals.max();
+        let length = self.leave(node, edge)?;
+        turns.add(1);
+        total.add(length);
+        if length > max.own() {
+            max.set(length);
+            if length > longest {
+                series.slowest.set(number);
+            }
+        }
+        if series.is_outermost && next.is_none_or(|next| series.bin_of(next) != bin) {
+            self.turn.set(NO_TURN);
+            self.book_parts(series);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn book_parts(&self, series: &Series) {
+        for part in &series.parts {
+            if let Some((node, bin)) =
+                self.nodes.get(part.node).zip(part.bins.get(series.bin_of(series.number.get())))
+            {
+                bin.add(
+                    node.intervals
+                        .total()
+                        .wrapping_sub(part.booked.replace(node.intervals.total())),
+                );
+            }
+        }
+    }
+
+    /// For a copy of the tree, since it books what is left.
+    pub(super) fn steps(&self, node: &Node) -> Option<Box<Steps>> {
+        let series = node.series()?;
+        self.book_parts(series);
+        let used = series.bins.iter().rposition(|[turns, ..]| turns.get() > 0)? + 1;
+        let nanos = |ticks: &Word| clock::nanos(ticks.get());
+        let bin = |[turns, total, max]: &[Word; 3]| BinSums {
+            turns: turns.get(),
+            total: nanos(total),
+            max: nanos(max),
+        };
+        let part = |part: &Part| {
+            ((*self.nodes[part.node].name).into(), part.bins[..used].iter().map(nanos).collect())
+        };
+        let mut parts: Vec<_> = series.parts.iter().map(part).collect();
+        parts.sort();
+        Some(Box::new(Steps {
+            shift: series.shift,
+            bins: series.bins[..used].iter().map(bin).collect(),
+            slowest: (clock::nanos(node.intervals.max()), series.slowest.get()),
+            is_outermost: series.is_outermost,
+            parts,
+        }))
+    }
+}
