@@ -61,7 +61,7 @@ pub use output::Format;
 pub use output::ReadError;
 pub use output::diff::Diff;
 pub use output::table::Tables;
-pub use report::{Bin, RankSpread, Report, Stats, Steps, ThreadSpread, Value};
+pub use report::{Bin, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value};
 #[cfg(feature = "mpi")]
 pub use run::mpi;
 pub use run::{Run, RunError, init, set_metadata};

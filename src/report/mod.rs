@@ -5,6 +5,7 @@ mod detail;
 mod figures;
 pub(crate) mod histogram;
 pub(crate) mod metadata;
+mod rows;
 mod sources;
 mod spread;
 mod stats;
@@ -18,6 +19,7 @@ pub(crate) use figures::{
 };
 use metadata::Metadata;
 pub use metadata::Value;
+pub use rows::{ReportRow, Section};
 pub(crate) use sources::{RunId, Sources};
 #[cfg(feature = "json")]
 pub(crate) use spread::Span;

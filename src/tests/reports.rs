@@ -208,3 +208,24 @@ fn a_diff_compares_the_means_of_repeats() {
     assert!(!Diff::new(&single, &repeats).fail_above(0.0).has_failed());
     assert!(!Diff::new(&repeats, &single).fail_above(0.0).has_failed());
 }
+
+#[test]
+fn every_row_is_listed_once_and_found_again_by_its_path() {
+    use crate::Section;
+    let report = super::varied_report();
+    let paths: Vec<_> =
+        report.rows().map(|row| format!("{} {}", row.section(), row.path().join("/"))).collect();
+    assert_eq!(
+        [0, 1, 7, 15].map(|at| paths[at].as_str()),
+        ["profiles cg/total", "profiles cg/init", "global total", "regions solve/level 1/solve"]
+    );
+    assert_eq!(paths.len(), 16);
+    for (row, path) in report.rows().map(|row| (row, row.path())) {
+        let found = match row.section() {
+            Section::Profiles => report.profile(path[0], path[1]),
+            Section::Global => report.global(path[0]),
+            Section::Regions => report.region(&path),
+        };
+        assert_eq!((found, path.last()), (Some(row.stats()), Some(&row.name())));
+    }
+}
