@@ -11,7 +11,7 @@ const REMOVED: u64 = u64::MAX - 1;
 const SMALLEST: usize = 64;
 
 #[derive(Clone, Debug)]
-#[repr(C)]
+#[repr(C, align(32))]
 struct Entry<T, Alignment> {
     key: Key,
     value: T,
@@ -27,8 +27,10 @@ pub struct CacheLine;
 #[repr(C)]
 pub struct Transitions<T, Alignment = ()> {
     entries: Box<[Entry<T, Alignment>]>,
-    /// The length is a power of two, so this is also a mask.
-    last: usize,
+    /// The length and an entry's size are powers of two, so this is also a mask.
+    last_offset: usize,
+    /// As a field, it saves the instruction that loads a constant of this size.
+    multiplier: u64,
     len: usize,
     removed: usize,
 }
@@ -40,9 +42,20 @@ impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
 }
 
 impl<T: Default, Alignment> Transitions<T, Alignment> {
+    const ENTRY: usize = {
+        assert!(size_of::<Entry<T, Alignment>>().is_power_of_two());
+        size_of::<Entry<T, Alignment>>()
+    };
+
     fn with_entries(entries: usize) -> Self {
         let vacant = |_| Entry { key: [VACANT; 2], value: T::default(), _alignment: [] };
-        Self { entries: (0..entries).map(vacant).collect(), last: entries - 1, len: 0, removed: 0 }
+        Self {
+            entries: (0..entries).map(vacant).collect(),
+            last_offset: (entries - 1) * Self::ENTRY,
+            multiplier: 0x9E37_79B9_7F4A_7C15,
+            len: 0,
+            removed: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -57,21 +70,17 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     /// For keys that are hashes, and so may stand for several values.
     #[inline(always)]
     pub fn find(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<&T> {
-        let mut at = self.home(key);
-        let mut entry = self.entry(at);
-        while !(entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value)) {
+        let mut offset = self.home(key);
+        loop {
+            // SAFETY: an offset is masked to that of an entry.
+            let entry = unsafe { &*self.entries.as_ptr().byte_add(offset & self.last_offset) };
+            if entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value) {
+                return Some(&entry.value);
+            }
             unlikely();
             (entry.key[0] != VACANT).then_some(())?;
-            at = self.after(at);
-            entry = self.entry(at);
+            offset = std::ptr::from_ref(entry).addr() - self.entries.as_ptr().addr() + Self::ENTRY;
         }
-        Some(&entry.value)
-    }
-
-    #[inline(always)]
-    fn entry(&self, at: usize) -> &Entry<T, Alignment> {
-        // SAFETY: it is masked to an index below the length.
-        unsafe { self.entries.get_unchecked(at & self.last) }
     }
 
     pub fn insert(&mut self, key: Key, value: T) {
@@ -111,22 +120,14 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     }
 
     fn probe(&self, key: Key, stops: impl Fn(Key) -> bool) -> usize {
-        let mut at = self.home(key);
-        while !stops(self.entries[at].key) {
-            at = self.after(at);
-        }
-        at
+        let mut places = (self.home(key) / Self::ENTRY..).map(|at| at & (self.entries.len() - 1));
+        places.find(|&at| stops(self.entries[at].key)).unwrap_or(0)
     }
 
+    /// In bytes, and yet to be masked.
     #[inline(always)]
     fn home(&self, [state, action]: Key) -> usize {
-        const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
-        (state.wrapping_add(action).wrapping_mul(GOLDEN) >> 42) as usize & self.last
-    }
-
-    #[inline(always)]
-    fn after(&self, at: usize) -> usize {
-        (at + 1) & self.last
+        (state.wrapping_add(action).wrapping_mul(self.multiplier) >> 37) as usize
     }
 }
 

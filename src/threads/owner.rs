@@ -1,7 +1,8 @@
 //! The slow way to this thread's account: at first use, for anything new, while other threads
 //! want something, and always while a tool listens.
 
-use std::cell::RefCell;
+use std::cell::{Cell, UnsafeCell};
+use std::ptr;
 use std::sync::Arc;
 
 use super::record::{Record, Request};
@@ -12,34 +13,31 @@ use crate::sys::reentry::{Inside, Shortcut};
 use crate::tools::Stream;
 
 thread_local! {
-    static OWNER: RefCell<Option<Owner>> = const { RefCell::new(None) };
+    /// Into `KEEPER`. It has no destructor, and so is quicker to reach.
+    static OWNER: Cell<*mut Owner> = const { Cell::new(ptr::null_mut()) };
+    static KEEPER: UnsafeCell<Option<Owner>> = const { UnsafeCell::new(None) };
 }
 
 /// `None` if this thread is inside the library already, or the library has left it at its exit.
-#[inline]
+#[inline(always)]
 pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
-    with_slot(|slot| {
-        let owner = slot.get_or_insert_with(Owner::new);
-        owner.attend();
-        act(owner)
-    })
+    let mut inside = Inside::enter()?;
+    let owner = Some(OWNER.get()).filter(|owner| !owner.is_null()).or_else(Owner::install)?;
+    // SAFETY: it is cleared before the owner goes, and a thread is inside the library only once.
+    let owner = unsafe { &mut *owner };
+    if owner.record.account.needs_attention() {
+        owner.restructure(|_| ());
+    }
+    let result = act(owner);
+    inside.shortcut_afterwards = owner.shortcut();
+    Some(result)
 }
 
 /// Acts on other threads' requests now, if this one has a record.
 pub fn attend() {
-    with_slot(|slot| slot.as_mut().map(Owner::attend));
-}
-
-#[inline]
-fn with_slot<R>(act: impl FnOnce(&mut Option<Owner>) -> R) -> Option<R> {
-    let mut inside = Inside::enter()?;
-    let acted = OWNER.try_with(|slot| {
-        let mut slot = slot.try_borrow_mut().ok()?;
-        let result = act(&mut slot);
-        inside.shortcut_afterwards = slot.as_ref().map_or(Shortcut::none(), Owner::shortcut);
-        Some(result)
-    });
-    acted.ok()?
+    if !OWNER.get().is_null() {
+        with_owner(|_| ());
+    }
 }
 
 /// The right to write a record. It stays on its thread, is used only inside the library, and winds
@@ -55,6 +53,16 @@ pub struct Owner {
 
 impl Owner {
     #[cold]
+    fn install() -> Option<*mut Self> {
+        // SAFETY: nothing else refers to the keeper, since `OWNER` is null.
+        OWNER.set(
+            KEEPER
+                .try_with(|keeper| ptr::from_mut(unsafe { &mut *keeper.get() }.insert(Self::new())))
+                .ok()?,
+        );
+        Some(OWNER.get())
+    }
+
     fn new() -> Self {
         let stream = Stream::new();
         // Calibrating takes too long for the registry's lock.
@@ -70,13 +78,6 @@ impl Owner {
         }
         // SAFETY: a record begins with its sequence lock, and `drop` takes the shortcut away.
         unsafe { Shortcut::to(&*self.record) }
-    }
-
-    #[inline]
-    fn attend(&mut self) {
-        if self.record.account.needs_attention() {
-            self.restructure(|_| ());
-        }
     }
 
     /// Runs what the hot path would have, for no reading of the clock.
@@ -142,7 +143,7 @@ impl Owner {
     }
 
     /// Takes a step of the kinds' machine. `profile` is needed by what opens in one.
-    #[inline]
+    #[inline(always)]
     pub fn follow(
         &mut self,
         action: Action,
@@ -218,6 +219,7 @@ fn act_on(request: Request, account: &mut Account, stream: &mut Stream, may_hurr
 
 impl Drop for Owner {
     fn drop(&mut self) {
+        OWNER.set(ptr::null_mut());
         // Inside already if a signal handler has called `exit`. The record then stays as it is.
         let Some(mut inside) = Inside::enter() else {
             return std::mem::forget(self.record.clone());

@@ -56,7 +56,10 @@ impl Handle {
         at: Caller,
     ) -> Result<(), Error> {
         sync_at_edge(|| self.identity.kinds, from, to);
-        match with_owner(|owner| owner.follow(action, Some(at), adopt)) {
+        match with_owner(
+            #[inline(always)]
+            |owner| owner.follow(action, Some(at), adopt),
+        ) {
             Some(Err(refusal)) => Err(self.error(refusal, at)),
             _ => Ok(()),
         }
