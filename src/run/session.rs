@@ -27,8 +27,9 @@ use crate::threads::{Settings, with_registry};
 use crate::tools::device::{self, set_syncing};
 
 /// Threads that call `exit` at once share out its hooks, and the first to find none left ends the
-/// process. So each must find one of ours.
-const EXIT_HOOKS: usize = 32;
+/// process. So each must find one of ours. Past 32 hooks in all, glibc keeps them on the heap, and
+/// an `exit` from a handler that has interrupted `malloc` then hangs in freeing them.
+const EXIT_HOOKS: usize = 8;
 
 /// A forked child finds its parent's here, until it opens its own.
 static OPEN: Slot<Session> = Slot::new();

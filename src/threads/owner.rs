@@ -222,6 +222,7 @@ impl Drop for Owner {
         OWNER.set(ptr::null_mut());
         // Inside already if a signal handler has called `exit`. The record then stays as it is.
         let Some(mut inside) = Inside::enter() else {
+            self.record.account.give_up();
             return std::mem::forget(self.record.clone());
         };
         inside.shortcut_afterwards = Shortcut::none();

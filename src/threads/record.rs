@@ -74,12 +74,6 @@ impl Visit<'_> {
         self.0.requests.push(request);
     }
 
-    /// For a thread that will never finish the update that it is in.
-    #[cfg(unix)]
-    pub fn give_up(&self) {
-        self.0.give_up();
-    }
-
     /// The account as it will be when its thread has acted on its requests.
     pub fn copy(&self) -> Account {
         self.copy_with(Account::clone)

@@ -110,9 +110,9 @@ impl Registry {
     fn after_fork(&mut self) {
         let (us, reading) = (crate::sys::reentry::thread_key(), clock::now());
         for record in self.threads.clone().iter().filter(|record| record.thread != us) {
-            let visit = record.visit();
-            visit.give_up();
-            self.retire_thread(record, visit.copy(), reading);
+            record.account.give_up();
+            let account = record.visit().copy();
+            self.retire_thread(record, account, reading);
         }
         self.inherited = Some(self.copy());
     }

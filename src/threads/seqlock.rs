@@ -75,6 +75,11 @@ impl<T, Request> SeqLock<T, Request> {
         self.value.with_mut(|value| change(unsafe { &mut *value }, requests.drain(..)))
     }
 
+    /// No reader waits for the update that the writer may be in.
+    pub fn give_up(&self) {
+        self.stuck_at.store(self.sequence.load(Relaxed), Relaxed);
+    }
+
     /// Stops the writer at its next update, until the reader is dropped.
     pub fn reader(&self) -> Reader<'_, T, Request> {
         let requests = self.requests.lock();
@@ -112,14 +117,9 @@ impl<T, Request> Reader<'_, T, Request> {
                 }
             }
             if !wait_for_writer(&mut waits) {
-                self.give_up();
+                self.lock.give_up();
             }
         }
-    }
-
-    /// No reader waits for the update that the writer may be in.
-    pub fn give_up(&self) {
-        self.lock.stuck_at.store(self.lock.sequence.load(Relaxed), Relaxed);
     }
 }
 

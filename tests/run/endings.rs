@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use timeprofile::{Kind, init};
 
 use crate::support::{Printed, child, isolated, ready, scenario, wait_until};
-use crate::{calls, fact, saved, tables, thread_count, work};
+use crate::{calls, fact, nanos, saved, tables, thread_count, work};
 
 #[test]
 fn the_outputs_are_written_once_however_the_program_ends() {
@@ -125,4 +125,40 @@ fn a_killed_job_leaves_a_whole_file_marked_partial() {
     assert!(report.is_partial() && report.to_string().contains("PARTIAL"));
     assert!(report.profile("cg", Kind::Io).unwrap().is_running());
     assert_eq!(fact(&report, "ended"), "snapshot");
+}
+
+#[test]
+fn a_handler_that_exits_in_the_middle_of_an_edge_keeps_the_profile() {
+    extern "C" fn exit(_: c_int) {
+        // SAFETY: it is not allowed in a handler, but programs do it.
+        unsafe { libc::exit(1) }
+    }
+    let program = child(|| {
+        // SAFETY: the handler does not unwind.
+        unsafe { libc::signal(libc::SIGTERM, exit as *const () as usize) };
+        let (_run, tp) = (init("json=run.json").unwrap(), work());
+        let round = || {
+            timeprofile::region!("round");
+            let _io = tp.scope(Kind::Io);
+            drop(tp.scope(Kind::Compute));
+        };
+        (0..100).for_each(|_| round());
+        ready();
+        loop {
+            round();
+        }
+    });
+    let mut interrupted = 0;
+    for _ in 0..60 {
+        assert_eq!(program.start().signal(libc::SIGTERM).finish().0.code(), Some(1));
+        let report = program.report("run.json");
+        let longest = report.rows().map(|row| row.stats().total()).max().unwrap();
+        assert!(
+            calls(&report) > 100 && longest.as_nanos() as f64 <= 1.01 * nanos(&report, "wall_ns"),
+            "{report}"
+        );
+        interrupted += u32::from(report.to_string().contains("in the middle of a timer"));
+        std::fs::remove_file(program.path("run.json")).unwrap();
+    }
+    assert!(interrupted > 0, "no signal fell into an edge");
 }
