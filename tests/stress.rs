@@ -87,7 +87,9 @@ fn assert_adds_up(report: &Report, threads: u64) {
     }
     let [outer, inner] =
         [&["outer"][..], &["outer", "inner 1"]].map(|path| report.region(path).unwrap_or_default());
-    assert_eq!(outer.total(), outer.self_time() + inner.total());
+    // Totals are made of self times, but each region also measures its own intervals.
+    assert_eq!([outer.elapsed(), inner.elapsed()], [outer.total(), inner.total()]);
+    assert!((0..=threads).contains(&inner.count().abs_diff(outer.count())));
 }
 
 #[test]
@@ -312,4 +314,102 @@ fn the_clock_agrees_with_the_systems() {
     let inner = inner.elapsed();
     timer.stop().unwrap();
     assert!((inner.mul_f64(0.999)..outer.elapsed().mul_f64(1.001)).contains(&timer.last()));
+}
+
+#[test]
+fn timers_that_overlap_in_no_order_stay_exact_in_bounded_memory() {
+    isolated(|| {
+        let (profiles, mut random) =
+            (["a", "b", "c"].map(TimeProfile::new), fastrand::Rng::with_seed(1));
+        let kinds: Vec<_> =
+            <timeprofile::Kind as strum::IntoEnumIterator>::iter().skip(12).take(10).collect();
+        let (mut edges, mut most, before) = ([0u64; 30], 0, BYTES.load(Relaxed));
+        for _ in 0..scaled(3_000_000) {
+            let timer = random.usize(..30);
+            let (tp, kind) = (&profiles[timer / 10], kinds[timer % 10]);
+            if edges[timer] % 2 == 0 { tp.start(kind) } else { tp.stop(kind) }.unwrap();
+            edges[timer] += 1;
+            most = most.max(BYTES.load(Relaxed) - before);
+        }
+        assert!(most < 16 << 20, "{most} bytes");
+        let report = Report::capture();
+        for (name, edges) in ["a", "b", "c"].into_iter().zip(edges.chunks(10)) {
+            let stats: Vec<_> =
+                kinds.iter().map(|&kind| report.profile(name, kind).unwrap()).collect();
+            assert!(stats.iter().zip(edges).all(|(stats, edges)| stats.count() == edges / 2));
+            let accounted: Duration = stats.iter().map(|stats| stats.self_time()).sum();
+            assert!(
+                report.profile(name, Total).unwrap().total().abs_diff(accounted).as_nanos() <= 10
+            );
+        }
+    });
+}
+
+#[test]
+fn a_hundred_thousand_paths_with_their_histograms_take_under_100_mb() {
+    isolated(|| {
+        let mut random = fastrand::Rng::with_seed(1);
+        let bytes = growth(|| {
+            for group in (0..100).cycle().take(scaled(2000).max(300) as usize) {
+                region!("assemble block {group}");
+                for member in 0..999 {
+                    region!("element kernel {member}");
+                    (0..random.u32(..100).pow(2) / 50)
+                        .for_each(|turn| _ = std::hint::black_box(turn));
+                }
+            }
+        });
+        assert!(bytes < 100_000_000, "{bytes} bytes");
+        assert_eq!(
+            Report::capture().rows().filter(|row| row.stats().p99().is_some()).count(),
+            100_000
+        );
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_call_from_a_signal_handler_that_interrupts_the_library_does_nothing() {
+    static HANDLED: AtomicU64 = AtomicU64::new(0);
+    extern "C" fn handler(_: i32) {
+        region!("handler");
+        drop(timeprofile::scope(Comms));
+        Report::capture();
+        HANDLED.fetch_add(1, Relaxed);
+    }
+    isolated(|| {
+        // SAFETY: the handler does not unwind, and the loop that it interrupts allocates nothing
+        // outside the library.
+        let us = unsafe {
+            libc::signal(libc::SIGUSR1, handler as *const () as usize);
+            libc::pthread_self() as usize
+        };
+        let (tp, begun, mut rounds) = (TimeProfile::new("p"), Instant::now(), 0);
+        let signals = std::thread::spawn(move || {
+            for sent in 1..=scaled(20_000) {
+                std::thread::sleep(Duration::from_micros(200));
+                // SAFETY: that thread waits for this one.
+                unsafe { libc::pthread_kill(us as libc::pthread_t, libc::SIGUSR1) };
+                while HANDLED.load(Relaxed) < sent {
+                    std::thread::yield_now();
+                }
+            }
+        });
+        while !signals.is_finished() {
+            region!("round");
+            let _compute = tp.scope(Compute);
+            rounds += 1;
+            (rounds % 64 == 0).then(|| tp.stats(Compute));
+        }
+        let (report, wall) = (Report::capture(), begun.elapsed());
+        assert_eq!(
+            [report.profile("p", Compute), report.region(&["round"])]
+                .map(|stats| stats.unwrap().count()),
+            [rounds; 2]
+        );
+        assert!(report.rows().all(|row| row.stats().total() <= wall.mul_f64(1.01)), "{report}");
+        let in_handler =
+            report.rows().filter(|row| row.name() == "handler").map(|row| row.stats().count());
+        assert!(in_handler.sum::<u64>() < HANDLED.load(Relaxed), "no signal fell into the library");
+    });
 }

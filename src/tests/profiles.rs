@@ -390,3 +390,45 @@ fn a_timer_works_alone() {
         assert!(Report::capture().figures.profiles.rows().is_empty());
     });
 }
+
+#[test]
+fn after_the_clock_jumps_back_only_the_open_intervals_suffer() {
+    const MINUTE: u64 = 60_000_000_000;
+    scripted(|| {
+        let (tp, mut timer) = (TimeProfile::new("p"), Timer::new());
+        at(20 * MINUTE);
+        tp.start(Init).unwrap();
+        timer.start().unwrap();
+        interval(&tp, Compute, 20 * MINUTE + 5, 20 * MINUTE + 7);
+        timer.stop().unwrap();
+        at(10 * MINUTE);
+        assert_eq!(Report::capture().counts()[Count::ClockJumps], 1);
+        interval(&tp, Compute, 10 * MINUTE, 10 * MINUTE + 3);
+        timer.start().unwrap();
+        interval(&tp, Compute, 10 * MINUTE + 4, 10 * MINUTE + 8);
+        timer.stop().unwrap();
+        at(10 * MINUTE + 9);
+        let report = Report::capture();
+        assert_eq!(
+            [Init, Compute].map(|kind| sums(report.profile("p", kind))),
+            [(0, 16, 7), (3, 9, 9)]
+        );
+        assert_eq!((timer.last().as_nanos(), report.counts()[Count::ClockJumps]), (5, 1));
+        assert!(report.to_string().contains("jumped back"), "{report}");
+    });
+}
+
+#[test]
+fn kinds_that_recurse_thousands_deep_count_once() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        for round in 0..3 {
+            at(10 * round);
+            let mut guards: Vec<_> =
+                (0..5000).map(|level| tp.scope([Compute, Gather][level % 2])).collect();
+            at(10 * round + 4);
+            while guards.pop().is_some() {}
+        }
+        assert_eq!([Compute, Gather].map(|kind| sums(tp.stats(kind))), [(3, 12, 0), (3, 12, 12)]);
+    });
+}
