@@ -1,0 +1,123 @@
+//! Finding the functions of an annotated item.
+
+use proc_macro2::Span;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Block, Error, ImplItemFn, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, Result,
+    Signature, TraitItemFn,
+};
+
+use crate::body;
+use crate::options::Options;
+
+#[derive(Default)]
+pub struct Walk {
+    pub errors: Vec<Error>,
+    /// Those of the annotated item, until the walk reaches it.
+    outermost: Option<Result<Options>>,
+    is_skipping: bool,
+}
+
+impl Walk {
+    pub fn annotated(&mut self, options: Result<Options>, item: &mut Item) {
+        self.outermost = Some(options);
+        match item {
+            Item::Mod(ItemMod { content: None, ident, .. }) => self.refuse(
+                ident.span(),
+                "`timed` cannot see into a module's file: put it on the items there",
+            ),
+            Item::Fn(_) | Item::Impl(_) | Item::Mod(_) | Item::Trait(_) => {
+                self.visit_item_mut(item);
+            }
+            // A trait's method without a body.
+            Item::Verbatim(_) if matches!(self.outermost, Some(Ok(Options::Skip))) => {}
+            _ => self.refuse(
+                Span::call_site(),
+                "`timed` goes on a function with a body, an `impl`, a trait or an inline module",
+            ),
+        }
+    }
+
+    fn refuse(&mut self, at: Span, why: &str) {
+        self.errors.push(Error::new(at, why));
+    }
+
+    /// `None` for an item that has no attribute of its own.
+    fn options(&mut self, attributes: &mut Vec<Attribute>) -> Option<Options> {
+        let outermost = self.outermost.take();
+        let options = Options::take(attributes).or(outermost)?;
+        Some(options.unwrap_or_else(|error| {
+            self.errors.push(error);
+            Options::Skip
+        }))
+    }
+
+    fn function(
+        &mut self,
+        attributes: &mut Vec<Attribute>,
+        signature: &mut Signature,
+        block: Option<&mut Block>,
+    ) {
+        let obstacle = match signature.constness {
+            Some(_) => "a `const fn` cannot be timed, since it may run at compile time",
+            None if attributes.iter().any(is_naked) => "a naked function cannot be timed",
+            None => "a function without a body cannot be timed",
+        };
+        let block =
+            block.filter(|_| signature.constness.is_none() && !attributes.iter().any(is_naked));
+        match (self.options(attributes), block) {
+            (Some(Options::Skip), _) | (None, None) => {}
+            (None, _) if self.is_skipping => {}
+            (Some(_), None) => self.refuse(signature.ident.span(), obstacle),
+            (Some(Options::Name(name)), Some(block)) => body::time(signature, block, Some(&name)),
+            (_, Some(block)) => body::time(signature, block, None),
+        }
+    }
+
+    fn group(&mut self, options: Option<Options>, visit: impl FnOnce(&mut Self)) {
+        if let Some(Options::Name(name)) = &options {
+            self.refuse(name.span(), "`name` is for one function: put it on that function");
+        }
+        let outer = self.is_skipping;
+        self.is_skipping = options.map_or(outer, |options| matches!(options, Options::Skip));
+        visit(self);
+        self.is_skipping = outer;
+    }
+}
+
+fn is_naked(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("unsafe")
+        && attribute.parse_args::<syn::Ident>().is_ok_and(|name| name == "naked")
+}
+
+impl VisitMut for Walk {
+    fn visit_item_fn_mut(&mut self, item: &mut ItemFn) {
+        self.function(&mut item.attrs, &mut item.sig, Some(&mut item.block));
+    }
+
+    fn visit_impl_item_fn_mut(&mut self, item: &mut ImplItemFn) {
+        self.function(&mut item.attrs, &mut item.sig, Some(&mut item.block));
+    }
+
+    fn visit_trait_item_fn_mut(&mut self, item: &mut TraitItemFn) {
+        self.function(&mut item.attrs, &mut item.sig, item.default.as_mut());
+    }
+
+    fn visit_item_impl_mut(&mut self, item: &mut ItemImpl) {
+        let options = self.options(&mut item.attrs);
+        self.group(options, |walk| visit_mut::visit_item_impl_mut(walk, item));
+    }
+
+    fn visit_item_trait_mut(&mut self, item: &mut ItemTrait) {
+        let options = self.options(&mut item.attrs);
+        self.group(options, |walk| visit_mut::visit_item_trait_mut(walk, item));
+    }
+
+    fn visit_item_mod_mut(&mut self, item: &mut ItemMod) {
+        let options = self.options(&mut item.attrs);
+        self.group(options, |walk| visit_mut::visit_item_mod_mut(walk, item));
+    }
+
+    // Items inside an expression are left alone, like those inside a function.
+    fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
+}
