@@ -7,7 +7,7 @@ use crate::report::{Count, Figures, Report, RunId, Sources, Value};
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
 use crate::sys::process::{FIRST_USE, Moment};
-use crate::sys::reentry::is_inside;
+use crate::sys::reentry::{Inside, is_inside};
 
 static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
 static LAST_RESET: Lock<Option<Moment>> = Lock::new(None);
@@ -40,15 +40,14 @@ impl Report {
     /// any thread, and changes no figure.
     #[inline]
     pub fn capture() -> Self {
-        if ENABLED { Self::capture_as(Placement::from_environment()) } else { Self::default() }
+        if ENABLED { Self::capture_with(Placement::from_environment) } else { Self::default() }
     }
 
-    pub(crate) fn capture_as(placement: Placement) -> Self {
-        if is_inside() {
-            return Self::default();
-        }
+    /// All inside the library, since a signal handler may capture too.
+    pub(crate) fn capture_with(placement: impl FnOnce() -> Placement) -> Self {
         crate::tools::device::settle();
-        Self::of_process(crate::threads::capture(), *FIRST_USE, share::current_id(), placement)
+        let Some(_inside) = Inside::enter() else { return Self::default() };
+        Self::of_process(crate::threads::capture(), *FIRST_USE, share::current_id(), placement())
     }
 
     /// The figures count from `since`, or from a later reset.

@@ -79,7 +79,7 @@ fn region(name: &str, from: u64, to: u64, inside: impl FnOnce()) {
 
 /// A report whose metadata is the same on every machine.
 fn capture_as(rank: u32, ranks: u32) -> Report {
-    let mut report = Report::capture_as(Placement { rank, ranks: Some(ranks) });
+    let mut report = Report::capture_with(|| Placement { rank, ranks: Some(ranks) });
     report.metadata.clear();
     report.sources = Default::default();
     report.collected.retain(|key, _| ["ranks", "threads"].contains(&key.as_str()));

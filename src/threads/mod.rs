@@ -12,6 +12,4 @@ mod sync;
 pub use owner::{Owner, attend, with_owner};
 pub use queries::{capture, inherited};
 pub use record::Settings;
-#[cfg(feature = "cuda")]
-pub use registry::Registry;
-pub use registry::{last_reset, with_registry};
+pub use registry::{Registry, last_reset, with_registry};

@@ -10,9 +10,9 @@ use crate::sys::clock::{self, Ticks};
 use crate::sys::process::Moment;
 use crate::sys::reentry::Inside;
 
-/// Everything that the process has measured up to now.
+/// Everything that the process has measured up to now. The caller has not interrupted the library.
 pub fn capture() -> Figures {
-    let Some(_inside) = Inside::enter() else { return Figures::default() };
+    let _inside = Inside::enter();
     let copies = Registry::lock().copy();
     copies.add_up()
 }

@@ -24,8 +24,8 @@ use crate::report::Report;
 use crate::report::{Figures, GLOBAL, Stats};
 use crate::sys::clock;
 use crate::sys::enable::{ENABLED, Live};
-use crate::sys::reentry::Shortcut;
-use crate::threads::{self, current, with_registry};
+use crate::sys::reentry::{Inside, Shortcut};
+use crate::threads::{self, Registry, current, with_registry};
 use crate::tools::device;
 
 /// A named set of timers, one for each kind in `K`, to embed in a solver.
@@ -70,15 +70,18 @@ impl TimeProfile {
     /// with this label. Lower-level kinds have none, and give zero.
     #[inline]
     pub fn global_stats(kind: impl Kinds) -> Stats {
-        let tree = ENABLED.then(|| with_registry(|registry| registry.global_tree())).flatten();
-        tree.and_then(|tree| tree.kind(GLOBAL, kind.label())).unwrap_or_default()
+        let stats = |registry: &mut Registry| registry.global_tree().kind(GLOBAL, kind.label());
+        ENABLED.then(|| with_registry(stats)?).flatten().unwrap_or_default()
     }
 
     /// Prints the table of the global timers to standard output.
     #[inline]
     pub fn print_global() {
-        if ENABLED && let Some(global) = with_registry(|registry| registry.global_tree()) {
-            Report::of_part(Figures { global, ..Figures::default() }).print();
+        if ENABLED {
+            show(
+                |registry| Figures { global: registry.global_tree(), ..Figures::default() },
+                Report::print,
+            );
         }
     }
 }
@@ -235,15 +238,24 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     pub fn print(&self) {
         if let Some(handle) = self.handle() {
-            report_of(handle).print();
+            show(figures_of(handle), Report::print);
         }
     }
 }
 
-fn report_of(handle: &Handle) -> Report {
+/// All inside the library, since a signal handler may print too.
+fn show<R>(
+    figures: impl FnOnce(&Registry) -> Figures,
+    show: impl FnOnce(&Report) -> R,
+) -> Option<R> {
     device::settle();
-    let profiles = with_registry(|registry| registry.profile_tree(handle.index()));
-    Report::of_part(Figures { profiles: profiles.unwrap_or_default(), ..Figures::default() })
+    let _inside = Inside::enter()?;
+    let figures = figures(&Registry::lock());
+    Some(show(&Report::of_part(figures)))
+}
+
+fn figures_of(handle: &Handle) -> impl FnOnce(&Registry) -> Figures {
+    |registry| Figures { profiles: registry.profile_tree(handle.index()), ..Figures::default() }
 }
 
 /// A profile named `default`.
@@ -256,7 +268,9 @@ impl<K: Kinds> Default for TimeProfile<K> {
 
 impl<K: Kinds> fmt::Display for TimeProfile<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.handle().map_or(Ok(()), |handle| report_of(handle).fmt(f))
+        // The formatter runs the user's code, which may be timed, so it gets only the finished text.
+        let text = self.handle().and_then(|handle| show(figures_of(handle), Report::to_string));
+        f.write_str(&text.unwrap_or_default())
     }
 }
 
