@@ -74,6 +74,13 @@ impl Table for AroundWork<'_> {
 }
 
 pub fn timing(bench: &Bench, peers: &Peers) {
+    if bench.wants(TITLE) {
+        heading();
+    }
+    rows(bench, peers);
+}
+
+fn heading() {
     println!();
     print_line(&format!("{TITLE}: ns, × floor"), |(heading, ..)| format!("{heading} "));
     print_line("  the kernel alone, ns", |(_, kernel, _)| {
@@ -83,7 +90,9 @@ pub fn timing(bench: &Bench, peers: &Peers) {
     print_line("  target for *, marked ! where missed", |(.., target)| {
         target.map(|target| format!("{target:.2} ")).unwrap_or_default()
     });
+}
 
+fn rows(bench: &Bench, peers: &Peers) {
     let (table, tp) = (AroundWork(bench), black_box(TimeProfile::new("work")));
     let bare_reads = |kernel: &mut Kernel| {
         black_box(counter::read());

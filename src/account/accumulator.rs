@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::NO_TURN;
-use super::window::Window;
+use super::window::{self, Window};
 use super::word::{WideWord, Word};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
@@ -92,8 +92,33 @@ impl Accumulator {
         }
     }
 
+    /// Adds the finished intervals of another.
+    pub fn absorb(&mut self, more: &Self) {
+        let (count, last, turn) = (more.count(), more.last(), more.turn.get());
+        if count == 0 {
+            return;
+        }
+        if more.max() > self.max() {
+            self.max.set(more.max());
+            self.turn.set(turn);
+        }
+        // Its last interval goes in as any other, and the rest as sums.
+        self.make_room(false);
+        self.add(last, turn);
+        self.count.add(count - 1);
+        self.total.add(more.total().wrapping_sub(last));
+        self.squares.add(more.squares.get().wrapping_sub(u128::from(last) * u128::from(last)));
+        self.min.set(self.min.get().min(more.min.get()));
+        if count > 1 {
+            self.window.add_aside(&more.window.histogram((more.min.get(), more.max())));
+        }
+    }
+
     /// An open interval goes on from `now`.
     pub fn reset(&mut self, now: Ticks) {
+        if self.count() == 0 {
+            return self.start(now);
+        }
         let mut window = std::mem::take(&mut self.window);
         window.clear((self.min.get(), self.max.get()));
         *self = Self { started: Word::new(now), window, ..Self::default() };
@@ -169,7 +194,8 @@ impl Intervals {
                 self.turn = Some(more.turn.get()).filter(|&turn| turn != NO_TURN && max > 0);
             }
             self.extremes = Some((least.min(min), most.max(max)));
-            self.detail.histogram.merge(&more.window.histogram((min, max), more.last()));
+            self.detail.histogram.merge(&more.window.histogram((min, max)));
+            self.detail.histogram.merge(&window::of_one(more.last()));
         }
     }
 

@@ -85,11 +85,7 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
 
     pub fn insert(&mut self, key: Key, value: T) {
         if 2 * (self.len + self.removed) >= self.entries.len() {
-            let entries = (3 * self.len).next_power_of_two().max(SMALLEST);
-            let old = std::mem::replace(self, Self::with_entries(entries));
-            for entry in old.entries.into_iter().filter(|entry| entry.key[0] < REMOVED) {
-                self.insert(entry.key, entry.value);
-            }
+            self.rebuild();
         }
         let at = self.probe(key, |found| found[0] >= REMOVED);
         self.removed -= usize::from(self.entries[at].key[0] == REMOVED);
@@ -100,8 +96,22 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     pub fn remove(&mut self, key: Key) {
         let at = self.probe(key, |found| found == key || found[0] == VACANT);
         if self.entries[at].key == key {
-            self.entries[at].key[0] = REMOVED;
-            (self.len, self.removed) = (self.len - 1, self.removed + 1);
+            // A search goes on past it only if there is something to find there.
+            let is_last = self.entries[(at + 1) & (self.entries.len() - 1)].key[0] == VACANT;
+            self.entries[at].key[0] = if is_last { VACANT } else { REMOVED };
+            (self.len, self.removed) = (self.len - 1, self.removed + usize::from(!is_last));
+        }
+        // Every report copies the table.
+        if SMALLEST.max(32 * self.len) < self.entries.len() {
+            self.rebuild();
+        }
+    }
+
+    fn rebuild(&mut self) {
+        let entries = (3 * self.len).next_power_of_two().max(SMALLEST);
+        let old = std::mem::replace(self, Self::with_entries(entries));
+        for entry in old.entries.into_iter().filter(|entry| entry.key[0] < REMOVED) {
+            self.insert(entry.key, entry.value);
         }
     }
 

@@ -21,8 +21,8 @@ pub struct Window {
     /// The float's bits for the first count.
     first: u64,
     nanos_per_tick: f64,
-    /// What was taken out of a count that was full.
-    overflow: Option<Box<Histogram>>,
+    /// What was taken out of a count that was full, or from another window.
+    aside: Option<Box<Histogram>>,
 }
 
 impl Window {
@@ -36,8 +36,11 @@ impl Window {
         Some((count, unsafe { *count.as_ptr() }.checked_add(1)?))
     }
 
+    #[inline]
     pub fn make_roomy(&mut self) {
-        self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + ROOMY_BUCKETS);
+        if (self.counts.len() as u64) < ROOMY_BUCKETS {
+            self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + ROOMY_BUCKETS);
+        }
     }
 
     pub fn make_room(&mut self, ticks: Ticks) {
@@ -48,7 +51,7 @@ impl Window {
         match self.counts.get_mut(bits.wrapping_sub(self.first) as usize) {
             Some(full) => {
                 let taken = (bucket(bits), std::mem::take(full.get_mut()).into());
-                self.overflow.get_or_insert_default().merge(&[taken].into_iter().collect());
+                self.add_aside(&[taken].into_iter().collect());
             }
             None => self.cover((bits - SLACK).max(FLOAT_OF_FIRST), bits + SLACK),
         }
@@ -74,17 +77,19 @@ impl Window {
     pub fn clear(&mut self, extremes: (Ticks, Ticks)) {
         let used = self.between(extremes);
         self.counts[used].fill_with(AtomicU32::default);
-        self.overflow = None;
+        self.aside = None;
     }
 
-    /// With one interval more, of length `last`. It holds no length outside the `extremes`.
-    pub fn histogram(&self, extremes: (Ticks, Ticks), last: Ticks) -> Histogram {
+    pub fn add_aside(&mut self, more: &Histogram) {
+        self.aside.get_or_insert_default().merge(more);
+    }
+
+    /// It holds no length outside the `extremes`.
+    pub fn histogram(&self, extremes: (Ticks, Ticks)) -> Histogram {
         let count =
             |at: usize| (bucket(self.first + at as u64), self.counts[at].load(Relaxed).into());
         let mut histogram: Histogram = self.between(extremes).map(count).collect();
-        histogram
-            .merge(&[(bucket(float_bits(last, clock::nanos_per_tick())), 1)].into_iter().collect());
-        self.overflow.iter().for_each(|overflow| histogram.merge(overflow));
+        self.aside.iter().for_each(|aside| histogram.merge(aside));
         histogram
     }
 
@@ -105,8 +110,12 @@ impl Window {
 impl Clone for Window {
     fn clone(&self) -> Self {
         let counts = self.counts.iter().map(|count| AtomicU32::new(count.load(Relaxed))).collect();
-        Self { counts, overflow: self.overflow.clone(), ..*self }
+        Self { counts, aside: self.aside.clone(), ..*self }
     }
+}
+
+pub fn of_one(ticks: Ticks) -> Histogram {
+    [(bucket(float_bits(ticks, clock::nanos_per_tick())), 1)].into_iter().collect()
 }
 
 /// As a signed number it converts in one instruction. No interval has the top bit.

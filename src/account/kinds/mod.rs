@@ -2,6 +2,7 @@
 
 mod context;
 mod open_timers;
+mod retiring;
 mod rules;
 mod slots;
 mod states;
@@ -10,11 +11,9 @@ mod table;
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
-
+use crate::account::LabelCache;
 use crate::account::transitions::{CacheLine, Key, Transitions};
-use crate::account::word::{WideWord, Word};
-use crate::account::{Edge, LabelCache};
+use crate::account::word::{Private, WideWord, Word};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 use crate::tools::label::{Label, Subject};
@@ -115,10 +114,13 @@ pub struct Profiles {
     /// Dropped profiles that a guard kept running, and the number of them at which to look again.
     orphans: Vec<usize>,
     sweep_at: usize,
-    /// Dropped profiles, by name.
+    /// Dropped profiles: the sums of the latest names, and the rows of all others.
+    recent: Vec<Profile>,
     retired: Tree,
     /// What was reset out of single profiles, by name.
     pub erased: Tree,
+    /// The latest of them, emptied, which is quicker than making a new one.
+    spare: Private<Option<Box<Profile>>>,
     pub untimed_scopes: u64,
 }
 
@@ -179,13 +181,18 @@ impl Profiles {
         if self.profiles.len() <= identity.index {
             self.profiles.resize_with(identity.index + 1, || None);
         }
-        self.profiles[identity.index] = Some(Box::new(Profile {
-            identity: Arc::clone(identity),
-            timers: (0..=identity.kinds.total()).map(|_| KindTimer::default()).collect(),
-            effects: Vec::new(),
-            has_opened: false,
-            family: family as u32,
-        }));
+        let spare = self.spare.0.take_if(|spare| spare.family as usize == family);
+        let mut profile = spare.unwrap_or_else(|| {
+            Box::new(Profile {
+                identity: Arc::clone(identity),
+                timers: (0..=identity.kinds.total()).map(|_| KindTimer::default()).collect(),
+                effects: Vec::new(),
+                has_opened: false,
+                family: family as u32,
+            })
+        });
+        (profile.identity, profile.has_opened) = (Arc::clone(identity), false);
+        self.profiles[identity.index] = Some(profile);
         true
     }
 
@@ -252,82 +259,11 @@ impl Profiles {
 
     /// Folds the transitions into flat sums, and forgets them and the states.
     fn begin_again(&mut self) {
-        (0..self.profiles.len()).for_each(|profile| self.fold(profile));
+        for index in 0..self.profiles.len() {
+            self.fold(index);
+            self.get_mut(index).into_iter().for_each(|profile| profile.effects.clear());
+        }
         self.transitions.clear();
         self.state.set(self.lists.keep_only(self.state()).bits());
-    }
-
-    /// The profile's last handle is gone: stops what `start` left running, and moves its figures
-    /// into the sums by name as soon as no guard holds it.
-    pub fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
-        let open: Vec<_> = self.holds_of(self.state(), profile).map(|open| open.hold).collect();
-        open.iter().filter(|hold| hold.is_started()).for_each(|&hold| self.force_close(hold, edge));
-        if open.iter().all(|hold| hold.is_started()) {
-            self.retire(profile, edge.now);
-        } else {
-            self.orphans.push(profile);
-        }
-        // Looking only when the list has doubled keeps leaked guards from making this quadratic.
-        if self.orphans.len() > self.sweep_at {
-            let held: HashSet<_> =
-                self.lists.timers(self.state()).map(|open| open.hold.profile()).collect();
-            let idle: Vec<_> =
-                self.orphans.extract_if(.., |orphan| !held.contains(orphan)).collect();
-            idle.into_iter().for_each(|orphan| self.retire(orphan, edge.now));
-            self.sweep_at = 2 * self.orphans.len();
-        }
-    }
-
-    pub fn close_all(&mut self, edge: &mut Edge<'_>) {
-        let timers =
-            self.lists.timers(self.state()).filter(|open| open.standing == Standing::Timer);
-        let open: Vec<_> = timers.map(|open| open.hold).collect();
-        open.into_iter().for_each(|hold| self.force_close(hold, edge));
-    }
-
-    fn force_close(&mut self, hold: Hold, edge: &mut Edge<'_>) {
-        // An open hold cannot be refused.
-        let _ = self.learn_and_follow(Action::new(Verb::Abandon, hold), None, edge);
-    }
-
-    fn retire(&mut self, profile: usize, now: Ticks) {
-        let mut retired = std::mem::take(&mut self.retired);
-        self.add_to(&mut retired, profile, now);
-        self.retired = retired;
-        self.remove(profile);
-    }
-
-    /// For a profile that does not run. What it gave the global timers stays.
-    pub fn remove(&mut self, profile: usize) {
-        let Some(effects) = self.get(profile).map(|profile| &profile.effects) else { return };
-        let keys: Vec<Key> = effects.iter().map(|(key, _)| *key).collect();
-        self.fold(profile);
-        keys.into_iter().for_each(|key| self.transitions.remove(key));
-        let Some(profile) = self.profiles[profile].take() else { return };
-        profile.slots().for_each(|slot| self.slots.free_pair(slot));
-    }
-
-    pub fn reset_one(&mut self, profile: usize, now: Ticks) {
-        let mut erased = std::mem::take(&mut self.erased);
-        self.add_to(&mut erased, profile, now);
-        self.erased = erased;
-        self.empty(profile, now);
-    }
-
-    pub fn reset(&mut self, now: Ticks) {
-        self.begin_again();
-        (0..self.profiles.len()).for_each(|profile| self.empty(profile, now));
-        self.empty_globals(now);
-        (self.retired, self.erased, self.untimed_scopes) = Default::default();
-    }
-
-    fn empty(&mut self, index: usize, now: Ticks) {
-        let self_times = self.self_times(index, now);
-        let Some(Some(profile)) = self.profiles.get_mut(index) else { return };
-        profile.slots().for_each(|slot| self.slots.reset_pair(slot, now));
-        for (timer, self_time) in profile.timers.iter_mut().zip(self_times) {
-            timer.self_time = timer.self_time.wrapping_sub(self_time);
-            (timer.flops, timer.bytes) = Default::default();
-        }
     }
 }

@@ -39,6 +39,12 @@ impl Hold {
         (self.0 >> 16) as u16
     }
 
+    /// What `start` holds of the same kind.
+    #[inline]
+    pub(super) fn started(self) -> Self {
+        Self(self.0 & !(0xFFFF << 16))
+    }
+
     pub(super) fn is_started(self) -> bool {
         self.number() == 0
     }
@@ -117,6 +123,8 @@ impl State {
 struct List {
     latest: OpenTimer,
     before: State,
+    /// Most lists never get a second, which is kept in the map.
+    first_longer: State,
     len: u16,
     highest_number: u16,
 }
@@ -154,15 +162,32 @@ impl Lists {
         })
     }
 
+    #[inline]
     pub fn with(&mut self, before: State, latest: OpenTimer) -> State {
-        let (new, List { len, highest_number, .. }) = (self.lists.len(), *self.list(before));
-        let known = self.longer.entry((before, latest.hold)).or_insert(State::new(new));
-        if self.lists.get(known.list()).is_none_or(|list| list.latest != latest) {
-            *known = State::new(new);
-            let highest_number = highest_number.max(latest.hold.number());
-            self.lists.push(List { latest, before, len: len + 1, highest_number });
+        let new = State::new(self.lists.len());
+        let List { len, highest_number, first_longer, .. } = *self.list(before);
+        let is_it =
+            |state: State| self.lists.get(state.list()).is_some_and(|list| list.latest == latest);
+        if first_longer == State::default() {
+            self.lists[before.list()].first_longer = new;
+        } else if is_it(first_longer) {
+            return first_longer;
+        } else {
+            let known = self.longer.entry((before, latest.hold)).or_insert(new);
+            if is_it(*known) {
+                return *known;
+            }
+            *known = new;
         }
-        *known
+        let highest_number = highest_number.max(latest.hold.number());
+        self.lists.push(List {
+            latest,
+            before,
+            len: len + 1,
+            highest_number,
+            first_longer: State::default(),
+        });
+        new
     }
 
     /// The list less this hold, and the timer that it held.
@@ -182,7 +207,8 @@ impl Lists {
     /// Forgets every list but this one, and gives its new number.
     pub fn keep_only(&mut self, state: State) -> State {
         self.scratch = self.timers(state).copied().collect();
-        self.lists.truncate(1);
+        self.lists.clear();
+        self.lists.push(List::default());
         self.longer.clear();
         self.with_scratch(State::default())
     }

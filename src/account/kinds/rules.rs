@@ -93,8 +93,8 @@ impl Profiles {
         }
 
         let index = step.hold.profile();
-        effects.latest = [from, step.to].map(|state| self.latest_kind(state, index));
-        effects.latest_global = [from, step.to].map(|state| self.latest_global(state));
+        effects.latest = [self.latest_kind(from, index), self.latest_kind(step.to, index)];
+        effects.latest_global = [self.latest_global(from), self.latest_global(step.to)];
         let key = action
             .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
         let learnt = (step.stops, step.total, step.hold);
@@ -113,7 +113,10 @@ impl Profiles {
 
     pub(super) fn bound_the_machine(&mut self) {
         // Lists that no transition leads to are left by dropped profiles and by misuse.
-        let useful_lists = 64 + 16 * self.transitions.len() + 2 * self.lists.len(self.state());
+        let useful_lists = 64
+            + 16 * self.transitions.len()
+            + 2 * self.lists.len(self.state())
+            + self.profiles.len();
         if self.transitions.len() >= MAX_TRANSITIONS
             || self.lists.count() > useful_lists.min(MAX_STATES)
         {
@@ -204,17 +207,18 @@ impl Profiles {
         // Knowing what cannot be found keeps leaked guards from making each search a long one.
         let is_unused = self.get(timer.hold.profile()).is_none_or(|profile| !profile.has_opened);
         let mut others = Others::default();
-        for open in self.lists.timers(state).filter(|open| open.standing == Standing::Timer) {
-            if open.hold.profile() == timer.hold.profile() {
-                others.profile_runs = true;
-                if open.hold.kind() == timer.hold.kind() {
-                    others.kind_shares = Some(open.shares);
-                    return Others { global_runs: true, global_total_runs: true, ..others };
-                }
-            }
+        // Timers in no order would defeat the prediction of any branch but the last.
+        for open in self.lists.timers(state) {
+            let is_of_profile =
+                (open.hold.profile() == timer.hold.profile()) & (open.standing == Standing::Timer);
+            others.profile_runs |= is_of_profile;
             others.global_runs |= open.global == timer.global;
             others.global_total_runs |= open.is_in_global_total;
-            if is_unused && others.global_runs && others.global_total_runs {
+            if open.hold.started() == timer.hold.started() {
+                others.kind_shares = Some(open.shares);
+                break;
+            }
+            if is_unused && others.global_runs & others.global_total_runs {
                 break;
             }
         }

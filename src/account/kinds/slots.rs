@@ -75,6 +75,21 @@ impl Slots {
         [own, own.shared()].into_iter().for_each(|slot| self[slot].intervals.reset(now));
     }
 
+    /// Gives a pair with the intervals of both, and frees the other. Either may be none.
+    pub fn join_pairs(&mut self, sum: SlotId, more: SlotId) -> SlotId {
+        if !(sum.is_some() && more.is_some()) {
+            return SlotId(sum.0.max(more.0));
+        }
+        for shared in [false, true] {
+            let both = [sum, more].map(|slot| slot.shared_if(shared).0 as usize);
+            if let Ok([sum, more]) = self.slots.get_disjoint_mut(both) {
+                sum.intervals.absorb(&more.intervals);
+            }
+        }
+        self.free_pair(more);
+        sum
+    }
+
     pub fn free_pair(&mut self, own: SlotId) {
         self.reset_pair(own, 0);
         self.free.push(own);

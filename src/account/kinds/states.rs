@@ -39,7 +39,8 @@ pub struct Action {
 const VERB_SHIFT: u32 = State::SHIFT - 3;
 const KIND_SHIFT: u32 = 47;
 /// Marks the key of a transition with [`TotalSteps`], so that the others need not look for any.
-pub const WITH_TOTAL: u64 = 1 << 46;
+/// The hash leaves this bit out, so the second search finds its line in the cache.
+pub const WITH_TOTAL: u64 = 1 << 63;
 
 impl Action {
     #[inline(always)]

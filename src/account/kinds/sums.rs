@@ -86,8 +86,8 @@ impl Profiles {
     pub(super) fn fold(&mut self, index: usize) {
         let Self { transitions, globals, profiles, .. } = self;
         let Some(Some(profile)) = profiles.get_mut(index) else { return };
-        for (key, effects) in profile.effects.drain(..) {
-            if let Some(step) = transitions.get(key) {
+        for (key, effects) in &profile.effects {
+            if let Some(step) = transitions.get(*key) {
                 effects.add_own(step, |kind, moments| {
                     add(&mut profile.timers[kind].self_time, moments)
                 });
@@ -202,7 +202,29 @@ impl Profiles {
     /// Adds this thread's share of a profile to the rows of its name.
     pub fn add_to(&self, tree: &mut Tree, index: usize, now: Ticks) {
         let Some(profile) = self.get(index) else { return };
-        let (self_times, running) = (self.self_times(index, now), self.running_slots(profile));
+        self.add_rows_of(
+            tree,
+            profile,
+            &self.self_times(index, now),
+            &self.running_slots(profile),
+            now,
+        );
+    }
+
+    /// The same for one that has been taken out.
+    pub(super) fn add_idle_to(&self, tree: &mut Tree, profile: &Profile, now: Ticks) {
+        let self_times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
+        self.add_rows_of(tree, profile, &self_times, &vec![None; self_times.len()], now);
+    }
+
+    fn add_rows_of(
+        &self,
+        tree: &mut Tree,
+        profile: &Profile,
+        self_times: &[Ticks],
+        running: &[Option<&Slot>],
+        now: Ticks,
+    ) {
         let stats_of = |kind: usize| {
             let mut intervals = Intervals::default();
             self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
@@ -252,6 +274,7 @@ impl Profiles {
 
     pub fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
+        self.recent.iter().for_each(|profile| self.add_idle_to(&mut tree, profile, now));
         self.iter().for_each(|profile| self.add_to(&mut tree, profile.identity.index, now));
         tree
     }

@@ -1,0 +1,117 @@
+//! The end of a thread's share of a profile: when that is dropped or reset, or the thread exits.
+
+use hashbrown::HashSet;
+
+use super::open_timers::{Hold, Standing};
+use super::states::{Action, Verb};
+use super::{Profile, Profiles};
+use crate::account::Edge;
+use crate::sys::clock::Ticks;
+
+/// Dropped profiles of this many names add up in ticks, which is far quicker than making rows.
+const RECENT_NAMES: usize = 16;
+
+impl Profiles {
+    /// The profile's last handle is gone: stops what `start` left running, and moves its figures
+    /// into the sums by name as soon as no guard holds it.
+    pub fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
+        let open: Vec<_> = self.holds_of(self.state(), profile).map(|open| open.hold).collect();
+        open.iter().filter(|hold| hold.is_started()).for_each(|&hold| self.force_close(hold, edge));
+        if open.iter().all(|hold| hold.is_started()) {
+            self.retire(profile, edge.now);
+        } else {
+            self.orphans.push(profile);
+        }
+        // Looking only when the list has doubled keeps leaked guards from making this quadratic.
+        if self.orphans.len() > self.sweep_at {
+            let held: HashSet<_> =
+                self.lists.timers(self.state()).map(|open| open.hold.profile()).collect();
+            let idle: Vec<_> =
+                self.orphans.extract_if(.., |orphan| !held.contains(orphan)).collect();
+            idle.into_iter().for_each(|orphan| self.retire(orphan, edge.now));
+            self.sweep_at = 2 * self.orphans.len();
+        }
+    }
+
+    pub fn close_all(&mut self, edge: &mut Edge<'_>) {
+        let timers =
+            self.lists.timers(self.state()).filter(|open| open.standing == Standing::Timer);
+        let open: Vec<_> = timers.map(|open| open.hold).collect();
+        open.into_iter().for_each(|hold| self.force_close(hold, edge));
+    }
+
+    fn force_close(&mut self, hold: Hold, edge: &mut Edge<'_>) {
+        // An open hold cannot be refused.
+        let _ = self.learn_and_follow(Action::new(Verb::Abandon, hold), None, edge);
+    }
+
+    fn retire(&mut self, index: usize, now: Ticks) {
+        let Some(mut profile) = self.take_out(index) else { return };
+        let is_alike = |recent: &Profile| {
+            recent.family == profile.family && recent.identity.name == profile.identity.name
+        };
+        let Some(sum) = self.recent.iter_mut().find(|recent| is_alike(recent)) else {
+            self.recent.push(*profile);
+            if self.recent.len() > RECENT_NAMES {
+                let (oldest, mut retired) =
+                    (self.recent.remove(0), std::mem::take(&mut self.retired));
+                self.add_idle_to(&mut retired, &oldest, now);
+                self.retired = retired;
+                self.free(&oldest);
+            }
+            return;
+        };
+        for (sum, timer) in
+            sum.timers.iter_mut().zip(&mut profile.timers).filter(|(_, timer)| timer.is_used())
+        {
+            sum.self_time = sum.self_time.wrapping_add(timer.self_time);
+            sum.flops.add(timer.flops.get());
+            sum.bytes.add(timer.bytes.get());
+            sum.own = self.slots.join_pairs(sum.own, timer.own);
+            *timer = Default::default();
+        }
+        self.spare.0 = Some(profile);
+    }
+
+    /// For a profile that does not run. What it gave the global timers stays.
+    pub fn remove(&mut self, index: usize) {
+        self.take_out(index).inspect(|profile| self.free(profile));
+    }
+
+    fn take_out(&mut self, index: usize) -> Option<Box<Profile>> {
+        self.fold(index);
+        let mut profile = self.profiles.get_mut(index)?.take()?;
+        profile.effects.drain(..).for_each(|(key, _)| self.transitions.remove(key));
+        Some(profile)
+    }
+
+    fn free(&mut self, profile: &Profile) {
+        profile.slots().for_each(|slot| self.slots.free_pair(slot));
+    }
+
+    pub fn reset_one(&mut self, profile: usize, now: Ticks) {
+        let mut erased = std::mem::take(&mut self.erased);
+        self.add_to(&mut erased, profile, now);
+        self.erased = erased;
+        self.empty(profile, now);
+    }
+
+    pub fn reset(&mut self, now: Ticks) {
+        self.begin_again();
+        self.transitions = Default::default();
+        std::mem::take(&mut self.recent).iter().for_each(|profile| self.free(profile));
+        (0..self.profiles.len()).for_each(|profile| self.empty(profile, now));
+        self.empty_globals(now);
+        (self.retired, self.erased, self.untimed_scopes) = Default::default();
+    }
+
+    fn empty(&mut self, index: usize, now: Ticks) {
+        let self_times = self.self_times(index, now);
+        let Some(Some(profile)) = self.profiles.get_mut(index) else { return };
+        profile.slots().for_each(|slot| self.slots.reset_pair(slot, now));
+        for (timer, self_time) in profile.timers.iter_mut().zip(self_times) {
+            timer.self_time = timer.self_time.wrapping_sub(self_time);
+            (timer.flops, timer.bytes) = Default::default();
+        }
+    }
+}
