@@ -142,14 +142,15 @@ impl Owner {
         }
     }
 
-    /// Takes a step of the kinds' machine. `profile` is needed by what opens in one.
+    /// Takes a step of the kinds' machine. `profile` is needed by what opens in one. The box
+    /// lets the result travel in registers.
     #[inline(always)]
     pub fn follow(
         &mut self,
         action: Action,
         at: Option<Caller>,
         profile: Option<&Arc<Identity>>,
-    ) -> Result<Hold, Refusal> {
+    ) -> Result<Hold, Box<Refusal>> {
         let mut adopted = None;
         let followed = self.edge(
             action.opens(),
@@ -157,7 +158,7 @@ impl Owner {
             |account, edge| account.profiles.follow_any(action, at, edge).map(Ok),
             |account, edge| {
                 adopted = profile.filter(|profile| account.profiles.adopt(profile));
-                account.profiles.learn_and_follow(action, at, edge)
+                account.profiles.learn_and_follow(action, at, edge).map_err(Box::new)
             },
         );
         adopted.into_iter().for_each(|profile| self.become_user(profile));

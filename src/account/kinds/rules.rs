@@ -13,6 +13,7 @@ use crate::report::MAX_OPEN;
 /// They leave room to open and close as many timers as a thread may have.
 const MAX_TRANSITIONS: usize = 2 * MAX_OPEN;
 const MAX_STATES: usize = 3 * MAX_OPEN;
+const SPARE_LISTS: usize = 8192;
 
 /// Each names the kind that it is about.
 #[derive(Clone, Copy, Debug)]
@@ -112,14 +113,12 @@ impl Profiles {
     }
 
     pub(super) fn bound_the_machine(&mut self) {
-        // Lists that no transition leads to are left by dropped profiles and by misuse.
-        let useful_lists = 64
-            + 16 * self.transitions.len()
-            + 2 * self.lists.len(self.state())
-            + self.profiles.len();
-        if self.transitions.len() >= MAX_TRANSITIONS
-            || self.lists.count() > useful_lists.min(MAX_STATES)
-        {
+        // Closing in order makes at most one list for each transition. Far more are left by dropped
+        // profiles, or by closing in no order, which is quicker while the tables fit the cache.
+        let transitions = self.transitions.len();
+        let spare_lists = (64 + 16 * transitions).min(SPARE_LISTS) + self.profiles.len();
+        let most_lists = transitions + 2 * self.lists.len(self.state()) + spare_lists;
+        if transitions >= MAX_TRANSITIONS || self.lists.count() > most_lists.min(MAX_STATES) {
             self.begin_again();
         }
     }

@@ -60,7 +60,7 @@ impl Handle {
             #[inline(always)]
             |owner| owner.follow(action, Some(at), adopt),
         ) {
-            Some(Err(refusal)) => Err(self.error(refusal, at)),
+            Some(Err(refusal)) => Err(self.error(*refusal, at)),
             _ => Ok(()),
         }
     }

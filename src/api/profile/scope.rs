@@ -111,7 +111,7 @@ fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
     let open = |owner: &mut Owner| loop {
         match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
             Ok(opened) => return opened,
-            Err(Refusal::NoProfile(_)) => owner.adopt_default(kinds),
+            Err(refusal) if matches!(*refusal, Refusal::NoProfile(_)) => owner.adopt_default(kinds),
             Err(_) => return leave_untimed(owner),
         }
     };
