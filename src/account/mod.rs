@@ -6,6 +6,7 @@
 
 mod accumulator;
 mod kinds;
+pub mod label;
 mod regions;
 mod site;
 mod time;
@@ -24,9 +25,9 @@ pub use site::{Caller, Site, Skipped, Source};
 use time::Time;
 use word::Private;
 
+use crate::account::label::Label;
 use crate::report::{Count, Figures};
 use crate::sys::clock::Ticks;
-use crate::tools::label::Label;
 
 /// Tells an open range from all others on its thread. A later region has a greater one.
 pub type Ticket = u64;

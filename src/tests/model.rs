@@ -7,8 +7,8 @@ use fastrand::Rng;
 
 use super::{at, scripted};
 use crate::Kind::{self, Comms, Compute, Gather, Io, Total};
+use crate::account::label::Label;
 use crate::threads::{Settings, with_registry};
-use crate::tools::label::Label;
 use crate::tools::trace::Trace;
 use crate::{Error, Kinds, Report, Scope, Stats, TimeProfile};
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
+use crate::account::label::{Label, Subject};
 use crate::sys::clock::{self, Ticks};
-use crate::tools::label::{Label, Subject};
 use crate::tools::trace::{Missing, Origin, Trace};
 
 pub fn write(

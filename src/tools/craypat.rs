@@ -7,9 +7,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Tool;
 use super::symbols::Symbols;
+use crate::account::label::{Label, Subject};
 use crate::sys::console::warn_once;
 use crate::sys::lock::Lock;
-use crate::tools::label::{Label, Subject};
 
 const LIMIT_VARIABLE: &str = "PAT_RT_REGION_MAX";
 const DEFAULT_LIMIT: usize = 100;

@@ -10,7 +10,6 @@ mod craypat;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod device;
-pub(crate) mod label;
 #[cfg(feature = "nvtx")]
 mod nvtx;
 #[cfg(all(feature = "roctx", unix))]
@@ -26,11 +25,11 @@ pub(crate) use stream::Stream;
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
+use crate::account::label::Label;
 use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Once;
 use crate::sys::reentry::Inside;
-use crate::tools::label::Label;
 use crate::tools::user::User;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless. It may

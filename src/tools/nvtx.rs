@@ -7,7 +7,7 @@ use nvtx::sys::{
 };
 
 use super::Tool;
-use crate::tools::label::{Label, Subject, c_string};
+use crate::account::label::{Label, Subject, c_string};
 
 struct Nvtx {
     /// An opaque handle, which any thread may use.

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use super::Tool;
 use super::symbols::Symbols;
+use crate::account::label::Label;
 use crate::sys::console::warn_once;
 use crate::sys::reentry::thread_key;
-use crate::tools::label::Label;
 
 /// A profiler sees only its own generation of the library, so users can choose.
 const CHOSEN_LIBRARY: &str = "TIMEPROFILE_ROCTX_LIBRARY";

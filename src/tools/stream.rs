@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::trace::{Recorder, SliceRef, Trace};
 use super::{CANDIDATES, Present, USER};
+use crate::account::label::Label;
 use crate::account::{Listener, Ticket};
 use crate::sys::clock::Ticks;
-use crate::tools::label::Label;
+use crate::sys::lock::Once;
 
 /// Which tools took a range.
 type Pushed = [bool; CANDIDATES.len()];
@@ -88,17 +89,19 @@ impl Stream {
 
     #[inline(never)]
     fn push_in_tools(&self, label: &'static Label, turn: Option<u64>) -> Pushed {
+        let handles =
+            label.handles.get_or_init(|| self.tools.iter().map(|_| Once::new()).collect());
         std::array::from_fn(|at| {
             self.tools.get(at).is_some_and(|(_, tool)| {
-                tool.push(label, *label.handles[at].get_or_race(|| tool.register(label)), turn)
+                tool.push(label, *handles[at].get_or_race(|| tool.register(label)), turn)
             })
         })
     }
 
     #[inline(never)]
     fn pop_in_tools(&self, label: &Label, is_pushed: Pushed) {
-        for (((_, tool), handle), is_pushed) in self.tools.iter().zip(&label.handles).zip(is_pushed)
-        {
+        let handles = label.handles.get().into_iter().flatten();
+        for (((_, tool), handle), is_pushed) in self.tools.iter().zip(handles).zip(is_pushed) {
             if let Some(&handle) = handle.get().filter(|_| is_pushed) {
                 tool.pop(handle);
             }

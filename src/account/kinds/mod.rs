@@ -12,11 +12,11 @@ mod table;
 use std::sync::Arc;
 
 use crate::account::LabelCache;
+use crate::account::label::{Label, Subject};
 use crate::account::transitions::{CacheLine, Key, Transitions};
 use crate::account::word::{Private, WideWord, Word};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
-use crate::tools::label::{Label, Subject};
 pub use context::Context;
 pub use open_timers::Hold;
 use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, Standing, State};

@@ -10,12 +10,12 @@ mod workers;
 use std::sync::Arc;
 
 use crate::account::accumulator::Accumulator;
+use crate::account::label::{Label, Subject};
 use crate::account::transitions::{Key, Transitions};
 use crate::account::word::{Private, Word};
 use crate::account::{Edge, LabelCache, NO_TICKET, NO_TURN, Site, Skipped, Source, Ticket};
 use crate::report::TURN;
 use crate::sys::clock::Ticks;
-use crate::tools::label::{Label, Subject};
 use loops::Series;
 use name::Ends;
 pub use name::Name;

@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use super::chunk::{Header, pack, pack_name};
 use super::store::Page;
 use super::{NO_TURN, OPEN, Slice, Timeline, Trace};
+use crate::account::label::Label;
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
-use crate::tools::label::Label;
 
 /// A buffer doubles between these sizes: short threads waste little, and filing is brief. It
 /// outgrows the second only for its open slices.

@@ -7,10 +7,10 @@ use fastrand::Rng;
 use super::chunk::{Chunk, Header, pack, pack_name, unpack};
 use super::{NO_TURN, Slice, Trace};
 use crate::account::Listener;
+use crate::account::label::{Label, Subject};
 use crate::sys::clock::{Ticks, scripted::at};
 use crate::tests::scripted;
 use crate::tools::Stream;
-use crate::tools::label::{Label, Subject};
 
 /// A thread's number, and a slice's start and end.
 type Span = (u64, Ticks, Ticks);

@@ -4,7 +4,6 @@ use std::ffi::{CStr, CString};
 
 use hashbrown::HashMap;
 
-use super::CANDIDATES;
 use crate::sys::lock::{Lazy, Lock, Once};
 
 const KIND_COLOURS: [u32; 7] =
@@ -41,7 +40,7 @@ pub struct Label {
     /// How many labels were made before it.
     pub number: u32,
     /// What each tool answered when it was told of this label.
-    pub handles: [Once<usize>; CANDIDATES.len()],
+    pub handles: Once<Box<[Once<usize>]>>,
 }
 
 #[derive(Default)]
@@ -86,7 +85,7 @@ impl Interned {
             subject,
             argb: 0xFF00_0000 | colour(text, subject),
             number: self.by_number.len() as u32,
-            handles: std::array::from_fn(|_| Once::new()),
+            handles: Once::new(),
         }));
         self.bytes += bytes;
         self.by_name.insert((label.text, subject), label);
