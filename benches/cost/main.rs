@@ -12,6 +12,7 @@ mod peers;
 mod profiles;
 mod regions;
 mod traced;
+mod workers;
 
 fn main() {
     // SAFETY: there is no other thread yet.
@@ -21,6 +22,7 @@ fn main() {
     around_work::timing(&bench, &peers);
     profiles::timing(&bench);
     regions::timing(&bench);
+    workers::timing(&bench);
     traced::timing(&bench);
     profiles::other_calls(&bench);
     bench.section("Peers, for a start and stop");
