@@ -77,25 +77,57 @@ fn files(folder: &Path) {
     files.iter().for_each(|file| std::fs::remove_file(file).unwrap());
 }
 
+/// Leaves a loop of 256 turns over 1,000 rows, whose intervals vary eightfold: some 48 buckets each.
+fn time_steps() {
+    timeprofile::reset();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in timeprofile::iterations("timestep", 0..256) {
+        for group in 0..20 {
+            region!("assemble block {group}");
+            for member in 0..49 {
+                region!("element kernel {member}");
+                let length = Duration::from_secs_f64(5e-6 * 8f64.powf(random.f64()));
+                let begun = Instant::now();
+                while begun.elapsed() < length {}
+            }
+        }
+    }
+}
+
+/// The sum of so many ranks, each with this report.
+fn times(own: &Report, ranks: u64) -> Report {
+    let mut sum = Report::default();
+    for bit in (0..=ranks.ilog2()).rev() {
+        sum.merge(&sum.clone());
+        if ranks >> bit & 1 == 1 {
+            sum.merge(own);
+        }
+    }
+    sum
+}
+
 /// The longest chain in the tree of `mpi::Run::finalize`, without a network: in each step one rank
 /// writes its sum, and another reads and merges it.
 fn ranks(_: &Path) {
     section("Reducing simulated ranks of 1000 rows");
-    time_paths(1000);
-    let own = Report::capture();
+    // Two measurements, so that the histograms that meet have different buckets.
+    let [own, other] = [(); 2].map(|()| {
+        time_steps();
+        Report::capture()
+    });
     for ranks in [10_000u64, 100_000] {
         let (mut sum, mut held, mut critical_path) = (own.clone(), 1, Duration::ZERO);
         while held < ranks {
             let sent = held.min(ranks - held);
-            let mut theirs = Report::default();
-            (0..sent).for_each(|_| theirs.merge(&own));
+            let theirs = times(&other, sent);
 
             let (begun, mut message) = (Instant::now(), Vec::new());
             theirs.write_to(Format::Json, &mut message).unwrap();
             sum.merge(&Report::read_from(&message[..]).unwrap());
             (held, critical_path) = (held + sent, critical_path + begun.elapsed());
         }
-        let spread = sum.region(&["assemble block 0"]).unwrap().total_over_ranks().unwrap();
+        assert_eq!(sum.steps(&["timestep"]).unwrap().bins().count(), 256);
+        let spread = sum.region(&["timestep", "iteration"]).unwrap().total_over_ranks().unwrap();
         assert_eq!(spread.ranks, ranks);
         show(&format!("critical path of {ranks} ranks"), critical_path, Some(0.1));
     }

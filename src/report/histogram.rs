@@ -20,8 +20,10 @@ struct Entry(u16, u64);
 impl FromIterator<(u16, u64)> for Histogram {
     /// From buckets in order.
     fn from_iter<I: IntoIterator<Item = (u16, u64)>>(buckets: I) -> Self {
-        let filled = buckets.into_iter().filter(|&(_, count)| count > 0);
-        let mut entries: Vec<_> = filled.map(|(bucket, count)| Entry(bucket, count)).collect();
+        let buckets = buckets.into_iter();
+        let mut entries = Vec::with_capacity(buckets.size_hint().0);
+        let filled = buckets.filter(|&(_, count)| count > 0);
+        entries.extend(filled.map(|(bucket, count)| Entry(bucket, count)));
         entries.shrink_to_fit();
         Self(entries)
     }
@@ -42,7 +44,21 @@ impl Histogram {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.combine(other, u64::saturating_add);
+        if self.is_empty() {
+            return self.clone_from(other);
+        }
+        // A sum of many ranks soon has every bucket, and then needs no new list.
+        let mut ours = self.0.iter();
+        if other.iter().all(|(bucket, _)| ours.any(|entry| { entry.0 } == bucket)) {
+            let mut ours = self.0.iter_mut();
+            for (bucket, count) in other.iter() {
+                if let Some(entry) = ours.find(|entry| { entry.0 } == bucket) {
+                    entry.1 = count.saturating_add(entry.1);
+                }
+            }
+        } else {
+            self.combine(other, u64::saturating_add);
+        }
     }
 
     pub fn subtract(&mut self, earlier: &Self) {

@@ -1,12 +1,15 @@
 //! A histogram as one short list: a count for each bucket, and `-N` for N empty ones.
 
-use serde::de::Error;
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::report::histogram::{BUCKETS, Histogram};
 
 #[derive(Debug, Default)]
-pub struct SavedHistogram<'a>(pub std::borrow::Cow<'a, Histogram>);
+pub struct SavedHistogram<'a>(pub Cow<'a, Histogram>);
 
 impl SavedHistogram<'_> {
     pub fn is_empty(&self) -> bool {
@@ -29,19 +32,31 @@ impl Serialize for SavedHistogram<'_> {
 
 impl<'de> Deserialize<'de> for SavedHistogram<'_> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut next = 0.0;
-        let buckets = Vec::<f64>::deserialize(deserializer)?.into_iter().map(|number| {
-            let bucket = next;
-            next += (-number).max(1.0);
-            let is_sound = number == (number as i64) as f64 && next <= BUCKETS as f64;
-            is_sound.then_some((bucket as u16, number as u64))
-        });
-        let histogram: Option<Histogram> = buckets.collect();
-        let problem = || {
-            D::Error::custom(format_args!(
-                "a histogram is not of whole numbers, or has over {BUCKETS} buckets"
-            ))
-        };
-        histogram.map(|histogram| Self(std::borrow::Cow::Owned(histogram))).ok_or_else(problem)
+        deserializer.deserialize_seq(Buckets).map(|histogram| Self(Cow::Owned(histogram)))
+    }
+}
+
+struct Buckets;
+
+impl<'de> Visitor<'de> for Buckets {
+    type Value = Histogram;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of counts")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut numbers: A) -> Result<Histogram, A::Error> {
+        let (mut filled, mut next) = (Vec::with_capacity(64), 0u64);
+        while let Some(number) = numbers.next_element::<f64>()? {
+            let (bucket, whole) = (next, number as i64);
+            next += whole.min(-1).unsigned_abs();
+            if whole as f64 != number || next > BUCKETS {
+                return Err(A::Error::custom(format_args!(
+                    "a histogram is not of whole numbers, or has over {BUCKETS} buckets"
+                )));
+            }
+            filled.push((bucket as u16, whole.max(0) as u64));
+        }
+        Ok(filled.into_iter().collect())
     }
 }
