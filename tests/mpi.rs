@@ -70,6 +70,38 @@ fn rank_0_reports_what_merging_the_ranks_files_gives() {
 
 #[test]
 #[ignore = "needs MPI"]
+fn tails_steps_and_threads_reach_rank_0() {
+    const LONG: Duration = Duration::from_secs(1);
+    let mut job = job(|_universe, world| {
+        let (run, rank) = (init(&world, "table,json=job.json").unwrap(), world.rank());
+        for step in timeprofile::iterations("timestep", 0..20) {
+            let (here, both) = (timeprofile::here(), std::sync::Barrier::new(2));
+            let work = |is_slow: bool| {
+                let _task = here.enter();
+                timeprofile::region!("patch");
+                both.wait();
+                std::thread::sleep(if is_slow { LONG } else { LONG / 1000 });
+            };
+            std::thread::scope(|threads| {
+                let workers = [false, (rank, step) == (2, 13)]
+                    .map(|is_slow| threads.spawn(move || work(is_slow)));
+                workers.into_iter().for_each(|worker| worker.join().unwrap());
+            });
+        }
+        run.finalize().unwrap();
+    });
+    let (printed, report) = (launch(&mut job, 3).stderr, job.report("job.json"));
+    let patch = report.region(&["timestep", "iteration", "patch"]).unwrap();
+    assert!(patch.median().unwrap() < LONG / 2 && patch.p99().unwrap() < patch.max().unwrap());
+    let threads = patch.total_over_threads().unwrap();
+    assert_eq!((threads.threads, threads.busiest_rank, patch.turn_of_max()), (6, 2, Some(13)));
+    let steps = report.steps(&["timestep"]).unwrap();
+    assert!(steps.slowest_turn() == 13 && steps.bins().map(|bin| bin.turns()).eq([3; 20]));
+    assert!(printed.contains("of rank 2 spends") && printed.contains("peak memory"), "{printed}");
+}
+
+#[test]
+#[ignore = "needs MPI"]
 fn ranks_may_hold_different_timers_or_none() {
     let mut job = job(|_universe, world| {
         let run = init(&world, "json=job.json").unwrap();

@@ -190,7 +190,16 @@ fn hatchet_and_thicket_read_the_tree_times_counts_and_metadata() {
 fn hatchet_and_thicket_get_the_mean_rank_of_a_job() {
     for read in read_by_hatchet_and_thicket(include_str!("data/version-1-job.json")) {
         assert_eq!(read["rows"]["step"], json!([0.4, 0.9, 1.0]));
+        assert_eq!(read["tails"]["step"], json!([0.9, null, null]), "version 1 has none");
         assert_eq!(read["metadata"]["processes"], json!(4));
+    }
+}
+
+#[test]
+#[ignore = "needs Hatchet and Thicket: see .ci/run"]
+fn hatchet_and_thicket_get_tails_and_threads() {
+    for read in read_by_hatchet_and_thicket(include_str!("data/version-2-threads.json")) {
+        assert_eq!(read["tails"]["timestep/iteration/smooth/patch"], json!([0.958, 0.008, 1.499]));
     }
 }
 

@@ -34,6 +34,17 @@ struct Line {
     slowest_rank: Option<u32>,
     partial: bool,
     ended: Option<String>,
+    elapsed_ns: u128,
+    workers: bool,
+    median_ns: Option<u128>,
+    p90_ns: Option<u128>,
+    p99_ns: Option<u128>,
+    turn_of_max: Option<u64>,
+    threads: Option<u64>,
+    thread_min_ns: Option<u128>,
+    thread_max_ns: Option<u128>,
+    busiest_thread: Option<u32>,
+    busiest_thread_rank: Option<u32>,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -52,6 +63,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 figure(&row.stats).map(|time| time.as_nanos())
             };
             let ranks: Option<RankSpread> = row.stats.total_over_ranks();
+            let threads = row.stats.total_over_threads();
             writer.serialize(Line {
                 table,
                 id: ids[at],
@@ -75,6 +87,17 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 slowest_rank: ranks.map(|spread| spread.slowest_rank),
                 partial: report.is_partial,
                 ended: ended.clone(),
+                elapsed_ns: row.stats.elapsed,
+                workers: row.stats.has_workers,
+                median_ns: time(Stats::median),
+                p90_ns: time(Stats::p90),
+                p99_ns: time(Stats::p99),
+                turn_of_max: row.stats.turn_of_max(),
+                threads: threads.map(|spread| spread.threads),
+                thread_min_ns: threads.map(|spread| spread.min.as_nanos()),
+                thread_max_ns: threads.map(|spread| spread.max.as_nanos()),
+                busiest_thread: threads.map(|spread| spread.busiest_thread),
+                busiest_thread_rank: threads.map(|spread| spread.busiest_rank),
             })?;
         }
     }

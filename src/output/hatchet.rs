@@ -10,17 +10,32 @@ use crate::report::TOTAL;
 use crate::report::metadata::Metadata;
 use crate::report::{Report, Value};
 
-const COLUMNS: [&str; 6] =
-    ["path", "mpi.rank", "sum#time.duration", "inclusive#sum#time.duration", "count", "Node order"];
+const COLUMNS: [&str; 11] = [
+    "path",
+    "mpi.rank",
+    "sum#time.duration",
+    "inclusive#sum#time.duration",
+    "count",
+    "Node order",
+    "elapsed",
+    "median",
+    "p90",
+    "p99",
+    "thread imbalance",
+];
+
+/// In the order of [`COLUMNS`].
+type Record = (usize, u32, f64, f64, f64, usize, f64, Known, Known, Known, Known);
+type Known = Option<f64>;
 
 /// The fields of [`Split`], which no metadata may replace.
 const LAYOUT: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
 
 #[derive(Serialize)]
 struct Split<'a> {
-    data: Vec<(usize, u32, f64, f64, f64, usize)>,
-    columns: [&'static str; 6],
-    column_metadata: [ColumnMetadata; 6],
+    data: Vec<Record>,
+    columns: [&'static str; COLUMNS.len()],
+    column_metadata: [ColumnMetadata; COLUMNS.len()],
     nodes: Vec<Node>,
     #[serde(flatten)]
     metadata: BTreeMap<String, &'a Value>,
@@ -60,9 +75,16 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 column: COLUMNS[0],
                 parent: row.parent.map(|parent| places[parent]),
             });
-            let [self_time, total] =
-                [row.stats.self_time, row.stats.total].map(|nanos| mean(nanos) / 1e9);
-            data.push((place, 0, self_time, total, mean(row.stats.count.into()), place));
+            let stats = &row.stats;
+            let [self_time, total, elapsed] =
+                [stats.self_time, stats.total, stats.elapsed].map(|nanos| mean(nanos) / 1e9);
+            let [median, p90, p99] =
+                [stats.median(), stats.p90(), stats.p99()].map(|time| Some(time?.as_secs_f64()));
+            let imbalance = stats.total_over_threads().map(|spread| spread.imbalance());
+            let count = mean(stats.count.into());
+            data.push((
+                place, 0, self_time, total, count, place, elapsed, median, p90, p99, imbalance,
+            ));
         }
     }
     // Hatchet cannot read a file without a node.

@@ -144,7 +144,14 @@ impl Report {
         metadata::merge(&mut self.metadata, &other.metadata, |_, ours, theirs| {
             metadata::common(ours, theirs)
         });
+        // The peak of only some processes is not that of all.
+        let lacks_peak = [&*self, other].iter().any(|report| {
+            report.processes > 0 && !report.collected.contains_key(collected::PEAK_MEMORY)
+        });
         metadata::merge(&mut self.collected, &other.collected, collected::combine);
+        if lacks_peak {
+            self.collected.remove(collected::PEAK_MEMORY);
+        }
         if self.processes == 0 || (other.processes > 0 && other.rank < self.rank) {
             self.rank = other.rank;
         }

@@ -4,7 +4,7 @@
 use super::launcher::{self, Placement};
 use super::timer_cost::measure_timer_cost;
 use crate::report::collected::{
-    JOB_ID, LEAST_RANKS, RANKS, STARTED, SYSTEM, THREADS, TIMER_COST, USER, WALL,
+    JOB_ID, LEAST_RANKS, PEAK_MEMORY, RANKS, STARTED, SYSTEM, THREADS, TIMER_COST, USER, WALL,
 };
 use crate::report::metadata::{Metadata, Value};
 use crate::sys::clock;
@@ -37,6 +37,7 @@ pub fn current(since: Moment, placement: Placement, threads: u64) -> Metadata {
         (WALL, Some(nanos(since.instant.elapsed()))),
         (USER, cpu_times.map(|(user, _)| nanos(user))),
         (SYSTEM, cpu_times.map(|(_, system)| nanos(system))),
+        (PEAK_MEMORY, process::peak_memory().map(Value::from)),
         (RANKS, placement.ranks.map(Value::from)),
         (LEAST_RANKS, placement.ranks.is_none().then(|| (u64::from(placement.rank) + 1).into())),
         (THREADS, Some(threads.into())),

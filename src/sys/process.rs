@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::sys::lock::Lazy;
 
-pub use platform::host;
+pub use platform::{host, peak_memory};
 
 /// When the process, or the one that it was forked from, first used this library.
 pub static FIRST_USE: Lazy<Moment> = Lazy::new(Moment::now);
@@ -63,15 +63,34 @@ mod platform {
         Some(name.to_string_lossy().into_owned())
     }
 
-    pub fn cpu_times() -> Option<(Duration, Duration)> {
+    fn usage() -> Option<libc::rusage> {
         let mut usage = MaybeUninit::zeroed();
         // SAFETY: the pointer is to a whole `rusage`, for which zeros are valid.
         let (status, usage) = unsafe {
             (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()), usage.assume_init())
         };
+        (status == 0).then_some(usage)
+    }
+
+    pub fn cpu_times() -> Option<(Duration, Duration)> {
         let duration =
             |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        (status == 0).then(|| (duration(usage.ru_utime), duration(usage.ru_stime)))
+        usage().map(|usage| (duration(usage.ru_utime), duration(usage.ru_stime)))
+    }
+
+    /// In bytes. Linux's `ru_maxrss` outlives `exec`, and so may be that of Cargo or a launcher.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory() -> Option<u64> {
+        let status = std::fs::read("/proc/self/status").ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+        Some(line.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn peak_memory() -> Option<u64> {
+        let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+        Some(usage()?.ru_maxrss as u64 * unit).filter(|&bytes| bytes > 0)
     }
 }
 
@@ -82,6 +101,10 @@ mod platform {
     }
 
     pub fn cpu_times() -> Option<(std::time::Duration, std::time::Duration)> {
+        None
+    }
+
+    pub fn peak_memory() -> Option<u64> {
         None
     }
 }

@@ -17,7 +17,7 @@ fn every_format_tells_how_a_partial_run_ended() {
     for format in Format::VARIANTS {
         assert!(text(&report, format.parse().unwrap()).contains("SIGTERM"), "{format}");
     }
-    assert!(text(&report, Format::Csv).lines().skip(1).all(|line| line.ends_with(",true,SIGTERM")));
+    assert!(text(&report, Format::Csv).lines().skip(1).all(|line| line.contains(",true,SIGTERM,")));
 }
 
 #[test]

@@ -158,3 +158,70 @@ fn what_could_not_be_an_error_is_remarked_on() {
         assert!(report.to_string().contains(remark), "{report}");
     }
 }
+
+#[test]
+fn threads_are_blamed_only_if_they_differ_and_never_for_waiting() {
+    let text = |lengths: [u64; 2]| {
+        let work = || {
+            region("smooth", 0, 200 * MS, || {
+                let place = crate::here();
+                side_by_side(2, |worker| {
+                    let _task = place.enter();
+                    region("patch", 0, lengths[worker as usize] * MS, || ());
+                });
+            })
+        };
+        one_process(200 * MS, work).to_string()
+    };
+    let (even, uneven) = (text([100, 100]), text([10, 190]));
+    assert!(!even.contains('◀') && even.contains("costs under 1%"), "{even}");
+    let blame = "thread 2 spends 90.00 ms more in patch than the mean thread (45.0% of wall)";
+    assert!(uneven.contains(blame) && uneven.contains(" 1.90 "), "{uneven}");
+    assert_eq!(even.matches("‖ its self time includes").count(), 2, "in the list too: {even}");
+    assert!(!even.contains("outside every timer"), "{even}");
+}
+
+#[test]
+fn a_slow_rank_is_no_imbalance_between_its_threads() {
+    let job = merged(&ranks(2, |rank| {
+        side_by_side(2, |_| region("work", 0, [100, 300][rank as usize] * MS, || ()))
+    }));
+    let text = job.to_string();
+    assert!(text.contains("rank 1 spends") && !text.contains("mean thread"), "{text}");
+}
+
+#[test]
+fn a_rate_over_threads_says_whose_time_it_is() {
+    let report = one_process(300 * MS, || {
+        let tp = TimeProfile::new("cg");
+        side_by_side(2, |thread| {
+            interval(&tp, Kind::Compute, 0, [100, 300][thread as usize] * MS);
+            tp.add_flops(Kind::Compute, 600 * MS);
+        });
+    });
+    let text = report.to_string();
+    assert!(text.contains(" 4.00\n") && text.contains("over the time of the busiest."), "{text}");
+    assert!(!text.contains("outside every timer"), "the busiest thread covers it: {text}");
+}
+
+#[test]
+fn peak_memory_is_that_of_the_largest_process_or_absent() {
+    let mut reports = super::threaded_reports();
+    let repeats = merged(&[merged(&reports), merged(&reports)]);
+    assert!(repeats.to_string().contains("peak memory 5.0 MiB in one process"), "{repeats}");
+    reports[1].collected.remove(collected::PEAK_MEMORY);
+    for order in [[0, 1, 0], [1, 0, 0]] {
+        let sum = merged(&order.map(|at| reports[at].clone()));
+        assert_eq!(sum.metadata(collected::PEAK_MEMORY), None);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn peak_memory_counts_what_has_been_freed() {
+    drop(std::hint::black_box(vec![1u8; 64 << 20]));
+    scripted(|| {
+        let peak = Report::capture().collected_number(collected::PEAK_MEMORY).unwrap();
+        assert!((60e6..60e9).contains(&peak), "{peak}");
+    });
+}

@@ -2,8 +2,10 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::reports::run_of;
-use super::{at, capture_as, interval, job_reports, merged, scripted, sums, varied_report};
-use crate::report::MAX_DEPTH;
+use super::{
+    at, capture_as, interval, job_reports, merged, scripted, sums, threaded_reports, varied_report,
+};
+use crate::report::{MAX_DEPTH, RunId, Sources};
 use crate::run::options::Options;
 use crate::{Diff, Format, Kind, ReadError, Report, TimeProfile};
 
@@ -71,6 +73,51 @@ fn reports_of_version_1_open_whole() {
     );
 }
 
+/// These files are as the second release writes them. Never rewrite them.
+#[test]
+fn reports_of_version_2_open_whole() {
+    let files = [
+        include_str!("../../tests/data/version-2.json"),
+        include_str!("../../tests/data/version-2-threads.json"),
+        include_str!("../../tests/data/version-2-job.json"),
+    ];
+    let [run, threads, job] = files.map(|file| read(file).unwrap());
+    let ranks = named_ranks();
+    assert_eq!([&run, &threads, &job], [&varied_report(), &ranks[1], &merged(&ranks)]);
+    let patch = job.region(&["timestep", "iteration", "smooth", "patch"]).unwrap();
+    let spread = patch.total_over_threads().unwrap();
+    assert_eq!((spread.threads, spread.busiest_thread, spread.max.as_millis()), (4, 2, 717));
+    assert_eq!(patch.median().map(|median| median.as_millis()), Some(2));
+    assert_eq!(job.steps(&["timestep"]).unwrap().slowest_turn(), 70);
+}
+
+fn named_ranks() -> Vec<Report> {
+    let mut ranks = threaded_reports();
+    for report in &mut ranks {
+        report.sources = Sources::of_one(RunId { run: 0xabc, launch: Some(0xdef) }, report.rank);
+        report.collected.insert("ended".into(), "finalize".into());
+    }
+    ranks
+}
+
+#[test]
+fn a_run_of_version_1_takes_series_threads_and_tails_out_of_every_format() {
+    let new = threaded_reports().remove(0);
+    let mut old = as_in_version_1(new.clone());
+    old.collected.remove("peak_memory_bytes");
+    for pair in [[old.clone(), new.clone()], [new, old]] {
+        let sum = merged(&pair);
+        assert!(sum.steps(&["timestep"]).is_none());
+        let (table, saved) = (sum.to_string(), text(&sum, Format::Json));
+        for word in ["p99", "Turns of", "mean thread", "peak", "histogram", "over_threads"] {
+            assert!(!table.contains(word) && !saved.contains(word), "{word} in {table}{saved}");
+        }
+        assert!(text(&sum, Format::Csv).lines().skip(1).all(|line| line.ends_with(",,,,,")));
+        let hatchet: Value = serde_json::from_str(&text(&sum, Format::Hatchet)).unwrap();
+        assert!((7..11).all(|column| hatchet["data"][3][column].is_null()), "{hatchet}");
+    }
+}
+
 fn as_in_version_1(mut report: Report) -> Report {
     for tree in report.figures.trees_mut() {
         for at in 0..tree.rows().len() {
@@ -86,7 +133,10 @@ fn what_version_1_lacks_is_absent_from_a_merge_in_either_order() {
     let old = read(include_str!("../../tests/data/version-1.json")).unwrap();
     for pair in [[old.clone(), varied_report()], [varied_report(), old]] {
         let compute = merged(&[merged(&pair), varied_report()]).profile("cg", "compute").unwrap();
-        assert_eq!((compute.count(), compute.median()), (12, None));
+        assert_eq!(
+            (compute.count(), compute.median(), compute.total_over_threads()),
+            (12, None, None)
+        );
     }
 }
 
@@ -175,6 +225,7 @@ fn mutate(value: &mut Value, random: &mut Rng) {
         json!(u32::MAX),
         json!(u128::MAX.to_string()),
         json!(-1),
+        json!((1u64 << 63).to_string()),
         json!(1e308),
         json!(null),
         json!("\u{1b}["),
@@ -194,18 +245,25 @@ fn mutate(value: &mut Value, random: &mut Rng) {
 
 #[test]
 fn no_mutation_of_a_file_makes_anything_panic() {
-    let originals = [varied_report(), merged(&job_reports())];
+    let threaded = threaded_reports();
+    let originals =
+        [varied_report(), merged(&job_reports()), merged(&threaded), threaded[1].clone()];
     let files: Vec<Value> = originals
         .iter()
         .map(|report| serde_json::from_str(&text(report, Format::Json)).unwrap())
         .collect();
     let (mut random, mut accepted) = (Rng::with_seed(1), 0);
     for turn in 0..1500 {
-        let mut saved = files[turn % 2].clone();
-        (0..random.u8(1..4)).for_each(|_| mutate(&mut saved, &mut random));
+        let mut saved = files[turn % 4].clone();
+        // A series and the rows around it are few of the fields, and have the most arithmetic.
+        if turn % 4 >= 2 {
+            let part = random.choice(["/regions/1/steps", "/regions/3", "/regions/4"]).unwrap();
+            mutate(saved.pointer_mut(part).unwrap(), &mut random);
+        }
+        (0..random.u8(u8::from(turn % 4 < 2)..4)).for_each(|_| mutate(&mut saved, &mut random));
         let Ok(report) = read(saved.to_string()) else { continue };
         accepted += 1;
-        let sum = merged(&[report.clone(), report.clone(), originals[turn % 2].clone()]);
+        let sum = merged(&[report.clone(), report.clone(), originals[turn % 4].clone()]);
         for format in <Format as strum::VariantNames>::VARIANTS {
             text(if turn % 3 == 0 { &sum } else { &report }, format.parse().unwrap());
         }

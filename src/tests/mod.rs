@@ -5,6 +5,7 @@ mod exports;
 mod findings;
 #[cfg(feature = "json")]
 mod formats;
+mod loops;
 mod model;
 mod percentiles;
 mod profiles;
@@ -152,6 +153,36 @@ fn varied_report() -> Report {
         ("restart".into(), false.into()),
     ]);
     reports.remove(0)
+}
+
+/// Two ranks of a caller and two workers, in 120 steps. Each step gives the second worker more to
+/// do, and in step 70 the second rank writes for long.
+fn threaded_reports() -> Vec<Report> {
+    const MS: u64 = 1_000_000;
+    let of_rank = |rank| {
+        let mut now = 0;
+        for step in crate::iterations("timestep", 0..120) {
+            let lengths = [2 * MS, 4 * MS + step * MS / 30];
+            region("smooth", now, now + lengths[1], || {
+                let place = crate::here();
+                side_by_side(2, |worker| {
+                    at(now);
+                    let _task = place.enter();
+                    region("patch", now, now + lengths[worker as usize], || ());
+                });
+            });
+            now += lengths[1];
+            let written = if (rank, step) == (1, 70) { 300 * MS } else { MS };
+            region("write", now, now + written, || ());
+            now += written;
+        }
+    };
+    let mut reports = ranks(2, of_rank);
+    for (report, (wall, memory)) in reports.iter_mut().zip([(840, 3 << 20), (1140, 5 << 20)]) {
+        report.collected.insert("wall_ns".into(), (wall * MS).into());
+        report.collected.insert("peak_memory_bytes".into(), memory.into());
+    }
+    reports
 }
 
 /// Four ranks, of which the third computes longest and only the first writes.

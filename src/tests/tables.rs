@@ -4,7 +4,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::reports::run_of;
 use super::{
-    assert_snapshot, at, capture_as, interval, job_reports, merged, region, scripted, varied_report,
+    assert_snapshot, at, capture_as, interval, job_reports, merged, region, scripted,
+    threaded_reports, varied_report,
 };
 use crate::output::names::{Shortener, shorten};
 use crate::output::table::page::{Page, Style};
@@ -29,6 +30,18 @@ fn rows_that_are_left_out_keep_their_time_in_the_table() {
 fn a_job_points_at_its_worst_imbalance() {
     assert_snapshot("job.txt", &merged(&job_reports()).to_string());
     assert!(job_reports()[2].to_string().contains("one rank only: rank 2 of 4"));
+}
+
+#[test]
+fn a_threaded_run_says_which_thread_which_step_and_how_bad() {
+    let reports = threaded_reports();
+    assert_snapshot("threads.txt", &reports[1].to_string());
+    assert_snapshot("threads.md", &reports[1].tables().on(Page::MARKDOWN).to_string());
+    assert_snapshot("threads-job.txt", &merged(&reports).to_string());
+    for (report, width) in [(&reports[1], 40), (&merged(&reports), 40), (&reports[1], 80)] {
+        let text = report.tables().width(width).to_string();
+        assert!(text.lines().all(|line| line.width() <= width), "{text}");
+    }
 }
 
 #[test]

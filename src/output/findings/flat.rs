@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::{NEGLIGIBLE, Shown, mean, peak};
-use crate::report::{Report, Role, Row, Spread, Stats, Tree};
+use crate::report::{Detail, Report, Role, Row, Spread, Stats, Tree};
 
 /// The list is for finding the worst regions; the tree has them all.
 const MOST_NAMES: usize = 20;
@@ -72,7 +72,8 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
             over_threads: Spread::default(),
             ..row.stats
         };
-        let mut detail = row.detail.clone();
+        // Nor can the turns of different loops.
+        let mut detail = Detail { histogram: row.detail.histogram.clone(), ..Detail::default() };
         if around.iter().any(|(name, _)| **name == *row.name) {
             // Its intervals lie inside the outer one's, so their spread would not match the mean.
             stats =

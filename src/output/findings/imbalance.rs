@@ -1,7 +1,9 @@
-//! Where a job's ranks differ most.
+//! Where a job's ranks, or a process's threads, differ most.
 
-use super::NEGLIGIBLE;
-use crate::report::{Report, Tree};
+use std::cmp::Reverse;
+
+use super::{NEGLIGIBLE, wall};
+use crate::report::{Report, Stats, ThreadSpread, Tree};
 
 /// The row whose self time, on its slowest rank, is furthest above the mean of all ranks. By
 /// totals, the blame would always fall on an enclosing row.
@@ -36,4 +38,51 @@ impl Imbalance {
         let worst = rows.iter().rev().map(of_row).max_by_key(|found| found.excess);
         worst.filter(|worst| worst.share >= NEGLIGIBLE)
     }
+}
+
+/// A row whose self time, on its busiest thread, is above the mean of the threads that had it.
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadImbalance {
+    pub row: usize,
+    pub spread: ThreadSpread,
+    pub excess: u128,
+}
+
+impl ThreadImbalance {
+    /// Those that cost enough to tell, the costliest first. `None` if no row has threads to compare.
+    ///
+    /// `rows` are all of one table, and `per_thread` is its TOTAL on the mean thread.
+    pub fn all(
+        report: &Report,
+        tree: &Tree,
+        rows: &[(usize, usize)],
+        per_thread: f64,
+    ) -> Option<Vec<Self>> {
+        let least = NEGLIGIBLE * wall(report).map_or(per_thread, |wall| wall.min(per_thread));
+        // A caller that waits would pass for the busiest of its workers.
+        let rows = rows.iter().map(|&(row, _)| (row, &tree.rows()[row].stats));
+        let mut rows =
+            rows.filter(|(_, stats)| is_threaded(stats) && !stats.has_workers).peekable();
+        rows.peek()?;
+        let of_row = |(row, stats): (usize, &Stats)| {
+            let spread = stats.self_time_over_threads()?;
+            // The threads of a slow rank are all above the job's mean, however well they share.
+            let on_slowest_rank = stats.ranks.self_time.max / (spread.threads / ranks(stats));
+            let within_rank = spread.max.as_nanos().saturating_sub(on_slowest_rank.into());
+            let excess = spread.max.saturating_sub(spread.mean).as_nanos();
+            (within_rank.min(excess) as f64 > least).then_some(Self { row, spread, excess })
+        };
+        let mut found: Vec<_> = rows.filter_map(of_row).collect();
+        found.sort_by_key(|found| Reverse(found.excess));
+        Some(found)
+    }
+}
+
+/// Whether some process is known to have had the row on several threads.
+pub fn is_threaded(stats: &Stats) -> bool {
+    stats.over_threads.count > ranks(stats)
+}
+
+fn ranks(stats: &Stats) -> u64 {
+    stats.ranks.count.max(1)
 }

@@ -2,14 +2,16 @@
 
 pub mod flat;
 mod imbalance;
+pub mod loops;
 mod selection;
 mod untimed;
 
-pub use imbalance::Imbalance;
+pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;
 
-use crate::report::{Report, collected};
+use super::names::shorten;
+use crate::report::{Report, Role, Stats, TURN, Tree, collected};
 use crate::sys::text::fit;
 
 /// A share below this is not worth a reader's attention.
@@ -26,6 +28,33 @@ pub fn partial_warning(report: &Report) -> Option<String> {
     report
         .is_partial
         .then(|| format!("PARTIAL: the run had not finished{}.", how.unwrap_or_default()))
+}
+
+/// The wall time in nanoseconds, if there was any.
+pub fn wall(report: &Report) -> Option<f64> {
+    report.collected_number(collected::WALL).filter(|wall| *wall > 0.0)
+}
+
+/// The sum of a row's own intervals, if workers or futures make it differ from the total.
+pub fn distinct_elapsed(stats: &Stats) -> Option<u128> {
+    let differs = stats.elapsed.abs_diff(stats.total) as f64 > NEGLIGIBLE * stats.total as f64;
+    (differs && stats.elapsed > 0).then_some(stats.elapsed)
+}
+
+/// A row's name for use away from its tree, after as many of its ancestors as tell it from the
+/// regions of the same name, up to three.
+pub fn label(tree: &Tree, row: usize) -> String {
+    let rows = tree.rows();
+    let names = |row: usize| {
+        std::iter::successors(Some(row), |&at| rows[at].parent).map(|at| &*rows[at].name)
+    };
+    let shared = |other| names(row).zip(names(other)).take(3).take_while(|(a, b)| a == b).count();
+    let others = (0..rows.len()).filter(|&other| other != row && rows[other].role == Role::Region);
+    let least = usize::from(*rows[row].name == *TURN);
+    let ancestors = others.map(shared).fold(least, usize::max);
+    let mut path: Vec<_> = names(row).take(ancestors + 1).map(|name| shorten(name, 40)).collect();
+    path.reverse();
+    path.join(" > ")
 }
 
 /// A time on the process where it was longest, given its sum and its maximum over processes. Rows

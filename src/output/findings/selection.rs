@@ -1,7 +1,7 @@
 //! Which rows are shown, and where the time of the others goes.
 
-use super::{NEGLIGIBLE, mean, peak};
-use crate::report::{Report, Role, Row, Tree, collected};
+use super::{NEGLIGIBLE, mean, peak, wall};
+use crate::report::{Report, Role, Row, Tree};
 
 /// A tree with more rows than this folds its negligible ones.
 const SCREENFUL: usize = 40;
@@ -85,7 +85,7 @@ fn peak_total(report: &Report, row: &Row) -> f64 {
 fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) -> Vec<bool> {
     let rows = tree.rows();
     let whole = mean(report, tree.total());
-    let wall = report.collected_number(collected::WALL).filter(|wall| *wall > 0.0);
+    let wall = wall(report);
     let matters = |row: &Row| {
         let time = peak_total(report, row);
         // Beside many workers, a serial part is little of TOTAL and much of the wall time.

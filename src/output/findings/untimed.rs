@@ -3,6 +3,8 @@
 //! A report has sums, and no moments. Threads, profiles and regions may have run at the same time
 //! or one after another, so in general the figures prove only bounds.
 
+use hashbrown::HashMap;
+
 use super::NEGLIGIBLE;
 use crate::report::{Count, Report, Stats, Tree, collected};
 
@@ -36,8 +38,16 @@ impl Untimed {
             (roots(profiles).chain(roots(&report.figures.global)).chain(roots(regions)))
                 .map(|stats| (stats.total, stats.threads))
                 .chain([(regions.total(), report.counts()[Count::RegionThreads])]);
-        let together =
-            on_threads.filter_map(|(time, threads)| time.checked_div(threads.into())).max();
+        let means = on_threads.filter_map(|(time, threads)| time.checked_div(threads.into()));
+
+        // And the busiest thread spent its own time there. One thread's regions never overlap.
+        let mut in_regions: HashMap<u32, u128> = HashMap::new();
+        for span in roots(regions).map(|stats| stats.over_threads.total) {
+            *in_regions.entry(span.thread).or_default() += u128::from(span.max);
+        }
+        let in_profiles = (roots(profiles).chain(roots(&report.figures.global)))
+            .map(|stats| stats.over_threads.total.max.into());
+        let together = means.chain(in_regions.into_values()).chain(in_profiles).max();
 
         let least = wall.saturating_sub(apart);
         let most = (!is_merged).then(|| wall.saturating_sub(together.unwrap_or(0)).max(least));

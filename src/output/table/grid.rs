@@ -206,12 +206,16 @@ struct Names<'a> {
     room: usize,
     /// The spaces for one level.
     step: usize,
+    /// Whether every name fits whole at its full indentation.
+    is_roomy: bool,
     shortener: Shortener<'a>,
 }
 
 impl<'a> Names<'a> {
     fn new(lines: &[&Line<'_>], texts: Vec<&'a str>, room: usize) -> Self {
-        let mut names = Self { texts, room, step: 2, shortener: Shortener::default() };
+        let is_roomy =
+            lines.iter().zip(&texts).all(|(line, text)| 2 * line.depth + text.width() <= room);
+        let mut names = Self { texts, room, step: 2, is_roomy, shortener: Shortener::default() };
         if lines.iter().any(|line| line.depth > names.levels()) {
             names.step = 1;
         }
@@ -221,7 +225,8 @@ impl<'a> Names<'a> {
     }
 
     fn levels(&self) -> usize {
-        (INDENT_SHARE * self.room as f64) as usize / self.step
+        let share = if self.is_roomy { 1.0 } else { INDENT_SHARE };
+        (share * self.room as f64) as usize / self.step
     }
 
     fn indent(&self, depth: usize) -> String {

@@ -22,6 +22,10 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
         time("wall", report.collected_number(collected::WALL)),
         time("user", report.per_repeat(collected::USER)),
         time("system", report.per_repeat(collected::SYSTEM)),
+        report.collected_number(collected::PEAK_MEMORY).map(|bytes| {
+            let whose = if report.processes > 1 { " in one process" } else { "" };
+            format!("peak memory {}{whose}", units::bytes(bytes))
+        }),
         (threads > report.processes / report.repeats()).then(|| counted(threads, "thread")),
     ];
     let metadata = report

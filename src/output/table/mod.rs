@@ -2,6 +2,8 @@
 
 pub(crate) mod grid;
 mod heading;
+mod imbalance;
+mod loops;
 mod markdown;
 pub(crate) mod page;
 mod remarks;
@@ -11,12 +13,13 @@ pub(crate) mod units;
 use std::fmt::{self, Write};
 use std::io;
 
+use imbalance::Imbalances;
 use page::{Emphasis, Page, Streamed};
 use timers::{Entry, TimerTable};
 
 use super::findings::flat::Hottest;
-use super::findings::{Imbalance, Item, Selection, Shown};
-use super::names::shorten;
+use super::findings::loops::UnsteadyLoop;
+use super::findings::{Item, Selection, Shown};
 use crate::report::{Count, Report, Role, Row, Stats, Tree};
 use crate::sys::console::Stream;
 use crate::sys::text::fit;
@@ -126,7 +129,10 @@ impl Tables<'_> {
                 continue;
             }
             let kinds: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
-            let (mut entries, notes) = self.entries(tree, &kinds, &shown, total.total);
+            let (report, threads) = (self.report, total.threads);
+            let imbalances = Imbalances::new(report, tree, &kinds, &shown, (total.total, threads));
+            let (mut entries, notes) =
+                (entries(tree, &kinds, &shown, &imbalances), imbalances.notes());
             // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
             if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
                 entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
@@ -138,9 +144,9 @@ impl Tables<'_> {
                 let after = entries.get_mut(first + 1 + roles.count());
                 after.into_iter().for_each(|rest| rest.line.rule = Some(""));
             }
-            let (report, threads) = (self.report, total.threads);
             TimerTable { report, name, name_header: "kind", entries, total, threads, notes }
                 .write(out, page)?;
+            imbalances.write_threads(out, page, name)?;
         }
         Ok(kept.contains(&true))
     }
@@ -155,11 +161,16 @@ impl Tables<'_> {
         let total = &Stats { total: tree.total(), ..Stats::default() };
         let threads = report.counts()[Count::RegionThreads];
 
-        let (entries, mut notes) = self.entries(tree, &walk, &shown, total.total);
+        let imbalances = Imbalances::new(report, tree, &walk, &shown, (total.total, threads));
+        let (entries, mut notes) = (entries(tree, &walk, &shown, &imbalances), imbalances.notes());
         notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
         let name_header = "region";
         TimerTable { report, name: "Regions", name_header, entries, total, threads, notes }
             .write(out, page)?;
+        imbalances.write_threads(out, page, "Regions")?;
+        for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
+            loops::write(out, page, tree, &unsteady)?;
+        }
 
         if walk.iter().any(|&(at, depth)| depth > 0 && shown.wanted[at]) {
             let Hottest { rows, others: (names, time) } = Hottest::of(report, &walk, &shown);
@@ -171,43 +182,29 @@ impl Tables<'_> {
         }
         Ok(true)
     }
+}
 
-    /// The lines for the rows of one table, and a note on the worst imbalance among them.
-    fn entries<'t>(
-        &self,
-        tree: &'t Tree,
-        walk: &[(usize, usize)],
-        shown: &Shown,
-        whole: u128,
-    ) -> (Vec<Entry<'t>>, Vec<String>) {
-        let worst = Imbalance::worst(self.report, tree, walk, whole);
-        let mut entries = Vec::new();
-        shown.for_each(tree, walk, |item, depth| {
-            entries.push(match item {
-                Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
-                Item::Row(at) => {
-                    let mut entry = Entry::timer(&tree.rows()[at], depth);
-                    if worst.is_some_and(|worst| worst.row == at) {
-                        entry.line.emphasis = Emphasis::Alert;
-                    }
-                    entry
+/// The lines for the rows of one table.
+fn entries<'t>(
+    tree: &'t Tree,
+    walk: &[(usize, usize)],
+    shown: &Shown,
+    imbalances: &Imbalances<'_>,
+) -> Vec<Entry<'t>> {
+    let mut entries = Vec::new();
+    shown.for_each(tree, walk, |item, depth| {
+        entries.push(match item {
+            Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
+            Item::Row(at) => {
+                let mut entry = Entry::timer(&tree.rows()[at], depth);
+                if imbalances.is_worst(at) {
+                    entry.line.emphasis = Emphasis::Alert;
                 }
-            })
-        });
-        let note = |Imbalance { row, rank, excess, share }| {
-            let place = if shown.kept[row] {
-                "◀ imbalance costs most here"
-            } else {
-                "Imbalance costs most in a hidden row"
-            };
-            let name = shorten(&tree.rows()[row].name, 60);
-            let (excess, share) = (units::time(excess), units::percent(share));
-            format!(
-                "{place}: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
-            )
-        };
-        (entries, worst.map(note).into_iter().collect())
-    }
+                entry
+            }
+        })
+    });
+    entries
 }
 
 impl fmt::Display for Tables<'_> {

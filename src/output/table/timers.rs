@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::grid::{Column, Grid, Line};
 use super::page::{Emphasis, Page};
 use super::units;
+use crate::output::findings::{distinct_elapsed, is_threaded, wall};
 use crate::report::{RankSpread, Report, Row, Stats, collected};
 
 /// A mean interval below this many starts and stops is marked as distorted.
@@ -67,7 +68,7 @@ pub struct TimerTable<'a> {
     pub report: &'a Report,
     pub name: &'a str,
     pub name_header: &'static str,
-    /// The rows, of which one with [`Emphasis::Alert`] is marked as the worst imbalance.
+    /// The rows, of which those with [`Emphasis::Alert`] are marked as the worst imbalance.
     pub entries: Vec<Entry<'a>>,
     /// The last line, which the shares are of.
     pub total: &'a Stats,
@@ -84,19 +85,32 @@ impl TimerTable<'_> {
         columns.extend(if is_merged { self.rank_columns() } else { self.interval_columns() });
         columns.extend(self.work_columns());
 
-        let mut notes: Vec<_> = self.notes.iter().cloned().chain(self.legend()).collect();
-        if !is_merged
-            && self.entries.iter().filter_map(Entry::stats).any(|stats| stats.threads > 1)
-            && self.any(|stats| stats.flops | stats.bytes != 0)
-        {
-            notes.push(
-                "Rates are for one thread: the work of all, over the time of all.".to_owned(),
-            );
-        }
+        let notes = self.notes.iter().cloned().chain(self.legend()).chain(self.note_on_rates());
+        let notes = notes.collect();
         let lines = self.entries.iter().map(|entry| &entry.line).collect();
         page.gap(out)?;
         Grid { title: self.title(), name_header: self.name_header, lines, columns, notes }
             .write(out, page)
+    }
+
+    fn note_on_rates(&self) -> Option<String> {
+        let has_rate = |stats: &Stats| {
+            stats.flops | stats.bytes != 0 && self.report.time_for_rates(stats).is_some()
+        };
+        let is_by_thread =
+            self.any(|stats| has_rate(stats) && is_threaded(stats) && stats.device_count == 0);
+        let note = match (is_by_thread, self.report.processes > 1 && self.report.ranks() > 1) {
+            _ if !self.any(has_rate) => return None,
+            (true, true) => "the job's: the work of all ranks, over the time of the busiest thread",
+            (false, true) => "the job's: the work of all ranks, over the time of the slowest",
+            (true, false) => "the work of all threads, over the time of the busiest",
+            // A report of version 1 does not know its busiest thread.
+            _ if self.threads > self.report.processes && self.total.over_threads.count == 0 => {
+                "for one thread: the work of all, over the time of all"
+            }
+            _ => return None,
+        };
+        Some(format!("Rates are {note}."))
     }
 
     fn title(&self) -> String {
@@ -136,8 +150,10 @@ impl TimerTable<'_> {
                 Some(self.time_per_process(entry.self_time()))
             }),
             Column::new("share", 19, entries, move |entry| share(entry).map(units::percent)),
-            Column::new("", 4, entries, move |entry| {
-                share(entry).filter(|_| !matches!(entry.part, Part::Sum(_))).map(units::bar)
+            Column::new("", 4, entries, move |entry| match entry.part {
+                Part::Sum(_) => None,
+                Part::Timer(stats) if stats.has_workers => share(entry).map(units::pale_bar),
+                _ => share(entry).map(units::bar),
             })
             .of_bars(),
         ]
@@ -168,31 +184,63 @@ impl TimerTable<'_> {
             let mean = stats.mean().filter(|mean| stats.count > 1 && !mean.is_zero())?;
             Some(format!("±{:.0}%", 100.0 * stats.stddev()?.div_duration_f64(mean)))
         };
-        let is_threaded = self.any(|stats| stats.threads > 1);
-        vec![
-            self.total_column(),
+        let has_threads = self.any(|stats| stats.threads > 1);
+        let mut columns = vec![self.total_column()];
+        columns.extend(self.elapsed_columns(13));
+        columns.extend([
             self.calls_column(17),
-            self.column("threads", 5, move |stats| {
-                (is_threaded && stats.threads > 0).then(|| units::count(stats.threads))
+            self.column("threads", 3, move |stats| {
+                (has_threads && stats.threads > 0).then(|| units::count(stats.threads))
             }),
             of_several("mean", 12, Stats::mean),
-            self.column("spread", 3, spread),
-            of_several("min", 1, Stats::min),
-            of_several("max", 2, Stats::max),
+        ]);
+        columns.extend(if self.any(|stats| p99(stats).is_some()) {
+            [of_several("median", 1, Stats::median), self.p99_column(6)]
+        } else {
+            [self.column("spread", 3, spread), of_several("min", 1, Stats::min)]
+        });
+        columns.push(of_several("max", 2, Stats::max));
+        columns
+    }
+
+    fn p99_column(&self, worth: u8) -> Column<'_> {
+        self.column("p99", worth, |stats| p99(stats).map(|time| units::time(time.as_nanos())))
+    }
+
+    fn elapsed_columns(&self, worth: u8) -> [Column<'_>; 2] {
+        let walls = wall(self.report).map(|wall| wall * self.report.processes.max(1) as f64);
+        [
+            self.column("elapsed", worth, |stats| {
+                distinct_elapsed(stats).map(|time| self.time_per_process(time))
+            }),
+            self.column("of wall", worth - 1, move |stats| {
+                Some(units::percent(distinct_elapsed(stats)? as f64 / walls?))
+            }),
         ]
     }
 
     fn rank_columns(&self) -> Vec<Column<'_>> {
         if !self.any(|stats| stats.ranks.count > 0) {
-            return vec![self.total_column(), self.calls_column(17)];
+            let [elapsed, of_wall] = self.elapsed_columns(13);
+            return vec![
+                self.total_column(),
+                elapsed,
+                of_wall,
+                self.calls_column(17),
+                self.p99_column(6),
+            ];
         }
         let over_ranks = |header, worth, cell: fn(RankSpread) -> String| {
             self.column(header, worth, move |stats| stats.total_over_ranks().map(cell))
         };
         let is_job = self.report.ranks() > 1;
         let is_on_all = !self.any(|stats| stats.ranks.count != self.report.processes);
+        let [elapsed, of_wall] = self.elapsed_columns(11);
         let mut columns = vec![
+            elapsed,
+            of_wall,
             self.calls_column(4),
+            self.p99_column(3),
             over_ranks("min", 9, |spread| units::time(spread.min.as_nanos())),
             over_ranks("mean", 16, |spread| units::time(spread.mean.as_nanos())),
             over_ranks("max", 17, |spread| units::time(spread.max.as_nanos())),
@@ -250,6 +298,11 @@ impl TimerTable<'_> {
     }
 }
 
+/// Of fewer intervals, it is only the maximum again.
+fn p99(stats: &Stats) -> Option<Duration> {
+    stats.p99().filter(|_| stats.count >= 100)
+}
+
 /// Its functions are given the nanoseconds that a start and stop cost.
 struct Mark {
     sign: char,
@@ -257,7 +310,12 @@ struct Mark {
     meaning: fn(f64) -> String,
 }
 
-static MARKS: [Mark; 3] = [
+static MARKS: [Mark; 4] = [
+    Mark {
+        sign: '‖',
+        applies: |stats, _| stats.has_workers,
+        meaning: |_| "its self time includes any waiting for its workers".to_owned(),
+    },
     Mark {
         sign: '*',
         applies: |stats, _| stats.running,

@@ -44,6 +44,18 @@ pub fn bar(fraction: f64) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
+/// For time that may be no work.
+pub fn pale_bar(fraction: f64) -> String {
+    "░".repeat((fraction.clamp(0.0, 1.0) * 10.0).round() as usize)
+}
+
+pub fn bytes(bytes: f64) -> String {
+    match bytes / f64::from(1 << 20) {
+        mebibytes @ ..1023.95 => format!("{mebibytes:.1} MiB"),
+        mebibytes => format!("{:.2} GiB", mebibytes / 1024.0),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -1,0 +1,133 @@
+//! A turn that took far longer than those around it, and the timers that it spent the time in.
+
+use super::{JITTER, means, outermost, quantile, region_time};
+use crate::output::findings::NEGLIGIBLE;
+use crate::report::{Bin, Report, Role, Stats, Steps, Tree};
+
+/// A busy machine can hold a thread up for this many nanoseconds.
+const STALL: f64 = 1e8;
+/// How many times the usual length a turn must take, if it lost less than that, and if more.
+const LEAST_RATIOS: [f64; 2] = [20.0, 2.0];
+/// It must lose this many times what the loop's other slow turns do.
+const STANDING_OUT: f64 = 2.5;
+/// Losing this many nanoseconds matters in a loop of any length.
+const ALWAYS_MATTERS: f64 = 1e9;
+/// The bins on each side that say what is usual, so that a drift is no spike.
+const NEIGHBOURS: usize = 8;
+const MOST_CULPRITS: usize = 3;
+
+/// In nanoseconds.
+#[derive(Clone, Debug)]
+pub struct Spike<'a> {
+    pub turn: u64,
+    pub time: f64,
+    pub usual: f64,
+    /// The innermost timers that each lost at least half of what the turn did, and what they lost.
+    pub culprits: Vec<(Culprit<'a>, f64)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Culprit<'a> {
+    /// By its row among the regions.
+    Region(usize),
+    Kind {
+        profile: &'a str,
+        kind: &'a str,
+    },
+}
+
+impl<'a> Spike<'a> {
+    /// `turns` is the row that has the series.
+    pub(super) fn of(
+        report: &'a Report,
+        turns: usize,
+        steps: &Steps,
+        bins: &[Bin<'_>],
+    ) -> Option<Self> {
+        let (turn, time) = (steps.slowest_turn(), steps.slowest_time().as_nanos() as f64);
+        let at = bins.iter().position(|bin| bin.numbers().contains(&turn))?;
+        let around =
+            |at: usize| &bins[at.saturating_sub(NEIGHBOURS)..bins.len().min(at + NEIGHBOURS + 1)];
+        // The slower side counts: after a lasting change of pace, no turn is a spike.
+        let (before, after) = around(at).split_at(at.min(NEIGHBOURS));
+        let usual = quantile(means(before), 0.5).max(quantile(means(&after[1..]), 0.5));
+        let lost = time - usual;
+
+        let stats = &report.figures.regions.rows()[turns].stats;
+        let whole = stats.finished as f64 / stats.ranks.count.max(1) as f64;
+        let is_long = lost >= STALL;
+        let is_slow = bins.len() >= 4
+            && usual > 0.0
+            && time >= LEAST_RATIOS[usize::from(is_long)] * usual
+            && lost >= (NEGLIGIBLE * whole).clamp(JITTER, ALWAYS_MATTERS);
+        is_slow.then_some(())?;
+        let others = (0..bins.len())
+            .filter(|&other| other != at)
+            .map(|other| bins[other].max().as_nanos() as f64 - quantile(means(around(other)), 0.5));
+        (lost >= STANDING_OUT * quantile(others, if is_long { 0.9 } else { 0.98 })).then_some(())?;
+
+        let mut spike = Self { turn, time, usual, culprits: Vec::new() };
+        let regions = &report.figures.regions;
+        spike.blame_regions(regions, turns);
+        if spike.culprits.is_empty() {
+            spike.blame_many_calls(regions, turns, &bins[at], around(at));
+        }
+        spike.blame_kinds(report, turns);
+        spike.culprits.truncate(MOST_CULPRITS);
+        Some(spike)
+    }
+
+    /// What a timer lost in this turn. Every timer has its longest interval somewhere, so being
+    /// here is not enough: that interval must explain the turn.
+    fn loss_of(&self, stats: &Stats) -> Option<f64> {
+        let longest = stats.max().filter(|_| stats.turn_of_max() == Some(self.turn))?.as_nanos();
+        let others = stats.finished.saturating_sub(longest) / u128::from(stats.count.max(2) - 1);
+        let often = stats.p90().filter(|_| stats.count >= 20).unwrap_or_default().as_nanos();
+        let lost = longest as f64 - others.max(often) as f64;
+        (longest as f64 <= self.time && lost >= (self.time - self.usual) / 2.0).then_some(lost)
+    }
+
+    fn blame_regions(&mut self, tree: &Tree, turns: usize) {
+        let rows = tree.rows();
+        let ancestors = |at: usize| std::iter::successors(rows[at].parent, |&at| rows[at].parent);
+        let (mut found, mut has_culprit_inside) = (Vec::new(), vec![false; rows.len()]);
+        for (at, row) in rows.iter().enumerate().rev() {
+            if let Some(lost) = self.loss_of(&row.stats).filter(|_| !has_culprit_inside[at])
+                && ancestors(at).any(|outer| outer == turns)
+            {
+                ancestors(at).for_each(|outer| has_culprit_inside[outer] = true);
+                found.push((Culprit::Region(at), lost));
+            }
+        }
+        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        self.culprits = found;
+    }
+
+    /// A region may have been slow by being called more often. The series knows those directly inside.
+    fn blame_many_calls(&mut self, tree: &Tree, turns: usize, bin: &Bin<'_>, around: &[Bin<'_>]) {
+        let count = bin.turns() as f64;
+        let lost = self.time - self.usual;
+        let least = lost.max(bin.total().as_nanos() as f64 - count * self.usual) / 2.0;
+        let losses = bin.regions().enumerate().filter_map(|(place, (name, time))| {
+            let usual = around.iter().map(|bin| region_time(bin, place) / bin.turns() as f64);
+            let in_bin = time.as_nanos() as f64 - count * quantile(usual, 0.5);
+            (in_bin >= least).then_some(())?;
+            Some((Culprit::Region(tree.find(Some(turns), name)?), in_bin.min(lost)))
+        });
+        self.culprits.extend(losses);
+    }
+
+    fn blame_kinds(&mut self, report: &'a Report, turns: usize) {
+        // A kind knows the number of its turn, but not the loop.
+        let rivals = outermost(report).filter(|(row, _)| *row != turns);
+        let rivals = rivals.flat_map(|(_, steps)| steps.bins());
+        let rival = rivals.filter(|bin| bin.numbers().contains(&self.turn)).map(|bin| bin.max());
+        let (rival, rows) = (rival.max(), report.figures.profiles.rows());
+        for row in rows.iter().filter(|row| row.role != Role::Total && row.stats.max() > rival) {
+            if let Some((lost, profile)) = self.loss_of(&row.stats).zip(row.parent) {
+                let (profile, kind) = (&*rows[profile].name, &*row.name);
+                self.culprits.push((Culprit::Kind { profile, kind }, lost));
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a table says of the differences between ranks and between threads.
+
+use std::fmt::{self, Write};
+use std::time::Duration;
+
+use super::grid::{Column, Grid, Line};
+use super::page::Page;
+use super::units;
+use crate::output::findings::{Imbalance, Shown, ThreadImbalance, label, wall};
+use crate::output::names::shorten;
+use crate::report::{Report, ThreadSpread, Tree};
+
+const MOST_ROWS: usize = 6;
+
+/// Those of one table.
+pub struct Imbalances<'a> {
+    report: &'a Report,
+    tree: &'a Tree,
+    shown: &'a Shown,
+    of_ranks: Option<Imbalance>,
+    of_threads: Option<Vec<ThreadImbalance>>,
+}
+
+impl<'a> Imbalances<'a> {
+    /// `whole` is the table's TOTAL, summed over so many `threads`.
+    pub fn new(
+        report: &'a Report,
+        tree: &'a Tree,
+        walk: &[(usize, usize)],
+        shown: &'a Shown,
+        (whole, threads): (u128, u64),
+    ) -> Self {
+        let of_ranks = Imbalance::worst(report, tree, walk, whole);
+        let per_thread = whole as f64 / threads.max(1) as f64;
+        let of_threads = ThreadImbalance::all(report, tree, walk, per_thread);
+        Self { report, tree, shown, of_ranks, of_threads }
+    }
+
+    fn worst_of_threads(&self) -> Option<&ThreadImbalance> {
+        self.of_threads.as_ref()?.first()
+    }
+
+    pub fn is_worst(&self, row: usize) -> bool {
+        self.of_ranks.is_some_and(|worst| worst.row == row)
+            || self.worst_of_threads().is_some_and(|worst| worst.row == row)
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let place = |row: usize| {
+            if self.shown.kept[row] {
+                "◀ imbalance costs most here"
+            } else {
+                "Imbalance costs most in a hidden row"
+            }
+        };
+        let name = |row: usize| shorten(&self.tree.rows()[row].name, 60);
+        let of_ranks = self.of_ranks.map(|Imbalance { row, rank, excess, share }| {
+            let (place, name) = (place(row), name(row));
+            let (excess, share) = (units::time(excess), units::percent(share));
+            format!(
+                "{place}: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
+            )
+        });
+        let of_threads = self.worst_of_threads().map(|&ThreadImbalance { row, spread, excess }| {
+            let (place, name, thread) = (place(row), name(row), spread.busiest_thread);
+            let rank = self.is_job().then(|| format!(" of rank {}", spread.busiest_rank));
+            let share = wall(self.report)
+                .map(|wall| format!(" ({} of wall)", units::percent(excess as f64 / wall)));
+            let [rank, share] = [rank, share].map(Option::unwrap_or_default);
+            let excess = units::time(excess);
+            format!(
+                "{place}: thread {thread}{rank} spends {excess} more in {name} than the mean thread{share}"
+            )
+        });
+        let balanced = (self.of_threads.as_ref().filter(|found| found.is_empty()))
+            .map(|_| "Imbalance between threads costs under 1% in any row.".to_owned());
+        [of_ranks, of_threads, balanced].into_iter().flatten().collect()
+    }
+
+    fn is_job(&self) -> bool {
+        self.report.processes > 1 && self.report.ranks() > 1
+    }
+
+    /// A table of the rows in which threads differ most, if there are any.
+    pub fn write_threads(&self, out: &mut dyn Write, page: Page, name: &str) -> fmt::Result {
+        let found = self.of_threads.iter().flatten().filter(|found| self.shown.wanted[found.row]);
+        let found: Vec<_> = found.take(MOST_ROWS).collect();
+        if found.is_empty() {
+            return Ok(());
+        }
+        let line = |row| Line { name: label(self.tree, row).into(), ..Line::default() };
+        let lines: Vec<_> = found.iter().map(|found| line(found.row)).collect();
+        let column = |header, worth, cell: fn(&ThreadSpread) -> String| {
+            Column::new(header, worth, &found, move |found| Some(cell(&found.spread)))
+        };
+        fn time(time: Duration) -> String {
+            units::time(time.as_nanos())
+        }
+        let mut columns = vec![
+            column("threads", 3, |spread| units::count(spread.threads)),
+            column("min", 1, |spread| time(spread.min)),
+            column("mean", 2, |spread| time(spread.mean)),
+            column("max", 4, |spread| time(spread.max)),
+            column("max/mean", 7, |spread| format!("{:.2}", spread.imbalance())),
+            column("busiest", 6, |spread| spread.busiest_thread.to_string()),
+        ];
+        columns
+            .extend(self.is_job().then(|| column("of rank", 5, |it| it.busiest_rank.to_string())));
+        let title = format!("{name} · self time of a thread, where threads differ most");
+        page.gap(out)?;
+        Grid {
+            title,
+            name_header: "timer",
+            lines: lines.iter().collect(),
+            columns,
+            notes: Vec::new(),
+        }
+        .write(out, page)
+    }
+}

@@ -1,0 +1,89 @@
+//! The lines on a loop that was not steady.
+
+use std::fmt::{self, Write};
+
+use super::page::{Emphasis, Page};
+use super::units;
+use crate::output::findings::label;
+use crate::output::findings::loops::{Culprit, Drift, Spike, UnsteadyLoop, quantile};
+use crate::output::names::shorten;
+use crate::report::Tree;
+
+const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
+const SPIKE: char = '█';
+const LONGEST_SPARKLINE: usize = 64;
+
+pub fn write(
+    out: &mut dyn Write,
+    page: Page,
+    tree: &Tree,
+    found: &UnsteadyLoop<'_>,
+) -> fmt::Result {
+    let (first, last) = found.numbers().into_inner();
+    let (first, last) = (format!("turn {first} "), format!(" {last}"));
+    let room = page.width.saturating_sub(first.len() + last.len() + 1);
+    let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
+    let slowest = found.spike.as_ref().map_or_else(
+        || {
+            let time = units::time(found.steps.slowest_time().as_nanos());
+            format!("Slowest: turn {} took {time}.", found.steps.slowest_turn())
+        },
+        |found| spike(tree, found),
+    );
+    page.gap(out)?;
+    page.paragraph(out, Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
+    page.paragraph(out, Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
+    page.paragraph(out, Emphasis::None, &slowest)?;
+    found.drift.map_or(Ok(()), |found| page.paragraph(out, Emphasis::None, &drift(found)))
+}
+
+/// The spike is off the scale, or it would flatten the drift.
+fn sparkline(found: &UnsteadyLoop<'_>, columns: usize) -> String {
+    let outline = found.outline(columns);
+    let [low, high] = [0.0, 0.97].map(|part| quantile(outline.iter().flatten().copied(), part));
+    // Without a drift, the rest is only scatter, and should look flat.
+    let high = if found.drift.is_some() { high } else { high.max(4.0 * low) };
+    let top = (LEVELS.len() - 1) as f64;
+    let level =
+        |mean: f64| LEVELS[(top * (mean - low) / (high - low)).round().clamp(0.0, top) as usize];
+    outline.into_iter().map(|mean| mean.map_or(SPIKE, level)).collect()
+}
+
+fn time(nanos: f64) -> String {
+    units::time(nanos.round() as u128)
+}
+
+fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
+    let culprit = |&(culprit, lost): &(Culprit<'_>, f64)| match culprit {
+        Culprit::Region(row) => format!("{} in {}", time(lost), label(tree, row)),
+        Culprit::Kind { profile, kind } => {
+            format!("{} in {} of {}", time(lost), shorten(kind, 30), shorten(profile, 30))
+        }
+    };
+    let culprits: Vec<_> = spike.culprits.iter().map(culprit).collect();
+    let blame = match &culprits[..] {
+        [] => "No one timer explains it.".to_owned(),
+        _ => format!("It lost {}.", culprits.join("; ")),
+    };
+    let ratio = spike.time / spike.usual;
+    format!(
+        "Slowest: turn {} took {}, {ratio:.*} times the usual {}. {blame}",
+        spike.turn,
+        time(spike.time),
+        usize::from(ratio < 10.0),
+        time(spike.usual)
+    )
+}
+
+fn drift(Drift { early, late, region }: Drift<'_>) -> String {
+    let verb = if late > early { "grew" } else { "shrank" };
+    let blame =
+        region.map(|(name, by)| format!(" {} {verb} most, by {}.", shorten(name, 40), time(by)));
+    format!(
+        "Drift: {:+.0}% from the first tenth to the last, {} to {} a turn.{}",
+        100.0 * (late / early - 1.0),
+        time(early),
+        time(late),
+        blame.unwrap_or_default()
+    )
+}
