@@ -70,6 +70,8 @@ impl Profiles {
             sum.own = self.slots.join_pairs(sum.own, timer.own);
             *timer = Default::default();
         }
+        // TOTAL may have a label without ever having had a slot.
+        profile.timers.last_mut().into_iter().for_each(|total| *total = Default::default());
         self.spare.0 = Some(profile);
     }
 
