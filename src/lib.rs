@@ -20,7 +20,8 @@
 //! | To | Use |
 //! |---|---|
 //! | time a solver's kinds of work | [`TimeProfile`], with [`Kind`] or your own [`kinds!`]; [`scope`] in its callees |
-//! | time any code, in a call tree | [`function!`], [`region!`], [`iterations`], [`begin`] and [`end`] |
+//! | time any code, in a call tree | [`function!`], [`region!`], [`iterations`], [`begin`] and [`end`], [`Region`] |
+//! | time a whole `impl` or module, or the spans of `tracing` | `#[timed]` with the feature `macros`; `tracing::layer` with the feature `tracing` |
 //! | put workers' and async code's regions below their caller's | [`here`] and [`future`] |
 //! | time one thing, outside all reports | [`Timer`] |
 //! | print or save everything at the end | [`init`] and [`set_metadata`]; `mpi::init` for a whole job |
@@ -53,8 +54,10 @@ pub use api::kinds::Kinds;
 pub use api::profile::DeviceScope;
 pub use api::profile::{Scope, TimeProfile, reset, scope};
 pub use api::profile_kind::ProfileKind;
-pub use api::region::{Iterations, begin, begin_with_id, end, iterations};
+pub use api::region::{Iterations, Region, begin, begin_with_id, end, iterations};
 pub use api::timer::Timer;
+#[cfg(feature = "tracing")]
+pub use api::tracing;
 pub use api::workers::{Entered, Here, here};
 pub use output::Format;
 #[cfg(feature = "json")]
@@ -67,6 +70,29 @@ pub use run::mpi;
 pub use run::{Run, RunError, init, set_metadata};
 pub use tools::device::set_device_sync;
 
+/// Times a function, or each function of an `impl`, a trait or an inline module, under the name
+/// that [`function!`] gives.
+///
+/// ```
+/// struct Multigrid(usize);
+///
+/// #[timeprofile::timed]
+/// impl Multigrid {
+///     fn cycle(&mut self) {}
+///
+///     #[timed(name = "checkpoint")]
+///     async fn save(&self) {}
+///
+///     #[timed(skip)]
+///     fn levels(&self) -> usize { self.0 }
+/// }
+/// ```
+///
+/// An `async fn` is timed as by [`future`], below the regions that are open at its first poll. A
+/// `const fn` is passed over. Put this above `#[async_trait]` and others that rewrite an `async fn`.
+#[cfg(feature = "macros")]
+pub use timeprofile_macros::timed;
+
 /// A shorter name for [`ProfileKind`].
 pub use api::profile_kind::ProfileKind as Kind;
 
@@ -74,6 +100,5 @@ pub use api::profile_kind::ProfileKind as Kind;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::account::{KindTable, Labels, Site};
-    pub use crate::api::region::Region;
     pub use crate::sys::enable::ENABLED;
 }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use timeprofile::{Kind, Report, Run, Scope, Stats, TimeProfile, Timer};
+use timeprofile::{Kind, Region, Report, Run, Scope, Stats, TimeProfile, Timer};
 
 #[test]
 fn nothing_has_a_size() {
@@ -14,6 +14,7 @@ fn nothing_has_a_size() {
         [size_of::<TimeProfile>(), size_of::<Scope>(), size_of::<Timer>(), size_of::<Run>()],
         [0; 4]
     );
+    assert_eq!(size_of::<Region>(), 0);
     assert!(loop_overhead < align_of::<u64>(), "only padding may be left");
 }
 
@@ -60,6 +61,7 @@ fn probe_bare(steps: u64) -> Option<u64> {
 fn probe_instrumented(steps: u64) -> Option<u64> {
     timeprofile::function!();
     let (tp, mut timer) = (TimeProfile::new("p"), Timer::new());
+    let _stored = Region::new("stored");
     let mut phase = tp.scope(Kind::Init);
     timeprofile::set_metadata("steps", steps);
     let mut sum = 0u64;
@@ -82,6 +84,34 @@ fn probe_instrumented(steps: u64) -> Option<u64> {
     Some(sum)
 }
 
+#[cfg(feature = "macros")]
+#[timeprofile::timed]
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn probe_timed(steps: u64) -> Option<u64> {
+    let mut sum = 0u64;
+    for step in 0..steps {
+        sum ^= opaque(step);
+        if sum == u64::MAX {
+            return None;
+        }
+    }
+    Some(sum)
+}
+
+#[cfg(feature = "macros")]
+#[test]
+fn a_timed_future_is_as_large_as_the_bare_one() {
+    async fn bare(bytes: [u8; 100]) -> u8 {
+        std::future::ready(bytes[0]).await
+    }
+    #[timeprofile::timed]
+    async fn timed(bytes: [u8; 100]) -> u8 {
+        std::future::ready(bytes[0]).await
+    }
+    assert_eq!(size_of_val(&timed([0; 100])), size_of_val(&bare([0; 100])));
+}
+
 /// A function's instructions, without its name and its place.
 fn instructions(function: &str) -> Vec<String> {
     let mut objdump = std::process::Command::new("objdump");
@@ -94,12 +124,17 @@ fn instructions(function: &str) -> Vec<String> {
 #[test]
 #[cfg_attr(any(debug_assertions, not(target_os = "linux")), ignore = "needs --release and objdump")]
 fn an_instrumented_function_is_the_bare_one() {
-    let probes: [fn(u64) -> Option<u64>; 2] =
-        std::hint::black_box([probe_bare, probe_instrumented]);
+    assert_is_bare("probe_instrumented", probe_instrumented);
+    #[cfg(feature = "macros")]
+    assert_is_bare("probe_timed", probe_timed);
+}
+
+fn assert_is_bare(name: &str, probe: fn(u64) -> Option<u64>) {
+    let probes = std::hint::black_box([probe_bare, probe]);
     assert_eq!(probes.map(|probe| probe(3)), [Some(5); 2]);
     // The compiler may also have folded the two into one.
     if !std::ptr::fn_addr_eq(probes[0], probes[1]) {
-        let [bare, instrumented] = ["probe_bare", "probe_instrumented"].map(instructions);
+        let [bare, instrumented] = ["probe_bare", name].map(instructions);
         assert!(!bare.is_empty());
         assert_eq!(bare, instrumented);
     }

@@ -22,7 +22,7 @@ pub enum Source {
 
 impl Source {
     #[inline(always)]
-    pub(super) fn address(self) -> u64 {
+    pub fn address(self) -> u64 {
         match self {
             Self::Macro(site) => std::ptr::from_ref(site).addr() as u64,
             Self::Call(caller) => std::ptr::from_ref(caller).addr() as u64,

@@ -4,8 +4,9 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::region::function_around;
 use super::workers::{Entered, Place};
-use crate::account::{Caller, Name, Source};
+use crate::account::{Caller, Name, Site, Source};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::enable::Live;
 use crate::threads;
@@ -38,6 +39,20 @@ pub struct Timed<F> {
     call: Live<Call>,
 }
 
+/// For `timed` on an `async fn`.
+#[doc(hidden)]
+impl<F> Timed<F> {
+    #[inline(always)]
+    pub fn of_function(site: &'static Site, item: &'static str, future: F) -> Self {
+        Self { future, call: Live::new(|| Call::at(site, item, function_around)) }
+    }
+
+    #[inline(always)]
+    pub fn of_literal(site: &'static Site, name: &'static str, future: F) -> Self {
+        Self { future, call: Live::new(|| Call::at(site, name, |name| name)) }
+    }
+}
+
 #[derive(Debug)]
 struct Call {
     /// `None` if it is not timed, or has ended.
@@ -53,6 +68,18 @@ impl Call {
             |account| account.regions.learn_path_of_child(name, source).map(Some),
         );
         Self { place, begun: None }
+    }
+
+    fn at(site: &'static Site, text: &str, name_in: fn(&str) -> &str) -> Self {
+        let source = Source::Macro(site);
+        let place = Place::ask(
+            |account| account.regions.path_at(source.address()).map(Option::<&_>::cloned),
+            |account| {
+                let name = Name::new(name_in(text));
+                Some(account.regions.learn_path_at(source.address(), name, source))
+            },
+        );
+        Self { place: place.filter(|place| place.path.is_some()), begun: None }
     }
 
     fn enter(&mut self) -> Option<Entered> {

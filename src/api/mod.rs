@@ -7,4 +7,6 @@ pub mod profile;
 pub mod profile_kind;
 pub mod region;
 pub mod timer;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 pub mod workers;

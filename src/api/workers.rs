@@ -101,7 +101,7 @@ impl Place {
     #[inline(never)]
     pub fn enter(&self, is_poll: bool) -> Stay {
         let (path, purpose) = (
-            self.path.as_ref(),
+            Path::id(self.path.as_ref()),
             Purpose { is_poll, is_for_another: self.thread != thread_key(), turn: self.turn },
         );
         let entered = current::edge(
@@ -111,24 +111,11 @@ impl Place {
                 Some((account.regions.enter_path(path, purpose, edge)?, account.profiles.is_idle()))
             },
         );
-        let (ticket, is_idle) = entered.unwrap_or_else(|| (self.enter_slowly(purpose), false));
+        let (ticket, is_idle) =
+            entered.unwrap_or_else(|| (enter_slowly(self.path.as_ref(), purpose), false));
         let context =
             if is_idle && self.context[0].is_none() { Hold::NONE } else { self.enter_context() };
         Stay { ticket, context, lifetime: None }
-    }
-
-    #[cold]
-    fn enter_slowly(&self, purpose: Purpose) -> Ticket {
-        let entered = with_owner(|owner| {
-            owner.edge(
-                true,
-                |account, edge| account.regions.enter_path(self.path.as_ref(), purpose, edge),
-                |account, edge| {
-                    account.regions.learn_and_enter_path(self.path.as_ref(), purpose, edge)
-                },
-            )
-        });
-        entered.unwrap_or(NO_TICKET)
     }
 
     /// The first step hides the thread's own profiles, even if there is none to put in their place.
@@ -142,6 +129,42 @@ impl Place {
         }
         first
     }
+}
+
+#[cold]
+pub(super) fn enter_slowly(path: Option<&Arc<Path>>, purpose: Purpose) -> Ticket {
+    let entered = with_owner(|owner| {
+        owner.edge(
+            true,
+            |account, edge| account.regions.enter_path(Path::id(path), purpose, edge),
+            |account, edge| account.regions.learn_and_enter_path(path, purpose, edge),
+        )
+    });
+    entered.unwrap_or(NO_TICKET)
+}
+
+/// Leaves a path, and gives the time if that was on the hot path. A call that ends has a `lifetime`.
+#[inline(always)]
+pub(super) fn leave(ticket: Ticket, lifetime: Option<Ticks>) -> Option<Ticks> {
+    #[cold]
+    fn slowly(ticket: Ticket, lifetime: Option<Ticks>) {
+        with_owner(|owner| {
+            owner.edge(
+                false,
+                |account, edge| account.regions.leave_path(ticket, lifetime, edge),
+                |account, edge| account.regions.close_with_inner(ticket, lifetime, edge),
+            )
+        });
+    }
+    let left = current::edge(
+        Shortcut::of_this_thread(),
+        #[inline(always)]
+        |account, edge| account.regions.leave_path(ticket, lifetime, edge).map(|()| edge.now),
+    );
+    if left.is_none() && ticket != NO_TICKET {
+        slowly(ticket, lifetime);
+    }
+    left
 }
 
 #[inline(always)]
@@ -164,25 +187,7 @@ impl Stay {
         if self.context != Hold::NONE {
             step(Action::new(Verb::Leave, self.context), None);
         }
-        let left = current::edge(
-            Shortcut::of_this_thread(),
-            #[inline(always)]
-            |account, edge| account.regions.leave_path(self.ticket, self.lifetime, edge),
-        );
-        if left.is_none() && self.ticket != NO_TICKET {
-            self.leave_slowly();
-        }
-    }
-
-    #[cold]
-    fn leave_slowly(&self) {
-        with_owner(|owner| {
-            owner.edge(
-                false,
-                |account, edge| account.regions.leave_path(self.ticket, self.lifetime, edge),
-                |account, edge| account.regions.close_with_inner(self.ticket, self.lifetime, edge),
-            )
-        });
+        leave(self.ticket, self.lifetime);
     }
 }
 

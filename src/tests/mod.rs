@@ -11,6 +11,8 @@ mod percentiles;
 mod profiles;
 mod regions;
 mod reports;
+#[cfg(feature = "tracing")]
+mod spans;
 mod steps;
 mod tables;
 mod threads;

@@ -12,6 +12,22 @@ fn paths() -> Vec<String> {
 }
 
 #[test]
+fn a_stored_guard_closes_its_region_and_those_inside_it() {
+    scripted(|| {
+        let outer = Box::new(crate::Region::new("outer"));
+        at(10);
+        let inner = crate::Region::new(&String::from("inner"));
+        at(30);
+        drop(outer);
+        at(70);
+        drop(inner);
+        let report = Report::capture();
+        assert_eq!(sums(report.region(&["outer"])), (1, 30, 10));
+        assert_eq!(sums(report.region(&["outer", "inner"])), (1, 20, 20));
+    });
+}
+
+#[test]
 fn every_way_to_name_a_region_meets_in_one_path() {
     scripted(|| {
         let (number, name) = (1, String::from("level 1"));

@@ -220,7 +220,12 @@ impl CallTree {
 
     #[inline(always)]
     fn site_key(&self, site: &'static Site) -> Key {
-        [self.current.own() << PARENT_SHIFT, Source::Macro(site).address()]
+        self.address_key(Source::Macro(site).address())
+    }
+
+    #[inline(always)]
+    fn address_key(&self, address: u64) -> Key {
+        [self.current.own() << PARENT_SHIFT, address]
     }
 
     #[inline(always)]

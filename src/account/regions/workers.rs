@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, VISITS};
+use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
 use crate::account::transitions::Key;
 use crate::account::word::Word;
 use crate::account::{Edge, NO_TICKET, Source, Ticket};
@@ -56,9 +56,14 @@ impl Visit {
 
 impl Path {
     fn new(parent: Option<Arc<Self>>, node: &Node) -> Self {
-        let seed = parent.as_ref().map_or(0, |parent| parent.id);
+        let seed = Self::id(parent.as_ref());
         let id = Name::new(&node.name).hash_after(seed);
         Self { id, name: Arc::clone(&node.name), parent, depth: node.depth }
+    }
+
+    #[inline(always)]
+    pub fn id(path: Option<&Arc<Self>>) -> u64 {
+        path.map_or(0, |path| path.id)
     }
 }
 
@@ -74,6 +79,30 @@ impl CallTree {
     #[inline]
     pub fn path_of_child(&self, name: Name<'_>, source: Source) -> Option<Arc<Path>> {
         (!self.skips(source)?).then(|| self.nodes[self.child(name)?].path.clone())?
+    }
+
+    /// The same for a place in the source whose name is fixed, by any `address` that is its alone.
+    /// `Some(None)` if its crate is skipped.
+    #[inline(always)]
+    pub fn path_at(&self, address: u64) -> Option<Option<&Arc<Path>>> {
+        match *self.children.0.get(self.address_key(address))? {
+            SKIPPED => Some(None),
+            child => self.nodes[child as usize].path.as_ref().map(Some),
+        }
+    }
+
+    pub fn learn_path_at(
+        &mut self,
+        address: u64,
+        name: Name<'_>,
+        source: Source,
+    ) -> Option<Arc<Path>> {
+        let path = self.learn_path_of_child(name, source);
+        let child = if self.decide(source) { SKIPPED } else { self.child(name)? as u32 };
+        if self.children.0.get(self.address_key(address)).is_none() {
+            self.children.0.insert(self.address_key(address), child);
+        }
+        path
     }
 
     pub fn learn_path(&mut self) -> Option<Arc<Path>> {
@@ -101,17 +130,13 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn visit_key(&self, path: Option<&Arc<Path>>) -> Key {
-        [VISITS | u64::from(self.current().level) << PARENT_SHIFT, path.map_or(0, |path| path.id)]
+    fn visit_key(&self, path: u64) -> Key {
+        [VISITS | u64::from(self.current().level) << PARENT_SHIFT, path]
     }
 
+    /// By the path's id.
     #[inline(always)]
-    pub fn enter_path(
-        &self,
-        path: Option<&Arc<Path>>,
-        purpose: Purpose,
-        edge: &mut Edge<'_>,
-    ) -> Option<Ticket> {
+    pub fn enter_path(&self, path: u64, purpose: Purpose, edge: &mut Edge<'_>) -> Option<Ticket> {
         let index = *self.children.0.get(self.visit_key(path))? as usize;
         let node = self.nodes.get(index)?;
         let Role::Visit(visit) = &node.role else { return None };
@@ -134,7 +159,8 @@ impl CallTree {
         purpose: Purpose,
         edge: &mut Edge<'_>,
     ) -> Ticket {
-        if self.children.0.get(self.visit_key(path)).is_none() {
+        let id = Path::id(path);
+        if self.children.0.get(self.visit_key(id)).is_none() {
             let node = Node {
                 role: Role::Visit(Visit::default()),
                 name: path.map(|path| Arc::clone(&path.name)).unwrap_or_default(),
@@ -143,11 +169,19 @@ impl CallTree {
                 path: path.cloned(),
                 ..Node::default()
             };
-            if self.add_node(self.visit_key(path), node).is_none() {
+            if self.add_node(self.visit_key(id), node).is_none() {
                 return self.open_untimed(self.next_ticket());
             }
         }
-        self.enter_path(path, purpose, edge).unwrap_or(NO_TICKET)
+        self.enter_path(id, purpose, edge).unwrap_or(NO_TICKET)
+    }
+
+    /// Adds a call to a path that the thread could enter, without the clock's being read.
+    #[cfg(feature = "tracing")]
+    #[inline(always)]
+    pub fn add_call(&self, path: u64, lifetime: Ticks, turn: u64) -> Option<()> {
+        let node = self.nodes.get(*self.children.0.get(self.visit_key(path))? as usize)?;
+        node.intervals.add(lifetime, turn).map(drop)
     }
 
     /// Leaves the innermost visit, if it has this ticket. A future that ends gives its `lifetime`.

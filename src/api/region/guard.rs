@@ -3,44 +3,75 @@
 use std::cell::Cell;
 use std::fmt::{self, Write};
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use crate::account::{Account, Edge, NO_TICKET, Name, Site, Source, Ticket};
 use crate::sys::enable::{Live, NotSend};
 use crate::sys::reentry::{Inside, Shortcut, is_inside};
 use crate::threads::{current, with_owner};
 
-/// Closes its region when dropped. The macros make one.
+/// A region that is open until this is dropped, for when no block encloses it. It is not `Send`.
+///
+/// Regions nest, so dropping it also closes those that were opened since and are still open.
+///
+/// ```
+/// struct Checkpoint {
+///     bytes: Vec<u8>,
+///     _timed: timeprofile::Region,
+/// }
+///
+/// let checkpoint = Checkpoint { bytes: Vec::new(), _timed: timeprofile::Region::new("io") };
+/// ```
 #[derive(Debug)]
+#[must_use = "the region closes when this is dropped: keep it in a field or a variable"]
 pub struct Region {
     pub(super) ticket: Live<Ticket>,
     thread: NotSend,
 }
 
 impl Region {
+    /// Opens the region `name`.
+    #[inline]
+    #[track_caller]
+    pub fn new(name: &str) -> Self {
+        let at = Location::caller();
+        Self::opened_by(|| open_named(name, None, Source::Call(at)))
+    }
+
     #[inline(always)]
-    pub(super) fn new(open: impl FnOnce() -> Ticket) -> Self {
+    pub(super) fn opened_by(open: impl FnOnce() -> Ticket) -> Self {
         Self { ticket: Live::new(open), thread: PhantomData }
     }
 
     /// A guard of nothing.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn inert() -> Self {
-        Self::new(|| NO_TICKET)
+        Self::opened_by(|| NO_TICKET)
     }
 
     /// For `region!`.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn open(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> Self {
-        Self::new(|| match name.as_str() {
+        Self::opened_by(|| match name.as_str() {
             Some(literal) => open_site(site).unwrap_or_else(|| learn_site(site, id, literal)),
             None => open_built(site, id, name),
         })
     }
 
+    /// For `timed`, whose name is no format string.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn open_literal(site: &'static Site, name: &'static str) -> Self {
+        Self::opened_by(|| open_site(site).unwrap_or_else(|| learn_site(site, None, name)))
+    }
+
     /// For `function!`, which passes the path of an item inside the function.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn open_function(site: &'static Site, item: &'static str) -> Self {
-        Self::new(|| open_site(site).unwrap_or_else(|| learn_function(site, item)))
+        Self::opened_by(|| open_site(site).unwrap_or_else(|| learn_function(site, item)))
     }
 }
 
@@ -70,10 +101,13 @@ fn open_site(site: &'static Site) -> Option<Ticket> {
 
 #[inline(never)]
 fn learn_function(site: &'static Site, item: &'static str) -> Ticket {
-    open_slowly(site, None, || {
-        let function = item.rsplit_once("::").map_or(item, |(function, _)| function);
-        function.trim_end_matches("::{{closure}}")
-    })
+    open_slowly(site, None, || function_around(item))
+}
+
+/// The path of a function, from that of an item inside it.
+pub(in crate::api) fn function_around(item: &str) -> &str {
+    let function = item.rsplit_once("::").map_or(item, |(function, _)| function);
+    function.trim_end_matches("::{{closure}}")
 }
 
 #[inline(never)]

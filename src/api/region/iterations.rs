@@ -22,7 +22,7 @@ use crate::threads::{current, with_owner};
 #[track_caller]
 pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIter> {
     let (items, at) = (items.into_iter(), Location::caller());
-    let whole = Region::new(|| open_named(name, None, Source::Call(at)));
+    let whole = Region::opened_by(|| open_named(name, None, Source::Call(at)));
     Iterations { turn: Live::new(|| Turn { ticket: NO_TICKET, next: 0, at }), whole, items }
 }
 

@@ -27,17 +27,32 @@ macro_rules! region {
     };
     (@open $open:ident($($argument:expr),*)) => {
         let _region = if $crate::__private::ENABLED {
-            $crate::__private::Region::$open(
-                {
-                    static SITE: $crate::__private::Site =
-                        $crate::__private::Site { module: ::core::module_path!() };
-                    &SITE
-                },
-                $($argument),*
-            )
+            $crate::Region::$open($crate::region!(@site), $($argument),*)
         } else {
-            $crate::__private::Region::inert()
+            $crate::Region::inert()
         };
+    };
+    (@site) => {{
+        static SITE: $crate::__private::Site =
+            $crate::__private::Site { module: ::core::module_path!() };
+        &SITE
+    }};
+    (@item) => {{
+        fn here() {}
+        ::core::any::type_name_of_val(&here)
+    }};
+    // For `function!` and `timed`.
+    (@function) => {
+        $crate::region!(@open open_function($crate::region!(@item)));
+    };
+    (@function $name:literal) => {
+        $crate::region!(@open open_literal($name));
+    };
+    (@future [] $future:expr) => {
+        $crate::Timed::of_function($crate::region!(@site), $crate::region!(@item), $future)
+    };
+    (@future [$name:literal] $future:expr) => {
+        $crate::Timed::of_literal($crate::region!(@site), $name, $future)
     };
     (@with $($wrong:tt)*) => {
         ::core::compile_error!("expected a name, or a format string and its arguments");
@@ -57,9 +72,6 @@ macro_rules! region {
 #[macro_export]
 macro_rules! function {
     () => {
-        $crate::region!(@open open_function({
-            fn here() {}
-            ::core::any::type_name_of_val(&here)
-        }));
+        $crate::region!(@function);
     };
 }

@@ -7,6 +7,7 @@ mod macros;
 use std::panic::Location;
 
 pub use guard::Region;
+pub(super) use guard::function_around;
 pub use iterations::{Iterations, iterations};
 
 use crate::account::{BEGUN, Caller, Name, Source};

@@ -1,0 +1,145 @@
+//! What the layer knows of each living span.
+//!
+//! The registry's extensions cost an allocation for each span and a lock for each use, which is
+//! several times what timing does. So they hold only the spans whose slot here is taken.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use tracing_core::Subscriber;
+use tracing_core::span::Id;
+use tracing_subscriber::layer::Context;
+use tracing_subscriber::registry::LookupSpan;
+
+use super::paths::Position;
+use crate::sys::clock::{self, Ticks};
+use crate::threads;
+
+const SLOT_BITS: u32 = 10;
+/// The registry's ids begin with a count of reuses. Without it, a loop's span keeps to one slot.
+const GENERATION_BITS: u32 = 13;
+/// No span has this id.
+const FREE: u64 = 0;
+const NEVER: Ticks = Ticks::MAX;
+
+/// Whoever hands a span to another thread orders these words for it.
+#[derive(Debug, Default)]
+pub struct Span {
+    path: AtomicU64,
+    thread: AtomicUsize,
+    turn: AtomicU64,
+    first_entered: AtomicU64,
+    last_left: AtomicU64,
+}
+
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Slot {
+    id: AtomicU64,
+    span: Span,
+}
+
+pub struct Spans(Box<[Slot]>);
+
+impl Spans {
+    pub fn new() -> Self {
+        Self((0..1 << SLOT_BITS).map(|_| Slot::default()).collect())
+    }
+
+    #[inline]
+    fn slot(&self, id: &Id) -> &Slot {
+        let hash =
+            (id.into_u64() & u64::MAX >> GENERATION_BITS).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.0[(hash >> (u64::BITS - SLOT_BITS)) as usize]
+    }
+
+    #[inline]
+    pub fn insert<S>(&self, id: &Id, context: &Context<'_, S>, position: Position)
+    where
+        S: Subscriber + for<'a> LookupSpan<'a>,
+    {
+        let slot = self.slot(id);
+        if slot.id.compare_exchange(FREE, id.into_u64(), Acquire, Relaxed).is_ok() {
+            slot.span.begin(position);
+        } else if let Some(registered) = context.span(id) {
+            let span = Span::default();
+            span.begin(position);
+            registered.extensions_mut().replace(span);
+        }
+    }
+
+    /// `None` for a span that is not timed.
+    #[inline]
+    pub fn with<S, R>(
+        &self,
+        id: &Id,
+        context: &Context<'_, S>,
+        work: impl FnOnce(&Span) -> R,
+    ) -> Option<R>
+    where
+        S: Subscriber + for<'a> LookupSpan<'a>,
+    {
+        let slot = self.slot(id);
+        if slot.id.load(Relaxed) == id.into_u64() {
+            return Some(work(&slot.span));
+        }
+        context.span(id)?.extensions().get().map(work)
+    }
+
+    #[inline]
+    pub fn remove(&self, id: &Id) {
+        let slot = self.slot(id);
+        if slot.id.load(Relaxed) == id.into_u64() {
+            slot.id.store(FREE, Release);
+        }
+    }
+}
+
+impl std::fmt::Debug for Spans {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Spans").finish_non_exhaustive()
+    }
+}
+
+impl Span {
+    #[inline]
+    fn begin(&self, Position { path, thread, turn }: Position) {
+        self.path.store(path, Relaxed);
+        self.thread.store(thread, Relaxed);
+        self.turn.store(turn, Relaxed);
+        self.first_entered.store(NEVER, Relaxed);
+        self.last_left.store(NEVER, Relaxed);
+    }
+
+    #[inline]
+    pub fn position(&self) -> Position {
+        let Self { path, thread, turn, .. } = self;
+        Position {
+            path: path.load(Relaxed),
+            thread: thread.load(Relaxed),
+            turn: turn.load(Relaxed),
+        }
+    }
+
+    #[inline]
+    pub fn entered(&self, now: Option<Ticks>) {
+        if let Some(now) = now.filter(|&now| now < self.first_entered.load(Relaxed)) {
+            self.first_entered.store(now, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn left(&self, now: Ticks) {
+        self.last_left.store(now, Relaxed);
+    }
+
+    /// `None` if it was never entered, or not since the last reset.
+    #[inline]
+    pub fn lifetime(&self) -> Option<Ticks> {
+        let first = Some(self.first_entered.load(Relaxed)).filter(|&first| first != NEVER)?;
+        // A span whose last handle is dropped while it is entered closes before it is left.
+        let last = Some(self.last_left.load(Relaxed)).filter(|&last| last != NEVER);
+        let (last, reset) = (last.unwrap_or_else(clock::now), threads::last_reset());
+        (last >= reset).then(|| last.saturating_sub(first.max(reset)))
+    }
+}
