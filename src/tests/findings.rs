@@ -163,19 +163,22 @@ fn what_could_not_be_an_error_is_remarked_on() {
 fn threads_are_blamed_only_if_they_differ_and_never_for_waiting() {
     let text = |lengths: [u64; 2]| {
         let work = || {
+            // The caller alone works in this one.
+            crate::begin("level");
             region("smooth", 0, 200 * MS, || {
                 let place = crate::here();
                 side_by_side(2, |worker| {
                     let _task = place.enter();
                     region("patch", 0, lengths[worker as usize] * MS, || ());
                 });
-            })
+            });
+            at(500 * MS);
         };
-        one_process(200 * MS, work).to_string()
+        one_process(500 * MS, work).to_string()
     };
     let (even, uneven) = (text([100, 100]), text([10, 190]));
     assert!(!even.contains('◀') && even.contains("costs under 1%"), "{even}");
-    let blame = "thread 2 spends 90.00 ms more in patch than the mean thread (45.0% of wall)";
+    let blame = "thread 2 spends 90.00 ms more in patch than the mean thread (18.0% of wall)";
     assert!(uneven.contains(blame) && uneven.contains(" 1.90 "), "{uneven}");
     assert_eq!(even.matches("‖ its self time includes").count(), 2, "in the list too: {even}");
     assert!(!even.contains("outside every timer"), "{even}");

@@ -52,6 +52,14 @@ fn a_steady_loop_is_not_mentioned_on_a_busy_machine() {
 }
 
 #[test]
+fn a_long_turn_needs_a_smaller_ratio_to_be_a_spike() {
+    for (usual, slow) in [(MS / 5, 10 * MS), (6 * MS, 60 * MS), (500 * MS, 1200 * MS)] {
+        let text = told(100, |turn| vec![("work", if turn == 33 { slow } else { usual })]);
+        assert!(text.contains("Slowest: turn 33") && !text.contains("Drift"), "{text}");
+    }
+}
+
+#[test]
 fn regular_work_and_trifles_are_steady() {
     assert_eq!(told(2000, |turn| vec![("work", if turn % 10 == 0 { 200 * MS } else { MS })]), "");
     assert_eq!(told(2000, |turn| vec![("work", if turn == 9 { MS } else { 100 + turn })]), "");

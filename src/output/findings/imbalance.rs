@@ -59,10 +59,13 @@ impl ThreadImbalance {
         per_thread: f64,
     ) -> Option<Vec<Self>> {
         let least = NEGLIGIBLE * wall(report).map_or(per_thread, |wall| wall.min(per_thread));
-        // A caller that waits would pass for the busiest of its workers.
+        // A caller that waits would pass for the busiest of its workers. And they are counted in
+        // every row above theirs, where they have no self time.
+        let mut is_callers: Vec<_> = tree.rows().iter().map(|row| row.stats.has_workers).collect();
+        tree.mark_ancestors(&mut is_callers);
         let rows = rows.iter().map(|&(row, _)| (row, &tree.rows()[row].stats));
         let mut rows =
-            rows.filter(|(_, stats)| is_threaded(stats) && !stats.has_workers).peekable();
+            rows.filter(|(row, stats)| is_threaded(stats) && !is_callers[*row]).peekable();
         rows.peek()?;
         let of_row = |(row, stats): (usize, &Stats)| {
             let spread = stats.self_time_over_threads()?;

@@ -82,7 +82,13 @@ impl<'a> Imbalances<'a> {
     }
 
     /// A table of the rows in which threads differ most, if there are any.
-    pub fn write_threads(&self, out: &mut dyn Write, page: Page, name: &str) -> fmt::Result {
+    pub fn write_threads(
+        &self,
+        out: &mut dyn Write,
+        page: Page,
+        name: &str,
+        name_header: &'static str,
+    ) -> fmt::Result {
         let found = self.of_threads.iter().flatten().filter(|found| self.shown.wanted[found.row]);
         let found: Vec<_> = found.take(MOST_ROWS).collect();
         if found.is_empty() {
@@ -108,13 +114,7 @@ impl<'a> Imbalances<'a> {
             .extend(self.is_job().then(|| column("of rank", 5, |it| it.busiest_rank.to_string())));
         let title = format!("{name} · self time of a thread, where threads differ most");
         page.gap(out)?;
-        Grid {
-            title,
-            name_header: "timer",
-            lines: lines.iter().collect(),
-            columns,
-            notes: Vec::new(),
-        }
-        .write(out, page)
+        Grid { title, name_header, lines: lines.iter().collect(), columns, notes: Vec::new() }
+            .write(out, page)
     }
 }

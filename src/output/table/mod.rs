@@ -146,7 +146,7 @@ impl Tables<'_> {
             }
             TimerTable { report, name, name_header: "kind", entries, total, threads, notes }
                 .write(out, page)?;
-            imbalances.write_threads(out, page, name)?;
+            imbalances.write_threads(out, page, name, "kind")?;
         }
         Ok(kept.contains(&true))
     }
@@ -167,7 +167,7 @@ impl Tables<'_> {
         let name_header = "region";
         TimerTable { report, name: "Regions", name_header, entries, total, threads, notes }
             .write(out, page)?;
-        imbalances.write_threads(out, page, "Regions")?;
+        imbalances.write_threads(out, page, "Regions", name_header)?;
         for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
             loops::write(out, page, tree, &unsteady)?;
         }

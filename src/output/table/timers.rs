@@ -189,7 +189,7 @@ impl TimerTable<'_> {
         columns.extend(self.elapsed_columns(13));
         columns.extend([
             self.calls_column(17),
-            self.column("threads", 3, move |stats| {
+            self.column("threads", 2, move |stats| {
                 (has_threads && stats.threads > 0).then(|| units::count(stats.threads))
             }),
             of_several("mean", 12, Stats::mean),
@@ -199,7 +199,7 @@ impl TimerTable<'_> {
         } else {
             [self.column("spread", 3, spread), of_several("min", 1, Stats::min)]
         });
-        columns.push(of_several("max", 2, Stats::max));
+        columns.push(of_several("max", 3, Stats::max));
         columns
     }
 

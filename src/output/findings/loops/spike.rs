@@ -6,8 +6,10 @@ use crate::report::{Bin, Report, Role, Stats, Steps, Tree};
 
 /// A busy machine can hold a thread up for this many nanoseconds.
 const STALL: f64 = 1e8;
-/// How many times the usual length a turn must take, if it lost less than that, and if more.
-const LEAST_RATIOS: [f64; 2] = [20.0, 2.0];
+/// How many times the usual length a turn must take: from the first if it lost more than that, up
+/// to the second if it lost far less.
+const LEAST_RATIO: f64 = 2.0;
+const SURE_RATIO: f64 = 20.0;
 /// It must lose this many times what the loop's other slow turns do.
 const STANDING_OUT: f64 = 2.5;
 /// Losing this many nanoseconds matters in a loop of any length.
@@ -56,9 +58,10 @@ impl<'a> Spike<'a> {
         let stats = &report.figures.regions.rows()[turns].stats;
         let whole = stats.finished as f64 / stats.ranks.count.max(1) as f64;
         let is_long = lost >= STALL;
+        let ratio = (LEAST_RATIO * (STALL / lost).powi(2)).clamp(LEAST_RATIO, SURE_RATIO);
         let is_slow = bins.len() >= 4
             && usual > 0.0
-            && time >= LEAST_RATIOS[usize::from(is_long)] * usual
+            && time >= ratio * usual
             && lost >= (NEGLIGIBLE * whole).clamp(JITTER, ALWAYS_MATTERS);
         is_slow.then_some(())?;
         let others = (0..bins.len())
