@@ -9,6 +9,12 @@ struct Profiles;
 #[doc = include_str!("../../docs/regions-and-runs.md")]
 struct RegionsAndRuns;
 
+#[doc = include_str!("../../docs/threads.md")]
+struct Threads;
+
+#[doc = include_str!("../../docs/tails-and-steps.md")]
+struct TailsAndSteps;
+
 #[cfg(feature = "cuda")]
 #[doc = include_str!("../../docs/gpus-and-tools.md")]
 struct GpusAndTools;
