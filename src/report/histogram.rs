@@ -86,14 +86,16 @@ impl Histogram {
 
     /// For each of these rising percentages, the nanoseconds that it of the intervals did not pass.
     pub fn percentiles<const N: usize>(&self, percents: [u8; N]) -> Option<[u64; N]> {
-        let all: u128 = self.iter().map(|(_, count)| u128::from(count)).sum();
-        let (mut buckets, mut seen, mut bucket) = (self.iter(), 0, 0);
+        let all = self.iter().fold(0u64, |all, (_, count)| all.saturating_add(count));
+        let (mut buckets, mut seen, mut bucket) = (self.iter(), 0u64, 0);
         (all > 0).then(|| {
             percents.map(|percent| {
-                while 100 * seen < u128::from(percent) * all
+                let percent = u64::from(percent);
+                let wanted = all / 100 * percent + (all % 100 * percent).div_ceil(100);
+                while seen < wanted
                     && let Some((next, count)) = buckets.next()
                 {
-                    (bucket, seen) = (next, seen + u128::from(count));
+                    (bucket, seen) = (next, seen.saturating_add(count));
                 }
                 Self::start_of(bucket).midpoint(Self::start_of(bucket + 1)) as u64
             })
