@@ -18,7 +18,7 @@ const SMALLEST_SHARE: u128 = 100;
 const SMALLEST_SLOWDOWN: u128 = 1_000_000;
 
 /// These differ between any two runs.
-const ALWAYS_DIFFERENT: [&str; 7] = [
+const ALWAYS_DIFFERENT: [&str; 8] = [
     collected::ENDED,
     collected::STARTED,
     collected::JOB_ID,
@@ -26,6 +26,7 @@ const ALWAYS_DIFFERENT: [&str; 7] = [
     collected::USER,
     collected::SYSTEM,
     collected::TIMER_COST,
+    collected::PEAK_MEMORY,
 ];
 
 /// What changed between two reports. `Display` gives a table, with the largest change first.
