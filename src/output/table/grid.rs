@@ -5,10 +5,9 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use prettytable::format::{Alignment, FormatBuilder};
-use prettytable::{Cell, Row, Table};
 use unicode_width::UnicodeWidthStr;
 
+use super::align::align;
 use super::markdown;
 use super::page::{Emphasis, Page, Style};
 use crate::output::names::{Shortener, without_modules};
@@ -30,6 +29,14 @@ pub struct Line<'a> {
     pub rule: Option<&'static str>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Alignment {
+    Left,
+    Right,
+}
+
+pub type Row = Vec<(String, Alignment)>;
+
 pub struct Column<'a> {
     header: &'static str,
     cell: Box<dyn Fn(usize) -> Option<String> + 'a>,
@@ -49,11 +56,11 @@ impl<'a> Column<'a> {
     ) -> Self {
         let widest = widest(rows.iter().filter_map(&cell));
         let cell = Box::new(move |at: usize| cell(&rows[at]));
-        Self { header, cell, widest, worth, is_bar: false, alignment: Alignment::RIGHT }
+        Self { header, cell, widest, worth, is_bar: false, alignment: Alignment::Right }
     }
 
     pub fn left_aligned(self) -> Self {
-        Self { alignment: Alignment::LEFT, ..self }
+        Self { alignment: Alignment::Left, ..self }
     }
 
     pub fn of_bars(self) -> Self {
@@ -90,9 +97,8 @@ impl<'a> Grid<'a> {
     }
 
     fn row(&self, name: &str, cell: impl Fn(&Column<'_>) -> String) -> Row {
-        let cells =
-            self.columns.iter().map(|column| Cell::new_align(&cell(column), column.alignment));
-        Row::new([Cell::new(name)].into_iter().chain(cells).collect())
+        let cells = self.columns.iter().map(|column| (cell(column), column.alignment));
+        [(name.to_owned(), Alignment::Left)].into_iter().chain(cells).collect()
     }
 
     /// Lays out the header and `rows`. A first line of the widest cells, which is not for showing,
@@ -100,11 +106,9 @@ impl<'a> Grid<'a> {
     fn lay_out(&self, widest_name: &str, rows: impl Iterator<Item = Row>) -> (usize, Vec<String>) {
         let mut ruler = self.row(widest_name, |column| column.widest.clone());
         // It marks the right edge, since prettytable does not pad a last cell.
-        ruler.add_cell(Cell::new("|"));
+        ruler.push(("|".to_owned(), Alignment::Left));
         let header = self.row(self.name_header, |column| column.header.to_owned());
-        let mut table = Table::init([ruler, header].into_iter().chain(rows).collect());
-        table.set_format(FormatBuilder::new().padding(1, 1).build());
-        let text = table.to_string();
+        let text = align([ruler, header].into_iter().chain(rows));
         let mut lines = text.lines().map(str::trim_end);
         let width = lines.next().map_or(0, |ruler| ruler.width() - " |".len());
         (width, lines.map(str::to_owned).collect())
@@ -184,7 +188,7 @@ impl<'a> Grid<'a> {
         };
         row(self.name_header, &|column| column.header.to_owned())?;
         row(":--", &|column| {
-            if column.alignment == Alignment::LEFT { ":--" } else { "--:" }.to_owned()
+            if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
         })?;
         let names = Names::new(&self.lines, self.whole_names(), page.width);
         for (at, line) in self.lines.iter().enumerate() {

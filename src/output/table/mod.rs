@@ -1,5 +1,14 @@
 //! Reports as people read them.
 
+#[cfg(any(feature = "enable", feature = "json"))]
+mod align;
+/// With nothing measured and nothing read, no report has a row, and so prettytable is not built.
+#[cfg(not(any(feature = "enable", feature = "json")))]
+mod align {
+    pub fn align(_: impl Iterator<Item = super::grid::Row>) -> String {
+        String::new()
+    }
+}
 pub(crate) mod grid;
 mod heading;
 mod imbalance;
