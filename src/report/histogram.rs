@@ -6,6 +6,7 @@
 pub const FLOAT_SHIFT: u32 = 48;
 /// Those bits of 1.0, which begins bucket 0.
 pub const FLOAT_OF_FIRST: u64 = 1023 << 4;
+#[cfg(feature = "json")]
 pub const BUCKETS: u64 = 65 << 4;
 
 /// Buckets and their counts, in order, and none empty.
