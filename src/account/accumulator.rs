@@ -1,10 +1,8 @@
 //! The sums of a series of intervals, in ticks: the heart of every kind, region and `Timer`.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::NO_TURN;
 use super::window::{self, Window};
 use super::word::{WideWord, Word};
+use super::{NO_TURN, unlikely};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
 
@@ -54,26 +52,28 @@ impl Accumulator {
     /// The caller sees to it that `now` is not before the start. `None` if it has to
     /// [make room](Self::make_room) first.
     #[inline(always)]
-    pub fn stop(&self, now: Ticks, turn: u64) -> Option<Ticks> {
+    pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
         self.add(now.wrapping_sub(self.started.own()), turn)
     }
 
     #[inline(always)]
-    pub fn add(&self, interval: Ticks, turn: u64) -> Option<Ticks> {
-        match self.window.count_of(self.last.own()) {
-            Some((count, raised)) => count.store(raised, Relaxed),
-            None => (self.last.own() == NONE_YET).then_some(())?,
+    pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
+        if self.window.raise(self.last.own()).is_none() {
+            unlikely();
+            (self.last.own() == NONE_YET).then_some(())?;
         }
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
         self.squares.add(u128::from(interval) * u128::from(interval));
         if interval < self.min.own() {
+            unlikely();
             self.min.set(interval);
         }
         if interval > self.max.own() {
+            unlikely();
             self.max.set(interval);
-            self.turn.set(turn);
+            self.turn.set(turn());
         }
         Some(interval)
     }
@@ -104,7 +104,7 @@ impl Accumulator {
         }
         // Its last interval goes in as any other, and the rest as sums.
         self.make_room(false);
-        self.add(last, turn);
+        self.add(last, || turn);
         self.count.add(count - 1);
         self.total.add(more.total().wrapping_sub(last));
         self.squares.add(more.squares.get().wrapping_sub(u128::from(last) * u128::from(last)));

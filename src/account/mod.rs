@@ -23,7 +23,7 @@ pub use kinds::{
 pub use regions::{BEGUN, CallTree, Name, Path, Purpose};
 pub use site::{Caller, Site, Skipped, Source};
 use time::Time;
-use word::Private;
+use word::{Private, Word};
 
 use crate::account::label::Label;
 use crate::report::{Count, Figures};
@@ -50,13 +50,14 @@ pub trait Listener {
 pub struct Edge<'a> {
     pub now: Ticks,
     /// Of the outermost loop.
-    turn: u64,
+    turn: &'a Word,
     pub listener: Option<&'a mut (dyn Listener + 'static)>,
 }
 
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
-        Self { now, turn: NO_TURN, listener: None }
+        static OUTSIDE_LOOPS: Word = Word::new(NO_TURN);
+        Self { now, turn: &OUTSIDE_LOOPS, listener: None }
     }
 
     #[inline(always)]
@@ -108,11 +109,22 @@ impl Account {
 
     #[inline(always)]
     pub fn edge<'a>(
-        &self,
+        &'a self,
         now: Ticks,
         listener: Option<&'a mut (dyn Listener + 'static)>,
     ) -> Edge<'a> {
-        Edge { now, turn: self.regions.turn(), listener }
+        Edge { now, turn: &self.regions.turn, listener }
+    }
+
+    /// For an edge that changes more than words.
+    pub fn with_edge<R>(
+        &mut self,
+        now: Ticks,
+        listener: Option<&mut (dyn Listener + 'static)>,
+        act: impl FnOnce(&mut Self, &mut Edge<'_>) -> R,
+    ) -> R {
+        let turn = &self.regions.turn.clone();
+        act(self, &mut Edge { now, turn, listener })
     }
 
     /// Makes a change as of the `reading` at which it was asked for.
@@ -131,15 +143,18 @@ impl Account {
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
-                self.profiles.abandon(profile, &mut self.edge(now, listener));
+                self.with_edge(now, listener, |account, edge| {
+                    account.profiles.abandon(profile, edge)
+                });
             }
         }
     }
 
     pub fn stop_everything(&mut self, now: Ticks) {
-        let edge = &mut self.edge(now, None);
-        self.regions.close_all(edge);
-        self.profiles.close_all(edge);
+        self.with_edge(now, None, |account, edge| {
+            account.regions.close_all(edge);
+            account.profiles.close_all(edge);
+        });
     }
 
     /// For a copy that was taken in the middle of an edge. That one call may still be off.
@@ -173,3 +188,8 @@ impl Account {
         figures
     }
 }
+
+/// Keeps what follows off the straight path. `hint::cold_path` is newer than the oldest Rust here.
+#[cold]
+#[inline(always)]
+fn unlikely() {}

@@ -77,7 +77,6 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
             if entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value) {
                 return Some(&entry.value);
             }
-            unlikely();
             (entry.key[0] != VACANT).then_some(())?;
             offset = std::ptr::from_ref(entry).addr() - self.entries.as_ptr().addr() + Self::ENTRY;
         }
@@ -140,7 +139,3 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
         (state.wrapping_add(action).wrapping_mul(self.multiplier) >> 37) as usize
     }
 }
-
-#[cold]
-#[inline]
-fn unlikely() {}

@@ -33,7 +33,8 @@ impl Window {
             .counts
             .get(float_bits(ticks, self.nanos_per_tick).wrapping_sub(self.first) as usize)?;
         // SAFETY: only the thread that stops the timer writes it, and that is this one.
-        Some((count, unsafe { *count.as_ptr() }.checked_add(1)?))
+        let raised = unsafe { *count.as_ptr() }.wrapping_add(1);
+        (raised != 0).then_some((count, raised))
     }
 
     #[inline]
@@ -41,6 +42,11 @@ impl Window {
         if (self.counts.len() as u64) < ROOMY_BUCKETS {
             self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + ROOMY_BUCKETS);
         }
+    }
+
+    #[inline(always)]
+    pub fn raise(&self, ticks: Ticks) -> Option<()> {
+        self.count_of(ticks).map(|(count, raised)| count.store(raised, Relaxed))
     }
 
     pub fn make_room(&mut self, ticks: Ticks) {

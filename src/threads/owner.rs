@@ -113,7 +113,7 @@ impl Owner {
                 let time = &account.time;
                 let now =
                     if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
-                learn(account, &mut account.edge(now, stream.as_listener()))
+                account.with_edge(now, stream.as_listener(), learn)
             })
         })
     }

@@ -34,7 +34,7 @@ pub struct Slots {
 impl Slot {
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<()> {
-        self.intervals.stop(edge.now, edge.turn).map(|_| self.stopped_at.set(edge.now))
+        self.intervals.stop(edge.now, || edge.turn.own()).map(|_| self.stopped_at.set(edge.now))
     }
 }
 

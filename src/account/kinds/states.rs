@@ -130,10 +130,11 @@ pub struct TotalSteps {
 
 impl Profiles {
     /// Gives the hold that it opened, or else the one that it closed. `None` if the transition has
-    /// to be learnt first, or has steps for TOTAL.
+    /// to be learnt first, or has steps for TOTAL, and [`Hold::NONE`] if its timer needs room.
     #[inline(always)]
     pub fn follow(&self, action: Action, at: Option<Caller>, edge: &mut Edge<'_>) -> Option<Hold> {
-        self.take(self.transitions.get(action.key(self.state.own()))?, action, at, edge)
+        let step = self.transitions.get(action.key(self.state.own()))?;
+        Some(self.take(step, action, at, edge).unwrap_or(Hold::NONE))
     }
 
     /// The same for a transition that has such steps.
@@ -170,7 +171,7 @@ impl Profiles {
     ) -> Option<Hold> {
         match self.follow(action, at, edge) {
             None => self.follow_with_total(action, at, edge),
-            followed => followed,
+            followed => followed.filter(|&hold| hold != Hold::NONE),
         }
     }
 

@@ -92,7 +92,7 @@ pub struct CallTree {
     /// The latest that was given out.
     ticket: Word,
     /// Of the outermost loop.
-    turn: Word,
+    pub(super) turn: Word,
     nodes: Vec<Node>,
     children: Private<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
@@ -203,7 +203,7 @@ impl CallTree {
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
-        let length = node.intervals.stop(edge.now, edge.turn)?;
+        let length = node.intervals.stop(edge.now, || edge.turn.own())?;
         self.current.set(node.parent.own());
         edge.closed(node.ticket.own());
         Some(length)

@@ -181,7 +181,7 @@ impl CallTree {
     #[inline(always)]
     pub fn add_call(&self, path: u64, lifetime: Ticks, turn: u64) -> Option<()> {
         let node = self.nodes.get(*self.children.0.get(self.visit_key(path))? as usize)?;
-        node.intervals.add(lifetime, turn).map(drop)
+        node.intervals.add(lifetime, || turn).map(drop)
     }
 
     /// Leaves the innermost visit, if it has this ticket. A future that ends gives its `lifetime`.
@@ -195,7 +195,7 @@ impl CallTree {
         let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
         let Role::Visit(visit) = &node.role else { return None };
         if let Some(lifetime) = lifetime {
-            node.intervals.add(lifetime, edge.turn)?;
+            node.intervals.add(lifetime, || edge.turn.own())?;
         }
         let stay = edge.now.wrapping_sub(node.intervals.started());
         self.current.set(node.parent.own());
