@@ -43,9 +43,9 @@ impl Walk {
     }
 
     /// `None` for an item that has no attribute of its own.
-    fn options(&mut self, attributes: &mut Vec<Attribute>) -> Option<Options> {
+    fn options(&mut self, attributes: &mut Vec<Attribute>, can_be_timed: bool) -> Option<Options> {
         let outermost = self.outermost.take();
-        let options = Options::take(attributes).or(outermost)?;
+        let options = Options::take(attributes, can_be_timed && !self.is_skipping).or(outermost)?;
         Some(options.unwrap_or_else(|error| {
             self.errors.push(error);
             Options::Skip
@@ -65,8 +65,8 @@ impl Walk {
         };
         let block =
             block.filter(|_| signature.constness.is_none() && !attributes.iter().any(is_naked));
-        match (self.options(attributes), block) {
-            (Some(Options::Skip), _) | (None, None) => {}
+        match (self.options(attributes, block.is_some()), block) {
+            (Some(Options::Skip | Options::Deferred), _) | (None, None) => {}
             (None, _) if self.is_skipping => {}
             (Some(_), None) => self.refuse(signature.ident.span(), obstacle),
             (Some(Options::Name(name)), Some(block)) => body::time(signature, block, Some(&name)),
@@ -75,8 +75,12 @@ impl Walk {
     }
 
     fn group(&mut self, options: Option<Options>, visit: impl FnOnce(&mut Self)) {
-        if let Some(Options::Name(name)) = &options {
-            self.refuse(name.span(), "`name` is for one function: put it on that function");
+        match &options {
+            Some(Options::Deferred) => return,
+            Some(Options::Name(name)) => {
+                self.refuse(name.span(), "`name` is for one function: put it on that function");
+            }
+            _ => {}
         }
         let outer = self.is_skipping;
         self.is_skipping = options.map_or(outer, |options| matches!(options, Options::Skip));
@@ -104,17 +108,17 @@ impl VisitMut for Walk {
     }
 
     fn visit_item_impl_mut(&mut self, item: &mut ItemImpl) {
-        let options = self.options(&mut item.attrs);
+        let options = self.options(&mut item.attrs, true);
         self.group(options, |walk| visit_mut::visit_item_impl_mut(walk, item));
     }
 
     fn visit_item_trait_mut(&mut self, item: &mut ItemTrait) {
-        let options = self.options(&mut item.attrs);
+        let options = self.options(&mut item.attrs, true);
         self.group(options, |walk| visit_mut::visit_item_trait_mut(walk, item));
     }
 
     fn visit_item_mod_mut(&mut self, item: &mut ItemMod) {
-        let options = self.options(&mut item.attrs);
+        let options = self.options(&mut item.attrs, true);
         self.group(options, |walk| visit_mut::visit_item_mod_mut(walk, item));
     }
 

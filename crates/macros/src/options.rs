@@ -13,6 +13,8 @@ pub enum Options {
     Plain,
     Skip,
     Name(LitStr),
+    /// They are inside a `cfg_attr`, and the item is left to a later expansion.
+    Deferred,
 }
 
 impl Parse for Options {
@@ -35,10 +37,11 @@ impl Parse for Options {
 
 impl Options {
     /// Removes the attribute from an item inside an annotated one, where it need not be imported.
-    pub fn take(attributes: &mut Vec<Attribute>) -> Option<Result<Self>> {
+    /// `by_default` is whether the item would be timed without one.
+    pub fn take(attributes: &mut Vec<Attribute>, by_default: bool) -> Option<Result<Self>> {
         let own: Vec<_> = attributes.extract_if(.., |it| is_timed(&it.meta)).collect();
         Some(match &own[..] {
-            [] => return attributes.iter_mut().any(defer).then_some(Ok(Self::Skip)),
+            [] => return defer(attributes, by_default).map(|()| Ok(Self::Deferred)),
             [Attribute { meta: Meta::Path(_), .. }] => Ok(Self::Plain),
             [attribute] => attribute.parse_args(),
             [_, second, ..] => Err(Error::new_spanned(second, "this item has `timed` already")),
@@ -51,22 +54,21 @@ fn is_timed(meta: &Meta) -> bool {
     names == ["timed"] || names == ["timeprofile", "timed"]
 }
 
-/// Only the compiler can decide a `cfg_attr(…, timed(…))`, so the item is left to a later expansion:
-/// with its own options if the condition holds, and else with none.
-fn defer(attribute: &mut Attribute) -> bool {
-    let parts = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
-    let mut parts = parts.into_iter().flatten().filter(|_| attribute.path().is_ident("cfg_attr"));
-    let (Some(condition), mut applied) = (parts.next(), parts.collect::<Vec<_>>()) else {
-        return false;
-    };
-    let Some(own) = applied.iter_mut().find(|meta| is_timed(meta)) else { return false };
-    if let Meta::List(list) = own {
-        list.path = parse_quote!(::timeprofile::timed);
-    } else {
-        *own = parse_quote!(::timeprofile::timed);
-    }
-    *attribute = parse_quote! {
-        #[cfg_attr(all(), cfg_attr(#condition, #(#applied),*), cfg_attr(not(#condition), ::timeprofile::timed))]
-    };
-    true
+/// Only the compiler can decide a `cfg_attr(…, timed(…))`, so the item gets an attribute for either
+/// outcome.
+fn defer(attributes: &mut Vec<Attribute>, by_default: bool) -> Option<()> {
+    let (at, condition) = attributes.iter_mut().enumerate().find_map(|(at, attribute)| {
+        attribute.path().is_ident("cfg_attr").then_some(())?;
+        let mut parts =
+            attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+        match parts.iter_mut().skip(1).find(|meta| is_timed(meta))? {
+            Meta::List(list) => list.path = parse_quote!(::timeprofile::timed),
+            plain => *plain = parse_quote!(::timeprofile::timed),
+        }
+        *attribute = parse_quote!(#[cfg_attr(#parts)]);
+        Some((at, parts.into_iter().next()?))
+    })?;
+    let skip = (!by_default).then(|| quote::quote!((skip)));
+    attributes.insert(at, parse_quote!(#[cfg_attr(not(#condition), ::timeprofile::timed #skip)]));
+    Some(())
 }

@@ -55,6 +55,7 @@ mod shapes {
     pub struct Grid<T>(pub Vec<T>);
 
     impl<T: Copy> Grid<T> {
+        #[cfg_attr(not(test), timed(skip))]
         pub const fn new() -> Self {
             Self(Vec::new())
         }
@@ -138,11 +139,11 @@ fn a_module_times_all_its_functions_but_the_constant_and_the_skipped() {
 #[test]
 fn the_name_is_that_of_the_macro() {
     #[timed]
-    fn both<T>() {
+    fn both<T>(_: T) {
         timeprofile::function!();
     }
     let name = "the_name_is_that_of_the_macro::both";
-    assert_once_each(&calls("name", both::<u8>), &[name, &format!("{name} > {name}")]);
+    assert_once_each(&calls("name", || both(1)), &[name, &format!("{name} > {name}")]);
 }
 
 struct Store(Vec<u32>);
@@ -170,6 +171,9 @@ impl Store {
         sum + *borrowed.borrow()
     }
 
+    #[rustfmt::skip]
+    async fn short(#[expect(unused_variables)] spare: u8, #[cfg(false)] gone: u8, _idle: u8) -> u8 { 1 }
+
     async fn forever() -> ! {
         loop {
             pause().await;
@@ -186,6 +190,7 @@ fn an_async_function_keeps_its_types_and_stays_send() {
         assert_eq!(finish(send(Store(vec![]).parse("12"))).unwrap().to_string(), "12");
         assert_eq!(finish(Store(vec![1, 2]).items((1, 0))).unwrap().sum::<u32>(), 2);
         assert_eq!(finish(send(Store::unshared(1.into(), 2.into(), 3))), 6);
+        assert_eq!(finish(Store::short(0, 0)), 1);
         assert!(poll(pin!(Store::forever())).is_pending());
         drop(Store(vec![]).parse("never polled"));
     });
@@ -193,6 +198,7 @@ fn an_async_function_keeps_its_types_and_stays_send() {
         "Store::forever",
         "Store::parse",
         "Store::parse > Store::last",
+        "Store::short",
         "Store::unshared",
         "items",
     ];
