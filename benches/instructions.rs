@@ -2,9 +2,13 @@
 //! limit. Each case runs at two lengths, and their difference leaves out all but the loop.
 
 use std::hint::black_box;
+use std::pin::pin;
 use std::process::{Command, ExitCode};
+use std::task::{Context, Waker};
 
-use timeprofile::{Kind, Report, TimeProfile, begin, end, function, region};
+use timeprofile::{Kind, Report, TimeProfile, begin, end, function, region, timed};
+use tracing_subscriber::layer::{Identity, Layer, SubscriberExt};
+use tracing_subscriber::registry::Registry;
 
 const LENGTHS: [u64; 2] = [10_000, 30_000];
 const WARM_UP: u64 = 1000;
@@ -50,6 +54,7 @@ const CASES: &[Case] = &[
         })
     }),
     ("function!", 120.0, |_, pairs| repeat(pairs, timed_function)),
+    ("#[timed]", 120.0, |_, pairs| repeat(pairs, annotated)),
     ("begin and end", 200.0, |_, pairs| {
         let name = String::from("pressure solve");
         repeat(pairs, || {
@@ -57,6 +62,12 @@ const CASES: &[Case] = &[
             end(black_box(&name)).unwrap();
         });
     }),
+    ("#[timed] async fn", 600.0, |_, pairs| {
+        let mut context = Context::from_waker(Waker::noop());
+        repeat(pairs, || assert!(pin!(annotated_async()).poll(&mut context).is_ready()));
+    }),
+    ("span, empty layer", 900.0, |_, pairs| span(Identity::new(), pairs)),
+    ("span, our layer", 1450.0, |_, pairs| span(timeprofile::tracing::layer(), pairs)),
 ];
 
 fn kind(tp: &TimeProfile, pairs: u64) {
@@ -73,6 +84,18 @@ fn scope(tp: &TimeProfile, pairs: u64) {
 #[inline(never)]
 fn timed_function() {
     function!();
+}
+
+#[timed]
+#[inline(never)]
+fn annotated() {}
+
+#[timed]
+async fn annotated_async() {}
+
+fn span(layer: impl Layer<Registry> + Send + Sync, pairs: u64) {
+    tracing::subscriber::set_global_default(Registry::default().with(layer)).unwrap();
+    repeat(pairs, || drop(tracing::info_span!("span").entered()));
 }
 
 /// The first pair calibrates the clock, which takes another count each time, so it is left out.

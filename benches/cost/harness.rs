@@ -80,6 +80,21 @@ impl Bench {
             upkeep();
             [cost, cost / floor]
         });
+        Self::print(name, target, [cost, ratio]);
+    }
+
+    /// What the first of `batches` costs beyond the second. Each times so many calls.
+    pub fn difference(&self, name: &str, target: f64, batches: [&dyn Fn(usize) -> f64; 2]) {
+        if self.wants(name) {
+            let figures = medians(|| {
+                let cost = batches[0](BATCH) - batches[1](BATCH);
+                [cost, cost / nanos_per_call(BATCH, floor)]
+            });
+            Self::print(name, Some(target), figures);
+        }
+    }
+
+    fn print(name: &str, target: Option<f64>, [cost, ratio]: [f64; 2]) {
         let verdict =
             |target| format!("{target:>7.2}{}", if ratio > target { "  missed" } else { "" });
         let verdict = target.map(verdict).unwrap_or_default();

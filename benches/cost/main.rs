@@ -3,6 +3,7 @@
 //! `Accuracy` are those two tables.
 
 mod accuracy;
+mod annotating;
 mod around_work;
 mod counter;
 mod gptl;
@@ -23,6 +24,7 @@ fn main() {
     profiles::timing(&bench);
     regions::timing(&bench);
     workers::timing(&bench);
+    annotating::timing(&bench);
     traced::timing(&bench);
     profiles::other_calls(&bench);
     bench.section("Peers, for a start and stop");
