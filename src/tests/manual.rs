@@ -15,6 +15,10 @@ struct Threads;
 #[doc = include_str!("../../docs/tails-and-steps.md")]
 struct TailsAndSteps;
 
+#[cfg(all(feature = "macros", feature = "tracing"))]
+#[doc = include_str!("../../docs/annotating.md")]
+struct Annotating;
+
 #[cfg(feature = "cuda")]
 #[doc = include_str!("../../docs/gpus-and-tools.md")]
 struct GpusAndTools;
