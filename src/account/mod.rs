@@ -21,7 +21,7 @@ pub use kinds::{
     Action, Context, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb,
 };
 pub use regions::{BEGUN, CallTree, Name, Path, Purpose};
-pub use site::{Caller, Site, Skipped, Source};
+pub use site::{Caller, Site, Skipped, Source, Starter};
 use time::Time;
 use word::{Private, Word};
 

@@ -1,10 +1,45 @@
 //! Where a call comes from, for errors and for the option `skip`.
 
+use std::num::NonZeroU64;
 use std::panic::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Where in the user's source a call was made.
 pub type Caller = &'static Location<'static>;
+
+/// Who started a timer, in one word: a [`Caller`], whose address is even, or an odd number that
+/// means something to the bindings of other languages.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Starter(NonZeroU64);
+
+impl Starter {
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn foreign(word: u64) -> Self {
+        Self(NonZeroU64::MIN | word)
+    }
+
+    #[cfg(feature = "bindings")]
+    pub fn word(self) -> u64 {
+        self.0.get()
+    }
+
+    pub fn caller(self) -> Option<Caller> {
+        let address = Some(self.0.get()).filter(|word| word & 1 == 0)?;
+        // SAFETY: an even word was made of a `Caller`.
+        Some(unsafe { &*std::ptr::with_exposed_provenance(address as usize) })
+    }
+}
+
+impl From<Caller> for Starter {
+    #[inline(always)]
+    fn from(caller: Caller) -> Self {
+        const { assert!(align_of::<Location<'_>>() > 1) };
+        let address = std::ptr::from_ref(caller).expose_provenance() as u64;
+        // SAFETY: a reference is not null.
+        Self(unsafe { NonZeroU64::new_unchecked(address) })
+    }
+}
 
 /// One use of a region macro. Its address identifies it.
 #[derive(Debug)]

@@ -4,7 +4,7 @@
 //! through [`super::owner`], which runs the same code of the account once it has seen to that.
 
 use super::record::Record;
-use crate::account::{Account, Action, Caller, Edge, Hold, KindTable, Verb};
+use crate::account::{Account, Action, Caller, Edge, Hold, KindTable, Starter, Verb};
 use crate::sys::clock;
 use crate::sys::reentry::Shortcut;
 
@@ -35,7 +35,7 @@ pub fn edge<R>(
 
 /// Gives [`Hold::NONE`] if it did nothing.
 #[inline(always)]
-fn follow(shortcut: Shortcut, action: Action, at: Option<Caller>) -> Hold {
+fn follow(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
     let followed = edge(
         shortcut,
         #[inline(always)]
@@ -47,7 +47,7 @@ fn follow(shortcut: Shortcut, action: Action, at: Option<Caller>) -> Hold {
 
 #[cold]
 #[inline(never)]
-fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Caller>) -> Hold {
+fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
     edge(shortcut, |account, edge| account.profiles.follow_with_total(action, at, edge))
         .unwrap_or(Hold::NONE)
 }
@@ -56,7 +56,7 @@ fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Caller>) -> 
 
 #[inline(never)]
 pub fn start(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
-    follow(shortcut, Action::new(Verb::Start, hold), Some(at))
+    follow(shortcut, Action::new(Verb::Start, hold), Some(at.into()))
 }
 
 #[inline(never)]
@@ -66,15 +66,15 @@ pub fn close(shortcut: Shortcut, hold: Hold) -> Hold {
 
 #[inline(never)]
 pub fn scope(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
-    follow(shortcut, Action::new(Verb::Scope, hold), Some(at))
+    follow(shortcut, Action::new(Verb::Scope, hold), Some(at.into()))
 }
 
 #[inline(never)]
 pub fn ambient(shortcut: Shortcut, kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
-    follow(shortcut, Action::ambient(kinds, kind), Some(at))
+    follow(shortcut, Action::ambient(kinds, kind), Some(at.into()))
 }
 
 #[inline(never)]
 pub fn switch(shortcut: Shortcut, hold: Hold, to: usize, at: Caller) -> Hold {
-    follow(shortcut, Action::switch(hold, to), Some(at))
+    follow(shortcut, Action::switch(hold, to), Some(at.into()))
 }

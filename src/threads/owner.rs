@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::record::{Record, Request};
 use super::registry::Registry;
-use crate::account::{Account, Action, Caller, Change, Edge, Hold, Identity, KindTable, Refusal};
+use crate::account::{Account, Action, Change, Edge, Hold, Identity, KindTable, Refusal, Starter};
 use crate::sys::clock;
 use crate::sys::reentry::{Inside, Shortcut};
 use crate::tools::Stream;
@@ -148,7 +148,7 @@ impl Owner {
     pub fn follow(
         &mut self,
         action: Action,
-        at: Option<Caller>,
+        at: Option<Starter>,
         profile: Option<&Arc<Identity>>,
     ) -> Result<Hold, Box<Refusal>> {
         let mut adopted = None;

@@ -6,7 +6,7 @@ use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
 use super::sums::Effects;
 use crate::account::transitions::Key;
-use crate::account::{Caller, Edge};
+use crate::account::{Edge, Starter};
 use crate::report::MAX_OPEN;
 
 /// Timers that overlap in no order make states without end. Past these, the machine begins again.
@@ -18,7 +18,7 @@ const SPARE_LISTS: usize = 8192;
 /// Each names the kind that it is about.
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
-    AlreadyRunning(usize, Option<Caller>),
+    AlreadyRunning(usize, Option<Starter>),
     NotStarted(usize),
     /// TOTAL cannot stop while this kind runs.
     TotalInUse(usize),
@@ -42,7 +42,7 @@ impl Profiles {
     pub fn learn_and_follow(
         &mut self,
         action: Action,
-        at: Option<Caller>,
+        at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Result<Hold, Refusal> {
         let key = |total| action.key(self.state.get() | total);

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use crate::account::accumulator::Accumulator;
 use crate::account::window::ROOMY_TIMERS;
 use crate::account::word::{Private, Word};
-use crate::account::{Caller, Edge};
+use crate::account::{Edge, Starter};
 
 /// Intervals of one timer.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Slot {
     pub intervals: Accumulator,
     /// Tells which of several slots stopped last.
     pub stopped_at: Word,
-    pub caller: Private<Cell<Option<Caller>>>,
+    pub caller: Private<Cell<Option<Starter>>>,
 }
 
 /// A place among a thread's slots. They come in pairs: for the intervals that were only a kind's

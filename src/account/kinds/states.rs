@@ -10,7 +10,7 @@ use super::slots::SlotId;
 use super::{Identity, Profiles};
 use crate::account::transitions::Key;
 use crate::account::word::Word;
-use crate::account::{Caller, Edge, KindTable};
+use crate::account::{Edge, KindTable, Starter};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum Verb {
@@ -132,7 +132,7 @@ impl Profiles {
     /// Gives the hold that it opened, or else the one that it closed. `None` if the transition has
     /// to be learnt first, or has steps for TOTAL, and [`Hold::NONE`] if its timer needs room.
     #[inline(always)]
-    pub fn follow(&self, action: Action, at: Option<Caller>, edge: &mut Edge<'_>) -> Option<Hold> {
+    pub fn follow(&self, action: Action, at: Option<Starter>, edge: &mut Edge<'_>) -> Option<Hold> {
         let step = self.transitions.get(action.key(self.state.own()))?;
         Some(self.take(step, action, at, edge).unwrap_or(Hold::NONE))
     }
@@ -142,7 +142,7 @@ impl Profiles {
     pub fn follow_with_total(
         &self,
         action: Action,
-        at: Option<Caller>,
+        at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Option<Hold> {
         let step = self.transitions.get(action.key(self.state.own() | WITH_TOTAL))?;
@@ -166,7 +166,7 @@ impl Profiles {
     pub fn follow_any(
         &self,
         action: Action,
-        at: Option<Caller>,
+        at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Option<Hold> {
         match self.follow(action, at, edge) {
@@ -180,7 +180,7 @@ impl Profiles {
         &self,
         step: &Transition,
         action: Action,
-        at: Option<Caller>,
+        at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Option<Hold> {
         if action.closes() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::account::{
-    Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal, Verb,
+    Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal, Starter, Verb,
 };
 use crate::api::error::Error;
 use crate::report::MAX_OPEN;
@@ -58,7 +58,7 @@ impl Handle {
         sync_at_edge(|| self.identity.kinds, from, to);
         match with_owner(
             #[inline(always)]
-            |owner| owner.follow(action, Some(at), adopt),
+            |owner| owner.follow(action, Some(at.into()), adopt),
         ) {
             Some(Err(refusal)) => Err(self.error(*refusal, at)),
             _ => Ok(()),
@@ -66,7 +66,7 @@ impl Handle {
     }
 
     #[cold]
-    fn error(&self, refusal: Refusal, at: Caller) -> Error {
+    pub fn error(&self, refusal: Refusal, at: Caller) -> Error {
         let (profile, label) =
             (self.identity.name.to_string(), |kind| self.identity.kinds.label(kind));
         let is_elsewhere =
@@ -76,7 +76,7 @@ impl Handle {
                 profile,
                 kind: label(kind),
                 at,
-                started_at: started_at.unwrap_or(at),
+                started_at: started_at.and_then(Starter::caller).unwrap_or(at),
             },
             Refusal::NotStarted(kind) if is_elsewhere(kind) => {
                 Error::WrongThread { profile, kind: label(kind), at }

@@ -98,8 +98,11 @@ fn either(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Ho
 pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
     sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
     let open = |owner: &mut Owner| {
-        let opened =
-            owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.identity));
+        let opened = owner.follow(
+            Action::new(Verb::Scope, started),
+            Some(at.into()),
+            Some(&profile.identity),
+        );
         opened.unwrap_or_else(|_| leave_untimed(owner))
     };
     with_owner(open).unwrap_or(Hold::NONE)
@@ -109,7 +112,7 @@ pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
 fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
     sync_at_edge(|| kinds, kind, kind);
     let open = |owner: &mut Owner| loop {
-        match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
+        match owner.follow(Action::ambient(kinds, kind), Some(at.into()), None) {
             Ok(opened) => return opened,
             Err(refusal) if matches!(*refusal, Refusal::NoProfile(_)) => owner.adopt_default(kinds),
             Err(_) => return leave_untimed(owner),
@@ -137,6 +140,7 @@ fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Caller) -> Hold {
         return hold;
     }
     sync_at_edge(|| kinds, hold.kind(), to);
-    let switched = with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at), None));
+    let switched =
+        with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at.into()), None));
     switched.and_then(Result::ok).unwrap_or(hold)
 }
