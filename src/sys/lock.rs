@@ -124,6 +124,11 @@ impl<T> Lazy<T> {
     pub const fn new(make: fn() -> T) -> Self {
         Self(Once::new(), make)
     }
+
+    #[cfg(feature = "bindings")]
+    pub fn ready(value: T) -> Self {
+        Self(Once(value.into()), || unreachable!("it is made already"))
+    }
 }
 
 impl<T> Deref for Lazy<T> {

@@ -28,6 +28,12 @@ impl KindTable {
         Self(Lazy::new(labels))
     }
 
+    /// A table of labels that a program gave at run time, which stay as they are.
+    #[cfg(feature = "bindings")]
+    pub(crate) fn of(all: Vec<String>, top_level: usize) -> Self {
+        Self(Lazy::ready(Labels { all, top_level }))
+    }
+
     /// The index of TOTAL, which is also the number of other kinds.
     pub(crate) fn total(&self) -> usize {
         self.0.all.len()

@@ -131,8 +131,19 @@ impl Default for CallTree {
 impl CallTree {
     #[inline(always)]
     pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
+        self.open_site_with(site, 0, edge)
+    }
+
+    /// `flags` go into the region's ticket.
+    #[inline(always)]
+    pub fn open_site_with(
+        &self,
+        site: &'static Site,
+        flags: Ticket,
+        edge: &mut Edge<'_>,
+    ) -> Option<Ticket> {
         let child = *self.children.0.get(self.site_key(site))?;
-        Some(self.enter(child as usize, 0, edge))
+        Some(self.enter(child as usize, flags, edge))
     }
 
     #[inline(always)]
