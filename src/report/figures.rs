@@ -4,7 +4,7 @@
 use hashbrown::HashSet;
 use strum::IntoEnumIterator;
 
-use super::Tree;
+use super::{Misuses, Tree};
 
 /// The most levels that a tree of regions has.
 pub(crate) const MAX_DEPTH: usize = 1024;
@@ -31,6 +31,8 @@ pub(crate) struct Figures {
     /// What `TimeProfile::reset` has taken out of `profiles`. A difference of two reports needs it.
     pub erased: Tree,
     pub counts: Counts,
+    /// No reset takes them away.
+    pub misuses: Misuses,
 }
 
 pub(crate) const GLOBAL: &str = "global";
@@ -46,6 +48,7 @@ impl Figures {
 
     /// Leaves what was added after `earlier`, or after a later reset of everything.
     pub fn subtract(&mut self, earlier: &Self) {
+        self.misuses.subtract(&earlier.misuses);
         let was_reset = self.counts[Count::Resets] != earlier.counts[Count::Resets];
         let earlier = if was_reset { &Self::default() } else { earlier };
         (self.profiles, self.erased) = (self.unerased_profiles(), Tree::default());
@@ -86,6 +89,7 @@ impl Figures {
             ours.merge(theirs);
         }
         self.erased.merge(&other.erased);
+        self.misuses.merge(&other.misuses);
         self.counts.add(&other.counts);
     }
 }

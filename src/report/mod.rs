@@ -5,6 +5,7 @@ mod detail;
 mod figures;
 pub(crate) mod histogram;
 pub(crate) mod metadata;
+mod misuse;
 mod rows;
 mod sources;
 mod spread;
@@ -19,6 +20,7 @@ pub(crate) use figures::{
 };
 use metadata::Metadata;
 pub use metadata::Value;
+pub(crate) use misuse::Misuses;
 pub use rows::{ReportRow, Section};
 pub(crate) use sources::{RunId, Sources};
 #[cfg(feature = "json")]

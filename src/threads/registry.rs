@@ -192,6 +192,12 @@ impl Registry {
         }
         let before = std::mem::take(&mut self.retired);
         self.retired.counts[Count::Resets] = before.counts[Count::Resets] + 1;
+        self.retired.misuses = before.misuses;
+    }
+
+    #[cfg(feature = "bindings")]
+    pub fn add_misuse(&mut self, place: &str, message: &str) {
+        self.retired.misuses.add(place, message, 1);
     }
 
     pub fn configure(&mut self, settings: Settings) {

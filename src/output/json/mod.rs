@@ -3,6 +3,7 @@
 
 mod histogram;
 mod limits;
+mod misuse;
 mod read;
 mod row;
 mod source;
@@ -56,6 +57,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     field(out, "run", &report.collected)?;
     field(out, "metadata", &report.metadata)?;
     field(out, "counts", counts)?;
+    let misuses = misuse::save(&report.figures.misuses);
+    if !misuses.is_empty() {
+        field(out, "misuses", misuses)?;
+    }
 
     let sections = [
         ("profiles", Section::Profiles),

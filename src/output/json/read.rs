@@ -13,6 +13,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use strum::IntoEnumIterator;
 
 use super::limits::{MAX_ENTRIES, MAX_MEBIBYTES};
+use super::misuse::{self, SavedMisuse};
 use super::row::SavedRow;
 use super::source::SavedSource;
 use super::values::Integer;
@@ -121,6 +122,8 @@ struct Saved<'a> {
     run: Map<Value>,
     metadata: Map<Value>,
     counts: Map<Integer<u64>>,
+    #[serde(default)]
+    misuses: Vec<SavedMisuse>,
     #[serde(deserialize_with = "profiles")]
     profiles: Tree,
     #[serde(deserialize_with = "global")]
@@ -138,6 +141,7 @@ impl Saved<'_> {
             global: self.global,
             regions: self.regions,
             erased: self.erased,
+            misuses: misuse::restore(&self.misuses),
             ..Figures::default()
         };
         for count in Count::iter() {

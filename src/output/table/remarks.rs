@@ -15,13 +15,19 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
         format!("The option skip matched no region for: {}", fit(&crates.to_string(), 70))
     });
     let counts = Count::iter().filter_map(|count| mishap(count, report));
-    let alerts = counts.chain(skips).map(|alert| (Emphasis::Alert, alert));
+    let alerts = counts.chain(skips).chain(misuses(report)).map(|alert| (Emphasis::Alert, alert));
     let remarks: Vec<_> =
         untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect();
     if !remarks.is_empty() {
         page.gap(out)?;
     }
     remarks.iter().try_for_each(|(emphasis, text)| page.paragraph(out, *emphasis, text))
+}
+
+fn misuses(report: &Report) -> impl Iterator<Item = String> {
+    report.figures.misuses.iter().map(|(misuse, count)| {
+        format!("Refused {}: {}: {}.", counted(count, "time"), misuse.place, misuse.message)
+    })
 }
 
 fn untimed(report: &Report) -> Option<String> {
