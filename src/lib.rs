@@ -35,6 +35,9 @@
 
 mod account;
 mod api;
+#[cfg(feature = "bindings")]
+#[doc(hidden)]
+pub mod bindings;
 #[cfg(all(doctest, feature = "enable"))]
 #[path = "tests/manual.rs"]
 mod manual;

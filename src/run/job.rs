@@ -17,6 +17,7 @@ use crate::tools::trace::Origin;
 
 /// All that a job needs of MPI, on a communicator that nobody else uses.
 pub trait Group {
+    /// This process's place in the communicator.
     fn placement(&self) -> Placement;
 
     /// This process's place among all that were launched.
@@ -34,6 +35,7 @@ pub trait Group {
     /// The message has at most `i32::MAX` bytes.
     fn send(&self, to: u32, message: &[u8]);
 
+    /// Waits for that rank's message.
     fn receive(&self, from: u32) -> Vec<u8>;
 
     /// Frees the communicator, and is the last call. Collective, which is why a drop must not.
@@ -54,12 +56,14 @@ pub struct Job<G> {
 }
 
 impl<G: Group> Job<G> {
-    pub fn open(group: G, options: &str) -> Result<Self, RunError> {
+    /// If the options are an error on any rank, all ranks fail.
+    pub fn open(group: G, options: Result<&str, RunError>) -> Result<Self, RunError> {
         let position = Position { group: group.placement(), world: group.world(), merges: true };
         let RunId { run, launch } = share::current_id();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
         let id = RunId { run, launch: Some(launch) };
-        let mut outputs = agree(&group, super::prepare(options, position, Some(id)))?;
+        let prepared = options.and_then(|options| super::prepare(options, position, Some(id)));
+        let mut outputs = agree(&group, prepared)?;
 
         // All have left that agreement at much the same moment, which lines up their traces.
         outputs.origin = Origin::now();
@@ -76,6 +80,7 @@ impl<G: Group> Job<G> {
         self.session.is_ours() && self.group.is_alive()
     }
 
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "the bindings have no such call"))]
     pub fn report(&self) -> Result<Option<Report>, RunError> {
         if !self.can_communicate() {
             return Ok(None);

@@ -2,8 +2,10 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+/// A process among those of its job.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
+    /// From 0.
     pub rank: u32,
     /// Some launchers do not tell.
     pub ranks: Option<u32>,
@@ -106,14 +108,14 @@ impl Variables<'_> {
 }
 
 impl Placement {
-    pub const ALONE: Self = Self { rank: 0, ranks: Some(1) };
+    pub(crate) const ALONE: Self = Self { rank: 0, ranks: Some(1) };
 
     /// If the size is unknown there may be others, whose files must be safe.
     pub fn has_company(self) -> bool {
         self.ranks != Some(1)
     }
 
-    pub fn from_environment() -> Self {
+    pub(crate) fn from_environment() -> Self {
         ENVIRONMENT.placement()
     }
 }

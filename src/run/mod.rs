@@ -4,8 +4,8 @@ pub(crate) mod capture;
 mod ending;
 mod error;
 mod facts;
-#[cfg(feature = "mpi")]
-mod job;
+#[cfg(any(feature = "mpi", feature = "bindings"))]
+pub(crate) mod job;
 pub(crate) mod launcher;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -60,6 +60,11 @@ use crate::sys::enable::Live;
 #[inline]
 pub fn init(options: &str) -> Result<Run, RunError> {
     Live::try_new(|| open(options)).map(Run)
+}
+
+#[cfg(feature = "bindings")]
+pub(crate) fn is_open() -> bool {
+    Session::is_open()
 }
 
 fn open(options: &str) -> Result<Arc<Session>, RunError> {

@@ -34,7 +34,7 @@ pub fn init(communicator: &impl Communicator, options: &str) -> Result<Run, RunE
         if communicator.test_inter() {
             return Err(RunError::Intercommunicator);
         }
-        Job::open(Ranks(ManuallyDrop::new(communicator.duplicate())), options)
+        Job::open(Ranks(ManuallyDrop::new(communicator.duplicate())), Ok(options))
     };
     Live::try_new(open).map(Run)
 }

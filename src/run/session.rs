@@ -165,7 +165,7 @@ impl Session {
     }
 
     /// Ends the run with reports that are captured already.
-    #[cfg(feature = "mpi")]
+    #[cfg(any(feature = "mpi", feature = "bindings"))]
     pub fn finalize_with(&self, last: Final) -> Result<(), RunError> {
         *self.given.lock() = Some(last);
         self.end(Ending::Finalize)

@@ -47,7 +47,7 @@ fn follow(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
 
 #[cold]
 #[inline(never)]
-fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
+pub fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
     edge(shortcut, |account, edge| account.profiles.follow_with_total(action, at, edge))
         .unwrap_or(Hold::NONE)
 }

@@ -61,8 +61,8 @@ impl Registry {
 
     /// Whether any thread has this hold.
     pub fn is_held(&self, hold: Hold) -> bool {
-        let mut users =
-            self.profiles[hold.profile()].iter().flat_map(|live| visit_all(&live.users));
+        let live = self.profiles.get(hold.profile()).into_iter().flatten();
+        let mut users = live.flat_map(|live| visit_all(&live.users));
         users.any(|visit| visit.ask(|account| account.profiles.is_held(hold)))
     }
 

@@ -1,12 +1,14 @@
 //! What the clones of a profile share, and the slow path of its calls, which names any misuse.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::account::{
     Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal, Starter, Verb,
 };
 use crate::api::error::Error;
-use crate::report::MAX_OPEN;
+use crate::report::{MAX_OPEN, Stats};
+use crate::sys::clock;
 use crate::sys::reentry::Shortcut;
 use crate::threads::{self, current, with_owner, with_registry};
 use crate::tools::device;
@@ -28,23 +30,43 @@ impl Handle {
         self.identity.index
     }
 
-    fn hold(&self, kind: usize) -> Hold {
+    pub fn hold(&self, kind: usize) -> Hold {
         Hold::of_profile(self.index()).with_kind(kind)
     }
 
     #[inline(never)]
     pub fn start(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::new(Verb::Start, self.hold(kind)), [kind; 2], Some(&self.identity), at)
+        self.try_start(kind, at.into()).map_err(|refusal| self.error(refusal, at))
     }
 
     #[inline(never)]
     pub fn stop(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::new(Verb::Close, self.hold(kind)), [kind; 2], None, at)
+        self.try_stop(kind).map_err(|refusal| self.error(refusal, at))
     }
 
     #[inline(never)]
     pub fn switch(&self, from: usize, to: usize, at: Caller) -> Result<(), Error> {
-        self.follow(Action::switch(self.hold(from), to), [from, to], None, at)
+        self.try_switch(from, to, at.into()).map_err(|refusal| self.error(refusal, at))
+    }
+
+    #[inline(always)]
+    pub fn try_start(&self, kind: usize, at: Starter) -> Result<(), Refusal> {
+        self.follow(
+            Action::new(Verb::Start, self.hold(kind)),
+            [kind; 2],
+            Some(&self.identity),
+            Some(at),
+        )
+    }
+
+    #[inline(always)]
+    pub fn try_stop(&self, kind: usize) -> Result<(), Refusal> {
+        self.follow(Action::new(Verb::Close, self.hold(kind)), [kind; 2], None, None)
+    }
+
+    #[inline(always)]
+    pub fn try_switch(&self, from: usize, to: usize, at: Starter) -> Result<(), Refusal> {
+        self.follow(Action::switch(self.hold(from), to), [from, to], None, Some(at))
     }
 
     #[inline(always)]
@@ -53,16 +75,14 @@ impl Handle {
         action: Action,
         [from, to]: [usize; 2],
         adopt: Option<&Arc<Identity>>,
-        at: Caller,
-    ) -> Result<(), Error> {
+        at: Option<Starter>,
+    ) -> Result<(), Refusal> {
         sync_at_edge(|| self.identity.kinds, from, to);
-        match with_owner(
+        let followed = with_owner(
             #[inline(always)]
-            |owner| owner.follow(action, Some(at.into()), adopt),
-        ) {
-            Some(Err(refusal)) => Err(self.error(*refusal, at)),
-            _ => Ok(()),
-        }
+            |owner| owner.follow(action, at, adopt),
+        );
+        followed.transpose().map(drop).map_err(|refusal| *refusal)
     }
 
     #[cold]
@@ -102,7 +122,7 @@ impl Handle {
     }
 
     #[inline(always)]
-    fn count(&self, kind: usize, add: impl Fn(&KindTimer)) {
+    pub fn count(&self, kind: usize, add: impl Fn(&KindTimer)) {
         let add = |profiles: &Profiles| profiles.get(self.index())?.timers.get(kind).map(&add);
         if self.ask(add).is_none() {
             with_owner(|owner| owner.adopt(&self.identity));
@@ -112,10 +132,29 @@ impl Handle {
 
     /// Runs `look` on this thread's profiles.
     #[inline(always)]
-    pub fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
+    fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
         let answer =
             current::update(Shortcut::of_this_thread(), |account| Some(look(&account.profiles)));
         answer.or_else(|| with_owner(|owner| owner.update(|account| look(&account.profiles))))?
+    }
+
+    #[inline]
+    pub fn last(&self, kind: usize) -> Duration {
+        self.ask(|profiles| profiles.last(self.index(), kind))
+            .map_or(Duration::ZERO, clock::duration)
+    }
+
+    #[inline]
+    pub fn is_running(&self, kind: usize) -> bool {
+        self.ask(|profiles| Some(profiles.is_running(self.index(), kind))) == Some(true)
+    }
+
+    pub fn stats(&self, kind: usize) -> Stats {
+        device::settle();
+        let Identity { index, name, kinds, .. } = &*self.identity;
+        let stats =
+            with_registry(|registry| registry.profile_tree(*index).kind(name, kinds.label(kind)));
+        stats.flatten().unwrap_or_default()
     }
 
     pub fn reset(&self, at: Caller) -> Result<(), Error> {

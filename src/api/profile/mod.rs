@@ -2,8 +2,8 @@
 
 mod handle;
 #[cfg(feature = "cuda")]
-mod on_device;
-mod scope;
+pub(crate) mod on_device;
+pub(crate) mod scope;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -22,7 +22,6 @@ use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::report::Report;
 use crate::report::{Figures, GLOBAL, Stats};
-use crate::sys::clock;
 use crate::sys::enable::{ENABLED, Live};
 use crate::sys::reentry::{Inside, Shortcut};
 use crate::threads::{self, Registry, current, with_registry};
@@ -70,8 +69,7 @@ impl TimeProfile {
     /// with this label. Lower-level kinds have none, and give zero.
     #[inline]
     pub fn global_stats(kind: impl Kinds) -> Stats {
-        let stats = |registry: &mut Registry| registry.global_tree().kind(GLOBAL, kind.label());
-        ENABLED.then(|| with_registry(stats)?).flatten().unwrap_or_default()
+        if ENABLED { global_stats(kind.label()) } else { Stats::default() }
     }
 
     /// Prints the table of the global timers to standard output.
@@ -175,7 +173,7 @@ impl<K: Kinds> TimeProfile<K> {
         let hold = || self.hold.get().map_or(Hold::NONE, |hold| hold.with_kind(kind.index()));
         Scope::new(
             |shortcut| current::scope(shortcut, hold(), at),
-            || self.handle().map_or(Hold::NONE, |handle| scope::open(handle, hold(), at)),
+            || self.handle().map_or(Hold::NONE, |handle| scope::open(handle, hold(), at.into())),
         )
     }
 
@@ -198,30 +196,19 @@ impl<K: Kinds> TimeProfile<K> {
     /// The length of the kind's last finished interval on this thread, or zero if there is none.
     #[inline]
     pub fn last(&self, kind: K) -> Duration {
-        let last =
-            |handle: &Handle| handle.ask(|profiles| profiles.last(handle.index(), kind.index()));
-        self.handle().and_then(last).map_or(Duration::ZERO, clock::duration)
+        self.handle().map_or(Duration::ZERO, |handle| handle.last(kind.index()))
     }
 
     /// Whether the kind runs on this thread.
     #[inline]
     pub fn is_running(&self, kind: K) -> bool {
-        let runs = |handle: &Handle| {
-            handle.ask(|profiles| Some(profiles.is_running(handle.index(), kind.index())))
-        };
-        self.handle().and_then(runs) == Some(true)
+        self.handle().is_some_and(|handle| handle.is_running(kind.index()))
     }
 
     /// The kind's figures over all threads, finished ones too.
     #[inline]
     pub fn stats(&self, kind: K) -> Stats {
-        let stats = self.handle().and_then(|handle| {
-            device::settle();
-            with_registry(|registry| {
-                registry.profile_tree(handle.index()).kind(&handle.identity.name, kind.label())
-            })?
-        });
-        stats.unwrap_or_default()
+        self.handle().map(|handle| handle.stats(kind.index())).unwrap_or_default()
     }
 
     /// Empties this profile on all threads, and leaves the global timers as they are.
@@ -237,10 +224,12 @@ impl<K: Kinds> TimeProfile<K> {
     /// Prints this profile's table to standard output. `Display` gives the same text.
     #[inline]
     pub fn print(&self) {
-        if let Some(handle) = self.handle() {
-            show(figures_of(handle), Report::print);
-        }
+        self.handle().into_iter().for_each(print);
     }
+}
+
+pub(crate) fn print(handle: &Handle) {
+    show(figures_of(handle), Report::print);
 }
 
 /// All inside the library, since a signal handler may print too.
@@ -256,6 +245,12 @@ fn show<R>(
 
 fn figures_of(handle: &Handle) -> impl FnOnce(&Registry) -> Figures {
     |registry| Figures { profiles: registry.profile_tree(handle.index()), ..Figures::default() }
+}
+
+pub(crate) fn global_stats(label: &str) -> Stats {
+    with_registry(|registry| registry.global_tree().kind(GLOBAL, label))
+        .flatten()
+        .unwrap_or_default()
 }
 
 /// A profile named `default`.

@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::CudaStream;
 
-use super::{Scope, TimeProfile};
+use super::{Handle, Scope, TimeProfile};
 use crate::account::Identity;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
@@ -20,12 +20,12 @@ use crate::tools::device::events::{Interval, Recipient};
 #[derive(Debug)]
 #[must_use = "the timer stops when this is dropped: bind it with `let _scope = …`"]
 pub struct DeviceScope<K: Kinds = ProfileKind> {
-    device: Live<OnStream>,
+    _device: Live<OnStream>,
     _host: Scope<K>,
 }
 
 #[derive(Debug)]
-struct OnStream {
+pub struct OnStream {
     interval: Option<Interval>,
     _keeps_alive: Option<Arc<CudaStream>>,
 }
@@ -77,19 +77,32 @@ impl<K: Kinds> TimeProfile<K> {
         raw: *mut c_void,
         owned: Option<&Arc<CudaStream>>,
     ) -> DeviceScope<K> {
-        // As on the host, only the outermost interval counts.
-        let is_outermost = !self.is_running(kind);
-        let host = self.scope(kind);
-        let device = Live::new(|| {
-            let context: Option<&Arc<CudaContext>> = owned.map(|stream| stream.context());
-            let handle = self.handle().filter(|_| is_outermost && self.is_running(kind));
-            // SAFETY: our callers vouch for the stream and its context.
-            let interval = handle.and_then(|handle| unsafe {
-                Interval::begin(Stream::from(raw), context, handle.identity.clone(), kind.index())
+        let outermost = self.handle().filter(|_| !self.is_running(kind));
+        let _host = self.scope(kind);
+        // SAFETY: our callers vouch for the stream and its context.
+        let _device = Live::new(|| unsafe { OnStream::begin(outermost, kind.index(), raw, owned) });
+        DeviceScope { _device, _host }
+    }
+}
+
+impl OnStream {
+    /// Follows the opening of the host's scope. As there, only the `outermost` interval counts.
+    ///
+    /// # Safety
+    /// As for [`TimeProfile::scope_on_raw`].
+    pub unsafe fn begin(
+        outermost: Option<&Handle>,
+        kind: usize,
+        raw: *mut c_void,
+        owned: Option<&Arc<CudaStream>>,
+    ) -> Self {
+        let context = owned.map(|stream| stream.context());
+        // SAFETY: the caller vouches for the stream and its context.
+        let interval =
+            outermost.filter(|handle| handle.is_running(kind)).and_then(|handle| unsafe {
+                Interval::begin(Stream::from(raw), context, handle.identity.clone(), kind)
             });
-            OnStream { interval, _keeps_alive: owned.cloned() }
-        });
-        DeviceScope { device, _host: host }
+        Self { interval, _keeps_alive: owned.cloned() }
     }
 }
 
@@ -100,10 +113,10 @@ impl Recipient for Identity {
     }
 }
 
-impl<K: Kinds> Drop for DeviceScope<K> {
+impl Drop for OnStream {
     #[inline]
     fn drop(&mut self) {
-        if let Some(interval) = self.device.get_mut().and_then(|device| device.interval.take()) {
+        if let Some(interval) = self.interval.take() {
             interval.end();
         }
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::handle::{Handle, sync_at_edge};
-use crate::account::{Action, Caller, Hold, KindTable, Refusal, Verb};
+use crate::account::{Action, Hold, KindTable, Refusal, Starter, Verb};
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
@@ -51,7 +51,7 @@ pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
     let kind = kind.index();
     Scope::new(
         |shortcut| current::ambient(shortcut, K::table(), kind, at),
-        || open_ambient(K::table(), kind, at),
+        || open_ambient(K::table(), kind, at.into()),
     )
 }
 
@@ -69,7 +69,7 @@ impl<K: Kinds> Scope<K> {
             let (from, to, at) = (*hold, to.index(), Location::caller());
             *hold = either(
                 |shortcut| current::switch(shortcut, from, to, at),
-                || switch(from, K::table(), to, at),
+                || switch(from, K::table(), to, at.into()),
             );
         }
     }
@@ -95,24 +95,21 @@ fn either(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Ho
 }
 
 #[inline(never)]
-pub(super) fn open(profile: &Handle, started: Hold, at: Caller) -> Hold {
+pub fn open(profile: &Handle, started: Hold, at: Starter) -> Hold {
     sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
     let open = |owner: &mut Owner| {
-        let opened = owner.follow(
-            Action::new(Verb::Scope, started),
-            Some(at.into()),
-            Some(&profile.identity),
-        );
+        let opened =
+            owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.identity));
         opened.unwrap_or_else(|_| leave_untimed(owner))
     };
     with_owner(open).unwrap_or(Hold::NONE)
 }
 
 #[inline(never)]
-fn open_ambient(kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
+pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: Starter) -> Hold {
     sync_at_edge(|| kinds, kind, kind);
     let open = |owner: &mut Owner| loop {
-        match owner.follow(Action::ambient(kinds, kind), Some(at.into()), None) {
+        match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
             Ok(opened) => return opened,
             Err(refusal) if matches!(*refusal, Refusal::NoProfile(_)) => owner.adopt_default(kinds),
             Err(_) => return leave_untimed(owner),
@@ -127,7 +124,7 @@ fn leave_untimed(owner: &mut Owner) -> Hold {
 }
 
 #[inline(never)]
-fn close(hold: Hold, kinds: &KindTable) {
+pub fn close(hold: Hold, kinds: &KindTable) {
     if hold != Hold::NONE {
         sync_at_edge(|| kinds, hold.kind(), hold.kind());
         with_owner(|owner| owner.follow(Action::new(Verb::Close, hold), None, None));
@@ -135,12 +132,11 @@ fn close(hold: Hold, kinds: &KindTable) {
 }
 
 #[inline(never)]
-fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Caller) -> Hold {
+pub fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Starter) -> Hold {
     if hold == Hold::NONE {
         return hold;
     }
     sync_at_edge(|| kinds, hold.kind(), to);
-    let switched =
-        with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at.into()), None));
+    let switched = with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at), None));
     switched.and_then(Result::ok).unwrap_or(hold)
 }

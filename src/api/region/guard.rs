@@ -214,7 +214,7 @@ fn close_innermost(shortcut: Shortcut, ticket: Ticket) -> bool {
 }
 
 #[inline(never)]
-fn close(ticket: Ticket) {
+pub fn close(ticket: Ticket) {
     if ticket != NO_TICKET {
         close_slowly(ticket, |account, edge| account.regions.close(ticket, edge));
     }

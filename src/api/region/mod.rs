@@ -7,6 +7,8 @@ mod macros;
 use std::panic::Location;
 
 pub use guard::Region;
+#[cfg(feature = "bindings")]
+pub(crate) use guard::close;
 pub(super) use guard::function_around;
 pub use iterations::{Iterations, iterations};
 
@@ -59,7 +61,7 @@ pub fn end(name: &str) -> Result<(), Error> {
     if !ENABLED || end_innermost(Shortcut::of_this_thread(), name, at) {
         Ok(())
     } else {
-        end_slowly(name, at)
+        end_slowly(name, Source::Call(at), at)
     }
 }
 
@@ -74,8 +76,8 @@ fn end_innermost(shortcut: Shortcut, name: &str, at: Caller) -> bool {
 }
 
 #[inline(never)]
-fn end_slowly(text: &str, at: Caller) -> Result<(), Error> {
-    let (name, source) = (Name::new(text), Source::Call(at));
+pub(crate) fn end_slowly(text: &str, source: Source, at: Caller) -> Result<(), Error> {
+    let name = Name::new(text);
     let ended = with_owner(|owner| {
         owner.edge(
             false,

@@ -1,0 +1,124 @@
+//! Guards that do not fit a word: loops, workers' tasks and scopes on a stream. Each thread keeps
+//! its own, and the caller has a number for each, of which zero is nothing.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::ops::RangeFrom;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::device::OnStream;
+use super::handles::{Handles, Issuer};
+use super::refusal::{Fault, Status, attempt};
+use super::{Place, Text, profiles, run};
+use crate::report::MAX_OPEN;
+use crate::sys::reentry::Inside;
+use crate::{Entered, Here, Iterations};
+
+enum Guard {
+    Loop(Iterations<RangeFrom<u64>>),
+    Task { _entered: Entered },
+    Device { _scope: OnStream },
+}
+
+struct Guards {
+    open: Vec<(u64, Guard)>,
+    latest: u64,
+}
+
+static THREADS: AtomicU64 = AtomicU64::new(1);
+
+thread_local! {
+    // Each thread has numbers of its own, so that it cannot take another's for one of them.
+    static GUARDS: RefCell<Guards> =
+        RefCell::new(Guards { open: Vec::new(), latest: THREADS.fetch_add(1, Relaxed) << 40 });
+}
+
+static HERES: Handles<Here> = Handles::new();
+static ISSUER: Issuer<Here> = Issuer::new(&HERES, "`here`");
+
+impl Guards {
+    fn position(&self, number: u64) -> Result<usize, Fault> {
+        let position = self.open.iter().rposition(|&(open, _)| open == number);
+        position.ok_or_else(|| {
+            Status::BadHandle.because("this loop, task or device scope is not open on this thread")
+        })
+    }
+}
+
+impl Drop for Guards {
+    fn drop(&mut self) {
+        while self.open.pop().is_some() {}
+    }
+}
+
+/// Does nothing if the thread is exiting, or a signal has interrupted it in here.
+fn with_guards<T: Default>(act: impl FnOnce(&mut Guards) -> Result<T, Fault>) -> Result<T, Fault> {
+    let done = GUARDS.try_with(|guards| Some(act(&mut *guards.try_borrow_mut().ok()?)));
+    done.ok().flatten().unwrap_or_else(|| Ok(T::default()))
+}
+
+fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
+    let opened = attempt(at, || {
+        run::check_timing()?;
+        if with_guards(|guards| Ok(guards.open.len()))? >= MAX_OPEN {
+            return Err(Status::PastLimit.because(format!(
+                "this thread has {MAX_OPEN} loops, tasks and device scopes open, which is the limit"
+            )));
+        }
+        let guard = make()?;
+        with_guards(|guards| {
+            let _inside = Inside::enter();
+            guards.latest += 1;
+            guards.open.push((guards.latest, guard));
+            Ok(guards.latest)
+        })
+    });
+    opened.unwrap_or(0)
+}
+
+pub fn close(number: u64, at: Place) -> Status {
+    let take = |guards: &mut Guards| Ok(Some(guards.open.remove(guards.position(number)?)));
+    // It is dropped out here, because waiting for a device may call the program.
+    if number == 0 { Status::Ok } else { Status::of(attempt(at, || with_guards(take).map(drop))) }
+}
+
+pub fn begin_loop(name: Text<'_>, at: Place) -> u64 {
+    open(at, || Ok(Guard::Loop(crate::iterations(name.check("a loop's name")?, 0..))))
+}
+
+pub fn turn(number: u64, at: Place) -> Status {
+    let turn = |guards: &mut Guards| {
+        let position = guards.position(number)?;
+        match &mut guards.open[position].1 {
+            Guard::Loop(turns) => Ok(turns.next()),
+            _ => Err(Status::BadHandle.because("only a loop has turns")),
+        }
+    };
+    Status::of(attempt(at, || {
+        run::check_timing()?;
+        if number == 0 { Ok(None) } else { with_guards(turn) }
+    }))
+}
+
+pub fn new_here(at: Place) -> usize {
+    attempt(at, || ISSUER.issue(Arc::new(crate::here()), 0)).unwrap_or(0)
+}
+
+pub fn free_here(here: usize, at: Place) -> Status {
+    Status::of(attempt(at, || ISSUER.free(here)))
+}
+
+pub fn enter(here: usize, at: Place) -> u64 {
+    open(at, || Ok(Guard::Task { _entered: ISSUER.get(here)?.enter() }))
+}
+
+/// # Safety
+/// As for `TimeProfile::scope_on_raw`.
+pub unsafe fn open_on_stream(profile: usize, kind: i32, stream: *mut c_void, at: Place) -> u64 {
+    open(at, || {
+        let (profile, kind) = profiles::checked(profile, kind)?;
+        // SAFETY: the caller has promised what is needed.
+        Ok(Guard::Device { _scope: unsafe { OnStream::open(&profile, kind, stream, at) } })
+    })
+}

@@ -1,0 +1,31 @@
+//! What `crates/capi` exports to C, C++ and Fortran. Not part of the API.
+//!
+//! These callers have no types that rule out a wrong argument, and ignore what a call returns. So
+//! each call checks its arguments, and each refusal is also listed in the report.
+//!
+//! A hot call is inlined into its export, and ends in a jump to a cold one with the same arguments.
+//! Those are `extern "C"` because they then cannot unwind, without which it would be no jump.
+
+#![allow(missing_docs, reason = "crates/capi/include/timeprofile.h describes each call")]
+#![allow(improper_ctypes_definitions, reason = "only Rust calls the cold functions")]
+
+#[cfg(feature = "cuda")]
+mod device;
+#[cfg(not(feature = "cuda"))]
+#[path = "no_device.rs"]
+mod device;
+pub mod guards;
+mod handles;
+mod interned;
+pub mod kinds;
+mod place;
+pub mod profiles;
+mod refusal;
+pub mod regions;
+pub mod run;
+pub mod scopes;
+mod text;
+
+pub use place::Place;
+pub use refusal::{Status, last_error, last_status};
+pub use text::Text;

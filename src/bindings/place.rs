@@ -1,0 +1,54 @@
+//! Where in a C or C++ source a call was made.
+
+use std::ffi::CStr;
+use std::panic::Location;
+
+use crate::account::{Caller, Starter};
+use crate::threads::with_owner;
+
+/// Stands in an [`Error`](crate::Error) where Rust would have its caller.
+pub(super) const STAND_IN: Caller = Location::caller();
+
+/// From the top: 48 bits for the address of a file's name, 15 for a line, and one that is unused.
+/// Zero means unknown, for either. Only a foreign caller makes one.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Place(u64);
+
+impl Place {
+    /// For calls that take none.
+    pub(super) const UNKNOWN: Self = Self(0);
+
+    #[inline(always)]
+    pub(super) fn starter(self) -> Starter {
+        Starter::foreign(self.0)
+    }
+
+    pub(super) fn of_starter(starter: Starter) -> Option<String> {
+        match starter.caller() {
+            Some(caller) => Some(caller.to_string()),
+            None => Self(starter.word()).in_source(),
+        }
+    }
+
+    fn in_source(self) -> Option<String> {
+        let address = Some(self.0 >> 16).filter(|&address| address != 0)?;
+        // SAFETY: the header takes it from `__FILE__`, and only a `Place` makes a foreign `Starter`.
+        let file = unsafe { CStr::from_ptr(std::ptr::with_exposed_provenance(address as usize)) };
+        Some(match self.0 as u16 >> 1 {
+            0 => file.to_string_lossy().into_owned(),
+            line => format!("{}:{line}", file.to_string_lossy()),
+        })
+    }
+
+    /// Fortran tells no file or line, and then the innermost region is the best clue.
+    pub(super) fn describe(self) -> String {
+        let region = || {
+            with_owner(|owner| {
+                owner
+                    .update(|account| Some(format!("in region {:?}", account.regions.innermost()?)))
+            })?
+        };
+        self.in_source().or_else(region).unwrap_or_else(|| "outside all regions".to_owned())
+    }
+}

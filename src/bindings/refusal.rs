@@ -1,0 +1,148 @@
+//! What becomes of a call that is refused: a code, this thread's message, and a line in the report.
+
+use std::cell::Cell;
+use std::ffi::c_char;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+
+use super::place::{Place, STAND_IN};
+use crate::sys::console::{warn, warn_once};
+use crate::sys::reentry::is_inside;
+use crate::threads::with_registry;
+use crate::{Error, RunError};
+
+const MESSAGE_BYTES: usize = 1024;
+
+thread_local! {
+    // Without destructors, so that those of a C++ program can still reach them.
+    static MESSAGE: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
+    static STATUS: Cell<Status> = const { Cell::new(Status::Ok) };
+}
+
+/// Compiled programs hold these numbers, so new ones go at the end.
+#[derive(Clone, Copy, Debug, PartialEq, strum::VariantNames)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+#[repr(i32)]
+pub enum Status {
+    Ok,
+    AlreadyRunning,
+    NotStarted,
+    WrongThread,
+    StillRunning,
+    WrongRegion,
+    BadHandle,
+    BadKind,
+    BadText,
+    PastLimit,
+    Finalized,
+    RunFailed,
+    NotBuiltIn,
+    Interrupting,
+    InternalError,
+}
+
+#[derive(Debug)]
+pub(super) struct Fault {
+    status: Status,
+    pub message: String,
+}
+
+impl Status {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    pub(super) fn because(self, message: impl Into<String>) -> Fault {
+        Fault { status: self, message: message.into() }
+    }
+
+    pub fn of<T>(result: Result<T, Self>) -> Self {
+        result.err().unwrap_or(Self::Ok)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::AlreadyRunning { .. } | Error::TimerRunning { .. } => Status::AlreadyRunning,
+            Error::NotStarted { .. } | Error::TimerNotRunning { .. } => Status::NotStarted,
+            Error::WrongThread { .. } => Status::WrongThread,
+            Error::TotalInUse { .. } | Error::ResetWhileRunning { .. } => Status::StillRunning,
+            Error::TooManyOpen { .. } => Status::PastLimit,
+            Error::WrongRegion { .. }
+            | Error::RegionNotBegun { .. }
+            | Error::NoOpenRegion { .. } => Status::WrongRegion,
+        };
+        // Each begins with a place in our own source, which is of no use to the caller.
+        let text = error.to_string();
+        status.because(text.split_once(": ").map_or(&*text, |(_, message)| message))
+    }
+}
+
+impl From<RunError> for Fault {
+    fn from(error: RunError) -> Self {
+        Status::RunFailed.because(error.to_string())
+    }
+}
+
+impl Fault {
+    /// Puts the place of the earlier start in that of the stand-in.
+    pub fn started_at(mut self, place: Option<String>) -> Self {
+        let place = place.map_or("earlier".to_owned(), |place| format!("at {place}"));
+        self.message = self.message.replace(&format!("at {STAND_IN}"), &place);
+        self
+    }
+
+    #[cold]
+    fn tell(self, at: Place) -> Status {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let place = at.describe();
+        let whole = format!("{place}: {}", self.message);
+        remember(self.status, &whole);
+        // No report may follow these, and they would be lost.
+        match self.status {
+            Status::RunFailed => warn(&self.message),
+            Status::Finalized => warn_once(&HAS_WARNED, &whole),
+            _ => _ = with_registry(|registry| registry.add_misuse(&place, &self.message)),
+        }
+        self.status
+    }
+}
+
+/// Runs all that is not a hot path, and lets no panic out.
+#[inline]
+pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+    if is_inside() {
+        remember(Status::Interrupting, "this call has interrupted timeprofile, and does nothing");
+        return Err(Status::Interrupting);
+    }
+    let told = catch_unwind(AssertUnwindSafe(|| act().map_err(|fault| fault.tell(at))));
+    told.unwrap_or_else(|_| {
+        remember(Status::InternalError, "timeprofile has a bug, which it has printed");
+        Err(Status::InternalError)
+    })
+}
+
+#[cold]
+fn remember(status: Status, message: &str) {
+    let end = (0..MESSAGE_BYTES).rev().find(|&end| message.is_char_boundary(end)).unwrap_or(0);
+    let mut bytes = [0; MESSAGE_BYTES];
+    bytes[..end].copy_from_slice(&message.as_bytes()[..end]);
+    MESSAGE.set(bytes);
+    STATUS.set(status);
+}
+
+pub fn last_error() -> *const c_char {
+    MESSAGE.with(|message| message.as_ptr().cast())
+}
+
+pub fn last_status() -> Status {
+    STATUS.get()
+}
+
+#[test]
+fn a_panic_becomes_a_code_and_a_long_message_ends_between_letters() {
+    assert_eq!(attempt::<()>(Place::UNKNOWN, || panic!("meant")), Err(Status::InternalError));
+    remember(Status::BadText, &"é".repeat(MESSAGE_BYTES));
+    // SAFETY: it is this thread's message, which ends in a zero.
+    let message = unsafe { std::ffi::CStr::from_ptr(last_error()) };
+    assert_eq!(message.to_str(), Ok(&*"é".repeat(MESSAGE_BYTES / 2 - 1)));
+}
