@@ -25,7 +25,7 @@
 //! | put workers' and async code's regions below their caller's | [`here`] and [`future`] |
 //! | time one thing, outside all reports | [`Timer`] |
 //! | print or save everything at the end | [`init`] and [`set_metadata`]; `mpi::init` for a whole job |
-//! | read, merge, compare or export figures | [`Report`], [`Stats`], [`Diff`] and [`Format`] |
+//! | read, merge, compare or export figures | [`Report`], [`Stats`], [`Merger`], [`Diff`], [`Scaling`] and [`Format`] |
 //! | see ranges in a vendor's profiler | the features `nvtx`, `roctx` and `craypat`, and [`tools`] |
 //! | time a GPU | `TimeProfile::scope_on` with the feature `cuda`, or [`set_device_sync`] |
 //!
@@ -65,9 +65,10 @@ pub use api::workers::{Entered, Here, here};
 pub use output::Format;
 #[cfg(feature = "json")]
 pub use output::ReadError;
-pub use output::diff::Diff;
 pub use output::table::Tables;
 pub use report::{Bin, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value};
+pub use report::{Diff, DiffRow, MergeError, Merger, Verdict};
+pub use report::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 #[cfg(feature = "mpi")]
 pub use run::mpi;
 pub use run::{Run, RunError, init, set_metadata};

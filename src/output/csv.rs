@@ -113,7 +113,7 @@ fn write_header(out: &mut dyn Write) -> io::Result<()> {
 
 /// Puts an apostrophe wherever a spreadsheet could see a cell begin with a formula: at the start,
 /// and after what it may take for a separator in its locale.
-fn as_text(name: &str) -> String {
+pub fn as_text(name: &str) -> String {
     let is_formula = |cell: &str| {
         cell.trim_start_matches(|lead: char| lead.is_whitespace() || lead == '"')
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])

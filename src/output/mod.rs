@@ -2,7 +2,7 @@
 
 #[cfg(feature = "json")]
 mod csv;
-pub(crate) mod diff;
+mod diff;
 pub(crate) mod findings;
 #[cfg(feature = "flamegraph")]
 mod flamegraph;
@@ -10,8 +10,12 @@ mod flamegraph;
 mod hatchet;
 #[cfg(feature = "json")]
 mod json;
+mod labels;
 pub(crate) mod names;
 mod quda;
+mod scaling;
+#[cfg(feature = "json")]
+mod scaling_csv;
 pub(crate) mod table;
 
 use std::io::{self, Write};

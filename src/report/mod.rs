@@ -2,11 +2,16 @@
 
 pub(crate) mod collected;
 mod detail;
+pub(crate) mod diff;
 mod figures;
 pub(crate) mod histogram;
+pub(crate) mod lineup;
+mod merger;
 pub(crate) mod metadata;
 mod misuse;
+pub(crate) mod repeats;
 mod rows;
+mod scaling;
 mod sources;
 mod spread;
 mod stats;
@@ -14,14 +19,17 @@ pub(crate) mod steps;
 mod tree;
 
 pub(crate) use detail::{Detail, Share};
+pub use diff::{Diff, DiffRow, Verdict};
 pub(crate) use figures::{
     Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, TOTAL, TURN,
     duration, saturate,
 };
+pub use merger::{MergeError, Merger};
 use metadata::Metadata;
 pub use metadata::Value;
 pub(crate) use misuse::Misuses;
 pub use rows::{ReportRow, Section};
+pub use scaling::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub(crate) use sources::{RunId, Sources};
 #[cfg(feature = "json")]
 pub(crate) use spread::Span;
@@ -54,6 +62,8 @@ pub struct Report {
     pub(crate) processes: u64,
     pub(crate) rank: u32,
     pub(crate) sources: Sources,
+    /// Empty unless it holds several runs.
+    pub(crate) each_run: Vec<repeats::Repeat>,
     pub(crate) is_partial: bool,
 }
 
@@ -113,6 +123,11 @@ impl Report {
         self.is_partial
     }
 
+    /// How many processes' reports were merged into it: the ranks of all its runs.
+    pub fn processes(&self) -> u64 {
+        self.processes
+    }
+
     /// What happened after `earlier` was captured: the report of one time step, say.
     ///
     /// It has no minimum or maximum. An interval that was open then adds only its later part to the
@@ -121,6 +136,9 @@ impl Report {
     pub fn since(&self, earlier: &Self) -> Self {
         let mut step = self.clone();
         step.figures.subtract(&earlier.figures);
+        step.each_run.clear();
+        step.sources =
+            self.sources.after(earlier.collected_number(collected::WALL).unwrap_or(0.0) as u64);
         for key in [collected::WALL, collected::USER, collected::SYSTEM] {
             if let Some((now, before)) =
                 self.collected_number(key).zip(earlier.collected_number(key))
@@ -136,8 +154,10 @@ impl Report {
     ///
     /// Times and counts add up, and each timer's spread over the processes is kept: see
     /// [`Stats::total_over_ranks`]. Metadata on which they disagree becomes `(varies)`.
-    /// [`Report::default`] is empty, to start from.
+    /// [`Report::default`] is empty, to start from. It takes whatever it is given: a [`Merger`]
+    /// refuses a report that is there twice, or of a job of another size.
     pub fn merge(&mut self, other: &Self) {
+        self.merge_runs(other);
         self.figures.merge(&other.figures);
         // One rank may speak for its job, but one run does not for another.
         if [&*self, other].iter().all(|report| report.processes > 0 && !report.is_of_job()) {

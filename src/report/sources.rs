@@ -37,6 +37,12 @@ impl Sources {
         self.0.insert((id, first), last);
     }
 
+    /// For the part of their work after so many nanoseconds, which is not the same as another part.
+    pub fn after(&self, nanos: u64) -> Self {
+        let renamed = |id: RunId| RunId { run: id.run.wrapping_add(nanos), ..id };
+        Self(self.0.iter().map(|(&(id, first), &last)| ((renamed(id), first), last)).collect())
+    }
+
     pub fn merge(&mut self, other: &Self) {
         other.iter().for_each(|(id, ranks)| self.add(id, ranks));
     }

@@ -68,6 +68,7 @@ impl Report {
             processes: 1,
             rank: placement.rank,
             sources: Sources::of_one(id, placement.rank),
+            each_run: Vec::new(),
             is_partial: false,
         };
         report.sealed()

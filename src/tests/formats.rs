@@ -268,10 +268,7 @@ fn no_mutation_of_a_file_makes_anything_panic() {
             text(if turn % 3 == 0 { &sum } else { &report }, format.parse().unwrap());
         }
         assert!(
-            Diff::new(&report, &sum.since(&report))
-                .fail_above(1.0)
-                .to_string()
-                .contains("Total time")
+            Diff::new(&report, &sum.since(&report)).fail_above(1.0).to_string().contains("ed: ")
         );
     }
     assert!(

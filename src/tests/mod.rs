@@ -1,5 +1,6 @@
 //! Tests through the public API, on the scripted clock. One tick is one nanosecond.
 
+mod comparing;
 #[cfg(feature = "json")]
 mod exports;
 mod findings;

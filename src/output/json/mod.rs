@@ -5,6 +5,7 @@ mod histogram;
 mod limits;
 mod misuse;
 mod read;
+mod repeat;
 mod row;
 mod source;
 mod steps;
@@ -54,6 +55,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     field(out, "rank", report.rank)?;
     field(out, "processes", Integer(report.processes))?;
     field(out, "sources", report.sources.iter().map(SavedSource::new).collect::<Vec<_>>())?;
+    if !report.each_run.is_empty() {
+        let runs: Vec<_> = report.each_run.iter().map(repeat::SavedRepeat::new).collect();
+        field(out, "repeats", runs)?;
+    }
     field(out, "run", &report.collected)?;
     field(out, "metadata", &report.metadata)?;
     field(out, "counts", counts)?;

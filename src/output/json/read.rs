@@ -19,6 +19,7 @@ use super::source::SavedSource;
 use super::values::Integer;
 use super::{FORMAT, Section, VERSION};
 use crate::report::collected::NUMBERS;
+use crate::report::repeats::Repeat;
 use crate::report::{Count, Figures, GLOBAL, MAX_DEPTH, Role, Tree};
 use crate::report::{Report, Sources, Value};
 use crate::sys::text::fit;
@@ -119,6 +120,8 @@ struct Saved<'a> {
     /// Since version 2.
     #[serde(default, deserialize_with = "sources")]
     sources: Sources,
+    #[serde(default, deserialize_with = "super::repeat::read")]
+    repeats: Vec<Repeat>,
     run: Map<Value>,
     metadata: Map<Value>,
     counts: Map<Integer<u64>>,
@@ -167,8 +170,9 @@ impl Saved<'_> {
                 .into();
         }
         let (processes, rank, is_partial) = (self.processes.0, self.rank.0, self.partial);
-        let sources = self.sources;
-        Ok(Report { figures, metadata, collected, processes, rank, sources, is_partial }.sealed())
+        let (sources, each_run) = (self.sources, self.repeats);
+        Ok(Report { figures, metadata, collected, processes, rank, sources, each_run, is_partial }
+            .sealed())
     }
 }
 

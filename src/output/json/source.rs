@@ -36,8 +36,8 @@ impl SavedSource {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Hexadecimal(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hexadecimal(pub u64);
 
 impl Serialize for Hexadecimal {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -38,7 +38,7 @@ pub enum Alignment {
 pub type Row = Vec<(String, Alignment)>;
 
 pub struct Column<'a> {
-    header: &'static str,
+    header: Cow<'static, str>,
     cell: Box<dyn Fn(usize) -> Option<String> + 'a>,
     widest: String,
     /// When the table is too wide, the columns with the least go first.
@@ -49,14 +49,21 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn new<R>(
-        header: &'static str,
+        header: impl Into<Cow<'static, str>>,
         worth: u8,
         rows: &'a [R],
         cell: impl Fn(&'a R) -> Option<String> + 'a,
     ) -> Self {
         let widest = widest(rows.iter().filter_map(&cell));
         let cell = Box::new(move |at: usize| cell(&rows[at]));
-        Self { header, cell, widest, worth, is_bar: false, alignment: Alignment::Right }
+        Self {
+            header: header.into(),
+            cell,
+            widest,
+            worth,
+            is_bar: false,
+            alignment: Alignment::Right,
+        }
     }
 
     pub fn left_aligned(self) -> Self {
@@ -107,7 +114,7 @@ impl<'a> Grid<'a> {
         let mut ruler = self.row(widest_name, |column| column.widest.clone());
         // It marks the right edge, since prettytable does not pad a last cell.
         ruler.push(("|".to_owned(), Alignment::Left));
-        let header = self.row(self.name_header, |column| column.header.to_owned());
+        let header = self.row(self.name_header, |column| column.header.to_string());
         let text = align([ruler, header].into_iter().chain(rows));
         let mut lines = text.lines().map(str::trim_end);
         let width = lines.next().map_or(0, |ruler| ruler.width() - " |".len());
@@ -186,7 +193,7 @@ impl<'a> Grid<'a> {
                 self.columns.iter().map(|column| format!(" {} |", cell(column))).collect();
             writeln!(out, "| {name} |{cells}")
         };
-        row(self.name_header, &|column| column.header.to_owned())?;
+        row(self.name_header, &|column| column.header.to_string())?;
         row(":--", &|column| {
             if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
         })?;

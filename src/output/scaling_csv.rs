@@ -1,0 +1,30 @@
+//! A scaling study, with one line for each row and size.
+
+use std::io::{self, Write};
+
+use super::csv::as_text;
+use super::labels::Labels;
+use crate::report::Scaling;
+
+impl Scaling {
+    /// Writes every row as CSV, with the columns `table`, `path`, `by`, `size`, `runs`, `time_ns`,
+    /// `speed_up`, `efficiency` and `limits`. Feature `json`.
+    pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
+        let mut writer = csv::Writer::from_writer(out);
+        let header = "table path by size runs time_ns speed_up efficiency limits";
+        writer.write_record(header.split(' '))?;
+        let (labels, key) = (Labels::new(&self.lineup), as_text(self.key()));
+        let limit = self.limit().map(|limit| limit.row.line.subject);
+        for row in self.rows() {
+            let table = row.section().map_or("run", <&str>::from);
+            let (path, limits) =
+                (as_text(&labels.of(row.line.subject)), limit == Some(row.line.subject));
+            for point in row.points() {
+                let time = point.time.map(|time| time.as_nanos());
+                let figures = (point.size, point.runs, time, point.speed_up, point.efficiency);
+                writer.serialize((table, &path, &key, figures, limits))?;
+            }
+        }
+        writer.flush()
+    }
+}

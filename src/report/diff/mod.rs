@@ -1,0 +1,287 @@
+//! Two reports, row against row, and the verdict on each.
+
+mod row;
+mod welch;
+
+use std::collections::BTreeSet;
+
+pub use row::DiffRow;
+use welch::Sample;
+
+use super::lineup::{Fallback, Line, Lineup};
+use super::repeats::MAX_REPEATS;
+use super::{Report, Value, collected};
+
+/// With fewer runs on a side, their scatter is unknown, and only the bound decides.
+pub(crate) const FEWEST_RUNS: usize = 3;
+/// For each direction: together they make a two-sided test at 5%.
+const LEVEL: f64 = 0.025;
+/// In percent, where no bound is given.
+const DEFAULT_TOLERANCE: f64 = 5.0;
+/// In nanoseconds.
+const SMALLEST_CHANGE: f64 = 1e6;
+
+/// These differ between any two runs.
+const ALWAYS_DIFFERENT: [&str; 8] = [
+    collected::ENDED,
+    collected::STARTED,
+    collected::JOB_ID,
+    collected::WALL,
+    collected::USER,
+    collected::SYSTEM,
+    collected::TIMER_COST,
+    collected::PEAK_MEMORY,
+];
+
+/// How the new runs compare with the old, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Within the bound, and the scatter of the runs hides no slowdown past it.
+    Same,
+    /// Faster, past the bound and the scatter of the runs.
+    Faster,
+    /// The runs scatter too much to tell.
+    #[strum(serialize = "too noisy")]
+    TooNoisy,
+    /// Slower, past the bound and the scatter of the runs.
+    Slower,
+}
+
+/// What changed between two reports. `Display` gives a table, with the largest change first.
+///
+/// It compares the wall time, and each row's total on its slowest rank and thread. Either report may
+/// be merged repeats. With three or more a side, a change must also pass Welch's t-test, with Holm's
+/// correction for the number of rows.
+///
+/// ```
+/// use timeprofile::{Diff, Report};
+///
+/// let old = Report::capture();
+/// let new = old.clone();
+/// let diff = Diff::new(&old, &new).fail_above(10.0).ignore("checkpoint");
+/// assert!(!diff.has_failed(), "{diff}");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Diff {
+    /// The old report and the new, with the largest change first.
+    pub(crate) lineup: Lineup,
+    /// For each line.
+    judgements: Vec<Judgement>,
+    pub(crate) bound: Option<f64>,
+    /// A fraction.
+    min_share: f64,
+    only: Vec<String>,
+    ignored: Vec<String>,
+    pub(crate) shows_all: bool,
+    pub(crate) is_partial: [bool; 2],
+    /// The runs in each report, of which some may not have kept their own times.
+    pub(crate) repeats: [u64; 2],
+    /// Each key of metadata that differs.
+    pub(crate) facts: Vec<(String, [Option<Value>; 2])>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Judgement {
+    /// It is chosen, and large enough.
+    counts: bool,
+    verdict: Option<Verdict>,
+}
+
+/// Why no bound can be passed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Flaw<'a> {
+    Partial,
+    NoRows,
+    /// Nothing in both reports matches this text of [`Diff::only`].
+    Unmatched(&'a str),
+}
+
+impl Diff {
+    /// Compares the wall time, the profiles and the regions of two reports.
+    pub fn new(old: &Report, new: &Report) -> Self {
+        let mut lineup = Lineup::new(&[old, new], Fallback::SumOfThreads);
+        let change = |line: &Line| (line.time(1) - line.time(0)).abs() as u128;
+        lineup.lines.sort_by_cached_key(|line| std::cmp::Reverse(change(line)));
+        let diff = Self {
+            lineup,
+            judgements: Vec::new(),
+            bound: None,
+            min_share: 0.01,
+            only: Vec::new(),
+            ignored: Vec::new(),
+            shows_all: false,
+            is_partial: [old.is_partial, new.is_partial],
+            repeats: [old.repeats(), new.repeats()],
+            facts: differing_facts(old, new),
+        };
+        diff.judged()
+    }
+
+    /// Sets the bound of the verdicts, which is otherwise 5%, and makes a slower row a failure.
+    ///
+    /// Rows that are new or gone, under 1% of the run, or slower by less than 1 ms never fail.
+    pub fn fail_above(self, percent: f64) -> Self {
+        Self { bound: Some(percent), ..self }.judged()
+    }
+
+    /// Counts only the rows that are at least this percentage of the run, in place of 1.
+    pub fn min_share(self, percent: f64) -> Self {
+        Self { min_share: percent.max(0.0) / 100.0, ..self }.judged()
+    }
+
+    /// Counts only the rows whose path contains `text`, or that of another call, in any letter case.
+    /// Paths read `cg.compute`, `solve > smooth` and `(wall time)`.
+    pub fn only(mut self, text: &str) -> Self {
+        self.only.push(text.to_lowercase());
+        self.judged()
+    }
+
+    /// Does not count the rows whose path contains `text`. Their time is still in those around them.
+    pub fn ignore(mut self, text: &str) -> Self {
+        self.ignored.push(text.to_lowercase());
+        self.judged()
+    }
+
+    /// Prints every row, and not only those that count and have changed.
+    pub fn show_all(self) -> Self {
+        Self { shows_all: true, ..self }
+    }
+
+    /// The worst verdict of any row.
+    pub fn verdict(&self) -> Verdict {
+        self.rows().filter_map(|row| row.verdict()).max().unwrap_or(Verdict::Same)
+    }
+
+    /// Whether a row is slower past the bound of [`fail_above`](Self::fail_above). No bound is passed
+    /// if the new report is partial or has lost all its rows, or if [`only`](Self::only) finds none.
+    pub fn has_failed(&self) -> bool {
+        self.bound.is_some() && (self.flaw().is_some() || self.verdict() == Verdict::Slower)
+    }
+
+    /// The wall time and every row of either report, with the largest change first.
+    pub fn rows(&self) -> impl Iterator<Item = DiffRow<'_>> {
+        (0..self.judgements.len()).map(|at| DiffRow::new(self, at))
+    }
+
+    /// In percent.
+    pub(crate) fn tolerance(&self) -> f64 {
+        self.bound.unwrap_or(DEFAULT_TOLERANCE)
+    }
+
+    pub(crate) fn flaw(&self) -> Option<Flaw<'_>> {
+        let lines = || self.lineup.lines.iter();
+        let has_rows = |side: usize| {
+            lines().any(|line| line.subject.section().is_some() && line.times[side].is_some())
+        };
+        let unmatched = self.only.iter().find(|text| {
+            !lines().any(|line| line.times.iter().all(Option::is_some) && self.matches(line, text))
+        });
+        (self.is_partial[1].then_some(Flaw::Partial))
+            .or((has_rows(0) && !has_rows(1)).then_some(Flaw::NoRows))
+            .or(unmatched.map(|text| Flaw::Unmatched(text)))
+    }
+
+    fn matches(&self, line: &Line, text: &str) -> bool {
+        self.lineup.label(line.subject).to_lowercase().contains(text)
+    }
+
+    fn judged(mut self) -> Self {
+        let smallest = self.min_share * self.lineup.whole(0).max(self.lineup.whole(1));
+        let counts = |line: &Line| {
+            let has = |texts: &[String]| texts.iter().any(|text| self.matches(line, text));
+            line.time(0).max(line.time(1)) >= smallest
+                && (self.only.is_empty() || has(&self.only))
+                && !has(&self.ignored)
+        };
+        let lines = self.lineup.lines.iter().map(|line| (counts(line), self.contest(line)));
+        let lines: Vec<_> = lines.map(|(counts, both)| (counts, both.filter(|_| counts))).collect();
+        let chances = lines.iter().filter_map(|(_, contest)| contest.as_ref()?.chance());
+        let significant = welch::holm(chances.collect(), LEVEL);
+        let judge = |(counts, contest): (bool, Option<Contest>)| Judgement {
+            counts,
+            verdict: contest.map(|contest| contest.verdict(significant)),
+        };
+        self.judgements = lines.into_iter().map(judge).collect();
+        self
+    }
+
+    fn contest(&self, line: &Line) -> Option<Contest> {
+        let [old, new] = [0, 1].map(|side| Some(Sample::of(&line.times[side].as_ref()?.runs)));
+        Some(Contest { samples: [old?, new?], percent: self.tolerance() })
+    }
+
+    /// The fewest runs a side that would give a verdict, if they went on as they are.
+    fn runs_to_settle(&self, line: &Line) -> Option<usize> {
+        let contest = self.contest(line)?;
+        let rows = self.judgements.iter().filter(|row| row.verdict.is_some()).count();
+        let fewest = contest.samples.iter().map(|sample| sample.size as usize).min()?;
+        let more: Vec<_> = (fewest + 1..=MAX_REPEATS).collect();
+        let is_noisy = |&runs: &usize| {
+            let samples =
+                contest.samples.map(|old| Sample { size: old.size.max(runs as f64), ..old });
+            Contest { samples, ..contest }.verdict(Some(LEVEL / rows as f64)) == Verdict::TooNoisy
+        };
+        more.get(more.partition_point(is_noisy)).copied()
+    }
+}
+
+/// One row's old and new runs, and the bound.
+#[derive(Clone, Copy)]
+struct Contest {
+    samples: [Sample; 2],
+    percent: f64,
+}
+
+impl Contest {
+    fn change(&self) -> f64 {
+        self.samples[1].mean - self.samples[0].mean
+    }
+
+    /// That scatter alone made so large a change in this direction, if there are runs enough to say.
+    fn chance(&self) -> Option<f64> {
+        let has_runs = self.samples.iter().all(|sample| sample.size >= FEWEST_RUNS as f64);
+        has_runs.then(|| welch::chance_of(self.change().abs(), self.samples))
+    }
+
+    /// Chances up to `significant` are taken as real.
+    fn verdict(&self, significant: Option<f64>) -> Verdict {
+        let (change, chance) = (self.change(), self.chance());
+        let allowed = self.samples[0].mean * self.percent / 100.0;
+        let is_past = change.abs() > allowed && change.abs() >= SMALLEST_CHANGE;
+        let is_real = chance.is_none_or(|chance| significant.is_some_and(|most| chance <= most));
+        let may_hide_slowdown = || {
+            let room = allowed.max(SMALLEST_CHANGE) - change;
+            chance.is_some() && welch::chance_of(room, self.samples) > LEVEL
+        };
+        let scatters = self.samples.iter().any(|sample| sample.variance > 0.0);
+        match (is_past, is_real) {
+            (true, true) if change > 0.0 => Verdict::Slower,
+            (true, true) => Verdict::Faster,
+            (true, false) => Verdict::TooNoisy,
+            (false, _) if scatters && may_hide_slowdown() => Verdict::TooNoisy,
+            (false, _) => Verdict::Same,
+        }
+    }
+}
+
+fn differing_facts(old: &Report, new: &Report) -> Vec<(String, [Option<Value>; 2])> {
+    let [old_facts, new_facts] = [old, new].map(|report| {
+        let mut facts = report.collected.clone();
+        facts.retain(|key, _| !ALWAYS_DIFFERENT.contains(&key.as_str()));
+        let threads = report.per_repeat(collected::THREADS);
+        facts
+            .extend(threads.map(|threads| (collected::THREADS.to_owned(), threads.round().into())));
+        facts
+    });
+    let mut facts = Vec::new();
+    for (old, new) in [(&old.metadata, &new.metadata), (&old_facts, &new_facts)] {
+        let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+        let values =
+            keys.into_iter().map(|key| (key.clone(), [old, new].map(|set| set.get(key).cloned())));
+        facts.extend(values.filter(|(_, [old, new])| old != new));
+    }
+    facts
+}

@@ -1,0 +1,194 @@
+//! The rows of several reports side by side, with the times that users wait for.
+
+use super::repeats::{Repeat, keys, slowest};
+use super::{Report, ReportRow, Section, Stats, Tree};
+
+/// What a line of a comparison is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Subject {
+    /// Its self time is what no timer covers.
+    Wall,
+    /// The sum of a section's roots, which still compares when they are renamed.
+    All(Section),
+    /// With its place in that section's [`Lineup::tree`].
+    Row(Section, usize),
+}
+
+/// A subject in one report, in nanoseconds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Times {
+    /// In each run, on its slowest rank and thread.
+    pub runs: Vec<f64>,
+    /// Likewise on the slowest, as the mean of the runs.
+    pub self_time: f64,
+    /// On the mean rank and thread.
+    pub even_self_time: f64,
+    /// Of one process.
+    pub calls: Option<u64>,
+    /// Its self time may be a wait for other threads.
+    pub has_workers: bool,
+}
+
+impl Times {
+    pub fn time(&self) -> f64 {
+        mean(&self.runs)
+    }
+}
+
+pub(super) fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Line {
+    pub subject: Subject,
+    pub depth: usize,
+    /// For each report, if it has the subject.
+    pub times: Vec<Option<Times>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Lineup {
+    /// The names of all reports' profiles, and of their regions.
+    trees: [Tree; 2],
+    /// In reading order.
+    pub lines: Vec<Line>,
+    /// For each report, the runs whose own times it has.
+    pub runs: Vec<usize>,
+    /// Whether all of them know their busiest threads.
+    pub knows_threads: bool,
+}
+
+/// What to compare if a report does not know its busiest threads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fallback {
+    MeanThread,
+    SumOfThreads,
+}
+
+impl Lineup {
+    pub(super) fn new(reports: &[&Report], fallback: Fallback) -> Self {
+        let runs: Vec<_> = reports.iter().map(|report| report.runs()).collect();
+        let knows_threads = runs.iter().flat_map(|runs| runs.iter()).all(|run| run.knows_threads);
+        let by_thread = knows_threads || fallback == Fallback::MeanThread;
+        let (mut trees, mut lines) = (<[Tree; 2]>::default(), Vec::new());
+        for (which, names) in trees.iter_mut().enumerate() {
+            let section = [Section::Profiles, Section::Regions][which];
+            let mut found: Vec<Vec<Option<Times>>> = Vec::new();
+            for (side, report) in reports.iter().enumerate() {
+                let (tree, mut places) = (report.compared_trees()[which].1, Vec::new());
+                for (at, key) in keys(section, tree).into_iter().enumerate() {
+                    let row = &tree.rows()[at];
+                    let place = names.row(row.parent.map(|at| places[at]), &row.name, row.role);
+                    places.push(place);
+                    // For the order of the profiles.
+                    names.stats_at(place).total = row.stats.total;
+                    found.resize(names.rows().len(), vec![None; reports.len()]);
+                    found[place][side] =
+                        Some(times(report, &row.stats, key, &runs[side], by_thread));
+                }
+            }
+            let rows = names.walk().into_iter().map(|(at, depth)| Line {
+                subject: Subject::Row(section, at),
+                depth,
+                times: std::mem::take(&mut found[at]),
+            });
+            let rows: Vec<_> = rows.collect();
+            if rows.iter().filter(|line| line.depth == 0).count() > 1 {
+                let times = runs.iter().map(|runs| sum(runs, which, by_thread)).collect();
+                lines.push(Line { subject: Subject::All(section), depth: 0, times });
+            }
+            lines.extend(rows);
+        }
+        let walls: Vec<_> =
+            (0..reports.len()).map(|side| wall(&runs[side], &lines, side)).collect();
+        if walls.iter().all(Option::is_some) {
+            lines.insert(0, Line { subject: Subject::Wall, depth: 0, times: walls });
+        }
+        Self { trees, lines, runs: runs.iter().map(|runs| runs.len()).collect(), knows_threads }
+    }
+
+    pub fn tree(&self, section: Section) -> &Tree {
+        &self.trees[usize::from(section == Section::Regions)]
+    }
+
+    /// The longest time of any line in one report.
+    pub fn whole(&self, side: usize) -> f64 {
+        self.lines.iter().map(|line| line.time(side)).fold(0.0, f64::max)
+    }
+
+    pub fn path(&self, subject: Subject) -> Vec<&str> {
+        match subject {
+            Subject::Wall => vec!["(wall time)"],
+            Subject::All(Section::Regions) => vec!["(all regions)"],
+            Subject::All(_) => vec!["(all profiles)"],
+            Subject::Row(section, at) => ReportRow::new(section, self.tree(section), at).path(),
+        }
+    }
+
+    /// As `cg.compute` or `solve > smooth`.
+    pub fn label(&self, subject: Subject) -> String {
+        self.path(subject).join(if subject.section() == Some(Section::Regions) {
+            " > "
+        } else {
+            "."
+        })
+    }
+}
+
+impl Subject {
+    /// `None` unless it is a row of the reports.
+    pub fn section(self) -> Option<Section> {
+        if let Self::Row(section, _) = self { Some(section) } else { None }
+    }
+}
+
+impl Line {
+    /// 0 if that report lacks it.
+    pub fn time(&self, side: usize) -> f64 {
+        self.times[side].as_ref().map_or(0.0, Times::time)
+    }
+}
+
+fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: bool) -> Times {
+    let mut each: Vec<_> = runs.iter().map(|run| run.rows.get(&key).copied()).collect();
+    if each.iter().all(Option::is_none) {
+        // It was renamed in the file, or only runs past the bound had it.
+        each = vec![Some(slowest(report, stats, 1))];
+    }
+    let column = |at: usize| -> Vec<f64> {
+        let at = at + if by_thread { 0 } else { 2 };
+        each.iter().map(|times| times.map_or(0.0, |times| times[at] as f64)).collect()
+    };
+    let (processes, self_time) = (report.processes.max(1), mean(&column(1)));
+    let sharing = stats.over_threads.count.max(processes);
+    Times {
+        runs: column(0),
+        self_time,
+        even_self_time: (stats.self_time as f64 / sharing as f64).min(self_time),
+        calls: Some(stats.count.div_ceil(processes)),
+        has_workers: stats.has_workers,
+    }
+}
+
+/// On the mean rank: each root may have another slowest, and those would add up to more than the run.
+fn sum(runs: &[Repeat], section: usize, by_thread: bool) -> Option<Times> {
+    let in_run = |run: &Repeat| {
+        run.sums[section][usize::from(!by_thread)] as f64 / run.origin.processes.max(1) as f64
+    };
+    let times = Times { runs: runs.iter().map(in_run).collect(), ..Times::default() };
+    (times.time() > 0.0).then_some(times)
+}
+
+fn wall(runs: &[Repeat], lines: &[Line], side: usize) -> Option<Times> {
+    let runs: Vec<_> = runs.iter().filter_map(|run| Some(run.origin.wall? as f64)).collect();
+    let at_most = |section| {
+        let roots =
+            lines.iter().filter(|line| line.depth == 0 && line.subject.section() == section);
+        roots.map(|line| line.time(side)).sum::<f64>()
+    };
+    let timed = at_most(Some(Section::Profiles)).max(at_most(Some(Section::Regions)));
+    let untimed = (mean(&runs) - timed).max(0.0);
+    let times = Times { runs, self_time: untimed, even_self_time: untimed, ..Times::default() };
+    (!times.runs.is_empty()).then_some(times)
+}

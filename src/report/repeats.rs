@@ -1,0 +1,231 @@
+//! Each run's own times in a report of several. Sums cannot tell how runs scatter, nor how long the
+//! slowest rank of each took.
+
+use std::collections::BTreeMap;
+use std::time::UNIX_EPOCH;
+
+use super::{Report, Role, Section, Stats, Tree, collected, saturate};
+
+/// The most runs that keep their own times. Later ones are only in the sums.
+pub(crate) const MAX_REPEATS: usize = 100;
+/// Fewer do where they would hold more rows than this, but never fewer than `MIN_REPEATS`.
+const MAX_TIMES: usize = 1_000_000;
+const MIN_REPEATS: usize = 5;
+/// How far the clocks of a job's hosts may disagree, in seconds.
+const CLOCK_SKEW: u64 = 60;
+
+/// A row's total and self time on the busiest thread, and the same on the slowest rank.
+pub(crate) type Slowest = [u64; 4];
+
+/// One run of a program, with all its ranks.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Repeat {
+    pub origin: Origin,
+    /// If not, the times of threads are those of the mean thread.
+    pub knows_threads: bool,
+    /// Of all profiles and of all regions, summed over the ranks: on the mean thread, and on all.
+    pub sums: [[u64; 2]; 2],
+    /// By [`keys`].
+    pub rows: BTreeMap<u64, Slowest>,
+}
+
+/// What tells whether some processes belong to one run with others.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Origin {
+    pub launch: Option<u64>,
+    pub job: Option<String>,
+    /// In seconds since 1970.
+    pub started: Option<u64>,
+    pub wall: Option<u64>,
+    pub processes: u64,
+    /// The first and last of each range, in order. A merged file of version 1 knows only its lowest.
+    pub ranks: Vec<[u32; 2]>,
+}
+
+impl Origin {
+    /// Of a report that is taken as one run.
+    pub(super) fn of(report: &Report) -> Self {
+        let text = |key| report.collected.get(key).map(ToString::to_string);
+        let started = text(collected::STARTED)
+            .and_then(|date| humantime::parse_rfc3339(&date).ok()?.duration_since(UNIX_EPOCH).ok());
+        let ranks = report.sources.iter().map(|(_, ranks)| [*ranks.start(), *ranks.end()]);
+        let wall = report.collected_number(collected::WALL).filter(|_| report.repeats() == 1);
+        Self {
+            launch: report.sources.iter().next().and_then(|(id, _)| id.launch),
+            job: text(collected::JOB_ID),
+            started: started.map(|time| time.as_secs()),
+            wall: wall.map(|nanos| nanos as u64),
+            processes: report.processes,
+            ranks: joined(ranks.chain([[report.rank; 2]]).collect()),
+        }
+    }
+
+    /// Whether both can be parts of one job of `size` ranks.
+    pub(super) fn admits(&self, other: &Self, size: u64) -> bool {
+        let is_together = match (self.launch, other.launch) {
+            (None, None) => {
+                self.job == other.job && !self.ended_before(other) && !other.ended_before(self)
+            }
+            (ours, theirs) => ours == theirs,
+        };
+        let is_ours = |&[first, last]: &[u32; 2]| {
+            let next = self.ranks.partition_point(|range| range[1] < first);
+            self.ranks.get(next).is_some_and(|range| range[0] <= last)
+        };
+        is_together
+            && self.processes.saturating_add(other.processes) <= size
+            && !other.ranks.iter().any(is_ours)
+    }
+
+    fn ended_before(&self, other: &Self) -> bool {
+        let seconds = self.wall.unwrap_or(0) / 1_000_000_000 + CLOCK_SKEW;
+        self.started.zip(other.started).is_some_and(|(a, b)| a.saturating_add(seconds) < b)
+    }
+
+    /// Of the `runs` that these processes can belong to, the one that started closest to them.
+    pub(super) fn place_among<'a>(
+        &self,
+        runs: impl Iterator<Item = (&'a Self, u64)>,
+    ) -> Option<usize> {
+        let distance = |run: &Self| self.started.zip(run.started).map(|(a, b)| a.abs_diff(b));
+        let fitting = runs.enumerate().filter(|(_, (run, size))| run.admits(self, *size));
+        fitting.min_by_key(|(_, (run, _))| distance(run)).map(|(at, _)| at)
+    }
+
+    pub(super) fn join(&mut self, other: &Self) {
+        self.started = self.started.into_iter().chain(other.started).min();
+        self.wall = self.wall.max(other.wall);
+        self.processes = self.processes.saturating_add(other.processes);
+        self.ranks = joined([&self.ranks[..], &other.ranks].concat());
+    }
+}
+
+/// Sorts ranges, and makes one of those that touch.
+pub(crate) fn joined(mut ranges: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
+    ranges.sort_unstable();
+    ranges.dedup_by(|next, kept| {
+        let touches = next[0] <= kept[1].saturating_add(1);
+        kept[1] = if touches { kept[1].max(next[1]) } else { kept[1] };
+        touches
+    });
+    ranges
+}
+
+impl Repeat {
+    fn of(report: &Report) -> Self {
+        let (mut rows, mut knows_threads) = (BTreeMap::new(), true);
+        let mut sums = [[0; 2]; 2];
+        for (sum, (section, tree)) in sums.iter_mut().zip(report.compared_trees()) {
+            for (key, row) in keys(section, tree).into_iter().zip(tree.rows()) {
+                let root = row.parent.filter(|_| row.role != Role::Region);
+                let owner = root.map_or(&row.stats, |root| &tree.rows()[root].stats);
+                let threads = (owner.threads / owner.ranks.count.max(1)).max(1);
+                knows_threads &=
+                    row.stats.over_threads.count > 0 || threads == 1 || !row.stats.was_timed();
+                rows.insert(key, slowest(report, &row.stats, threads));
+                if row.parent.is_none() {
+                    add(
+                        sum,
+                        [row.stats.total / u128::from(threads), row.stats.total].map(saturate),
+                    );
+                }
+            }
+        }
+        Self { origin: Origin::of(report), knows_threads, sums, rows }
+    }
+
+    fn join(&mut self, other: &Self) {
+        self.origin.join(&other.origin);
+        self.knows_threads &= other.knows_threads;
+        self.sums.iter_mut().zip(other.sums).for_each(|(ours, theirs)| add(ours, theirs));
+        for (&key, theirs) in &other.rows {
+            let ours = self.rows.entry(key).or_default();
+            *ours = std::array::from_fn(|at| ours[at].max(theirs[at]));
+        }
+    }
+}
+
+fn add(sum: &mut [u64; 2], more: [u64; 2]) {
+    *sum = [0, 1].map(|at| sum[at].saturating_add(more[at]));
+}
+
+/// `threads` is the number in each process that had the row.
+pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> Slowest {
+    let Stats { ranks, over_threads, .. } = stats;
+    let [total, own] = if report.is_of_job() && ranks.count > 0 {
+        [ranks.total.max, ranks.self_time.max]
+    } else {
+        // One process, or repeats that did not keep their own times.
+        [stats.total, stats.self_time]
+            .map(|sum| saturate(sum / u128::from(report.processes.max(1))))
+    };
+    match over_threads.count {
+        0 => [total / threads, own / threads, total, own],
+        count if count <= ranks.count => [total, own, total, own],
+        _ => [over_threads.total.max, over_threads.self_time.max, total, own],
+    }
+}
+
+/// For each row, the FNV-1a hash of its section and path, with 0xff after each name. It is saved,
+/// and stays right when a tool drops or reorders rows.
+pub(super) fn keys(section: Section, tree: &Tree) -> Vec<u64> {
+    let hash = |start: u64, name: &str| {
+        let bytes = name.bytes().chain([0xff]);
+        bytes.fold(start, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    };
+    let (top, mut keys) = (hash(0xcbf2_9ce4_8422_2325, section.into()), Vec::<u64>::new());
+    for row in tree.rows() {
+        keys.push(hash(row.parent.map_or(top, |parent| keys[parent]), &row.name));
+    }
+    keys
+}
+
+impl Report {
+    /// The global timers only repeat the profiles.
+    pub(super) fn compared_trees(&self) -> [(Section, &Tree); 2] {
+        [(Section::Profiles, &self.figures.profiles), (Section::Regions, &self.figures.regions)]
+    }
+
+    /// The most ranks that one of its runs can have.
+    pub(super) fn room(&self) -> u64 {
+        if self.collected.contains_key(collected::LEAST_RANKS) { u64::MAX } else { self.ranks() }
+    }
+
+    /// Each run that it knows apart.
+    pub(super) fn runs(&self) -> std::borrow::Cow<'_, [Repeat]> {
+        if self.each_run.is_empty() && self.processes > 0 {
+            vec![Repeat::of(self)].into()
+        } else {
+            self.each_run.as_slice().into()
+        }
+    }
+
+    /// Comes before the sums are merged. The ranks of one run keep nothing here.
+    pub(super) fn merge_runs(&mut self, other: &Self) {
+        if self.processes == 0 {
+            return self.each_run.clone_from(&other.each_run);
+        }
+        let size = self.room().max(other.room());
+        let is_copy = self.sources.iter().len() > 0
+            && self.sources == other.sources
+            && self.collected.get(collected::WALL) == other.collected.get(collected::WALL);
+        let is_one_run = self.each_run.is_empty()
+            && other.each_run.is_empty()
+            && Origin::of(self).admits(&Origin::of(other), size);
+        if other.processes == 0 || is_copy || is_one_run {
+            return;
+        }
+        if self.each_run.is_empty() {
+            self.each_run.push(Repeat::of(self));
+        }
+        let runs = &mut self.each_run;
+        for theirs in other.runs().iter() {
+            let most = (MAX_TIMES / runs[0].rows.len().max(1)).clamp(MIN_REPEATS, MAX_REPEATS);
+            match theirs.origin.place_among(runs.iter().map(|run| (&run.origin, size))) {
+                Some(at) => runs[at].join(theirs),
+                None if runs.len() < most => runs.push(theirs.clone()),
+                None => {}
+            }
+        }
+    }
+}

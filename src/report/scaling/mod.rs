@@ -1,0 +1,168 @@
+//! How each row's time changes with the size of a run.
+
+mod limit;
+mod study;
+
+use std::time::Duration;
+
+pub use limit::Limit;
+pub use study::{ScalingError, Study};
+
+use super::lineup::{Fallback, Line, Lineup, Subject};
+use super::{Report, Section, duration};
+
+/// A scaling study: each row's time, speed-up and efficiency at each size, against the smallest.
+/// `Display` gives its tables. A [`Study`] makes one.
+///
+/// A time is the total on the slowest rank and thread, as the mean of the repeats.
+///
+/// ```no_run
+/// # #[cfg(feature = "json")] {
+/// use timeprofile::{Report, Study};
+///
+/// let mut study = Study::default();
+/// for file in ["1.json", "2.json", "4.json"] {
+///     study.add(file, Report::load(file)?)?;
+/// }
+/// println!("{}", study.by("ranks")?.weak());
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scaling {
+    key: String,
+    sizes: Vec<f64>,
+    pub(crate) lineup: Lineup,
+    pub(crate) is_weak: bool,
+    /// A fraction.
+    min_share: f64,
+    /// At each size, the longest time of any row.
+    wholes: Vec<f64>,
+    /// The sizes at which ranks are missing.
+    pub(crate) incomplete: Vec<f64>,
+}
+
+/// One timer of a study, from [`Scaling::rows`].
+#[derive(Clone, Copy, Debug)]
+pub struct ScalingRow<'a> {
+    scaling: &'a Scaling,
+    pub(crate) line: &'a Line,
+}
+
+/// One row at one size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScalingPoint {
+    /// The ranks, the threads, or the value of the key.
+    pub size: f64,
+    /// The runs that the time is the mean of.
+    pub runs: usize,
+    /// `None` if no run of this size had the row.
+    pub time: Option<Duration>,
+    /// The time at the smallest size over this one. In a weak study, times the growth in size.
+    pub speed_up: Option<f64>,
+    /// The speed-up over the growth in size: 1 is ideal.
+    pub efficiency: Option<f64>,
+}
+
+impl Scaling {
+    /// There are at least two groups, in order of size.
+    fn new(key: &str, groups: &[(f64, Report)]) -> Self {
+        let reports: Vec<_> = groups.iter().map(|(_, report)| report).collect();
+        let lineup = Lineup::new(&reports, Fallback::MeanThread);
+        let lacks_ranks =
+            |report: &Report| report.runs().iter().any(|run| run.origin.processes < report.ranks());
+        Self {
+            key: key.to_owned(),
+            sizes: groups.iter().map(|(size, _)| *size).collect(),
+            wholes: (0..groups.len()).map(|side| lineup.whole(side)).collect(),
+            lineup,
+            is_weak: false,
+            min_share: 0.01,
+            incomplete: groups
+                .iter()
+                .filter(|group| lacks_ranks(&group.1))
+                .map(|group| group.0)
+                .collect(),
+        }
+    }
+
+    /// Takes the problem to have grown with the size, so that the ideal time is constant.
+    pub fn weak(self) -> Self {
+        Self { is_weak: true, ..self }
+    }
+
+    /// Prints the rows that are at least this percentage of the run at some size, in place of 1.
+    pub fn min_share(self, percent: f64) -> Self {
+        Self { min_share: percent.max(0.0) / 100.0, ..self }
+    }
+
+    /// What the runs are grouped by.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Its values, from the smallest.
+    pub fn sizes(&self) -> &[f64] {
+        &self.sizes
+    }
+
+    /// The wall time, the profiles and the regions. A parent comes before its children.
+    pub fn rows(&self) -> impl Iterator<Item = ScalingRow<'_>> {
+        self.lineup.lines.iter().map(|line| ScalingRow { scaling: self, line })
+    }
+
+    /// The row that stands for the run: the wall time, or else the longest.
+    pub(crate) fn whole(&self) -> Option<ScalingRow<'_>> {
+        let length = |row: &ScalingRow<'_>| row.line.time(0) + row.line.time(self.sizes.len() - 1);
+        let wall = self.rows().find(|row| row.line.subject == Subject::Wall);
+        wall.or_else(|| self.rows().max_by(|a, b| length(a).total_cmp(&length(b))))
+    }
+
+    /// The ideal time at a size, over that at the smallest.
+    pub(crate) fn ideal(&self, at: usize) -> f64 {
+        if self.is_weak { 1.0 } else { self.sizes[0] / self.sizes[at] }
+    }
+}
+
+impl<'a> ScalingRow<'a> {
+    /// Its table. `None` for `(wall time)`, `(all profiles)` and `(all regions)`.
+    pub fn section(&self) -> Option<Section> {
+        self.line.subject.section()
+    }
+
+    /// The last part of its [`path`](Self::path).
+    pub fn name(&self) -> &'a str {
+        self.path().pop().unwrap_or_default()
+    }
+
+    /// As [`ReportRow::path`](crate::ReportRow::path).
+    pub fn path(&self) -> Vec<&'a str> {
+        self.scaling.lineup.path(self.line.subject)
+    }
+
+    /// Its figures at each size.
+    pub fn points(&self) -> impl Iterator<Item = ScalingPoint> + use<'a> {
+        let row = *self;
+        (0..self.scaling.sizes.len()).map(move |at| row.point(at))
+    }
+
+    pub(crate) fn point(&self, at: usize) -> ScalingPoint {
+        let (sizes, base, time) = (&self.scaling.sizes, self.line.time(0), self.line.time(at));
+        let efficiency = (base > 0.0 && time > 0.0).then(|| base * self.scaling.ideal(at) / time);
+        ScalingPoint {
+            size: sizes[at],
+            runs: self.scaling.lineup.runs[at],
+            time: self.line.times[at].as_ref().map(|_| duration(time as u128)),
+            speed_up: efficiency.map(|efficiency| efficiency * sizes[at] / sizes[0]),
+            efficiency,
+        }
+    }
+
+    /// Whether a table shows it.
+    pub(crate) fn is_shown(&self) -> bool {
+        let mut wholes = self.scaling.wholes.iter().enumerate();
+        wholes.any(|(at, whole)| self.line.time(at) >= self.scaling.min_share * whole)
+    }
+}

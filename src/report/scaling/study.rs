@@ -1,0 +1,91 @@
+//! Sorting reports into runs, and runs into sizes.
+
+use super::Scaling;
+use crate::report::{MergeError, Merger, Report, collected};
+
+/// Why reports make no scaling study.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScalingError {
+    /// Reports of one size do not belong together.
+    #[error(transparent)]
+    Merge(#[from] MergeError),
+    /// A run lacks the key, or its value is no size.
+    #[error("{name} has no number above 0 as its `{key}`")]
+    NoSize {
+        /// The first report of that run.
+        name: String,
+        /// What the runs were to be grouped by.
+        key: String,
+    },
+    /// All runs have the same value of this key.
+    #[error(
+        "a study needs two sizes, and all runs have the same `{0}`: add runs, or group them by another key"
+    )]
+    OneSize(String),
+    /// The run of this report had not finished, and so would look fast.
+    #[error("{0} is of a run that had not finished: leave it out")]
+    Partial(String),
+}
+
+/// Collects the reports for a [`Scaling`]: of whole jobs, single ranks or merged repeats, in any order.
+#[derive(Clone, Debug, Default)]
+pub struct Study {
+    runs: Vec<Merger>,
+}
+
+impl Study {
+    /// Adds a report, whose `name` is for errors.
+    pub fn add(&mut self, name: impl ToString, report: Report) -> Result<(), ScalingError> {
+        if report.is_partial {
+            return Err(ScalingError::Partial(name.to_string()));
+        }
+        // Only a whole run knows its size: one rank may have more threads, or set the metadata.
+        let part = Merger::of_one(&name.to_string(), report);
+        let open = (self.runs.iter().enumerate())
+            .filter_map(|(at, run)| Some((at, run.origin().filter(|_| run.is_sized_like(&part))?)));
+        let (places, origins): (Vec<_>, Vec<_>) = open.unzip();
+        let origins = origins.into_iter().map(|origin| (origin, part.sum.room()));
+        match part.origin().and_then(|origin| origin.place_among(origins)) {
+            Some(found) => self.runs[places[found]].absorb(part)?,
+            None => self.runs.push(part),
+        }
+        Ok(())
+    }
+
+    /// Groups the runs by their ranks or, if those are all the same, by their threads.
+    pub fn finish(self) -> Result<Scaling, ScalingError> {
+        let has_ranks = self.runs.iter().any(|run| run.sum.ranks() != self.runs[0].sum.ranks());
+        self.by(if has_ranks { collected::RANKS } else { collected::THREADS })
+    }
+
+    /// Groups the runs by `"ranks"`, by `"threads"`, or by a key of their metadata.
+    pub fn by(self, key: &str) -> Result<Scaling, ScalingError> {
+        let mut groups: Vec<(f64, Merger)> = Vec::new();
+        for run in self.runs {
+            let size = size(&run.sum, key).filter(|size| size.is_finite() && *size > 0.0);
+            let size =
+                size.ok_or_else(|| ScalingError::NoSize { name: run.name(), key: key.to_owned() })?;
+            match groups.binary_search_by(|(other, _)| other.total_cmp(&size)) {
+                Ok(at) => groups[at].1.absorb(run)?,
+                Err(at) => groups.insert(at, (size, run)),
+            }
+        }
+        if groups.len() < 2 {
+            return Err(ScalingError::OneSize(key.to_owned()));
+        }
+        let merged = groups.into_iter().map(|(size, group)| Ok((size, group.finish()?)));
+        Ok(Scaling::new(key, &merged.collect::<Result<Vec<_>, MergeError>>()?))
+    }
+}
+
+fn size(run: &Report, key: &str) -> Option<f64> {
+    match key {
+        collected::RANKS if !run.metadata.contains_key(key) => Some(run.ranks() as f64),
+        collected::THREADS if !run.metadata.contains_key(key) => {
+            run.per_repeat(key).map(f64::round)
+        }
+        // A number from the environment or the arguments is often set as text.
+        _ => run.metadata(key)?.to_string().trim().parse().ok(),
+    }
+}

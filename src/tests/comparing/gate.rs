@@ -1,0 +1,114 @@
+use super::{MS, anonymous, job, launched, run, threaded};
+use crate::Verdict::{Faster, Same, Slower, TooNoisy};
+use crate::tests::{assert_snapshot, interval, merged, ranks};
+use crate::{Diff, Kind, Report, TimeProfile};
+
+/// The paths of the rows that fail a bound of 10%.
+fn failures(old: &Report, new: &Report) -> Vec<String> {
+    let diff = Diff::new(old, new).fail_above(10.0);
+    let rows = diff.rows().filter(|row| row.verdict() == Some(Slower));
+    let paths: Vec<_> = rows.map(|row| row.path().join("/")).collect();
+    assert_eq!(diff.has_failed(), !paths.is_empty());
+    paths
+}
+
+/// Runs in which `solve` takes these milliseconds.
+fn repeats(times: &[f64]) -> Report {
+    let of_time =
+        |(launch, &time)| run(launch, &[("set up", 400.0), ("solve", time), ("tiny", 1.0)]);
+    merged(&(1..).zip(times).map(of_time).collect::<Vec<_>>())
+}
+
+#[test]
+fn the_busiest_thread_is_judged() {
+    assert_eq!(failures(&threaded(&[100, 100]), &threaded(&[190, 10])), ["task"]);
+    assert!(failures(&threaded(&[200]), &threaded(&[120, 120])).is_empty());
+}
+
+#[test]
+fn a_report_that_lacks_its_threads_is_compared_by_their_sum() {
+    let old = anonymous(threaded(&[120, 80]));
+    assert!(failures(&old, &threaded(&[120, 80])).is_empty());
+    assert_eq!(failures(&old, &threaded(&[120, 120])), ["task"]);
+}
+
+#[test]
+fn the_slowest_rank_is_judged() {
+    let [old, new] = [[100; 4], [40, 280, 40, 40]].map(|times| merged(&job(1, &times, 1)));
+    assert!(failures(&old, &new).contains(&"compute".to_owned()));
+}
+
+#[test]
+fn time_outside_every_timer_is_judged() {
+    let old = run(1, &[("solve", 200.0)]);
+    assert_eq!(failures(&old, &launched(old.clone(), 2, 800 * MS)), ["(wall time)"]);
+}
+
+#[test]
+fn a_renamed_profile_is_judged() {
+    let [old, new] = [("cg", 10), ("pcg", 100)].map(|(name, time)| {
+        let report = ranks(1, |_| interval(&TimeProfile::new(name), Kind::Compute, 0, time * MS));
+        launched(merged(&report), 1, 2000 * MS)
+    });
+    assert_eq!(failures(&old, &new), ["(all profiles)"]);
+}
+
+#[test]
+fn a_change_must_pass_the_bound_and_the_scatter() {
+    let old = repeats(&[99.0, 100.0, 101.0]);
+    for (times, expected) in [
+        ([124.0, 125.0, 126.0], Slower),
+        ([74.0, 75.0, 76.0], Faster),
+        ([104.0, 105.0, 106.0], Same),
+        ([100.0, 101.0, 174.0], TooNoisy),
+        ([70.0, 100.0, 130.0], TooNoisy),
+    ] {
+        let diff = Diff::new(&old, &repeats(&times)).fail_above(10.0);
+        assert_eq!((diff.verdict(), diff.has_failed()), (expected, expected == Slower), "{diff}");
+    }
+    assert!(Diff::new(&old, &repeats(&[100.0, 150.0])).fail_above(10.0).has_failed());
+}
+
+#[test]
+fn the_runs_that_it_asks_for_do_settle_it() {
+    let [old, new] = [[90.0, 100.0, 110.0], [115.0, 125.0, 135.0]];
+    let diff = Diff::new(&repeats(&old), &repeats(&new)).fail_above(10.0);
+    assert_snapshot("diff-noisy.txt", &diff.to_string());
+    let runs = diff.rows().find(|row| row.name() == "solve").unwrap().runs_to_settle().unwrap();
+    let [old, new] = [old, new].map(|times| repeats(&times.repeat(runs.div_ceil(3))));
+    assert_eq!(failures(&old, &new), ["solve"]);
+}
+
+#[test]
+fn noise_in_forty_rows_seldom_fails_and_a_slowdown_among_them_does() {
+    let names: Vec<_> = (0..40).map(|row| format!("row {row}")).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut side = |noise: f64, first: f64| {
+        let of_launch = |launch| {
+            let mut noisy = |time: f64| time * (1.0 + noise * random.f64().powi(2));
+            let times = std::iter::once(first).chain([10.0; 39]);
+            let rows = names.iter().zip(times).map(|(name, time)| (&**name, noisy(time)));
+            run(launch, &rows.collect::<Vec<_>>())
+        };
+        merged(&(1..=5).map(of_launch).collect::<Vec<_>>())
+    };
+    let alarms = (0..20).filter(|_| !failures(&side(1.0, 100.0), &side(1.0, 100.0)).is_empty());
+    assert!(alarms.count() <= 1);
+    assert!((0..5).all(|_| failures(&side(0.1, 100.0), &side(0.1, 125.0)) == ["row 0"]));
+}
+
+#[test]
+fn users_choose_the_rows_that_count() {
+    let old = run(1, &[("solve", 1000.0), ("Output", 20.0), ("tiny", 1.0)]);
+    let new = run(2, &[("solve", 1000.0), ("Output", 40.0), ("tiny", 5.0)]);
+    let diff = || Diff::new(&old, &new).fail_above(10.0);
+    assert!(diff().has_failed() && diff().only("solve").only("OUT").has_failed());
+    assert!(diff().ignore("output").min_share(0.1).has_failed());
+    for passing in [diff().ignore("output"), diff().only("solve"), diff().min_share(5.0)] {
+        assert!(!passing.has_failed(), "{passing}");
+    }
+    let mistyped = diff().only("slove");
+    assert!(mistyped.has_failed() && mistyped.to_string().contains("matches \"slove\""));
+    let shows = |diff: Diff| ["Output", "solve", "tiny"].map(|row| diff.to_string().contains(row));
+    assert_eq!([diff(), diff().show_all()].map(shows), [[true, false, false], [true; 3]]);
+}

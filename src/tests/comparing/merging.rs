@@ -1,0 +1,96 @@
+use super::{anonymous, checked, job, run};
+use crate::MergeError::{CountedTwice, DifferentRanks, DifferentSizes};
+use crate::report::repeats::MAX_REPEATS;
+use crate::tests::{merged, region, scripted};
+use crate::{Diff, Report};
+
+const VERSIONS: [fn(Report) -> Report; 2] = [anonymous, std::convert::identity];
+
+#[test]
+fn a_process_is_never_counted_twice() {
+    for version in VERSIONS {
+        let parts: Vec<_> = job(1, &[10, 20, 30], 1).into_iter().map(version).collect();
+        let (whole, twice) = (version(merged(&parts)), |a: u32, b: u32| {
+            Err(CountedTwice(a.to_string(), b.to_string()))
+        });
+        assert_eq!(checked([0, 1, 2, 1].map(|at| parts[at].clone())), twice(1, 3));
+        assert_eq!(checked([whole.clone(), parts[2].clone()]), twice(0, 1));
+        assert_eq!(checked([parts[1].clone(), whole.clone()]), twice(0, 1));
+        assert_eq!(checked([whole.clone(), whole]), twice(0, 1));
+        assert_eq!(checked(parts.clone()), Ok(merged(&parts)));
+    }
+}
+
+#[test]
+fn the_steps_of_one_process_merge_and_its_snapshots_do_not() {
+    scripted(|| {
+        let [a, b, c] = [0, 10, 20].map(|start| {
+            region("step", start, start + 10, || ());
+            Report::capture()
+        });
+        let steps = checked([b.since(&a), c.since(&b)]).unwrap();
+        assert_eq!(steps.region(&["step"]).unwrap().count(), 2);
+        assert!(matches!(checked([b, c.clone()]), Err(CountedTwice(..))));
+        crate::reset();
+        assert_eq!(checked([c, Report::capture()]).unwrap().processes(), 2);
+    });
+}
+
+#[test]
+fn jobs_of_different_sizes_are_sent_to_scaling() {
+    for version in VERSIONS {
+        let stale = job(1, &[10; 4], 1).split_off(2);
+        let error =
+            checked([job(2, &[20; 2], 1), stale].concat().into_iter().map(version)).unwrap_err();
+        assert_eq!(error, DifferentSizes { names: ["0".into(), "2".into()], ranks: [2, 4] });
+        assert!(error.to_string().contains("timeprofile scaling"));
+    }
+}
+
+#[test]
+fn ranks_that_an_earlier_job_of_the_same_size_left_are_refused() {
+    let mut mixed = [&job(2, &[20; 4], 1)[..2], &job(1, &[10; 4], 1)[2..]].concat();
+    let refused = Err(DifferentRanks("0".into(), "2".into()));
+    assert_eq!(checked(mixed.clone()), refused);
+    for (report, hour) in mixed.iter_mut().zip([12, 12, 11, 11]) {
+        report.collected.insert("started".into(), format!("2026-01-01T{hour}:00:00Z").into());
+    }
+    assert_eq!(checked(mixed.into_iter().map(anonymous)), refused);
+    assert!(checked([1, 2].map(|launch| job(launch, &[10; 4], 1).remove(3))).is_ok());
+}
+
+#[test]
+fn a_jobs_ranks_are_one_run_in_any_order_and_keep_nothing() {
+    assert!(merged(&job(1, &[10, 20, 30], 1)).each_run.is_empty());
+    let mut parts = [job(1, &[10, 40], 1), job(2, &[60, 10], 1), job(3, &[10, 80], 1)].concat();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20 {
+        random.shuffle(&mut parts);
+        let repeats = checked([merged(&parts[..3]), merged(&parts[3..])]).unwrap();
+        let diff = Diff::new(&repeats, &repeats);
+        let compute = diff.rows().find(|row| row.name() == "compute").unwrap();
+        assert_eq!((repeats.each_run.len(), compute.old_time().unwrap().as_millis()), (3, 60));
+    }
+}
+
+#[test]
+fn only_so_many_runs_keep_their_own_times() {
+    let one = run(0, &[("a", 10.0)]);
+    let repeats = checked((1..=150).map(|launch| super::launched(one.clone(), launch, 0))).unwrap();
+    assert_eq!((repeats.each_run.len(), repeats.processes()), (MAX_REPEATS, 150));
+    assert!(Diff::new(&one, &repeats).to_string().contains("150 runs, which count as 100"));
+}
+
+#[cfg(feature = "json")]
+#[test]
+fn repeats_are_saved_with_their_own_times() {
+    let (repeats, mut saved) =
+        (merged(&[job(1, &[10, 40], 1), job(2, &[60, 10], 1)].concat()), Vec::new());
+    repeats.write_to(crate::Format::Json, &mut saved).unwrap();
+    assert_eq!(Report::read_from(&saved[..]).unwrap(), repeats);
+    let text = String::from_utf8(saved).unwrap();
+    // The key is part of the format: FNV-1a of "regions", 0xff, "compute", 0xff.
+    assert!(text.contains("\"9d494a2cb71bd3b5\":[40000000,40000000,40000000,40000000]"), "{text}");
+    let damaged = text.replace("\"ranks\":[[0,1]]", "\"ranks\":[[1,0]]");
+    assert!(Report::read_from(damaged.as_bytes()).unwrap_err().to_string().contains("`ranks`"));
+}

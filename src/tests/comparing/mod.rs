@@ -1,0 +1,57 @@
+//! Merging, comparing and scaling.
+
+mod gate;
+mod merging;
+mod scaling;
+
+use super::{at, ranks, region, side_by_side};
+use crate::report::{RunId, Sources};
+use crate::{MergeError, Merger, Report};
+
+const MS: u64 = 1_000_000;
+
+/// Makes it a process of the launch with this number, and gives it a wall time.
+fn launched(mut report: Report, launch: u64, wall: u64) -> Report {
+    let id = RunId { run: launch << 32 | u64::from(report.rank), launch: Some(launch) };
+    report.sources = Sources::of_one(id, report.rank);
+    report.collected.insert("wall_ns".into(), (wall + launch).into());
+    report
+}
+
+/// Regions that follow each other, with their milliseconds. Nothing else takes time.
+fn run(launch: u64, regions: &[(&str, f64)]) -> Report {
+    let wall = regions.iter().map(|(_, time)| (time * 1e6) as u64).sum();
+    launched(super::reports::run_of(regions), launch, wall)
+}
+
+/// Each rank computes for its milliseconds, waits for the slowest, and exchanges for `halo`.
+fn job(launch: u64, computing: &[u64], halo: u64) -> Vec<Report> {
+    let slowest = computing.iter().max().unwrap() * MS;
+    let reports = ranks(computing.len() as u32, |rank| {
+        let done = computing[rank as usize] * MS;
+        region("compute", 0, done, || ());
+        region("wait", done, slowest, || ());
+        region("halo", slowest, slowest + halo * MS, || ());
+    });
+    reports.into_iter().map(|report| launched(report, launch, slowest + halo * MS)).collect()
+}
+
+/// Each thread spends its milliseconds in `task`.
+fn threaded(tasks: &[u64]) -> Report {
+    let work = |thread: u32| region("task", 0, tasks[thread as usize] * MS, || at(0));
+    ranks(1, |_| side_by_side(tasks.len() as u32, work)).remove(0)
+}
+
+/// Their names are their places.
+fn checked(reports: impl IntoIterator<Item = Report>) -> Result<Report, MergeError> {
+    let mut merger = Merger::default();
+    reports.into_iter().enumerate().try_for_each(|(at, report)| merger.add(at, report))?;
+    merger.finish()
+}
+
+/// As version 1 has it.
+fn anonymous(mut report: Report) -> Report {
+    (report.sources, report.each_run) = Default::default();
+    report.figures.regions.stats_mut().for_each(|stats| stats.over_threads = Default::default());
+    report
+}

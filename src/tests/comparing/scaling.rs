@@ -1,0 +1,127 @@
+use super::{MS, job, launched, run, threaded};
+use crate::tests::{assert_snapshot, at, merged, ranks, region, side_by_side};
+use crate::{MergeError, Report, Scaling, ScalingError, Study};
+
+fn study(reports: impl IntoIterator<Item = Report>) -> Study {
+    let mut study = Study::default();
+    reports.into_iter().enumerate().for_each(|(at, report)| study.add(at, report).unwrap());
+    study
+}
+
+/// Milliseconds, speed-up and efficiency.
+fn figures(scaling: &Scaling, name: &str) -> Vec<(u128, f64, f64)> {
+    let points = scaling.rows().find(|row| row.name() == name).unwrap().points();
+    points
+        .map(|at| (at.time.unwrap().as_millis(), at.speed_up.unwrap(), at.efficiency.unwrap()))
+        .collect()
+}
+
+/// Its name, the milliseconds lost, and whether to imbalance.
+fn limit(scaling: &Scaling) -> Option<(&str, u128, bool)> {
+    scaling.limit().map(|limit| (limit.row.name(), limit.lost.as_millis(), limit.is_imbalance()))
+}
+
+#[test]
+fn ranks_repeats_and_whole_jobs_make_a_study_in_any_order() {
+    let whole = vec![merged(&job(4, &[200, 400, 100, 100], 10))];
+    let mut reports =
+        [job(1, &[800], 0), job(2, &[390, 390], 5), job(3, &[410, 410], 5), whole].concat();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..10 {
+        random.shuffle(&mut reports);
+        let scaling = study(reports.clone()).finish().unwrap();
+        assert_eq!(
+            figures(&scaling, "compute"),
+            [(800, 1.0, 1.0), (400, 2.0, 1.0), (400, 2.0, 0.5)]
+        );
+        assert_eq!(figures(&scaling, "(all regions)")[2].0, 410);
+        assert_snapshot("scaling.txt", &scaling.to_string());
+    }
+}
+
+#[test]
+fn a_weak_study_expects_constant_time() {
+    let scaling =
+        study([job(1, &[100; 2], 25), job(2, &[100; 8], 100)].concat()).finish().unwrap().weak();
+    assert_eq!(figures(&scaling, "compute")[1], (100, 4.0, 1.0));
+    assert_eq!(figures(&scaling, "halo")[1], (100, 1.0, 0.25));
+    assert_eq!(limit(&scaling), Some(("halo", 75, false)));
+}
+
+#[test]
+fn the_cause_is_named_and_not_the_wait_for_it() {
+    for (computing, halo, expected) in [
+        ([100; 4], 1, None),
+        ([100; 4], 50, Some(("halo", 50, false))),
+        ([200; 4], 1, Some(("compute", 100, false))),
+        ([40, 280, 40, 40], 1, Some(("compute", 180, true))),
+        ([130, 130, 130, 10], 1, Some(("compute", 30, true))),
+    ] {
+        let scaling =
+            study([job(1, &[400], 0), job(2, &computing, halo)].concat()).finish().unwrap();
+        assert_eq!(limit(&scaling), expected, "{scaling}");
+    }
+}
+
+#[test]
+fn runs_of_one_rank_are_grouped_by_their_threads() {
+    let scaling = study([threaded(&[200]), threaded(&[190, 10])]).finish().unwrap();
+    assert_eq!((scaling.key(), limit(&scaling)), ("threads", Some(("task", 90, true))));
+}
+
+#[test]
+fn a_caller_is_not_blamed_for_waiting_for_its_workers() {
+    let [one, two] = [&[200][..], &[190, 10]].map(|tasks| {
+        let mut reports = ranks(1, |_| {
+            region("smooth", 0, tasks[0] * MS, || {
+                let here = crate::here();
+                side_by_side(tasks.len() as u32, |thread| {
+                    let _task = here.enter();
+                    region("patch", 0, tasks[thread as usize] * MS, || at(0));
+                });
+            })
+        });
+        reports[0].metadata.insert("threads".into(), tasks.len().to_string().into());
+        reports.remove(0)
+    });
+    assert_eq!(limit(&study([one, two]).by("threads").unwrap()), Some(("patch", 90, true)));
+}
+
+#[test]
+fn time_outside_every_timer_can_be_the_limit() {
+    let reports = [(1, 400), (4, 100)].map(|(cores, time)| {
+        let mut report = launched(run(cores, &[("solve", time as f64)]), cores, (time + 200) * MS);
+        report.metadata.insert("cores".into(), cores.into());
+        report
+    });
+    assert_eq!(limit(&study(reports).by("cores").unwrap()), Some(("(wall time)", 150, false)));
+}
+
+#[test]
+fn one_rank_may_set_the_key_for_its_job() {
+    let reports = [1, 2].map(|nodes| {
+        let mut ranks = job(nodes, &[100 / nodes; 2], 0);
+        ranks[1].metadata.insert("nodes".into(), nodes.into());
+        ranks
+    });
+    assert_eq!(study(reports.concat()).by("nodes").unwrap().sizes(), [1.0, 2.0]);
+}
+
+#[test]
+fn what_makes_no_study_is_refused() {
+    let (one, two) = (job(1, &[400], 0), job(2, &[200; 2], 0));
+    let error = |reports: &[&[Report]], key| study(reports.concat()).by(key).unwrap_err();
+    assert_eq!(error(&[&two], "ranks"), ScalingError::OneSize("ranks".into()));
+    assert_eq!(
+        error(&[&one, &two], "mesh"),
+        ScalingError::NoSize { name: "0".into(), key: "mesh".into() }
+    );
+    assert_eq!(
+        error(&[&one, &two, &one], "ranks"),
+        MergeError::CountedTwice("0".into(), "3".into()).into()
+    );
+    let killed = Report { is_partial: true, ..one[0].clone() };
+    assert_eq!(Study::default().add("killed", killed), Err(ScalingError::Partial("killed".into())));
+    let lacking = study([&one, &two[..1]].concat()).finish().unwrap();
+    assert!(lacking.to_string().contains("At 2, not all ranks are here"));
+}
