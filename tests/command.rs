@@ -91,6 +91,56 @@ fn diff_exits_with_1_only_past_its_bound() {
 }
 
 #[test]
+fn an_earlier_result_of_merge_is_replaced() {
+    let again =
+        "sed s/cube-64/ball/ run.json > ball.json; tp merge -o all run.json slow.json ball.json";
+    assert!(stdout(&format!("tp merge -o all *.json; {again}; tp show all")).contains("3 runs"));
+}
+
+#[test]
+fn diff_takes_folders_of_runs_or_merged_repeats_alike() {
+    let folders = |new: &str| {
+        format!(
+            "runs() {{ to=$1; shift; mkdir $to; for ms; do
+               sed \"/setup/s/total_ns.:120/total_ns\\\":$ms/\" run.json > $to/$ms.json; done; }}
+             runs old 120 121 122; runs new {new}; echo '{{}}' > new/trace.json; touch new/.draft.json new/log"
+        )
+    };
+    for (new, flags, expected, verdict) in [
+        ("160 161 162", "", 1, "Failed: 1 row"),
+        ("160 161 162", "--ignore setup", 0, "Passed"),
+        ("160 161 162", "--only solve --all", 0, "cg.compute"),
+        ("160 161 162", "--min-share 20", 0, "Passed"),
+        ("120 121 242", "", 0, "Too noisy to tell"),
+    ] {
+        let (folders, diff) = (folders(new), format!("tp diff --fail-above 10 {flags}"));
+        let (status, printed, _) = shell(&format!("{folders}; {diff} old new"));
+        assert!(
+            status == expected && printed.stdout.contains(verdict),
+            "{new} {flags}: {printed:?}"
+        );
+        assert_eq!(printed.stderr, "timeprofile: new/trace.json is no report, and is left out\n");
+        let merged = shell(&format!("{folders}; tp merge -o a old; tp merge -o b new; {diff} a b"));
+        assert_eq!((merged.0, merged.1.stdout), (status, printed.stdout));
+    }
+}
+
+#[test]
+fn scaling_prints_a_study_in_each_format() {
+    let sized =
+        r#"sed -i.old 's/"cube-64"/1/; s/"cube-96"/2/' run.json slow.json; tp scaling --by mesh"#;
+    for (flags, line) in [
+        ("", "Strong scaling by mesh"),
+        ("--weak", "setup limits scaling: at mesh = 2 its self time is 120.00 ms above the ideal"),
+        ("--format markdown", "| **cg.compute** | ◀ | 1.126 s | 1.126 s |"),
+        ("--weak --format csv", "\nregions,setup,mesh,2.0,1,240000000,1.0,0.5,true\n"),
+    ] {
+        let shown = stdout(&format!("{sized} {flags} ."));
+        assert!(shown.contains(line), "{flags}: {shown}");
+    }
+}
+
+#[test]
 fn export_writes_each_format() {
     for (format, mark) in [
         ("hatchet", "column_metadata"),
@@ -123,6 +173,20 @@ fn a_bad_file_or_call_exits_with_2_names_its_cause_and_loses_nothing() {
         ("tp show - < /dev/zero", "larger than 512 MiB"),
         ("tp export -f csv -o ./run.json run.json", "would be lost"),
         ("tp export -f csv -o run.json slow.json", "would be lost"),
+        ("tp merge -o run.json slow.json", "would be lost"),
+        ("tp merge -o *.json", "run.json is a saved report, and would be lost"),
+        ("tp export -f json -o *.json", "would be lost"),
+        (
+            "cp run.json copy.json; tp show run.json copy.json",
+            "run.json and copy.json hold the work of the same process",
+        ),
+        (
+            "sed 's/\"ranks\":1/\"ranks\":4/' slow.json | tp show run.json -",
+            "standard input of size 4",
+        ),
+        ("mkdir empty; tp diff empty run.json", "empty: this folder has no report"),
+        ("tp scaling run.json slow.json", "a study needs two sizes"),
+        ("tp scaling --by mesh .", "run.json has no number above 0 as its `mesh`"),
         ("tp export -f csv -o missing/out run.json", "cannot write missing/out"),
         ("tp export -f pdf run.json", "possible values: table, markdown, json"),
         ("tp diff --fail-above NaN run.json run.json", "expected a percentage"),

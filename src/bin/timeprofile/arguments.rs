@@ -45,20 +45,54 @@ pub enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
-    /// Compare two reports, largest change first
-    #[command(after_help = "Example: timeprofile diff --fail-above 10 main.json branch.json")]
+    /// Say what changed between two reports, or two folders of runs
+    ///
+    /// With three or more runs a side, a change must also stand out from their scatter.
+    #[command(after_help = "Example: timeprofile diff --fail-above 10 main/ branch/")]
     Diff {
-        /// Exit with 1 if a row is slower by more than this. Rows under 1% of the run, or slower by
-        /// less than 1 ms, never count. A NEW that is partial or empty fails
+        /// Exit with 1 if the wall time or a row is slower by more than this, and by 1 ms or more. A NEW
+        /// that is partial or empty fails
         #[arg(long, value_name = "PERCENT", value_parser = percent)]
         fail_above: Option<f64>,
+        /// Count only the rows whose path contains TEXT, in any case. May be repeated
+        #[arg(long, value_name = "TEXT")]
+        only: Vec<String>,
+        /// Do not count the rows whose path contains TEXT, in any case. May be repeated
+        #[arg(long, value_name = "TEXT")]
+        ignore: Vec<String>,
+        /// Count only the rows that are at least this share of the run
+        #[arg(short, long, value_name = "PERCENT", value_parser = percent, default_value = "1")]
+        min_share: f64,
+        /// Print every row, and not only those that count and have changed
+        #[arg(short, long)]
+        all: bool,
         /// How to print the table
-        #[arg(long, value_enum, default_value_t)]
+        #[arg(short, long, value_enum, default_value_t)]
         format: DiffFormat,
-        /// The report to compare against
+        /// The report, or folder of runs, to compare against
         old: PathBuf,
-        /// The report to judge
+        /// The report, or folder of runs, to judge
         new: PathBuf,
+    },
+    /// Give each row's speed-up and efficiency over runs of several sizes, and what limits them
+    #[command(after_help = "Example: timeprofile scaling --weak runs/")]
+    Scaling {
+        /// Group the runs by ranks, threads, or a key of their metadata [default: ranks if they
+        /// differ, or else threads]
+        #[arg(short, long, value_name = "KEY")]
+        by: Option<String>,
+        /// The problem grew with the size, so the ideal time is constant
+        #[arg(long)]
+        weak: bool,
+        /// Print the rows that are at least this share of the run at some size. CSV has all
+        #[arg(short, long, value_name = "PERCENT", value_parser = percent, default_value = "1")]
+        min_share: f64,
+        /// How to print the study
+        #[arg(short, long, value_enum, default_value_t)]
+        format: ScalingFormat,
+        /// Saved reports, or folders of them; those of one size are repeats
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
     /// Write a report for another program
     #[command(after_help = "Example: timeprofile export --format flamegraph -o run.svg run.json")]
@@ -77,7 +111,7 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct Inputs {
-    /// Saved reports; several are merged
+    /// Saved reports, or folders of them; several are merged
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
 }
@@ -87,6 +121,14 @@ pub enum DiffFormat {
     #[default]
     Table,
     Markdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum ScalingFormat {
+    #[default]
+    Table,
+    Markdown,
+    Csv,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {

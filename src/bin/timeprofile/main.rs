@@ -1,15 +1,17 @@
 //! The `timeprofile` command.
 
 mod arguments;
+mod files;
+mod progress;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
-use arguments::{Command, DiffFormat};
+use arguments::{Command, DiffFormat, ScalingFormat};
 use clap::Parser;
-use timeprofile::{Diff, Format, Report};
+use files::{Merged, is_standard_stream};
+use timeprofile::{Diff, Format, Study};
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|message| {
@@ -21,7 +23,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, String> {
     match command {
         Command::Show { filter, depth, min_share, width, inputs } => {
-            let report = merge(&inputs.files)?;
+            let report = Merged::of(&inputs.files)?.report;
             let mut tables = report.tables().filter(&filter.unwrap_or_default());
             if let Some(levels) = depth {
                 tables = tables.depth(levels as usize);
@@ -34,57 +36,45 @@ fn run(command: Command) -> Result<ExitCode, String> {
             }
             printed(tables.print())?;
         }
-        Command::Merge { output, inputs } => write(&merge(&inputs.files)?, Format::Json, &output)?,
-        Command::Export { format, output, inputs } => {
-            // As when `-o *.json` makes the first input the output.
-            if format != Format::Json && output.is_file() && Report::load(&output).is_ok() {
-                return Err(format!(
-                    "{} is a saved report, and would be lost by writing to it",
-                    output.display()
-                ));
+        Command::Merge { output, inputs } => write(&inputs.files, Format::Json, &output)?,
+        Command::Export { format, output, inputs } => write(&inputs.files, format, &output)?,
+        Command::Diff { fail_above, only, ignore, min_share, all, format, old, new } => {
+            let (old, new) = (Merged::of(&[old])?.report, Merged::of(&[new])?.report);
+            let mut diff = Diff::new(&old, &new).min_share(min_share);
+            diff = only.iter().fold(diff, |diff, text| diff.only(text));
+            diff = ignore.iter().fold(diff, |diff, text| diff.ignore(text));
+            if let Some(percent) = fail_above {
+                diff = diff.fail_above(percent);
             }
-            write(&merge(&inputs.files)?, format, &output)?;
-        }
-        Command::Diff { fail_above, format, old, new } => {
-            let diff = Diff::new(&read(&old)?, &read(&new)?);
-            let diff = if let Some(percent) = fail_above { diff.fail_above(percent) } else { diff };
+            if all {
+                diff = diff.show_all();
+            }
             printed(match format {
                 DiffFormat::Table => diff.print(),
                 DiffFormat::Markdown => io::stdout().write_all(diff.to_markdown().as_bytes()),
             })?;
             return Ok(u8::from(diff.has_failed()).into());
         }
+        Command::Scaling { by, weak, min_share, format, files } => {
+            let mut study = Study::default();
+            files::for_each(&files, |file, report| study.add(file.display(), report))?;
+            let scaling = if let Some(key) = by { study.by(&key) } else { study.finish() };
+            let scaling = scaling.map_err(|error| error.to_string())?.min_share(min_share);
+            let scaling = if weak { scaling.weak() } else { scaling };
+            printed(match format {
+                ScalingFormat::Table => scaling.print(),
+                ScalingFormat::Markdown => io::stdout().write_all(scaling.to_markdown().as_bytes()),
+                ScalingFormat::Csv => scaling.write_csv(io::stdout().lock()),
+            })?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn is_standard_stream(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-fn read(path: &Path) -> Result<Report, String> {
-    if is_standard_stream(path) {
-        Report::read_from(io::stdin()).map_err(|error| format!("standard input: {error}"))
-    } else {
-        Report::load(path).map_err(|error| format!("{}: {error}", path.display()))
-    }
-}
-
-/// Holds one file at a time beside the sum.
-fn merge(files: &[PathBuf]) -> Result<Report, String> {
-    let (mut sum, mut progress) = (None::<Report>, Progress::new());
-    for (done, file) in files.iter().enumerate() {
-        progress.show(done, files.len());
-        let report = read(file)?;
-        match &mut sum {
-            Some(sum) => sum.merge(&report),
-            None => sum = Some(report),
-        }
-    }
-    Ok(sum.unwrap_or_default())
-}
-
-fn write(report: &Report, format: Format, path: &Path) -> Result<(), String> {
+fn write(inputs: &[PathBuf], format: Format, path: &Path) -> Result<(), String> {
+    let merged = Merged::of(inputs)?;
+    merged.check_output(path, format == Format::Json)?;
+    let report = merged.report;
     if is_standard_stream(path) {
         printed(report.write_to(format, BufWriter::new(io::stdout().lock())))
     } else {
@@ -101,35 +91,5 @@ fn printed(result: io::Result<()>) -> Result<(), String> {
             Err(format!("cannot write to standard output: {error}"))
         }
         _ => Ok(()),
-    }
-}
-
-/// A count of files on a terminal, once reading them takes long enough to wonder.
-struct Progress {
-    next_update: Option<Instant>,
-    is_shown: bool,
-}
-
-impl Progress {
-    fn new() -> Self {
-        let next_update =
-            io::stderr().is_terminal().then(|| Instant::now() + Duration::from_millis(500));
-        Self { next_update, is_shown: false }
-    }
-
-    fn show(&mut self, done: usize, files: usize) {
-        if self.next_update.is_some_and(|next| Instant::now() >= next) {
-            let _ = write!(io::stderr(), "\rmerged {done} of {files} files");
-            (self.next_update, self.is_shown) =
-                (Some(Instant::now() + Duration::from_millis(100)), true);
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.is_shown {
-            let _ = write!(io::stderr(), "\r\x1b[K");
-        }
     }
 }
