@@ -19,6 +19,10 @@ struct TailsAndSteps;
 #[doc = include_str!("../../docs/annotating.md")]
 struct Annotating;
 
+#[cfg(feature = "json")]
+#[doc = include_str!("../../docs/comparing.md")]
+struct Comparing;
+
 #[cfg(feature = "cuda")]
 #[doc = include_str!("../../docs/gpus-and-tools.md")]
 struct GpusAndTools;
