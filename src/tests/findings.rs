@@ -228,3 +228,16 @@ fn peak_memory_counts_what_has_been_freed() {
         assert!((60e6..60e9).contains(&peak), "{peak}");
     });
 }
+
+#[test]
+fn modules_go_before_the_tail_does() {
+    let report = one_process(1000 * MS, || {
+        region("solve", 0, 1000 * MS, || {
+            let name = "reacting_flow::chemistry::network::jacobian";
+            (0..100).for_each(|call| region(name, call * MS, (call + 1) * MS, || ()));
+        })
+    });
+    let text = report.to_string();
+    assert_eq!(region_names(&text), ["solve", "network::jacobian"]);
+    assert_eq!(text.matches(" median ").count(), 2, "{text}");
+}

@@ -135,7 +135,7 @@ impl<'a> Grid<'a> {
             widths.fold(self.name_header.len(), usize::max)
         };
         let mut texts = self.whole_names();
-        if needed(&texts) > fair.max(self.room_for_names(page)) {
+        if needed(&texts) > self.room_for_names(page) {
             texts = without_modules(&texts);
         }
         let needed = needed(&texts).min(fair);
