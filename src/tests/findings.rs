@@ -241,3 +241,23 @@ fn modules_go_before_the_tail_does() {
     assert_eq!(region_names(&text), ["solve", "network::jacobian"]);
     assert_eq!(text.matches(" median ").count(), 2, "{text}");
 }
+
+#[test]
+fn a_row_away_from_its_tree_keeps_only_the_ancestors_that_tell_it_apart() {
+    let report = one_process(100 * MS, || {
+        side_by_side(2, |thread| {
+            let length = u64::from(1 + 9 * thread) * MS;
+            for (level, from) in [("level 0", 0), ("level 1", 50 * MS)] {
+                let path = [level, "patch", "chemistry", "burn", "amr::chem::network::jacobian"];
+                at(from);
+                path.iter().for_each(|name| crate::begin(name));
+                at(from + length);
+                path.iter().rev().for_each(|name| crate::end(name).unwrap());
+            }
+        })
+    });
+    let text = report.tables().width(80).to_string();
+    for level in 0..2 {
+        assert!(text.contains(&format!("\n level {level} > … > network::jacobian ")), "{text}");
+    }
+}

@@ -10,7 +10,7 @@ pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;
 
-use super::names::shorten;
+use super::names::{shorten, without_modules};
 use crate::report::{Report, Role, Stats, TURN, Tree, collected};
 use crate::sys::text::fit;
 
@@ -41,20 +41,37 @@ pub fn distinct_elapsed(stats: &Stats) -> Option<u128> {
     (differs && stats.elapsed > 0).then_some(stats.elapsed)
 }
 
-/// A row's name for use away from its tree, after as many of its ancestors as tell it from the
-/// regions of the same name, up to three.
+/// A row's name for use away from its tree, after the ancestors that tell it from the regions of
+/// the same name, up to three: `level 1 > … > network::jacobian`.
 pub fn label(tree: &Tree, row: usize) -> String {
+    /// Bounds the work in a deep recursion.
+    const FURTHEST: usize = 16;
     let rows = tree.rows();
     let names = |row: usize| {
-        std::iter::successors(Some(row), |&at| rows[at].parent).map(|at| &*rows[at].name)
+        let path = std::iter::successors(Some(row), |&at| rows[at].parent);
+        path.take(FURTHEST).map(|at| &*rows[at].name)
     };
-    let shared = |other| names(row).zip(names(other)).take(3).take_while(|(a, b)| a == b).count();
-    let others = (0..rows.len()).filter(|&other| other != row && rows[other].role == Role::Region);
-    let least = usize::from(*rows[row].name == *TURN);
-    let ancestors = others.map(shared).fold(least, usize::max);
-    let mut path: Vec<_> = names(row).take(ancestors + 1).map(|name| shorten(name, 40)).collect();
-    path.reverse();
-    path.join(" > ")
+    let path: Vec<_> = names(row).collect();
+    let mut is_telling = [false; FURTHEST + 1];
+    is_telling[..2].copy_from_slice(&[true, path[0] == TURN]);
+    for other in (0..rows.len()).filter(|&other| other != row && rows[other].role == Role::Region) {
+        is_telling[names(other).zip(&path).take_while(|(a, b)| a == *b).count()] = true;
+    }
+    let (mut parts, mut next) = (Vec::new(), 0);
+    for at in (0..path.len()).filter(|&at| is_telling[at]).take(4) {
+        parts.extend((at > next).then(|| "…".to_owned()));
+        parts.push(shorten(without_needless_modules(tree, path[at]), 40));
+        next = at + 1;
+    }
+    parts.reverse();
+    parts.join(" > ")
+}
+
+fn without_needless_modules<'a>(tree: &'a Tree, name: &'a str) -> &'a str {
+    let Some((_, function)) = name.rsplit_once("::") else { return name };
+    let all = tree.rows().iter().map(|row| &*row.name);
+    let alike = all.filter(|other| other.ends_with(function) && *other != name);
+    without_modules(&[name].into_iter().chain(alike).collect::<Vec<_>>())[0]
 }
 
 /// A time on the process where it was longest, given its sum and its maximum over processes. Rows

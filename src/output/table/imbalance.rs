@@ -7,7 +7,6 @@ use super::grid::{Column, Grid, Line};
 use super::page::Page;
 use super::units;
 use crate::output::findings::{Imbalance, Shown, ThreadImbalance, label, wall};
-use crate::output::names::shorten;
 use crate::report::{Report, ThreadSpread, Tree};
 
 const MOST_ROWS: usize = 6;
@@ -53,7 +52,7 @@ impl<'a> Imbalances<'a> {
                 "Imbalance costs most in a hidden row"
             }
         };
-        let name = |row: usize| shorten(&self.tree.rows()[row].name, 60);
+        let name = |row: usize| label(self.tree, row);
         let of_ranks = self.of_ranks.map(|Imbalance { row, rank, excess, share }| {
             let (place, name) = (place(row), name(row));
             let (excess, share) = (units::time(excess), units::percent(share));
