@@ -1,5 +1,8 @@
 //! Which rows the tables show, and what they conclude.
 
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
 use super::reports::run_of;
 use super::tables::region_names;
 use super::{at, capture_as, interval, merged, on_thread, ranks, region, scripted, side_by_side};
@@ -260,4 +263,23 @@ fn a_row_away_from_its_tree_keeps_only_the_ancestors_that_tell_it_apart() {
     for level in 0..2 {
         assert!(text.contains(&format!("\n level {level} > … > network::jacobian ")), "{text}");
     }
+}
+
+#[test]
+fn a_future_that_mostly_waits_is_not_called_short() {
+    let mut report = one_process(10 * MS, || {
+        let mut polls = 0;
+        let waiting = std::future::poll_fn(|_| {
+            polls += 1;
+            if polls == 1 { Poll::Pending } else { Poll::Ready(()) }
+        });
+        let mut fetch = pin!(crate::future("fetch", waiting));
+        for now in [0, 10 * MS] {
+            at(now);
+            let _ = fetch.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        }
+    });
+    report.collected.insert(collected::TIMER_COST.into(), 25.into());
+    assert_eq!(report.region(&["fetch"]).unwrap().count(), 1);
+    assert!(!report.to_string().contains('~'), "{report}");
 }

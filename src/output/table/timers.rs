@@ -323,7 +323,10 @@ static MARKS: [Mark; 4] = [
     },
     Mark {
         sign: '~',
-        applies: |stats, cost| (stats.total as f64) < SHORT_INTERVAL * cost * stats.count as f64,
+        // A future's total is only its polls.
+        applies: |stats, cost| {
+            (stats.total.max(stats.elapsed) as f64) < SHORT_INTERVAL * cost * stats.count as f64
+        },
         meaning: |cost| {
             format!("so short that the timer's own cost, {cost} ns a call, distorts it")
         },
