@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::findings::callers_rows;
 use crate::report::Role;
 use crate::report::TOTAL;
 use crate::report::metadata::Metadata;
@@ -61,6 +62,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (mut data, mut nodes) = (Vec::new(), Vec::new());
     for tree in [&report.figures.regions, &report.figures.profiles] {
         let mut places = vec![0; tree.rows().len()];
+        let is_callers = callers_rows(tree);
         for (at, _) in tree.walk() {
             let (row, place) = (&tree.rows()[at], nodes.len());
             places[at] = place;
@@ -80,7 +82,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 [stats.self_time, stats.total, stats.elapsed].map(|nanos| mean(nanos) / 1e9);
             let [median, p90, p99] =
                 [stats.median(), stats.p90(), stats.p99()].map(|time| Some(time?.as_secs_f64()));
-            let imbalance = stats.total_over_threads().map(|spread| spread.imbalance());
+            let imbalance = stats
+                .total_over_threads()
+                .filter(|_| !is_callers[at])
+                .map(|spread| spread.imbalance());
             let count = mean(stats.count.into());
             data.push((
                 place, 0, self_time, total, count, place, elapsed, median, p90, p99, imbalance,

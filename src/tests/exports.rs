@@ -107,3 +107,19 @@ fn the_csv_of_an_empty_report_has_its_header() {
     let header = include_str!("snapshots/report.csv").split_inclusive('\n').next();
     assert_eq!(str::from_utf8(&text).ok(), header);
 }
+
+#[test]
+fn hatchet_does_not_take_a_waiting_caller_for_an_imbalance() {
+    let report = ranks(1, |_| {
+        super::region("smooth", 0, 1000, || {
+            let place = crate::here();
+            super::side_by_side(2, |_| {
+                let _task = place.enter();
+                super::region("patch", 0, 100, || ());
+            });
+        })
+    });
+    let file: Value = serde_json::from_str(&text(&report[0], Format::Hatchet)).unwrap();
+    assert_eq!(file["columns"][10], "thread imbalance");
+    assert_eq!([0, 1].map(|row| file["data"][row][10].as_f64()), [None, Some(1.0)]);
+}

@@ -59,10 +59,7 @@ impl ThreadImbalance {
         per_thread: f64,
     ) -> Option<Vec<Self>> {
         let least = NEGLIGIBLE * wall(report).map_or(per_thread, |wall| wall.min(per_thread));
-        // A caller that waits would pass for the busiest of its workers. And they are counted in
-        // every row above theirs, where they have no self time.
-        let mut is_callers: Vec<_> = tree.rows().iter().map(|row| row.stats.has_workers).collect();
-        tree.mark_ancestors(&mut is_callers);
+        let is_callers = callers_rows(tree);
         let rows = rows.iter().map(|&(row, _)| (row, &tree.rows()[row].stats));
         let mut rows =
             rows.filter(|(row, stats)| is_threaded(stats) && !is_callers[*row]).peekable();
@@ -79,6 +76,14 @@ impl ThreadImbalance {
         found.sort_by_key(|found| Reverse(found.excess));
         Some(found)
     }
+}
+
+/// The rows in which threads cannot be compared. A caller that waits would pass for the busiest of
+/// its workers. And they are counted in every row above theirs, where they have no self time.
+pub fn callers_rows(tree: &Tree) -> Vec<bool> {
+    let mut is_callers: Vec<_> = tree.rows().iter().map(|row| row.stats.has_workers).collect();
+    tree.mark_ancestors(&mut is_callers);
+    is_callers
 }
 
 /// Whether some process is known to have had the row on several threads.

@@ -6,7 +6,7 @@ pub mod loops;
 mod selection;
 mod untimed;
 
-pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
+pub use imbalance::{Imbalance, ThreadImbalance, callers_rows, is_threaded};
 pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;
 
