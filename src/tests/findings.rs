@@ -283,3 +283,19 @@ fn a_future_that_mostly_waits_is_not_called_short() {
     assert_eq!(report.region(&["fetch"]).unwrap().count(), 1);
     assert!(!report.to_string().contains('~'), "{report}");
 }
+
+#[test]
+fn a_task_that_one_worker_had_alone_is_not_passed_off_as_balance() {
+    let report = one_process(300 * MS, || {
+        region("solve", 0, 300 * MS, || {
+            let place = crate::here();
+            side_by_side(3, |worker| {
+                let _task = place.enter();
+                let (name, length) = if worker == 2 { ("big", 270) } else { ("small", 20) };
+                region(name, 0, length * MS, || ());
+            });
+        })
+    });
+    let text = report.to_string();
+    assert!(text.contains("Only thread 3 worked in big, for 270.00 ms (90.0% of wall)."), "{text}");
+}

@@ -76,6 +76,25 @@ impl ThreadImbalance {
         found.sort_by_key(|found| Reverse(found.excess));
         Some(found)
     }
+
+    /// The costliest row in parallel work that one thread had alone, and which so has no mean to be
+    /// above. Its excess is all of its self time.
+    pub fn lone(report: &Report, tree: &Tree, rows: &[(usize, usize)]) -> Option<Self> {
+        let (least, is_callers) = (NEGLIGIBLE * wall(report)?, callers_rows(tree));
+        let mut is_parallel: Vec<bool> = Vec::with_capacity(is_callers.len());
+        for row in tree.rows() {
+            let is_below = row.parent.is_some_and(|parent| is_parallel[parent]);
+            is_parallel.push(is_below || row.stats.has_workers);
+        }
+        let of_row = |&(row, _): &(usize, usize)| {
+            let stats = &tree.rows()[row].stats;
+            let is_lone = is_parallel[row] && !is_callers[row] && !is_threaded(stats);
+            let spread = stats.self_time_over_threads().filter(|_| is_lone)?;
+            Some(Self { row, spread, excess: spread.max.as_nanos() })
+        };
+        let worst = rows.iter().rev().filter_map(of_row).max_by_key(|found| found.excess);
+        worst.filter(|worst| worst.excess as f64 > least)
+    }
 }
 
 /// The rows in which threads cannot be compared. A caller that waits would pass for the busiest of

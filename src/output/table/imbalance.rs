@@ -18,6 +18,7 @@ pub struct Imbalances<'a> {
     shown: &'a Shown,
     of_ranks: Option<Imbalance>,
     of_threads: Option<Vec<ThreadImbalance>>,
+    lone: Option<ThreadImbalance>,
 }
 
 impl<'a> Imbalances<'a> {
@@ -32,7 +33,12 @@ impl<'a> Imbalances<'a> {
         let of_ranks = Imbalance::worst(report, tree, walk, whole);
         let per_thread = whole as f64 / threads.max(1) as f64;
         let of_threads = ThreadImbalance::all(report, tree, walk, per_thread);
-        Self { report, tree, shown, of_ranks, of_threads }
+        let worst = of_threads.iter().flatten().next().map_or(0, |worst| worst.excess);
+        // Finding it takes a pass over the whole tree, and a profile's table is only a part of one.
+        let has_workers = walk.iter().any(|&(row, _)| tree.rows()[row].stats.has_workers);
+        let lone = has_workers.then(|| ThreadImbalance::lone(report, tree, walk)).flatten();
+        let lone = lone.filter(|lone| lone.excess > worst);
+        Self { report, tree, shown, of_ranks, of_threads, lone }
     }
 
     fn worst_of_threads(&self) -> Option<&ThreadImbalance> {
@@ -60,20 +66,27 @@ impl<'a> Imbalances<'a> {
                 "{place}: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
             )
         });
-        let of_threads = self.worst_of_threads().map(|&ThreadImbalance { row, spread, excess }| {
-            let (place, name, thread) = (place(row), name(row), spread.busiest_thread);
-            let rank = self.is_job().then(|| format!(" of rank {}", spread.busiest_rank));
-            let share = wall(self.report)
-                .map(|wall| format!(" ({} of wall)", units::percent(excess as f64 / wall)));
-            let [rank, share] = [rank, share].map(Option::unwrap_or_default);
-            let excess = units::time(excess);
-            format!(
-                "{place}: thread {thread}{rank} spends {excess} more in {name} than the mean thread{share}"
-            )
+        let of_threads = self.worst_of_threads().map(|found| {
+            let (place, name) = (place(found.row), name(found.row));
+            let [thread, excess, share] = self.words_for(found);
+            format!("{place}: {thread} spends {excess} more in {name} than the mean thread{share}")
         });
         let balanced = (self.of_threads.as_ref().filter(|found| found.is_empty()))
-            .map(|_| "Imbalance between threads costs under 1% in any row.".to_owned());
-        [of_ranks, of_threads, balanced].into_iter().flatten().collect()
+            .map(|_| "Among the threads that share a row, imbalance costs under 1%.".to_owned());
+        let lone = self.lone.map(|found| {
+            let [thread, time, share] = self.words_for(&found);
+            format!("Only {thread} worked in {}, for {time}{share}.", name(found.row))
+        });
+        [of_ranks, of_threads, balanced, lone].into_iter().flatten().collect()
+    }
+
+    /// The thread, its excess, and the share of the wall time in brackets.
+    fn words_for(&self, &ThreadImbalance { spread, excess, .. }: &ThreadImbalance) -> [String; 3] {
+        let rank = self.is_job().then(|| format!(" of rank {}", spread.busiest_rank));
+        let share = wall(self.report)
+            .map(|wall| format!(" ({} of wall)", units::percent(excess as f64 / wall)));
+        let thread = format!("thread {}{}", spread.busiest_thread, rank.unwrap_or_default());
+        [thread, units::time(excess), share.unwrap_or_default()]
     }
 
     fn is_job(&self) -> bool {
