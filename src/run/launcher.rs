@@ -161,6 +161,7 @@ mod tests {
             ("PMI_RANK=three PMI_SIZE=8", (0, Some(1))),
             ("PMI_ID=2 PMI_PORT=node:4000", (2, None)),
             ("SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=4", (1, Some(4))),
+            ("MV2_COMM_WORLD_RANK=3 MV2_COMM_WORLD_SIZE=8", (3, Some(8))),
             ("PALS_RANKID=0", (0, None)),
             ("PALS_RANKID=6", (6, None)),
             ("RANK=3", (0, Some(1))),
