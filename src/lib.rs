@@ -95,7 +95,8 @@ pub use tools::device::set_device_sync;
 /// An `async fn` is timed as by [`future`], below the regions that are open at its first poll. A
 /// `const fn` is passed over. Put this above `#[async_trait]` and others that rewrite an `async fn`.
 #[cfg(feature = "macros")]
-pub use timeprofile_macros::timed;
+#[doc(inline)]
+pub use sys::enable::timed;
 
 /// A shorter name for [`ProfileKind`].
 pub use api::profile_kind::ProfileKind as Kind;

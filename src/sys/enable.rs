@@ -1,6 +1,11 @@
 //! Compiling the library out. The API is written once: its state sits in a [`Live`], which has
 //! no size and is never there without the `enable` feature, so every use of it folds away.
 
+#[cfg(all(feature = "macros", feature = "enable"))]
+pub use timeprofile_macros::timed;
+#[cfg(all(feature = "macros", not(feature = "enable")))]
+pub use timeprofile_macros::untimed as timed;
+
 /// Whether the `enable` feature is on.
 pub const ENABLED: bool = cfg!(feature = "enable");
 

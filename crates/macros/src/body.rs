@@ -10,9 +10,6 @@ use syn::{
 };
 
 pub fn time(signature: &mut Signature, block: &mut Block, name: Option<&LitStr>) {
-    if !cfg!(feature = "enable") {
-        return;
-    }
     if signature.asyncness.is_none() {
         return block.stmts.insert(0, parse_quote!(::timeprofile::region!(@function #name);));
     }

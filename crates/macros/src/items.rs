@@ -3,15 +3,17 @@
 use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Block, Error, ImplItemFn, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, Result,
-    Signature, TraitItemFn,
+    Attribute, Block, Error, ImplItemFn, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, LitStr,
+    Result, Signature, TraitItemFn,
 };
 
-use crate::body;
 use crate::options::Options;
 
-#[derive(Default)]
+/// What is done to a function, which may have a name of its own.
+type Rewrite = fn(&mut Signature, &mut Block, Option<&LitStr>);
+
 pub struct Walk {
+    rewrite: Rewrite,
     pub errors: Vec<Error>,
     /// Those of the annotated item, until the walk reaches it.
     outermost: Option<Result<Options>>,
@@ -19,6 +21,10 @@ pub struct Walk {
 }
 
 impl Walk {
+    pub fn new(rewrite: Rewrite) -> Self {
+        Self { rewrite, errors: Vec::new(), outermost: None, is_skipping: false }
+    }
+
     pub fn annotated(&mut self, options: Result<Options>, item: &mut Item) {
         self.outermost = Some(options);
         match item {
@@ -69,8 +75,10 @@ impl Walk {
             (Some(Options::Skip | Options::Deferred), _) | (None, None) => {}
             (None, _) if self.is_skipping => {}
             (Some(_), None) => self.refuse(signature.ident.span(), obstacle),
-            (Some(Options::Name(name)), Some(block)) => body::time(signature, block, Some(&name)),
-            (_, Some(block)) => body::time(signature, block, None),
+            (Some(Options::Name(name)), Some(block)) => {
+                (self.rewrite)(signature, block, Some(&name))
+            }
+            (_, Some(block)) => (self.rewrite)(signature, block, None),
         }
     }
 
