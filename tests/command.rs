@@ -141,6 +141,16 @@ fn scaling_prints_a_study_in_each_format() {
 }
 
 #[test]
+fn a_closed_output_is_no_error_in_the_middle_of_a_long_csv() {
+    let files = r#"mkdir sizes; for n in $(seq 20); do sed s/.cube-64./$n/ run.json > sizes/$n.json; done
+                   sed s/setup/$(printf %020000d 0)/ run.json > long.json"#;
+    for call in ["scaling -b mesh -f csv sizes", "export -f csv long.json"] {
+        let piped = format!("{{ sleep 0.2; tp {call}; echo $? >&3; }} 3>status | true");
+        assert_eq!(stdout(&format!("{files}; {piped}; cat status")), "0\n");
+    }
+}
+
+#[test]
 fn export_writes_each_format() {
     for (format, mark) in [
         ("hatchet", "column_metadata"),

@@ -64,44 +64,54 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             };
             let ranks: Option<RankSpread> = row.stats.total_over_ranks();
             let threads = row.stats.total_over_threads();
-            writer.serialize(Line {
-                table,
-                id: ids[at],
-                parent: row.parent.map(|parent| ids[parent]),
-                path: as_text(&paths[at]),
-                name: as_text(if row.role == Role::Total { TOTAL } else { &row.name }),
-                count: row.stats.count,
-                total_ns: row.stats.total,
-                self_ns: row.stats.self_time,
-                mean_ns: time(Stats::mean),
-                stddev_ns: time(Stats::stddev),
-                min_ns: time(Stats::min),
-                max_ns: time(Stats::max),
-                running: row.stats.running,
-                flops: row.stats.flops,
-                bytes: row.stats.bytes,
-                device_ns: time(Stats::device_time),
-                ranks: ranks.map(|spread| spread.ranks),
-                rank_min_ns: ranks.map(|spread| spread.min.as_nanos()),
-                rank_max_ns: ranks.map(|spread| spread.max.as_nanos()),
-                slowest_rank: ranks.map(|spread| spread.slowest_rank),
-                partial: report.is_partial,
-                ended: ended.clone(),
-                elapsed_ns: row.stats.elapsed,
-                workers: row.stats.has_workers,
-                median_ns: time(Stats::median),
-                p90_ns: time(Stats::p90),
-                p99_ns: time(Stats::p99),
-                turn_of_max: row.stats.turn_of_max(),
-                threads: threads.map(|spread| spread.threads),
-                thread_min_ns: threads.map(|spread| spread.min.as_nanos()),
-                thread_max_ns: threads.map(|spread| spread.max.as_nanos()),
-                busiest_thread: threads.map(|spread| spread.busiest_thread),
-                busiest_thread_rank: threads.map(|spread| spread.busiest_rank),
-            })?;
+            writer
+                .serialize(Line {
+                    table,
+                    id: ids[at],
+                    parent: row.parent.map(|parent| ids[parent]),
+                    path: as_text(&paths[at]),
+                    name: as_text(if row.role == Role::Total { TOTAL } else { &row.name }),
+                    count: row.stats.count,
+                    total_ns: row.stats.total,
+                    self_ns: row.stats.self_time,
+                    mean_ns: time(Stats::mean),
+                    stddev_ns: time(Stats::stddev),
+                    min_ns: time(Stats::min),
+                    max_ns: time(Stats::max),
+                    running: row.stats.running,
+                    flops: row.stats.flops,
+                    bytes: row.stats.bytes,
+                    device_ns: time(Stats::device_time),
+                    ranks: ranks.map(|spread| spread.ranks),
+                    rank_min_ns: ranks.map(|spread| spread.min.as_nanos()),
+                    rank_max_ns: ranks.map(|spread| spread.max.as_nanos()),
+                    slowest_rank: ranks.map(|spread| spread.slowest_rank),
+                    partial: report.is_partial,
+                    ended: ended.clone(),
+                    elapsed_ns: row.stats.elapsed,
+                    workers: row.stats.has_workers,
+                    median_ns: time(Stats::median),
+                    p90_ns: time(Stats::p90),
+                    p99_ns: time(Stats::p99),
+                    turn_of_max: row.stats.turn_of_max(),
+                    threads: threads.map(|spread| spread.threads),
+                    thread_min_ns: threads.map(|spread| spread.min.as_nanos()),
+                    thread_max_ns: threads.map(|spread| spread.max.as_nanos()),
+                    busiest_thread: threads.map(|spread| spread.busiest_thread),
+                    busiest_thread_rank: threads.map(|spread| spread.busiest_rank),
+                })
+                .map_err(io_error)?;
         }
     }
     writer.flush()
+}
+
+/// `csv`'s own conversion hides the kind, by which callers know a closed pipe.
+pub fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }
 
 /// `csv` writes one only above a line.

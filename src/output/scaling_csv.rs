@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::csv::as_text;
+use super::csv::{as_text, io_error};
 use super::labels::Labels;
 use crate::report::Scaling;
 
@@ -22,7 +22,7 @@ impl Scaling {
             for point in row.points() {
                 let time = point.time.map(|time| time.as_nanos());
                 let figures = (point.size, point.runs, time, point.speed_up, point.efficiency);
-                writer.serialize((table, &path, &key, figures, limits))?;
+                writer.serialize((table, &path, &key, figures, limits)).map_err(io_error)?;
             }
         }
         writer.flush()
