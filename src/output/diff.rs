@@ -132,6 +132,11 @@ impl Diff {
             if self.is_partial[side] {
                 notes.push(format!("The {which} report is PARTIAL: its run had not finished."));
             }
+            if self.lineup.lacks_ranks[side] {
+                notes.push(format!(
+                    "The {which} report lacks some ranks: the slowest may be missing."
+                ));
+            }
             let (known, runs) = (self.lineup.runs[side], self.repeats[side]);
             if (1..runs).contains(&(known as u64)) {
                 notes.push(format!("The {which} report has {runs} runs, which count as {known}."));

@@ -122,10 +122,12 @@ impl Scaling {
 
     /// What else a reader must know.
     pub(super) fn notes(&self) -> Vec<String> {
-        let lacks = |&size| {
+        let lacking =
+            self.sizes().iter().zip(&self.lineup.lacks_ranks).filter(|(_, lacks)| **lacks);
+        let note = |(&size, _)| {
             format!("At {}, not all ranks are here: the slowest may be missing.", number(size))
         };
-        let mut notes: Vec<_> = self.incomplete.iter().map(lacks).collect();
+        let mut notes: Vec<_> = lacking.map(note).collect();
         if !self.lineup.knows_threads {
             notes.push(
                 "A report does not know its busiest threads, so it gives their mean.".to_owned(),

@@ -55,6 +55,8 @@ pub(crate) struct Lineup {
     pub lines: Vec<Line>,
     /// For each report, the runs whose own times it has.
     pub runs: Vec<usize>,
+    /// For each report, whether some of a run's ranks are not in it.
+    pub lacks_ranks: Vec<bool>,
     /// Whether all of them know their busiest threads.
     pub knows_threads: bool,
 }
@@ -105,7 +107,16 @@ impl Lineup {
         if walls.iter().all(Option::is_some) {
             lines.insert(0, Line { subject: Subject::Wall, depth: 0, times: walls });
         }
-        Self { trees, lines, runs: runs.iter().map(|runs| runs.len()).collect(), knows_threads }
+        let lacks_ranks = (reports.iter().zip(&runs))
+            .map(|(report, runs)| runs.iter().any(|run| run.origin.processes < report.ranks()))
+            .collect();
+        Self {
+            trees,
+            lines,
+            lacks_ranks,
+            runs: runs.iter().map(|runs| runs.len()).collect(),
+            knows_threads,
+        }
     }
 
     pub fn tree(&self, section: Section) -> &Tree {

@@ -39,8 +39,6 @@ pub struct Scaling {
     min_share: f64,
     /// At each size, the longest time of any row.
     wholes: Vec<f64>,
-    /// The sizes at which ranks are missing.
-    pub(crate) incomplete: Vec<f64>,
 }
 
 /// One timer of a study, from [`Scaling::rows`].
@@ -71,8 +69,6 @@ impl Scaling {
     fn new(key: &str, groups: &[(f64, Report)]) -> Self {
         let reports: Vec<_> = groups.iter().map(|(_, report)| report).collect();
         let lineup = Lineup::new(&reports, Fallback::MeanThread);
-        let lacks_ranks =
-            |report: &Report| report.runs().iter().any(|run| run.origin.processes < report.ranks());
         Self {
             key: key.to_owned(),
             sizes: groups.iter().map(|(size, _)| *size).collect(),
@@ -80,11 +76,6 @@ impl Scaling {
             lineup,
             is_weak: false,
             min_share: 0.01,
-            incomplete: groups
-                .iter()
-                .filter(|group| lacks_ranks(&group.1))
-                .map(|group| group.0)
-                .collect(),
         }
     }
 

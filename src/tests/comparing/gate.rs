@@ -39,6 +39,13 @@ fn the_slowest_rank_is_judged() {
 }
 
 #[test]
+fn a_side_that_lacks_ranks_is_pointed_out() {
+    let ranks = job(1, &[40, 280], 1);
+    let text = Diff::new(&merged(&ranks), &ranks[0]).to_string();
+    assert!(text.contains("new report lacks some ranks") && !text.contains("old report"), "{text}");
+}
+
+#[test]
 fn time_outside_every_timer_is_judged() {
     let old = run(1, &[("solve", 200.0)]);
     assert_eq!(failures(&old, &launched(old.clone(), 2, 800 * MS)), ["(wall time)"]);
