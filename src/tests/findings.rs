@@ -299,3 +299,16 @@ fn a_task_that_one_worker_had_alone_is_not_passed_off_as_balance() {
     let text = report.to_string();
     assert!(text.contains("Only thread 3 worked in big, for 270.00 ms (90.0% of wall)."), "{text}");
 }
+
+#[test]
+fn the_list_keeps_the_turns_of_different_loops_apart() {
+    let report = one_process(100 * MS, || {
+        at(0);
+        crate::iterations("relax", 1..=3).for_each(|turn| at(turn * 10 * MS));
+        crate::iterations("write", 1..=2).for_each(|turn| at(30 * MS + turn * 35 * MS));
+    });
+    let text = report.to_string();
+    for line in ["write > iteration   70.00 ms", "relax > iteration   30.00 ms"] {
+        assert!(text.contains(line), "{text}");
+    }
+}

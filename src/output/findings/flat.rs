@@ -1,11 +1,12 @@
 //! The call tree as a flat list.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 
 use super::{NEGLIGIBLE, Shown, mean, peak};
-use crate::report::{Detail, Report, Role, Row, Spread, Stats, Tree};
+use crate::report::{Detail, Report, Role, Row, Spread, Stats, TURN, Tree};
 
 /// The list is for finding the worst regions; the tree has them all.
 const MOST_NAMES: usize = 20;
@@ -27,9 +28,9 @@ impl Hottest {
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);
         // Figures are large, so only the chosen names get them.
-        let mut names: HashMap<&str, (f64, bool)> = HashMap::new();
-        for (Row { name, stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
-            let (time, is_any_wanted) = names.entry(name).or_default();
+        let mut names: HashMap<Cow<str>, (f64, bool)> = HashMap::new();
+        for (row @ Row { stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
+            let (time, is_any_wanted) = names.entry(flat_name(tree, row)).or_default();
             *time += peak(report, stats.self_time, stats.ranks.self_time.max);
             *is_any_wanted |= is_wanted;
         }
@@ -44,7 +45,7 @@ impl Hottest {
             top.truncate(top.partition_point(|(time, _)| time.0 as f64 >= least).max(FEWEST_NAMES));
         }
 
-        let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| *chosen == name));
+        let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| chosen == name));
         let mut rows = flat.rows().to_vec();
         rows.sort_by_key(|row| Reverse(row.stats.self_time));
         let rest =
@@ -53,16 +54,27 @@ impl Hottest {
     }
 }
 
+/// The turns of all loops have one name, and nothing else in common.
+fn flat_name<'a>(tree: &Tree, row: &'a Row) -> Cow<'a, str> {
+    match row.parent {
+        Some(parent) if *row.name == *TURN => {
+            format!("{} > {TURN}", tree.rows()[parent].name).into()
+        }
+        _ => Cow::Borrowed(&row.name),
+    }
+}
+
 /// The chosen regions by name alone. A region inside one of its own name adds its calls and its
 /// self time, but its total is in the outer one's already.
 pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) -> bool) -> Tree {
     let mut flat = Tree::default();
     // The names around a row, each with the depth at which it is outermost.
-    let mut around: Vec<(&str, usize)> = Vec::new();
+    let mut around: Vec<(Cow<str>, usize)> = Vec::new();
     for &(at, depth) in walk {
         around.truncate(around.partition_point(|(_, outer)| *outer < depth));
         let row = &tree.rows()[at];
-        if !is_chosen(&row.name) {
+        let name = flat_name(tree, row);
+        if !is_chosen(&name) {
             continue;
         }
         // Threads and ranks cannot be added over paths: the same ones may be on several.
@@ -74,15 +86,15 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
         };
         // Nor can the turns of different loops.
         let mut detail = Detail { histogram: row.detail.histogram.clone(), ..Detail::default() };
-        if around.iter().any(|(name, _)| **name == *row.name) {
+        if around.iter().any(|(outer, _)| *outer == name) {
             // Its intervals lie inside the outer one's, so their spread would not match the mean.
             stats =
                 Stats { total: 0, elapsed: 0, finished: 0, squares: None, extremes: None, ..stats };
             detail = Default::default();
         } else {
-            around.push((&row.name, depth));
+            around.push((name.clone(), depth));
         }
-        flat.add(None, &row.name, Role::Region, &stats, &detail);
+        flat.add(None, &name, Role::Region, &stats, &detail);
     }
     flat
 }
