@@ -3,6 +3,8 @@
 
 use std::hint::black_box;
 use std::path::Path;
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use timeprofile::{Diff, Format, Report, region};
@@ -148,11 +150,60 @@ fn trace(folder: &Path) {
     }
 }
 
+/// The longest call of one working thread, beside seven that sleep so that it has a core to itself.
+fn pause(_: &Path) {
+    section("The longest pause of a working thread, with 8 threads of 100000 paths");
+    timeprofile::reset();
+    let (ready, is_reporting, is_done) =
+        (Barrier::new(9), AtomicBool::new(false), AtomicBool::new(false));
+    let sweep = |after_each: &mut dyn FnMut()| {
+        for group in 0..1000 {
+            region!("assemble block {group}");
+            for member in 0..99 {
+                region!("element kernel {member}");
+                after_each();
+            }
+        }
+    };
+    let work = |is_working: bool| {
+        (0..3).for_each(|_| sweep(&mut || ()));
+        ready.wait();
+        let (mut longest, mut last) = ([Duration::ZERO; 2], Instant::now());
+        while is_working && !is_done.load(Relaxed) {
+            sweep(&mut || {
+                let (now, longest) =
+                    (Instant::now(), &mut longest[usize::from(is_reporting.load(Relaxed))]);
+                (*longest, last) = ((now - last).max(*longest), now);
+            });
+        }
+        ready.wait();
+        longest
+    };
+    let longest = std::thread::scope(|threads| {
+        (0..7).for_each(|_| _ = threads.spawn(|| work(false)));
+        let worker = threads.spawn(|| work(true));
+        ready.wait();
+        std::thread::sleep(Duration::from_secs(2));
+        is_reporting.store(true, Relaxed);
+        (0..3).for_each(|_| _ = timed("Report::capture", None, Report::capture));
+        is_done.store(true, Relaxed);
+        ready.wait();
+        worker.join().unwrap()
+    });
+    show("without a report", longest[0], None);
+    show("during three reports", longest[1], Some(0.005));
+}
+
 fn main() {
     let word = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     let folder = tempfile::tempdir().unwrap();
-    let groups =
-        [("paths", paths as fn(&Path)), ("files", files), ("ranks", ranks), ("trace", trace)];
+    let groups = [
+        ("pause", pause as fn(&Path)),
+        ("paths", paths as fn(&Path)),
+        ("files", files),
+        ("ranks", ranks),
+        ("trace", trace),
+    ];
     groups
         .iter()
         .filter(|(name, _)| name.contains(&word))

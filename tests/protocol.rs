@@ -1,6 +1,7 @@
 //! Model-checks the library's own reader and writer protocol, on loom's primitives, under the
 //! orders of memory that a weakly ordered CPU may show.
 
+#[allow(dead_code, reason = "peeking promises nothing that could be checked")]
 #[path = "../src/threads/seqlock.rs"]
 mod seqlock;
 
@@ -41,7 +42,7 @@ fn attend(pair: &Pair) {
     // SAFETY: only the main thread writes.
     unsafe {
         pair.restructure(|words, requests| {
-            let sum = words[0].load(Relaxed) + requests.sum::<u64>();
+            let sum = words[0].load(Relaxed) + requests.drain(..).sum::<u64>();
             *words = [sum.into(), sum.into()];
         });
     }

@@ -413,3 +413,48 @@ fn a_call_from_a_signal_handler_that_interrupts_the_library_does_nothing() {
         assert!(in_handler.sum::<u64>() < HANDLED.load(Relaxed), "no signal fell into the library");
     });
 }
+
+#[test]
+fn a_report_of_a_large_tree_is_of_one_moment_though_its_thread_goes_on() {
+    const PATHS: u64 = 3000;
+    isolated(|| {
+        let done = AtomicBool::new(false);
+        let sweep = || {
+            region!("sweep");
+            for path in 0..PATHS {
+                region!("{path}");
+            }
+        };
+        let work = || {
+            while !done.load(Relaxed) {
+                // Some threads exit in the middle of a report.
+                std::thread::scope(|threads| {
+                    threads.spawn(|| (0..3).for_each(|_| sweep())).join().unwrap()
+                });
+            }
+        };
+        let check = || {
+            let (mut reports, mut in_mid_sweep) = (0, 0);
+            while reports < 30 || in_mid_sweep < 5 {
+                let report = Report::capture();
+                let calls = |path: u64| {
+                    report.region(&["sweep", &path.to_string()]).map_or(0, |stats| stats.count())
+                };
+                let counts: Vec<_> = (0..PATHS).map(calls).collect();
+                assert!(
+                    counts.is_sorted_by(|a, b| a >= b) && counts[0] - calls(PATHS - 1) <= 1,
+                    "{counts:?}"
+                );
+                assert!(report.rows().all(|row| row.stats().elapsed() == row.stats().total()));
+                (reports, in_mid_sweep) =
+                    (reports + 1, in_mid_sweep + counts[0] - calls(PATHS - 1));
+            }
+        };
+        std::thread::scope(|threads| {
+            threads.spawn(work);
+            let checked = threads.spawn(check).join();
+            done.store(true, Relaxed);
+            checked.unwrap();
+        });
+    });
+}

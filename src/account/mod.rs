@@ -20,7 +20,7 @@ pub use accumulator::{Accumulator, Intervals};
 pub use kinds::{
     Action, Context, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb,
 };
-pub use regions::{BEGUN, CallTree, Name, Path, Purpose};
+pub use regions::{BEGUN, CallTree, Name, Path, Purpose, Snapshot};
 pub use site::{Caller, Site, Skipped, Source, Starter};
 use time::Time;
 use word::{Private, Word};
@@ -92,7 +92,7 @@ pub enum Change {
 }
 
 /// In this order, so that what every edge touches lies together.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[repr(C)]
 pub struct Account {
     pub time: Time,

@@ -49,6 +49,7 @@ pub struct Owner {
     may_hurry: bool,
     /// Nor does it make up for a jump of the counter.
     has_jumped: bool,
+    is_leaving: bool,
 }
 
 impl Owner {
@@ -68,7 +69,7 @@ impl Owner {
         // Calibrating takes too long for the registry's lock.
         clock::now();
         let record = Registry::lock().add_thread();
-        Self { record, stream, may_hurry: false, has_jumped: false }
+        Self { record, stream, may_hurry: false, has_jumped: false, is_leaving: false }
     }
 
     #[inline]
@@ -128,11 +129,23 @@ impl Owner {
         &mut self,
         change: impl FnOnce(&mut Account, &mut Stream) -> R,
     ) -> R {
-        let Self { record, stream, may_hurry, has_jumped } = self;
+        let Self { record, stream, may_hurry, has_jumped, is_leaving } = self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
-                for request in requests {
+                let is_reset =
+                    |request: &Request| matches!(request, Request::Change(Change::Reset, _));
+                let loses_nodes = *is_leaving || requests.iter().any(is_reset);
+                for request in requests.iter_mut() {
+                    if let Request::Keep(snapshot) = request {
+                        snapshot.before_edge(&account.regions);
+                        snapshot
+                            .copy_some(&account.regions, if loses_nodes { usize::MAX } else { 0 });
+                    }
+                }
+                for request in
+                    requests.extract_if(.., |request| !matches!(request, Request::Keep(_)))
+                {
                     act_on(request, account, stream, may_hurry);
                 }
                 let result = change(account, stream);
@@ -210,6 +223,7 @@ fn act_on(request: Request, account: &mut Account, stream: &mut Stream, may_hurr
                 stream.restart_trace(account.time.at(reading));
             }
         }
+        Request::Keep(_) => {}
         Request::Settings(settings) => {
             account.regions.skip_crates(&settings.skipped);
             stream.set_trace(settings.trace);
@@ -226,7 +240,7 @@ impl Drop for Owner {
             self.record.account.give_up();
             return std::mem::forget(self.record.clone());
         };
-        inside.shortcut_afterwards = Shortcut::none();
+        (inside.shortcut_afterwards, self.is_leaving) = (Shortcut::none(), true);
         let reading = clock::now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();

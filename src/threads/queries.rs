@@ -1,5 +1,6 @@
 //! Figures summed over all threads, living and finished. Asking changes none of them.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::record::{Record, visit_all};
@@ -7,14 +8,14 @@ use super::registry::Registry;
 use crate::account::{Account, Hold};
 use crate::report::{Figures, GLOBAL, Role, Tree};
 use crate::sys::clock::{self, Ticks};
+use crate::sys::lock::Lock;
 use crate::sys::process::Moment;
 use crate::sys::reentry::Inside;
 
 /// Everything that the process has measured up to now. The caller has not interrupted the library.
 pub fn capture() -> Figures {
     let _inside = Inside::enter();
-    let copies = Registry::lock().copy();
-    copies.add_up()
+    Copies::new(Registry::lock).add_up()
 }
 
 /// In a forked child, what [`capture`] would have given at the fork, and that moment.
@@ -29,14 +30,33 @@ pub fn inherited() -> Option<(Figures, Moment)> {
 #[derive(Debug)]
 pub struct Copies {
     accounts: Vec<(u32, Account)>,
-    settled: Figures,
+    retired: Arc<Figures>,
+    settled: Vec<Tree>,
     reading: Ticks,
     moment: Moment,
 }
 
 impl Copies {
+    /// The registry is locked, and the threads are held, only for what is quick to copy.
+    pub(super) fn new<R: Deref<Target = Registry>>(registry: impl FnOnce() -> R) -> Self {
+        static ONE_AT_A_TIME: Lock<()> = Lock::new(());
+        let (_alone, registry) = (ONE_AT_A_TIME.lock(), registry());
+        let (records, reading, moment) = (registry.threads.clone(), clock::now(), Moment::now());
+        let begun: Vec<_> = visit_all(&records).map(|mut visit| visit.begin_copy()).collect();
+        let live = registry.profiles.iter().flatten().map(|live| &live.settled);
+        let settled = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
+        let retired = Arc::clone(&registry.retired);
+        drop(registry);
+        let accounts = records
+            .iter()
+            .zip(begun)
+            .map(|(record, copy)| (record.place, record.finish_copy(copy)));
+        Self { accounts: accounts.collect(), retired, settled, reading, moment }
+    }
+
     fn add_up(self) -> Figures {
-        let mut figures = self.settled;
+        let mut figures = Arc::unwrap_or_clone(self.retired);
+        self.settled.into_iter().for_each(|tree| _ = figures.profiles.absorb(tree));
         for (place, account) in self.accounts {
             let own = account.figures(account.time.at(self.reading));
             drop(account);
@@ -48,17 +68,6 @@ impl Copies {
 }
 
 impl Registry {
-    pub(super) fn copy(&self) -> Copies {
-        let (reading, moment) = (clock::now(), Moment::now());
-        let places = self.threads.iter().map(|record| record.place);
-        let accounts = places.zip(visit_all(&self.threads).map(|visit| visit.copy())).collect();
-        let mut settled = self.retired.clone();
-        for live in self.profiles.iter().flatten() {
-            settled.profiles.absorb(live.settled.clone());
-        }
-        Copies { accounts, settled, reading, moment }
-    }
-
     /// Whether any thread has this hold.
     pub fn is_held(&self, hold: Hold) -> bool {
         let live = self.profiles.get(hold.profile()).into_iter().flatten();

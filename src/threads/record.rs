@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use super::seqlock::{Reader, SeqLock};
-use crate::account::{Account, Change, Skipped};
+use crate::account::{Account, CallTree, Change, Skipped, Snapshot};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::thread_key;
 use crate::tools::trace::Trace;
+
+/// That takes well under a millisecond.
+const NODES_AT_A_TIME: usize = 256;
 
 /// Aligned so that no other thread's data shares its cache lines.
 #[derive(Debug)]
@@ -30,6 +33,8 @@ pub struct Settings {
 pub enum Request {
     Change(Change, Ticks),
     Settings(Settings),
+    /// It stays until the reader has all nodes.
+    Keep(Box<Snapshot>),
 }
 
 impl Request {
@@ -53,6 +58,49 @@ impl Record {
     pub fn visit(&self) -> Visit<'_> {
         Visit(self.account.reader())
     }
+
+    /// Completes the copy. The thread never waits for more than a few nodes.
+    pub fn finish_copy(&self, mut copy: PartialCopy) -> Account {
+        while !copy.has_regions {
+            // SAFETY: as in `Visit::read`.
+            let regions = unsafe { self.account.reader().peek(copy_some_nodes) };
+            if let Some(regions) = regions {
+                (copy.account.regions, copy.has_regions) = (regions, true);
+            }
+        }
+        copy.into_account()
+    }
+}
+
+fn copy_some_nodes(account: &Account, requests: &mut Vec<Request>) -> Option<CallTree> {
+    let is_done = |request: &mut Request| match request {
+        Request::Keep(snapshot) => snapshot.copy_some(&account.regions, NODES_AT_A_TIME),
+        _ => false,
+    };
+    match requests.extract_if(.., is_done).next()? {
+        Request::Keep(snapshot) => Some(snapshot.finish()),
+        _ => None,
+    }
+}
+
+/// An account whose regions may be yet to come, and the changes that its thread had yet to make.
+#[derive(Debug)]
+pub struct PartialCopy {
+    account: Account,
+    has_regions: bool,
+    changes: Vec<(Change, Ticks)>,
+}
+
+impl PartialCopy {
+    fn into_account(self) -> Account {
+        let mut account = self.account;
+        self.changes.into_iter().for_each(|(change, reading)| account.apply(change, reading, None));
+        // A thread that sleeps has not seen the clock jump.
+        if account.time.is_ahead_of(clock::now()) {
+            account.time.advance_to_present(clock::now());
+        }
+        account
+    }
 }
 
 /// Calls all threads to attention before reading any. Where threads outnumber cores, some are
@@ -74,32 +122,42 @@ impl Visit<'_> {
         self.0.requests.push(request);
     }
 
-    /// The account as it will be when its thread has acted on its requests.
-    pub fn copy(&self) -> Account {
-        self.copy_with(Account::clone)
+    /// Copies what is quick to copy. [`Record::finish_copy`] must follow before another begins.
+    pub fn begin_copy(&mut self) -> PartialCopy {
+        let (mut copy, mut snapshot) = self.copy_with(|account| account.regions.begin_snapshot());
+        // Most trees are small, and need no second visit.
+        // SAFETY: as in `read`.
+        if unsafe {
+            self.0.peek(|account, _| snapshot.copy_some(&account.regions, NODES_AT_A_TIME))
+        } {
+            (copy.account.regions, copy.has_regions) = (snapshot.finish(), true);
+        } else {
+            self.0.requests.push(Request::Keep(Box::new(snapshot)));
+        }
+        copy
     }
 
-    /// A small answer about the profiles of that account, usually without making a copy.
+    /// A small answer about the profiles of the account as it will be when its thread has acted on
+    /// its requests, usually without making a copy.
     pub fn ask<R>(&self, question: impl Fn(&Account) -> R) -> R {
-        let at_once = self.0.requests.is_empty().then(|| self.read(&question).ok()).flatten();
-        at_once.unwrap_or_else(|| question(&self.copy_with(Account::without_regions)))
+        let at_once = self.changes().next().is_none().then(|| self.read(&question).ok()).flatten();
+        at_once.unwrap_or_else(|| question(&self.copy_with(|_| ()).0.into_account()))
     }
 
-    fn copy_with(&self, copy: fn(&Account) -> Account) -> Account {
-        let mut account = self.read(copy).unwrap_or_else(|mut torn| {
+    fn copy_with<R>(&self, also: impl Fn(&Account) -> R) -> (PartialCopy, R) {
+        let seen = self.read(|account| (account.without_regions(), also(account)));
+        let (account, also) = seen.unwrap_or_else(|(mut torn, also)| {
             torn.mend();
-            torn
+            (torn, also)
         });
-        for request in self.0.requests.iter() {
-            if let Request::Change(change, reading) = request {
-                account.apply(*change, *reading, None);
-            }
-        }
-        // A thread that sleeps has not seen the clock jump.
-        if account.time.is_ahead_of(clock::now()) {
-            account.time.advance_to_present(clock::now());
-        }
-        account
+        (PartialCopy { account, has_regions: false, changes: self.changes().collect() }, also)
+    }
+
+    fn changes(&self) -> impl Iterator<Item = (Change, Ticks)> {
+        self.0.requests.iter().filter_map(|request| match request {
+            Request::Change(change, reading) => Some((*change, *reading)),
+            _ => None,
+        })
     }
 
     fn read<R>(&self, look: impl Fn(&Account) -> R) -> Result<R, R> {

@@ -38,7 +38,8 @@ pub struct Registry {
     free: Vec<usize>,
     defaults: Vec<Arc<Identity>>,
     /// Finished threads, but for their share of live profiles.
-    pub(super) retired: Figures,
+    /// A report shares it, so as not to copy it under the lock.
+    pub(super) retired: Arc<Figures>,
     /// All that had been measured when this process was forked.
     pub(super) inherited: Option<Copies>,
     places: Places,
@@ -101,7 +102,7 @@ impl Registry {
                 live.settled.absorb(tree);
             }
         }
-        self.retired.absorb(account.figures(now), place);
+        Arc::make_mut(&mut self.retired).absorb(account.figures(now), place);
         now
     }
 
@@ -111,10 +112,10 @@ impl Registry {
         let (us, reading) = (crate::sys::reentry::thread_key(), clock::now());
         for record in self.threads.clone().iter().filter(|record| record.thread != us) {
             record.account.give_up();
-            let account = record.visit().copy();
-            self.retire_thread(record, account, reading);
+            let begun = record.visit().begin_copy();
+            self.retire_thread(record, record.finish_copy(begun), reading);
         }
-        self.inherited = Some(self.copy());
+        self.inherited = Some(Copies::new(|| &*self));
     }
 
     pub fn add_profile(
@@ -160,7 +161,9 @@ impl Registry {
         for user in &live.users {
             user.visit().request(Request::Change(Change::DropProfile(profile), reading));
         }
-        self.retired.profiles.absorb(live.settled);
+        if !live.settled.rows().is_empty() {
+            Arc::make_mut(&mut self.retired).profiles.absorb(live.settled);
+        }
         self.dropped.push(live.identity);
     }
 
@@ -176,7 +179,9 @@ impl Registry {
         for mut visit in visits {
             visit.request(Request::Change(Change::ResetProfile(profile), reading));
         }
-        self.retired.erased.absorb(std::mem::take(&mut live.settled));
+        if !live.settled.rows().is_empty() {
+            Arc::make_mut(&mut self.retired).erased.absorb(std::mem::take(&mut live.settled));
+        }
         Ok(())
     }
 
@@ -191,13 +196,14 @@ impl Registry {
             live.settled = Tree::default();
         }
         let before = std::mem::take(&mut self.retired);
-        self.retired.counts[Count::Resets] = before.counts[Count::Resets] + 1;
-        self.retired.misuses = before.misuses;
+        let after = Arc::make_mut(&mut self.retired);
+        after.counts[Count::Resets] = before.counts[Count::Resets] + 1;
+        after.misuses = before.misuses.clone();
     }
 
     #[cfg(feature = "bindings")]
     pub fn add_misuse(&mut self, place: &str, message: &str) {
-        self.retired.misuses.add(place, message, 1);
+        Arc::make_mut(&mut self.retired).misuses.add(place, message, 1);
     }
 
     pub fn configure(&mut self, settings: Settings) {
@@ -211,7 +217,10 @@ impl Registry {
     #[cfg(feature = "cuda")]
     pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &crate::Stats) {
         let live = self.profiles[profile.index].as_mut();
-        let tree = live.map_or(&mut self.retired.profiles, |live| &mut live.settled);
+        let tree = live.map_or_else(
+            || &mut Arc::make_mut(&mut self.retired).profiles,
+            |live| &mut live.settled,
+        );
         let mut row = tree.row(None, &profile.name, crate::report::Role::Total);
         if kind < profile.kinds.total() {
             let (label, role) = profile.describe(kind);

@@ -4,7 +4,7 @@
 //! keep a busy writer from starving it, the reader also takes the lock of the requests and calls for
 //! attention, which sends the writer to that lock before its next update.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 
@@ -61,18 +61,17 @@ impl<T, Request> SeqLock<T, Request> {
         result
     }
 
-    /// Runs `change` with readers locked out, and hands it the requests.
+    /// Runs `change` with readers locked out, and hands it the requests. Those that it leaves
+    /// keep the writer at attention.
     ///
     /// # Safety
     /// As for `update`.
-    pub unsafe fn restructure<R>(
-        &self,
-        change: impl FnOnce(&mut T, std::vec::Drain<'_, Request>) -> R,
-    ) -> R {
+    pub unsafe fn restructure<R>(&self, change: impl FnOnce(&mut T, &mut Vec<Request>) -> R) -> R {
         let mut requests = self.requests.lock();
-        self.attention.store(0, Relaxed);
         // SAFETY: readers hold the lock while they look, and the caller is not in `update`.
-        self.value.with_mut(|value| change(unsafe { &mut *value }, requests.drain(..)))
+        let result = self.value.with_mut(|value| change(unsafe { &mut *value }, &mut requests));
+        self.attention.store((!requests.is_empty()).into(), Relaxed);
+        result
     }
 
     /// No reader waits for the update that the writer may be in.
@@ -84,6 +83,8 @@ impl<T, Request> SeqLock<T, Request> {
     pub fn reader(&self) -> Reader<'_, T, Request> {
         let requests = self.requests.lock();
         self.attention.store(1, Relaxed);
+        // So that at most the update that has begun goes unaware of this.
+        fence(SeqCst);
         Reader { lock: self, requests }
     }
 }
@@ -96,6 +97,15 @@ pub struct Reader<'a, T, Request> {
 }
 
 impl<T, Request> Reader<'_, T, Request> {
+    /// Runs `look` beside the writer's updates, whatever they do meanwhile.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    pub unsafe fn peek<R>(&mut self, look: impl FnOnce(&T, &mut Vec<Request>) -> R) -> R {
+        // SAFETY: we hold the lock, so there is no `&mut T`.
+        self.lock.value.with(|value| look(unsafe { &*value }, &mut self.requests))
+    }
+
     /// What `look` makes of the value between two updates. It may first be shown torn values.
     ///
     /// If the writer is stuck in an update, as under a signal handler, the error is what it makes

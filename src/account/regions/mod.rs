@@ -4,6 +4,7 @@
 mod changes;
 mod loops;
 mod name;
+mod snapshot;
 mod sums;
 mod workers;
 
@@ -19,6 +20,7 @@ use crate::sys::clock::Ticks;
 use loops::Series;
 use name::Ends;
 pub use name::Name;
+pub use snapshot::Snapshot;
 use workers::Visit;
 pub use workers::{Path, Purpose};
 
@@ -85,7 +87,7 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[repr(C)]
 pub struct CallTree {
     current: Word,
