@@ -45,7 +45,7 @@ impl Drop for NoFork {
 
 #[inline]
 fn add_unless_forking(amount: usize) {
-    let add = |holders| (holders & FORKING == 0).then_some(holders + amount);
+    let add = |holders| (holders & FORKING == 0).then(|| holders + amount);
     while HOLDERS.fetch_update(Acquire, Relaxed, add).is_err() {
         std::thread::sleep(PAUSE);
     }

@@ -173,3 +173,23 @@ fn a_child_that_finalizes_its_parents_run_is_told_why_nothing_is_written() {
         assert_eq!((status(), std::path::Path::new("run.json").exists()), (0, false));
     });
 }
+
+#[test]
+fn many_threads_may_fork_at_once() {
+    isolated(|| {
+        let use_locks = || {
+            region!("forking");
+            assert!(Report::capture().region(&["forking"]).is_some());
+        };
+        std::thread::scope(|threads| {
+            for _ in 0..4 {
+                threads.spawn(|| {
+                    for _ in 0..20 {
+                        use_locks();
+                        assert_eq!(forked(use_locks)(), 0);
+                    }
+                });
+            }
+        });
+    });
+}
