@@ -61,15 +61,19 @@ fn threads_that_exit_at_once_all_wait_for_the_outputs() {
     }
 }
 
-#[test]
-fn a_handler_that_exits_in_a_timed_loop_ends_and_leaves_a_good_file() {
+fn exit_on_sigterm() {
     extern "C" fn exit(_: c_int) {
         // SAFETY: it is not allowed in a handler, but programs do it.
         unsafe { libc::exit(1) }
     }
+    // SAFETY: the handler does not unwind.
+    unsafe { libc::signal(libc::SIGTERM, exit as *const () as usize) };
+}
+
+#[test]
+fn a_handler_that_exits_in_a_timed_loop_ends_and_leaves_a_good_file() {
     let program = child(|| {
-        // SAFETY: the handler does not unwind.
-        unsafe { libc::signal(libc::SIGTERM, exit as *const () as usize) };
+        exit_on_sigterm();
         let options = "json=run.json,trace=/dev/null,trace_limit=1,every=0.01";
         let (_run, tp) = (init(options).unwrap(), work());
         wait_until(|| std::path::Path::new("run.json").exists());
@@ -129,13 +133,8 @@ fn a_killed_job_leaves_a_whole_file_marked_partial() {
 
 #[test]
 fn a_handler_that_exits_in_the_middle_of_an_edge_keeps_the_profile() {
-    extern "C" fn exit(_: c_int) {
-        // SAFETY: it is not allowed in a handler, but programs do it.
-        unsafe { libc::exit(1) }
-    }
     let program = child(|| {
-        // SAFETY: the handler does not unwind.
-        unsafe { libc::signal(libc::SIGTERM, exit as *const () as usize) };
+        exit_on_sigterm();
         let (_run, tp) = (init("json=run.json").unwrap(), work());
         let round = || {
             timeprofile::region!("round");
@@ -161,4 +160,21 @@ fn a_handler_that_exits_in_the_middle_of_an_edge_keeps_the_profile() {
         std::fs::remove_file(program.path("run.json")).unwrap();
     }
     assert!(interrupted > 0, "no signal fell into an edge");
+}
+
+#[test]
+fn a_handler_that_exits_in_a_traced_loop_keeps_the_report_and_the_trace() {
+    let program = child(|| {
+        exit_on_sigterm();
+        let (_run, tp) = (init("json=run.json,trace=trace.json,trace_limit=1").unwrap(), work());
+        (0..100).for_each(|_| drop(tp.scope(Kind::Compute)));
+        ready();
+        loop {
+            drop(tp.scope(Kind::Compute));
+        }
+    });
+    for program in (0..30).map(|_| program.again()) {
+        assert_eq!(program.start().signal(libc::SIGTERM).finish().0.code(), Some(1));
+        assert_eq!(program.files(), ["run.json", "trace.json"]);
+    }
 }

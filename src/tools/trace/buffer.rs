@@ -13,6 +13,7 @@ use super::{NO_TURN, OPEN, Slice, Timeline, Trace};
 use crate::account::label::Label;
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
+use crate::sys::signal;
 
 /// A buffer doubles between these sizes: short threads waste little, and filing is brief. It
 /// outgrows the second only for its open slices.
@@ -155,10 +156,19 @@ impl Recorder {
         }
     }
 
-    /// Returns the first free slot.
+    /// Returns the first free slot. Signals wait meanwhile: a tight loop spends much of its time
+    /// here, and a handler that calls `exit` would keep the locks from the run's writer.
     #[cold]
     #[inline(never)]
     fn make_room<'a>(&mut self, now: Ticks, open: impl Iterator<Item = &'a mut SliceRef>) -> usize {
+        signal::with_all_blocked(|| self.file_or_grow(now, open))
+    }
+
+    fn file_or_grow<'a>(
+        &mut self,
+        now: Ticks,
+        open: impl Iterator<Item = &'a mut SliceRef>,
+    ) -> usize {
         let mut layout = self.buffer.layout.lock();
         if self.slots.is_empty() {
             layout.thread_name = pack_name(std::thread::current().name().unwrap_or_default());
