@@ -296,3 +296,16 @@ fn a_guard_that_is_held_across_an_await_closes_with_its_poll() {
         assert_eq!(report.counts()[crate::report::Count::RegionsClosedEarly], 1);
     });
 }
+
+#[test]
+fn the_deepest_path_is_dropped_on_a_small_stack() {
+    scripted(|| {
+        let mut deepest = None;
+        on_thread(|| {
+            (0..crate::report::MAX_DEPTH).for_each(|_| begin("level"));
+            deepest = Some(here());
+        });
+        let thread = std::thread::Builder::new().stack_size(32 << 10);
+        thread.spawn(|| drop(deepest.unwrap())).unwrap().join().unwrap();
+    });
+}

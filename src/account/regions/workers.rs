@@ -67,6 +67,15 @@ impl Path {
     }
 }
 
+/// Without recursion, since a path may be dropped on a far smaller stack than it was made on.
+impl Drop for Path {
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {
+            self.parent = parent.parent.take();
+        }
+    }
+}
+
 impl CallTree {
     /// Where this thread is. `None` if that has to be [learnt](Self::learn_path) first.
     #[inline]
