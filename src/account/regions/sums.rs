@@ -24,10 +24,13 @@ impl CallTree {
         let mut tree = Tree::with_capacity(self.nodes.len() - FIRST);
         // For each node, its row and the nanoseconds that are left as its self time.
         let mut own: Vec<(Option<usize>, u128)> = vec![(None, 0); FIRST];
+        // A path has a visit for each level, and finding its row takes as long as it is deep.
+        let mut visited = hashbrown::HashMap::new();
         for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
             let intervals = Intervals::of(&node.intervals);
             let (row, presence, (stats, detail)) = if let Role::Visit(visit) = &node.role {
-                let row = row_of(&mut tree, node.path.as_ref());
+                let path = node.path.as_ref();
+                let row = *visited.entry(Path::id(path)).or_insert_with(|| row_of(&mut tree, path));
                 let parent = row.and_then(|row| tree.rows()[row].parent);
                 for (row, has_helped) in [row, parent].into_iter().zip(&visit.has_helped) {
                     row.into_iter()
