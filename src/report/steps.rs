@@ -7,6 +7,10 @@ use std::time::Duration;
 pub(crate) const MAX_BINS: usize = 256;
 /// The most regions directly inside a loop whose times its series keeps.
 pub(crate) const MAX_PARTS: usize = 64;
+/// Once the series of a thread, or of all threads together, have taken this many words, each keeps
+/// the bins that it has, and new ones get the fewest.
+pub(crate) const MAX_WORDS: usize = 1 << 21;
+pub(crate) const FEWEST_BINS: usize = 8;
 
 /// The series of a loop of [`iterations`](crate::iterations), from [`Report::steps`](crate::Report::steps).
 ///
@@ -54,11 +58,25 @@ impl Steps {
         (0..self.bins.len()).filter(|&at| self.bins[at].turns > 0).map(|at| Bin { steps: self, at })
     }
 
+    pub(crate) fn words(&self) -> usize {
+        self.bins.len() * (3 + self.parts.len())
+    }
+
+    pub(crate) fn shrink_to(&mut self, words: usize) {
+        while self.words() > words && self.bins.len() > FEWEST_BINS {
+            self.widen_bins();
+        }
+    }
+
+    fn widen_bins(&mut self) {
+        self.shift += 1;
+        halve(&mut self.bins, BinSums::add);
+        self.parts.iter_mut().for_each(|(_, times)| halve(times, add_times));
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         while self.shift < other.shift {
-            self.shift += 1;
-            halve(&mut self.bins, BinSums::add);
-            self.parts.iter_mut().for_each(|(_, times)| halve(times, add_times));
+            self.widen_bins();
         }
         let finer_by = self.shift - other.shift;
         add_into(&mut self.bins, &other.bins, finer_by, BinSums::add);

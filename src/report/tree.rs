@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::steps::MAX_WORDS;
 use super::{Detail, MAX_ROWS, Share, Stats, saturate};
 use crate::report::TOTAL;
 
@@ -37,6 +38,10 @@ impl Row {
         self.detail.set_percentiles(&mut self.stats);
     }
 
+    fn series_words(&self) -> usize {
+        self.detail.steps.as_ref().map_or(0, |steps| steps.words())
+    }
+
     fn add_self_time(&mut self, stats: &Stats, detail: &Detail) {
         self.stats.self_time += stats.self_time;
         detail.shares.iter().for_each(|&share| self.detail.add_share(Share { total: 0, ..share }));
@@ -49,6 +54,8 @@ pub(crate) struct Tree {
     rows: Vec<Row>,
     by_path: HashTable<usize>,
     hasher: DefaultHashBuilder,
+    /// What the series that it has [absorbed](Self::absorb) take.
+    series_words: usize,
 }
 
 impl Tree {
@@ -123,7 +130,7 @@ impl Tree {
             stats: Stats::default(),
             detail: Detail::default(),
         });
-        let Self { rows, by_path, hasher } = self;
+        let Self { rows, by_path, hasher, .. } = self;
         let hash = |&row: &usize| hasher.hash_one((rows[row].parent, &*rows[row].name));
         by_path.insert_unique(hash(&new), new, hash);
         new
@@ -145,8 +152,8 @@ impl Tree {
     /// The same, within the process's bound. The time of a further region stays with its parent,
     /// and further profiles and top-level regions are pooled. Returns the calls that lost their row.
     pub fn absorb(&mut self, other: Self) -> u64 {
-        if self.rows.is_empty() {
-            *self = other;
+        if self.rows.is_empty() && other.rows.len() <= MAX_ROWS {
+            *self = Self { series_words: other.rows.iter().map(Row::series_words).sum(), ..other };
             return 0;
         }
         // For each of their rows, ours, or that of its nearest ancestor that has one.
@@ -163,7 +170,7 @@ impl Tree {
                 Some(Ok(ancestor) | Err(ancestor)) => Err(ancestor),
             };
             match place {
-                Ok(at) => self.rows[at].add(stats, detail),
+                Ok(at) => self.add_within_bound(at, stats, detail),
                 Err(at) => self.rows[at].add_self_time(stats, detail),
             }
             pooled +=
@@ -171,6 +178,16 @@ impl Tree {
             ours.push(place);
         }
         pooled
+    }
+
+    fn add_within_bound(&mut self, at: usize, stats: &Stats, detail: &Detail) {
+        let row = &mut self.rows[at];
+        let before = row.series_words();
+        row.add(stats, detail);
+        if self.series_words >= MAX_WORDS {
+            row.detail.steps.iter_mut().for_each(|steps| steps.shrink_to(before));
+        }
+        self.series_words = (self.series_words + row.series_words()).saturating_sub(before);
     }
 
     pub fn root_within_bound(&mut self, name: &str, role: Role) -> usize {
@@ -334,5 +351,43 @@ impl Tree {
 impl PartialEq for Tree {
     fn eq(&self, other: &Self) -> bool {
         self.in_reading_order().eq(other.in_reading_order())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Detail, MAX_ROWS, Role, Stats, Tree};
+    use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_WORDS, Steps};
+
+    /// A worker's may be that large: each path that it enters brings the rows above it.
+    #[test]
+    fn the_first_tree_is_held_to_the_bound_too() {
+        let (mut large, mut sum) = (Tree::default(), Tree::default());
+        let stats = Stats { count: 1, total: 1, self_time: 1, ..Stats::default() };
+        for name in 0..MAX_ROWS + 10 {
+            large.add(None, &name.to_string(), Role::Region, &stats, &Detail::default());
+        }
+        assert_eq!(sum.absorb(large), 10);
+        assert_eq!((sum.rows().len(), sum.total()), (MAX_ROWS + 1, MAX_ROWS as u128 + 10));
+    }
+
+    #[test]
+    fn the_series_of_many_threads_get_fewer_bins_and_keep_their_turns() {
+        let bins = vec![BinSums { turns: 1, total: 1, max: 1 }; MAX_BINS];
+        let steps = Some(Box::new(Steps { bins, ..Steps::default() }));
+        let (detail, mut sum) = (Detail { steps, ..Detail::default() }, Tree::default());
+        for thread in 0..10 {
+            let mut own = Tree::default();
+            for name in (0..1000).map(|at| format!("{thread}.{at}")) {
+                own.add(None, &name, Role::Region, &Stats::default(), &detail);
+            }
+            sum.absorb(own);
+        }
+        let all = || sum.rows().iter().map(|row| row.detail.steps.as_deref().unwrap());
+        let words: usize = all().map(|steps| 3 * steps.bins.len()).sum();
+        assert!(words < MAX_WORDS + 3 * FEWEST_BINS * 10_000, "{words}");
+        assert_eq!(all().next().unwrap().bins().count(), MAX_BINS);
+        assert!(all().all(|steps| steps.bins().map(|bin| bin.turns()).sum::<u64>() == 256));
+        assert!(all().all(|steps| steps.bins().last().unwrap().numbers().end == 256));
     }
 }

@@ -8,6 +8,7 @@ use super::{
 use crate::account::transitions::Key;
 use crate::account::window::ROOMY_TIMERS;
 use crate::account::{Edge, Skipped, Source, Ticket};
+use crate::report::steps::MAX_WORDS;
 use crate::report::{MAX_DEPTH, MAX_PATHS};
 use crate::sys::clock::Ticks;
 
@@ -54,7 +55,7 @@ impl CallTree {
                 Node { parent, ends, name: name.text.into(), depth, level, id, ..Node::default() };
             let child = self.add_node(self.name_key(name), node)?;
             if let Role::Turn(series) = &mut self.nodes[self.current.index()].role {
-                self.series_words += series.add_part(child);
+                self.series_words += series.add_part(child, self.series_words < MAX_WORDS);
             }
             Some(child)
         })

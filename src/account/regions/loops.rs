@@ -3,12 +3,8 @@
 use super::{CallTree, Name, Node, Role, TURN};
 use crate::account::word::Word;
 use crate::account::{Edge, NO_TURN, Source, Ticket};
-use crate::report::steps::{BinSums, MAX_BINS, MAX_PARTS, Steps, halve};
+use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
 use crate::sys::clock;
-
-/// Once a thread's series have taken this many words, each keeps the bins that it has.
-const MAX_WORDS: usize = 1 << 21;
-const FEWEST_BINS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Series {
@@ -64,8 +60,9 @@ impl Series {
     }
 
     /// Returns how many words that took.
-    pub fn add_part(&mut self, node: usize) -> usize {
-        if !self.is_outermost || self.parts.len() == MAX_PARTS {
+    pub fn add_part(&mut self, node: usize, may_grow: bool) -> usize {
+        let has_room = self.parts.len() < MAX_PARTS && (may_grow || self.bins.len() <= FEWEST_BINS);
+        if !(self.is_outermost && has_room) {
             return 0;
         }
         self.parts.push(Part {
