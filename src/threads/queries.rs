@@ -75,12 +75,12 @@ impl Registry {
         users.any(|visit| visit.ask(|account| account.profiles.is_held(hold)))
     }
 
-    /// The figures of this very profile, without others of its name.
-    pub fn profile_tree(&self, profile: usize) -> Tree {
+    /// The figures of this very profile, without others of its name: all, or `only` one kind's.
+    pub fn profile_tree(&self, profile: usize, only: Option<usize>) -> Tree {
         let Some(live) = &self.profiles[profile] else { return Tree::default() };
         sum(&live.settled, &live.identity.name, &live.users, |account, now| {
             let mut tree = Tree::default();
-            account.profiles.add_to(&mut tree, profile, now);
+            account.profiles.add_kinds_to(&mut tree, profile, only, now);
             tree
         })
     }

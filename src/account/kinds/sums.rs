@@ -201,20 +201,20 @@ impl Profiles {
 
     /// Adds this thread's share of a profile to the rows of its name.
     pub fn add_to(&self, tree: &mut Tree, index: usize, now: Ticks) {
+        self.add_kinds_to(tree, index, None, now);
+    }
+
+    /// The same, and quicker if `only` one kind's row has to be right.
+    pub fn add_kinds_to(&self, tree: &mut Tree, index: usize, only: Option<usize>, now: Ticks) {
         let Some(profile) = self.get(index) else { return };
-        self.add_rows_of(
-            tree,
-            profile,
-            &self.self_times(index, now),
-            &self.running_slots(profile),
-            now,
-        );
+        let (self_times, running) = (self.self_times(index, now), self.running_slots(profile));
+        self.add_rows_of(tree, profile, &self_times, &running, only, now);
     }
 
     /// The same for one that has been taken out.
     pub(super) fn add_idle_to(&self, tree: &mut Tree, profile: &Profile, now: Ticks) {
         let self_times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
-        self.add_rows_of(tree, profile, &self_times, &vec![None; self_times.len()], now);
+        self.add_rows_of(tree, profile, &self_times, &vec![None; self_times.len()], None, now);
     }
 
     fn add_rows_of(
@@ -223,9 +223,13 @@ impl Profiles {
         profile: &Profile,
         self_times: &[Ticks],
         running: &[Option<&Slot>],
+        only: Option<usize>,
         now: Ticks,
     ) {
         let stats_of = |kind: usize| {
+            if only.is_some_and(|only| only != kind) {
+                return Default::default();
+            }
             let mut intervals = Intervals::default();
             self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
             let KindTimer { flops, bytes, .. } = &profile.timers[kind];
@@ -234,7 +238,10 @@ impl Profiles {
             (Stats { flops: flops.get(), bytes: bytes.get(), ..stats }, detail)
         };
         let total = profile.timers.len() - 1;
-        let kinds = (0..total).filter(|&kind| profile.timers[kind].is_used()).map(|kind| {
+        // TOTAL's self time needs those of all kinds.
+        let is_needed = |kind: usize| only.is_none_or(|only| only == kind || only == total);
+        let kinds = (0..total).filter(|&kind| is_needed(kind) && profile.timers[kind].is_used());
+        let kinds = kinds.map(|kind| {
             let self_time = clock::nanos(self_times[kind]).into();
             let (stats, detail) = stats_of(kind);
             (profile.identity.describe(kind), (Stats { self_time, ..stats }, detail))

@@ -152,8 +152,9 @@ impl Handle {
     pub fn stats(&self, kind: usize) -> Stats {
         device::settle();
         let Identity { index, name, kinds, .. } = &*self.identity;
-        let stats =
-            with_registry(|registry| registry.profile_tree(*index).kind(name, kinds.label(kind)));
+        let stats = with_registry(|registry| {
+            registry.profile_tree(*index, Some(kind)).kind(name, kinds.label(kind))
+        });
         stats.flatten().unwrap_or_default()
     }
 

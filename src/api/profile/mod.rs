@@ -244,7 +244,10 @@ fn show<R>(
 }
 
 fn figures_of(handle: &Handle) -> impl FnOnce(&Registry) -> Figures {
-    |registry| Figures { profiles: registry.profile_tree(handle.index()), ..Figures::default() }
+    |registry| Figures {
+        profiles: registry.profile_tree(handle.index(), None),
+        ..Figures::default()
+    }
 }
 
 pub(crate) fn global_stats(label: &str) -> Stats {
