@@ -146,7 +146,7 @@ impl Owner {
                 for request in
                     requests.extract_if(.., |request| !matches!(request, Request::Keep(_)))
                 {
-                    act_on(request, account, stream, may_hurry);
+                    act_on(request, record.place, account, stream, may_hurry);
                 }
                 let result = change(account, stream);
                 *has_jumped = account.time.has_jumped();
@@ -215,7 +215,13 @@ impl Owner {
     }
 }
 
-fn act_on(request: Request, account: &mut Account, stream: &mut Stream, may_hurry: &mut bool) {
+fn act_on(
+    request: Request,
+    place: u32,
+    account: &mut Account,
+    stream: &mut Stream,
+    may_hurry: &mut bool,
+) {
     match request {
         Request::Change(change, reading) => {
             account.apply(change, reading, stream.as_listener());
@@ -226,7 +232,7 @@ fn act_on(request: Request, account: &mut Account, stream: &mut Stream, may_hurr
         Request::Keep(_) => {}
         Request::Settings(settings) => {
             account.regions.skip_crates(&settings.skipped);
-            stream.set_trace(settings.trace);
+            stream.set_trace(settings.trace, place);
             *may_hurry = clock::is_counter() && !settings.syncs;
         }
     }

@@ -45,8 +45,9 @@ impl Stream {
         if self.is_active() { Some(self) } else { None }
     }
 
-    pub fn set_trace(&mut self, trace: Option<Arc<Trace>>) {
-        self.trace = trace.map(Recorder::new);
+    /// `place` is the thread's number in reports.
+    pub fn set_trace(&mut self, trace: Option<Arc<Trace>>, place: u32) {
+        self.trace = trace.map(|trace| Recorder::new(trace, place));
         self.open.iter_mut().for_each(|range| range.slice = None);
         if !self.is_active() {
             self.open.clear();

@@ -117,3 +117,18 @@ fn a_snapshot_that_takes_long_puts_off_the_next() {
         assert_eq!(bytes_written("self"), before);
     });
 }
+
+#[test]
+fn a_thread_without_a_name_has_the_same_number_in_the_trace_as_in_the_report() {
+    isolated(|| {
+        let run = init("trace=trace.json").unwrap();
+        timeprofile::region!("caller");
+        for _ in 0..3 {
+            let work = || timeprofile::Region::new("worker");
+            std::thread::spawn(move || drop(work())).join().unwrap();
+        }
+        run.finalize().unwrap();
+        let trace = std::fs::read_to_string("trace.json").unwrap();
+        assert_eq!(trace.matches(r#""thread 1""#).count(), 3, "{trace}");
+    });
+}

@@ -104,19 +104,20 @@ pub struct Recorder {
     buffer: Arc<Buffer>,
     /// The buffer's, reached without its lock.
     slots: Arc<[Slot]>,
+    place: u32,
 }
 
 impl Recorder {
-    pub fn new(trace: Arc<Trace>) -> Self {
+    pub fn new(trace: Arc<Trace>, place: u32) -> Self {
         let thread = trace.threads.fetch_add(1, Relaxed) + 1;
-        Self::of(trace, thread)
+        Self::of(trace, thread, place)
     }
 
-    fn of(trace: Arc<Trace>, thread: u64) -> Self {
+    fn of(trace: Arc<Trace>, thread: u64, place: u32) -> Self {
         let buffer = Arc::new(Buffer { thread, len: 0.into(), layout: Lock::default() });
         let timeline = trace.timeline();
         timeline.buffers.lock().insert(thread, Arc::clone(&buffer));
-        Self { trace, timeline, buffer, slots: Arc::default() }
+        Self { trace, timeline, buffer, slots: Arc::default(), place }
     }
 
     /// After a reset. Earlier [`SliceRef`]s must not be used again.
@@ -127,7 +128,7 @@ impl Recorder {
             self.buffer.len.store(0, Release);
             return drop(layout);
         }
-        *self = Self::of(Arc::clone(&self.trace), self.buffer.thread);
+        *self = Self::of(Arc::clone(&self.trace), self.buffer.thread, self.place);
     }
 
     /// `open` gives all of this thread's open slices, outermost first, in case they must move.
@@ -171,7 +172,10 @@ impl Recorder {
     ) -> usize {
         let mut layout = self.buffer.layout.lock();
         if self.slots.is_empty() {
-            layout.thread_name = pack_name(std::thread::current().name().unwrap_or_default());
+            layout.thread_name = match std::thread::current().name() {
+                Some(name) if !name.is_empty() => pack_name(name),
+                _ => pack_name(&format!("thread {}", self.place)),
+            };
         }
         layout.changed_at = now;
         let (size, is_crowded) = (self.slots.len(), || 2 * self.used().len() >= self.slots.len());

@@ -111,10 +111,7 @@ impl<'a> Chunk<'a> {
 
     pub fn thread_name(self) -> String {
         let bytes = self.packed_name().iter().flat_map(|word| word.to_le_bytes());
-        match String::from_utf8(bytes.filter(|&byte| byte != 0).collect()) {
-            Ok(name) if !name.is_empty() => name,
-            _ => format!("thread {}", self.header().thread),
-        }
+        String::from_utf8(bytes.filter(|&byte| byte != 0).collect()).unwrap_or_default()
     }
 
     pub fn slices(self) -> impl Iterator<Item = Slice> {

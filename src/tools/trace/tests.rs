@@ -28,7 +28,7 @@ struct Writer {
 impl Writer {
     fn new(trace: &Arc<Trace>) -> Self {
         let mut stream = Stream::new();
-        stream.set_trace(Some(Arc::clone(trace)));
+        stream.set_trace(Some(Arc::clone(trace)), 0);
         let label = Label::of("slice".to_owned(), Subject::Region { id: None });
         let number = trace.threads.load(Relaxed);
         Self { stream, label, number, now: 0, open: Vec::new(), closed: Vec::new() }
