@@ -6,7 +6,7 @@ use crate::account::Caller;
 ///
 /// In each variant `profile` is the profile's name, `kind` the kind's label, and `at` the place of
 /// the refused call.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are described once, above")]
 pub enum Error {
@@ -58,3 +58,5 @@ pub enum Error {
     #[error("{at}: cannot end region {name:?}: no region is open on this thread")]
     NoOpenRegion { name: String, at: Caller },
 }
+
+crate::sys::text::debug_as_display!(Error);

@@ -8,7 +8,7 @@ use super::repeats::Origin;
 use super::{Count, Report, RunId, collected};
 
 /// Why reports were not merged. Each has the names that were given to [`Merger::add`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MergeError {
     /// One report came twice, or a merged one beside a part of it.
@@ -33,6 +33,8 @@ pub enum MergeError {
     )]
     DifferentRanks(String, String),
 }
+
+crate::sys::text::debug_as_display!(MergeError);
 
 /// [`Report::merge`] for reports of unknown origin, such as the files in a folder. It knows which
 /// process of which run each one is, and refuses those that do not belong together.

@@ -8,7 +8,7 @@ pub(super) const STUCK: &str =
     "not all outputs were written: the thread that writes them did not get any further";
 
 /// A run could not be opened, or its outputs could not be written.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
     /// The options are wrong.
@@ -58,3 +58,5 @@ pub enum RunError {
     #[error("a run cannot be opened on an intercommunicator: merge it, or open one on each side")]
     Intercommunicator,
 }
+
+crate::sys::text::debug_as_display!(RunError);

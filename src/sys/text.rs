@@ -1,4 +1,4 @@
-//! Users' text, made fit for one line of a table.
+//! Text for people: users' names made fit for one line of a table, and errors.
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -73,3 +73,15 @@ pub fn wrap(
     }
     lines
 }
+
+/// For errors: `unwrap`, and a `main` that returns one, print `Debug`.
+macro_rules! debug_as_display {
+    ($error:ty) => {
+        impl std::fmt::Debug for $error {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+pub(crate) use debug_as_display;

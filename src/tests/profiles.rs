@@ -222,6 +222,7 @@ fn each_misuse_names_its_cause_and_changes_nothing() {
             panic!("{double_start}")
         };
         assert_eq!((here.file(), here.line(), started_at.line()), (file!(), line, first_line));
+        assert_eq!(format!("{double_start:?}"), double_start.to_string());
         let refused = [
             (Err(double_start), "cannot start compute of profile \"cg\": it was started at"),
             (tp.start(Comms), "cannot start comms"),

@@ -25,7 +25,7 @@ use crate::report::{Report, Sources, Value};
 use crate::sys::text::fit;
 
 /// Why a saved report could not be read.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
     /// The system could not open or read it.
@@ -49,6 +49,8 @@ pub enum ReadError {
     #[error("the report is damaged: {0}")]
     Damaged(String),
 }
+
+crate::sys::text::debug_as_display!(ReadError);
 
 impl Report {
     /// Reads a report that [`save`](Self::save) or the option `json` wrote, in this or any earlier

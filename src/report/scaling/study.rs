@@ -4,7 +4,7 @@ use super::Scaling;
 use crate::report::{MergeError, Merger, Report, collected};
 
 /// Why reports make no scaling study.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ScalingError {
     /// Reports of one size do not belong together.
@@ -27,6 +27,8 @@ pub enum ScalingError {
     #[error("{0} is of a run that had not finished: leave it out")]
     Partial(String),
 }
+
+crate::sys::text::debug_as_display!(ScalingError);
 
 /// Collects the reports for a [`Scaling`]: of whole jobs, single ranks or merged repeats, in any order.
 #[derive(Clone, Debug, Default)]
