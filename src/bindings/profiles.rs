@@ -70,7 +70,7 @@ pub(super) fn follow_with_total(action: Option<Action>, at: Option<Starter>) -> 
 
 #[inline(always)]
 pub(super) fn opening(verb: Verb, profile: usize, kind: i32) -> Option<Action> {
-    run::is_timing().then_some(Action::new(verb, hold(profile, kind)?))
+    run::is_timing().then(|| Some(Action::new(verb, hold(profile, kind)?)))?
 }
 
 fn refused(profile: &Handle, refusal: Refusal) -> Fault {
