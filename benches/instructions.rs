@@ -1,5 +1,6 @@
 //! Counts the instructions of a start and stop with callgrind, and fails if a count passes its
 //! limit. Each case runs at two lengths, and their difference leaves out all but the loop.
+//! The variable `CASES` may name the cases to run, between semicolons.
 
 use std::hint::black_box;
 use std::pin::pin;
@@ -143,7 +144,11 @@ fn main() -> ExitCode {
     let build = if cfg!(feature = "tools") { "With the tools built in" } else { "Default build" };
     println!("{build:<28} {:>12} {:>6}  clock", "instructions", "limit");
     let mut verdict = ExitCode::SUCCESS;
+    let wanted = std::env::var("CASES").ok();
     for (case, &(name, limit, _)) in CASES.iter().enumerate() {
+        if wanted.as_ref().is_some_and(|names| !names.split(';').any(|wanted| wanted == name)) {
+            continue;
+        }
         let [(short, _), (long, clock)] = LENGTHS.map(|pairs| count(case, pairs));
         assert!(long > short, "callgrind counted nothing");
         let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.21)
+project(languages LANGUAGES C CXX Fortran)
+set(CMAKE_CXX_STANDARD 17)
+find_package(timeprofile REQUIRED)
+
+foreach(linking static shared)
+  add_executable(${linking} main.c cases.c cases.cpp cases.f90)
+  set_target_properties(${linking} PROPERTIES Fortran_MODULE_DIRECTORY ${linking}_modules)
+  target_compile_options(${linking} PRIVATE -O2)
+endforeach()
+target_link_libraries(static timeprofile::fortran_static)
+target_link_libraries(shared timeprofile::fortran)
