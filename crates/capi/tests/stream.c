@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-void standInLaunch(uint64_t microseconds);
+void standInLaunch(uint64_t microseconds), standInFinish(uint64_t ignored);
 int cuInit(unsigned flags), cuDevicePrimaryCtxRetain(void **context, int device), cuCtxSetCurrent(void *context);
 
 int main(int arguments, char **words) {
@@ -17,6 +17,7 @@ int main(int arguments, char **words) {
     standInLaunch(2000);
     CHECK(tp_scope_on_close(inner) == TP_OK && tp_scope_on_close(outer) == TP_OK);
   }
+  standInFinish(0);
   CHECK(tp_stats(gpu, TP_COMPUTE, &figures) == TP_OK && figures.count == 3);
   CHECK(tp_last_status() == (arguments > 1 ? TP_NOT_BUILT_IN : TP_OK));
   CHECK((int)(figures.device_time * 1e6 + 0.5) == (arguments > 1 ? 0 : 6000));
