@@ -176,8 +176,14 @@ fn compare(stats: Stats, parts: &[Expected], has_spread: bool) {
     assert_eq!(found.map(|((min, max), stddev)| (min, max, stddev)), spread);
 }
 
-fn verdict(result: Result<(), Error>) -> Option<String> {
-    result.err().map(|error| format!("{error:?}").split(' ').next().unwrap().to_owned())
+fn verdict(result: Result<(), Error>) -> Option<&'static str> {
+    result.err().map(|error| match error {
+        Error::AlreadyRunning { .. } => "AlreadyRunning",
+        Error::NotStarted { .. } => "NotStarted",
+        Error::TotalInUse { .. } => "TotalInUse",
+        Error::ResetWhileRunning { .. } => "ResetWhileRunning",
+        other => panic!("{other}"),
+    })
 }
 
 struct Driver {
@@ -204,7 +210,7 @@ impl Driver {
         let (profile, tp) = (live[place].0, &live[place].1);
         let (kind, other) = (random.choice(KINDS).unwrap(), random.choice(KINDS).unwrap());
         let check = |result, refusal: Option<&str>| {
-            assert_eq!(verdict(result).as_deref(), refusal);
+            assert_eq!(verdict(result), refusal);
             refusal.is_none()
         };
         match random.u8(..100) {
