@@ -6,7 +6,9 @@ pub mod loops;
 mod selection;
 mod untimed;
 
-pub use imbalance::{Imbalance, ThreadImbalance, callers_rows, is_threaded};
+#[cfg(feature = "json")]
+pub use imbalance::callers_rows;
+pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;
 
