@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 pub use row::DiffRow;
 use welch::Sample;
 
-use super::lineup::{Fallback, Line, Lineup};
+use super::lineup::{Fallback, Line, Lineup, Subject};
 use super::repeats::MAX_REPEATS;
-use super::{Report, Value, collected};
+use super::{Count, Report, Value, collected};
 
 /// With fewer runs on a side, their scatter is unknown, and only the bound decides.
 pub(crate) const FEWEST_RUNS: usize = 3;
@@ -58,8 +58,7 @@ pub enum Verdict {
 /// ```
 /// use timeprofile::{Diff, Report};
 ///
-/// let old = Report::capture();
-/// let new = old.clone();
+/// let (old, new) = (Report::capture(), Report::capture());
 /// let diff = Diff::new(&old, &new).fail_above(10.0).ignore("checkpoint");
 /// assert!(!diff.has_failed(), "{diff}");
 /// ```
@@ -103,6 +102,9 @@ impl Diff {
     /// Compares the wall time, the profiles and the regions of two reports.
     pub fn new(old: &Report, new: &Report) -> Self {
         let mut lineup = Lineup::new(&[old, new], Fallback::SumOfThreads);
+        if are_moments_of_one_run(old, new) {
+            lineup.lines.retain(|line| line.subject != Subject::Wall);
+        }
         let change = |line: &Line| (line.time(1) - line.time(0)).abs() as u128;
         lineup.lines.sort_by_cached_key(|line| std::cmp::Reverse(change(line)));
         let diff = Self {
@@ -265,6 +267,14 @@ impl Contest {
             (false, _) => Verdict::Same,
         }
     }
+}
+
+/// Then the later has the longer wall time, whatever the program did.
+fn are_moments_of_one_run(old: &Report, new: &Report) -> bool {
+    old.sources.iter().len() == 1
+        && old.sources == new.sources
+        && old.counts()[Count::Resets] == new.counts()[Count::Resets]
+        && old.collected.get(collected::WALL) != new.collected.get(collected::WALL)
 }
 
 fn differing_facts(old: &Report, new: &Report) -> Vec<(String, [Option<Value>; 2])> {

@@ -119,3 +119,11 @@ fn users_choose_the_rows_that_count() {
     let shows = |diff: Diff| ["Output", "solve", "tiny"].map(|row| diff.to_string().contains(row));
     assert_eq!([diff(), diff().show_all()].map(shows), [[true, false, false], [true; 3]]);
 }
+
+#[test]
+fn the_wall_times_of_two_moments_of_one_run_are_not_compared() {
+    let (old, mut new) = (run(1, &[("solve", 100.0)]), run(1, &[("solve", 100.0)]));
+    new.collected.insert("wall_ns".into(), (900 * MS).into());
+    assert!(failures(&old, &new).is_empty());
+    assert_eq!(failures(&old, &launched(new, 2, 900 * MS)), ["(wall time)"]);
+}
