@@ -12,6 +12,7 @@ function(timeprofile_add_fortran folder)
       $<TARGET_PROPERTY:timeprofile_fortran,Fortran_MODULE_DIRECTORY>)
     foreach(target timeprofile_fortran timeprofile_fortran_mpi)
       set(modules "${CMAKE_CURRENT_BINARY_DIR}/${target}_modules")
+      file(MAKE_DIRECTORY "${modules}")
       set_target_properties(${target} PROPERTIES
         Fortran_MODULE_DIRECTORY "${modules}" Fortran_FORMAT FREE POSITION_INDEPENDENT_CODE ON)
       target_include_directories(${target} PUBLIC "${modules}")
