@@ -110,6 +110,7 @@ fn diff_takes_folders_of_runs_or_merged_repeats_alike() {
         ("160 161 162", "", 1, "Failed: 1 row"),
         ("160 161 162", "--ignore setup", 0, "Passed"),
         ("160 161 162", "--only solve --all", 0, "cg.compute"),
+        ("160 161 162", "--format html", 1, r#"<p class="verdict slower">Failed: "#),
         ("160 161 162", "--min-share 20", 0, "Passed"),
         ("120 121 242", "", 0, "Too noisy to tell"),
     ] {
@@ -133,6 +134,7 @@ fn scaling_prints_a_study_in_each_format() {
         ("", "Strong scaling by mesh"),
         ("--weak", "setup limits scaling: at mesh = 2 its self time is 120.00 ms above the ideal"),
         ("--format markdown", "| **cg.compute** | ◀ | 1.126 s | 1.126 s |"),
+        ("--format html", "<h1>Strong scaling by mesh</h1>"),
         ("--weak --format csv", "\nregions,setup,mesh,2.0,1,240000000,1.0,0.5,true\n"),
     ] {
         let shown = stdout(&format!("{sized} {flags} ."));
@@ -155,6 +157,7 @@ fn export_writes_each_format() {
     for (format, mark) in [
         ("hatchet", "column_metadata"),
         ("FlameGraph", "<svg"),
+        ("html", "<title>demo · timeprofile report"),
         ("csv", "table,id,"),
         ("markdown", "| :-- |"),
         ("quda", "Total time ="),

@@ -23,11 +23,22 @@ impl Diff {
     }
 
     fn write(&self, out: &mut dyn fmt::Write, page: Page) -> fmt::Result {
+        self.with_grid(|_, mut grid| {
+            grid.notes.insert(0, self.conclusion());
+            if grid.lines.is_empty() {
+                return grid
+                    .notes
+                    .iter()
+                    .try_for_each(|note| page.paragraph(out, Emphasis::None, note));
+            }
+            grid.write(out, page)
+        })
+    }
+
+    /// Lends out the rows that are shown, and their table.
+    pub(super) fn with_grid<T>(&self, take: impl FnOnce(&[DiffRow<'_>], Grid<'_>) -> T) -> T {
         let rows = &self.rows().filter(DiffRow::is_shown).collect::<Vec<_>>();
-        let notes: Vec<_> = [self.conclusion()].into_iter().chain(self.notes(rows.len())).collect();
-        if rows.is_empty() {
-            return notes.iter().try_for_each(|note| page.paragraph(out, Emphasis::None, note));
-        }
+        let notes = self.notes(rows.len());
         let fails = |row: &DiffRow<'_>| self.bound.and(row.verdict()) == Some(Verdict::Slower);
         let time = |time: Option<std::time::Duration>| Some(units::time(time?.as_nanos()));
         let columns = vec![
@@ -62,8 +73,10 @@ impl Diff {
             _ => "old against new".to_owned(),
         };
         let title = format!("Time on the slowest rank and thread, {title}");
-        Grid { title, name_header: "timer", lines: lines.iter().collect(), columns, notes }
-            .write(out, page)
+        take(
+            rows,
+            Grid { title, name_header: "timer", lines: lines.iter().collect(), columns, notes },
+        )
     }
 
     /// The verdict, as a sentence.
@@ -113,7 +126,7 @@ impl Diff {
     }
 
     /// What else a reader must know, below a table of so many rows.
-    pub(super) fn notes(&self, shown: usize) -> Vec<String> {
+    fn notes(&self, shown: usize) -> Vec<String> {
         let mut notes = Vec::new();
         let has_changes = self.verdict() != Verdict::Same;
         if has_changes && self.lineup.runs.iter().any(|&runs| runs < FEWEST_RUNS) {

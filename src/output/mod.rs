@@ -8,6 +8,8 @@ pub(crate) mod findings;
 mod flamegraph;
 #[cfg(feature = "json")]
 mod hatchet;
+#[cfg(feature = "html")]
+mod html;
 #[cfg(feature = "json")]
 mod json;
 mod labels;
@@ -50,6 +52,9 @@ pub enum Format {
     /// An interactive SVG. Feature `flamegraph`.
     #[cfg(feature = "flamegraph")]
     Flamegraph,
+    /// One page for a browser, which fetches nothing. Feature `html`.
+    #[cfg(feature = "html")]
+    Html,
     /// QUDA's log lines, with self times.
     Quda,
 }
@@ -77,6 +82,8 @@ impl Report {
             Format::Hatchet => hatchet::write(self, out),
             #[cfg(feature = "flamegraph")]
             Format::Flamegraph => flamegraph::write(self, out),
+            #[cfg(feature = "html")]
+            Format::Html => out.write_all(html::report(self).as_bytes()),
             Format::Quda => quda::write(self, out),
         }?;
         out.flush()

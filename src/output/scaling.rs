@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::labels::Labels;
-use super::table::grid::{Column, Grid, Line};
+use super::table::grid::{Bar, Column, Grid, Line};
 use super::table::page::{Emphasis, Page, Streamed};
 use super::table::units;
 use crate::report::lineup::Subject;
@@ -27,8 +27,21 @@ impl Scaling {
             return page.paragraph(out, Emphasis::None, "Nothing was timed.");
         };
         let labels = Labels::new(&self.lineup);
-        self.write_whole(out, page, whole, &labels)?;
+        self.with_summary(whole, &labels, |mut grid| {
+            grid.notes.splice(..0, self.conclusion(&labels));
+            grid.write(out, page)
+        })?;
+        let tables =
+            self.with_grids(&labels, |grid| page.gap(out).and_then(|()| grid.write(out, page)));
+        tables.into_iter().collect()
+    }
 
+    /// Lends out the table of the rows' times, and that of their gains.
+    pub(super) fn with_grids<T>(
+        &self,
+        labels: &Labels<'_>,
+        mut take: impl FnMut(Grid<'_>) -> T,
+    ) -> [T; 2] {
         let limit = self.limit().map(|limit| limit.row.line.subject);
         let is_limit = |row: &ScalingRow<'_>| Some(row.line.subject) == limit;
         let rows = &self.rows().filter(|row| row.is_shown() || is_limit(row)).collect::<Vec<_>>();
@@ -43,55 +56,54 @@ impl Scaling {
         let lines: Vec<_> = lines.collect();
         let gain: fn(ScalingPoint) -> Option<String> =
             |point| Some(format!("{:.2}× {:>3.0}%", point.speed_up?, 100.0 * point.efficiency?));
-        for (title, first, cell) in
-            [("Time", 0, time as fn(_) -> _), ("Speed-up and efficiency", 1, gain)]
-        {
+        let tables = [("Time", 0, time as fn(_) -> _), ("Speed-up and efficiency", 1, gain)];
+        tables.map(|(title, first, cell)| {
             let mark = Column::new("", 9, rows, |row| is_limit(row).then(|| "◀".to_owned()));
             let sizes = self.sizes().iter().enumerate().skip(first).map(|(at, &size)| {
                 // Where they do not all fit, the ends stay longest.
                 let worth = if at == first || at + 1 == self.sizes().len() { 2 } else { 1 };
                 Column::new(number(size), worth, rows, move |row| cell(row.point(at)))
             });
-            page.gap(out)?;
-            Grid {
+            take(Grid {
                 title: format!("{title}, by {}", fit(self.key(), 30)),
                 name_header: "timer",
                 lines: lines.iter().collect(),
                 columns: [mark].into_iter().chain(sizes).collect(),
                 notes: Vec::new(),
-            }
-            .write(out, page)?;
-        }
-        Ok(())
+            })
+        })
     }
 
-    fn write_whole(
+    /// Lends out the table of the row that stands for the run.
+    pub(super) fn with_summary<T>(
         &self,
-        out: &mut dyn fmt::Write,
-        page: Page,
         whole: ScalingRow<'_>,
         labels: &Labels<'_>,
-    ) -> fmt::Result {
+        take: impl FnOnce(Grid<'_>) -> T,
+    ) -> T {
         let points = &whole.points().collect::<Vec<_>>();
         let columns = vec![
             Column::new("runs", 2, points, |point| Some(point.runs.to_string())),
             Column::new("time", 5, points, |point| time(*point)),
             Column::new("speed-up", 3, points, |point| Some(format!("{:.2}×", point.speed_up?))),
             Column::new("efficiency", 4, points, |point| point.efficiency.map(units::percent)),
-            Column::new("", 1, points, |point| point.efficiency.map(units::bar)).of_bars(),
+            Column::of_bars(1, points, |point| point.efficiency.map(Bar::Full)),
         ];
         let line =
             |point: &ScalingPoint| Line { name: number(point.size).into(), ..Line::default() };
         let lines: Vec<_> = points.iter().map(line).collect();
-        let (kind, key) = (if self.is_weak { "Weak" } else { "Strong" }, fit(self.key(), 30));
-        Grid {
-            title: format!("{kind} scaling by {key}: {}", labels.of(whole.line.subject)),
+        take(Grid {
+            title: format!("{}: {}", self.title(), labels.of(whole.line.subject)),
             name_header: "size",
             lines: lines.iter().collect(),
             columns,
-            notes: self.conclusion(labels).into_iter().chain(self.notes()).collect(),
-        }
-        .write(out, page)
+            notes: self.notes(),
+        })
+    }
+
+    pub(super) fn title(&self) -> String {
+        let kind = if self.is_weak { "Weak" } else { "Strong" };
+        format!("{kind} scaling by {}", fit(self.key(), 30))
     }
 
     /// What limits scaling, in sentences.
@@ -121,7 +133,7 @@ impl Scaling {
     }
 
     /// What else a reader must know.
-    pub(super) fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<String> {
         let lacking =
             self.sizes().iter().zip(&self.lineup.lacks_ranks).filter(|(_, lacks)| **lacks);
         let note = |(&size, _)| {
@@ -144,7 +156,7 @@ fn time(point: ScalingPoint) -> Option<String> {
     Some(units::time(point.time?.as_nanos()))
 }
 
-fn number(size: f64) -> String {
+pub(super) fn number(size: f64) -> String {
     Value::from(size).to_string()
 }
 

@@ -1,6 +1,6 @@
 //! How the turns of a loop went, in memory that does not grow with their number.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 /// The most bins that a series has.
@@ -72,6 +72,19 @@ impl Steps {
         self.shift += 1;
         halve(&mut self.bins, BinSums::add);
         self.parts.iter_mut().for_each(|(_, times)| halve(times, add_times));
+    }
+
+    /// The numbers of its first and last turn. They are exact if all runs of it were equally long.
+    pub(crate) fn numbers(&self) -> RangeInclusive<u64> {
+        let bins = self.bins();
+        let (Some(first), Some(last)) = (bins.clone().next(), bins.clone().next_back()) else {
+            return 0..=0;
+        };
+        let (width, full) = (1u64 << self.shift, bins.map(|bin| bin.turns()).max());
+        let filled = |bin: Bin<'_>| bin.turns().div_ceil(full.unwrap_or(1).div_ceil(width));
+        let end = last.numbers().start.saturating_add(filled(last) - 1);
+        let start = first.numbers().end.saturating_sub(filled(first));
+        start.min(self.slowest_turn())..=end.max(self.slowest_turn())
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -144,7 +144,7 @@ fn unknown(key: &str, name: &str) -> String {
     let needs = |feature| format!("`{key}` needs the cargo feature `{feature}` of timeprofile");
     match key {
         "json" | "csv" | "hatchet" | "trace" => return needs("json"),
-        "flamegraph" => return needs("flamegraph"),
+        "flamegraph" | "html" => return needs(key),
         _ => {}
     }
     let trace = cfg!(feature = "json").then_some(&"trace");

@@ -8,6 +8,8 @@ mod findings;
 mod formats;
 mod loops;
 mod model;
+#[cfg(feature = "html")]
+mod page;
 mod percentiles;
 mod profiles;
 mod regions;

@@ -27,6 +27,8 @@ fn what_is_wrong_fails_in_init() {
                 "tabel",
                 "unknown option `tabel`; the options are table, table=PATH, markdown=PATH, json=PATH",
             ),
+            #[cfg(not(feature = "html"))]
+            ("html=run.html", "`html` needs the cargo feature `html` of timeprofile"),
             ("json", "`json` needs a value: json=PATH"),
             ("json=a,csv=./a", "/a: two outputs would be written to it"),
             ("json=a,every=0", "`every` takes a number of seconds"),

@@ -66,7 +66,7 @@ pub enum Command {
         /// Print every row, and not only those that count and have changed
         #[arg(short, long)]
         all: bool,
-        /// How to print the table
+        /// How to print the comparison
         #[arg(short, long, value_enum, default_value_t)]
         format: DiffFormat,
         /// The report, or folder of runs, to compare against
@@ -94,8 +94,8 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
-    /// Write a report for another program
-    #[command(after_help = "Example: timeprofile export --format flamegraph -o run.svg run.json")]
+    /// Write a report as a page, or for another program
+    #[command(after_help = "Example: timeprofile export --format html -o run.html run.json")]
     Export {
         /// The format to write
         #[arg(short, long, ignore_case = true)]
@@ -121,6 +121,7 @@ pub enum DiffFormat {
     #[default]
     Table,
     Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -129,6 +130,7 @@ pub enum ScalingFormat {
     Table,
     Markdown,
     Csv,
+    Html,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {

@@ -52,6 +52,7 @@ fn run(command: Command) -> Result<ExitCode, String> {
             printed(match format {
                 DiffFormat::Table => diff.print(),
                 DiffFormat::Markdown => io::stdout().write_all(diff.to_markdown().as_bytes()),
+                DiffFormat::Html => io::stdout().write_all(diff.to_html().as_bytes()),
             })?;
             return Ok(u8::from(diff.has_failed()).into());
         }
@@ -64,6 +65,7 @@ fn run(command: Command) -> Result<ExitCode, String> {
             printed(match format {
                 ScalingFormat::Table => scaling.print(),
                 ScalingFormat::Markdown => io::stdout().write_all(scaling.to_markdown().as_bytes()),
+                ScalingFormat::Html => io::stdout().write_all(scaling.to_html().as_bytes()),
                 ScalingFormat::Csv => scaling.write_csv(io::stdout().lock()),
             })?;
         }

@@ -6,7 +6,7 @@ pub mod loops;
 mod selection;
 mod untimed;
 
-#[cfg(feature = "json")]
+#[cfg(any(feature = "json", feature = "html"))]
 pub use imbalance::callers_rows;
 pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Item, Selection, Shown};

@@ -4,12 +4,13 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::rc::Rc;
 
 use unicode_width::UnicodeWidthStr;
 
 use super::align::align;
-use super::markdown;
 use super::page::{Emphasis, Page, Style};
+use super::{markdown, units};
 use crate::output::names::{Shortener, without_modules};
 
 /// Long names may take this part of the width, at the cost of columns.
@@ -37,14 +38,24 @@ pub enum Alignment {
 
 pub type Row = Vec<(String, Alignment)>;
 
+/// A fraction, drawn.
+#[derive(Clone, Copy, Debug)]
+pub enum Bar {
+    Full(f64),
+    /// For time that may be no work.
+    Pale(f64),
+}
+
+type Cells<'a, T> = Rc<dyn Fn(usize) -> Option<T> + 'a>;
+
 pub struct Column<'a> {
-    header: Cow<'static, str>,
-    cell: Box<dyn Fn(usize) -> Option<String> + 'a>,
+    pub header: Cow<'static, str>,
+    cell: Cells<'a, String>,
     widest: String,
     /// When the table is too wide, the columns with the least go first.
-    worth: u8,
-    is_bar: bool,
-    alignment: Alignment,
+    pub worth: u8,
+    pub bars: Option<Cells<'a, Bar>>,
+    pub alignment: Alignment,
 }
 
 impl<'a> Column<'a> {
@@ -55,26 +66,32 @@ impl<'a> Column<'a> {
         cell: impl Fn(&'a R) -> Option<String> + 'a,
     ) -> Self {
         let widest = widest(rows.iter().filter_map(&cell));
-        let cell = Box::new(move |at: usize| cell(&rows[at]));
-        Self {
-            header: header.into(),
-            cell,
-            widest,
-            worth,
-            is_bar: false,
-            alignment: Alignment::Right,
-        }
+        let cell = Rc::new(move |at: usize| cell(&rows[at]));
+        Self { header: header.into(), cell, widest, worth, bars: None, alignment: Alignment::Right }
     }
 
     pub fn left_aligned(self) -> Self {
         Self { alignment: Alignment::Left, ..self }
     }
 
-    pub fn of_bars(self) -> Self {
-        Self { is_bar: true, ..self.left_aligned() }
+    pub fn of_bars<R>(
+        worth: u8,
+        rows: &'a [R],
+        bar: impl Fn(&'a R) -> Option<Bar> + Copy + 'a,
+    ) -> Self {
+        let text = move |row| match bar(row)? {
+            Bar::Full(fraction) => Some(units::bar(fraction)),
+            Bar::Pale(fraction) => Some(units::pale_bar(fraction)),
+        };
+        let bars: Cells<'a, Bar> = Rc::new(move |at| bar(&rows[at]));
+        Self { bars: Some(bars), ..Self::new("", worth, rows, text).left_aligned() }
     }
 
-    fn cell(&self, at: usize) -> String {
+    pub fn is_empty(&self) -> bool {
+        self.widest.is_empty()
+    }
+
+    pub fn cell(&self, at: usize) -> String {
         (self.cell)(at).unwrap_or_default()
     }
 }
@@ -94,7 +111,7 @@ pub struct Grid<'a> {
 impl<'a> Grid<'a> {
     /// Columns with nothing in them are left out.
     pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
-        self.columns.retain(|column| !column.widest.is_empty());
+        self.columns.retain(|column| !column.is_empty());
         page.paragraph(out, Emphasis::Strong, &self.title)?;
         match page.style {
             Style::Markdown => self.write_markdown(out, page)?,
@@ -164,7 +181,8 @@ impl<'a> Grid<'a> {
             page.paint(Emphasis::Faint, &format!("{start:─<width$}"))
         };
         writeln!(out, "{0}\n{1}\n{0}", rule(""), header.concat())?;
-        let bars = self.columns.iter().find(|column| column.is_bar && page.style == Style::Colour);
+        let bars =
+            self.columns.iter().find(|column| column.bars.is_some() && page.style == Style::Colour);
         for first in (0..self.lines.len()).step_by(BATCH) {
             let batch = first..self.lines.len().min(first + BATCH);
             let rows = batch.clone().map(|at| self.row(&name(at), |column| column.cell(at)));

@@ -8,13 +8,14 @@ use crate::output::findings::partial_warning;
 use crate::report::{Report, collected};
 use crate::sys::text::{fit, wrap};
 
-pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
+/// What was collected about the run, beginning with its executable.
+pub fn facts(report: &Report) -> [Option<String>; 9] {
     let text = |key, before: &str| {
         report.collected.get(key).map(|value| format!("{before}{}", fit(&value.to_string(), 50)))
     };
     let time = |name, nanos: Option<f64>| Some(format!("{name} {}", units::time(nanos? as u128)));
     let threads = report.per_repeat(collected::THREADS).map_or(0, |threads| threads.round() as u64);
-    let facts = [
+    [
         text("executable", ""),
         text("host", "host "),
         text(collected::JOB_ID, "job "),
@@ -27,12 +28,15 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
             format!("peak memory {}{whose}", units::bytes(bytes))
         }),
         (threads > report.processes / report.repeats()).then(|| counted(threads, "thread")),
-    ];
+    ]
+}
+
+pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
     let metadata = report
         .metadata
         .iter()
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
-    let mut lines = wrap(facts.into_iter().flatten(), " · ", page.width - 1);
+    let mut lines = wrap(facts(report).into_iter().flatten(), " · ", page.width - 1);
     lines.extend(wrap(metadata, " · ", page.width - 1));
     lines.extend(coverage(report));
     let warning = partial_warning(report);
@@ -44,7 +48,7 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
 }
 
 /// Whose figures these are, unless they are simply one whole run's.
-fn coverage(report: &Report) -> Option<String> {
+pub fn coverage(report: &Report) -> Option<String> {
     let (processes, ranks) = (report.processes, report.ranks());
     let (who, each) = match (processes, ranks) {
         (0, _) => return None,

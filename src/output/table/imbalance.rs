@@ -11,6 +11,15 @@ use crate::report::{Report, ThreadSpread, Tree};
 
 const MOST_ROWS: usize = 6;
 
+/// The row in which one sort of imbalance costs most.
+pub struct Worst {
+    row: usize,
+    #[cfg_attr(not(feature = "html"), allow(dead_code))]
+    pub excess: u128,
+    /// A sentence, without its capital and its full stop.
+    pub words: String,
+}
+
 /// Those of one table.
 pub struct Imbalances<'a> {
     report: &'a Report,
@@ -51,33 +60,38 @@ impl<'a> Imbalances<'a> {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let place = |row: usize| {
-            if self.shown.kept[row] {
-                "◀ imbalance costs most here"
-            } else {
-                "Imbalance costs most in a hidden row"
-            }
+        let marked = |Worst { row, words, .. }| match self.shown.kept[row] {
+            true => format!("◀ imbalance costs most here: {words}"),
+            false => format!("Imbalance costs most in a hidden row: {words}"),
         };
-        let name = |row: usize| label(self.tree, row);
-        let of_ranks = self.of_ranks.map(|Imbalance { row, rank, excess, share }| {
-            let (place, name) = (place(row), name(row));
-            let (excess, share) = (units::time(excess), units::percent(share));
-            format!(
-                "{place}: rank {rank} spends {excess} more in {name} than the mean rank ({share} of TOTAL)"
-            )
-        });
-        let of_threads = self.worst_of_threads().map(|found| {
-            let (place, name) = (place(found.row), name(found.row));
-            let [thread, excess, share] = self.words_for(found);
-            format!("{place}: {thread} spends {excess} more in {name} than the mean thread{share}")
-        });
         let balanced = (self.of_threads.as_ref().filter(|found| found.is_empty()))
             .map(|_| "Among the threads that share a row, imbalance costs under 1%.".to_owned());
-        let lone = self.lone.map(|found| {
-            let [thread, time, share] = self.words_for(&found);
-            format!("Only {thread} worked in {}, for {time}{share}.", name(found.row))
-        });
-        [of_ranks, of_threads, balanced, lone].into_iter().flatten().collect()
+        let lone = self.of_lone_thread().map(|lone| format!("Only {}.", lone.words));
+        let worst = [self.between_ranks(), self.between_threads()].map(|worst| worst.map(marked));
+        worst.into_iter().chain([balanced, lone]).flatten().collect()
+    }
+
+    pub fn between_ranks(&self) -> Option<Worst> {
+        let Imbalance { row, rank, excess, share } = self.of_ranks?;
+        let (name, time, share) =
+            (label(self.tree, row), units::time(excess), units::percent(share));
+        let words = format!(
+            "rank {rank} spends {time} more in {name} than the mean rank ({share} of TOTAL)"
+        );
+        Some(Worst { row, excess, words })
+    }
+
+    pub fn between_threads(&self) -> Option<Worst> {
+        let found @ &ThreadImbalance { row, excess, .. } = self.worst_of_threads()?;
+        let (name, [thread, time, share]) = (label(self.tree, row), self.words_for(found));
+        let words = format!("{thread} spends {time} more in {name} than the mean thread{share}");
+        Some(Worst { row, excess, words })
+    }
+
+    pub fn of_lone_thread(&self) -> Option<Worst> {
+        let found @ ThreadImbalance { row, excess, .. } = self.lone?;
+        let (name, [thread, time, share]) = (label(self.tree, row), self.words_for(&found));
+        Some(Worst { row, excess, words: format!("{thread} worked in {name}, for {time}{share}") })
     }
 
     /// The thread, its excess, and the share of the wall time in brackets.

@@ -7,7 +7,7 @@ use super::units;
 use crate::output::findings::label;
 use crate::output::findings::loops::{Culprit, Drift, Spike, UnsteadyLoop, quantile};
 use crate::output::names::shorten;
-use crate::report::Tree;
+use crate::report::{Steps, Tree};
 
 const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 const SPIKE: char = '█';
@@ -19,22 +19,17 @@ pub fn write(
     tree: &Tree,
     found: &UnsteadyLoop<'_>,
 ) -> fmt::Result {
-    let (first, last) = found.numbers().into_inner();
+    let (first, last) = found.steps.numbers().into_inner();
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
     let room = page.width.saturating_sub(first.len() + last.len() + 1);
     let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
-    let slowest = found.spike.as_ref().map_or_else(
-        || {
-            let time = units::time(found.steps.slowest_time().as_nanos());
-            format!("Slowest: turn {} took {time}.", found.steps.slowest_turn())
-        },
-        |found| spike(tree, found),
-    );
+    let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), |it| spike(tree, it));
     page.gap(out)?;
     page.paragraph(out, Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
     page.paragraph(out, Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
-    page.paragraph(out, Emphasis::None, &slowest)?;
-    found.drift.map_or(Ok(()), |found| page.paragraph(out, Emphasis::None, &drift(found)))
+    page.paragraph(out, Emphasis::None, &format!("Slowest: {slowest}"))?;
+    let drift = found.drift.map(|found| format!("Drift: {}", drift(found)));
+    drift.map_or(Ok(()), |drift| page.paragraph(out, Emphasis::None, &drift))
 }
 
 /// The spike is off the scale, or it would flatten the drift.
@@ -53,7 +48,11 @@ fn time(nanos: f64) -> String {
     units::time(nanos.round() as u128)
 }
 
-fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
+pub fn slowest(steps: &Steps) -> String {
+    format!("turn {} took {}.", steps.slowest_turn(), units::time(steps.slowest_time().as_nanos()))
+}
+
+pub fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
     let culprit = |&(culprit, lost): &(Culprit<'_>, f64)| match culprit {
         Culprit::Region(row) => format!("{} in {}", time(lost), label(tree, row)),
         Culprit::Kind { profile, kind } => {
@@ -67,7 +66,7 @@ fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
     };
     let ratio = spike.time / spike.usual;
     format!(
-        "Slowest: turn {} took {}, {ratio:.*} times the usual {}. {blame}",
+        "turn {} took {}, {ratio:.*} times the usual {}. {blame}",
         spike.turn,
         time(spike.time),
         usize::from(ratio < 10.0),
@@ -75,13 +74,13 @@ fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
     )
 }
 
-fn drift(Drift { early, late, region }: Drift<'_>) -> String {
+pub fn drift(drift @ Drift { early, late, region }: Drift<'_>) -> String {
     let verb = if late > early { "grew" } else { "shrank" };
     let blame =
         region.map(|(name, by)| format!(" {} {verb} most, by {}.", shorten(name, 40), time(by)));
     format!(
-        "Drift: {:+.0}% from the first tenth to the last, {} to {} a turn.{}",
-        100.0 * (late / early - 1.0),
+        "{:+.0}% from the first tenth to the last, {} to {} a turn.{}",
+        drift.percent(),
         time(early),
         time(late),
         blame.unwrap_or_default()

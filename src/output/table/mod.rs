@@ -10,28 +10,27 @@ mod align {
     }
 }
 pub(crate) mod grid;
-mod heading;
-mod imbalance;
-mod loops;
+pub(super) mod group;
+pub(super) mod heading;
+pub(super) mod imbalance;
+pub(super) mod loops;
 mod markdown;
 pub(crate) mod page;
-mod remarks;
+pub(super) mod remarks;
 mod timers;
 pub(crate) mod units;
 
 use std::fmt::{self, Write};
 use std::io;
 
-use imbalance::Imbalances;
+use group::{Group, global_timers};
 use page::{Emphasis, Page, Streamed};
-use timers::{Entry, TimerTable};
 
+use super::findings::Selection;
 use super::findings::flat::Hottest;
 use super::findings::loops::UnsteadyLoop;
-use super::findings::{Item, Selection, Shown};
-use crate::report::{Count, Report, Role, Row, Stats, Tree};
+use crate::report::{Report, Tree};
 use crate::sys::console::Stream;
-use crate::sys::text::fit;
 
 const FOLDED: &str = "Rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
 
@@ -105,11 +104,9 @@ impl Tables<'_> {
     fn write(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
         let figures = &self.report.figures;
         heading::write(out, page, self.report)?;
-        let mut has_rows = self.write_profiles(out, page, &figures.profiles, None)?;
-        // Beside a single profile, the global timers would only repeat it.
-        let profiles = figures.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
-        if profiles != 1 || figures.profiles.total() != figures.global.total() {
-            has_rows |= self.write_profiles(out, page, &figures.global, Some("Global timers"))?;
+        let mut has_rows = false;
+        for tree in [&figures.profiles].into_iter().chain(global_timers(self.report)) {
+            has_rows |= self.write_profiles(out, page, tree)?;
         }
         has_rows |= self.write_regions(out, page)?;
         if !has_rows && !self.selection.filter.is_empty() {
@@ -125,95 +122,39 @@ impl Tables<'_> {
         out: &mut dyn Write,
         page: Page,
         tree: &Tree,
-        title: Option<&str>,
     ) -> Result<bool, fmt::Error> {
         let (shown, walk) = (self.selection.apply(self.report, tree), tree.walk());
-        let kept = &shown.kept;
-        for rows in walk.chunk_by(|_, (_, depth)| *depth > 0).filter(|rows| kept[rows[0].0]) {
-            let Row { name, stats: total, .. } = &tree.rows()[rows[0].0];
-            let name = &title.map_or_else(|| fit(name, 80), str::to_owned);
-            if rows.len() == 1 && total.is_empty() {
+        for profile in Group::profiles(self.report, tree, &shown, &walk) {
+            if let Some(remark) = profile.remark_if_empty() {
                 page.gap(out)?;
-                page.paragraph(out, Emphasis::None, &format!("{name}: nothing was timed"))?;
+                page.paragraph(out, Emphasis::None, &remark)?;
                 continue;
             }
-            let kinds: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
-            let (report, threads) = (self.report, total.threads);
-            let imbalances = Imbalances::new(report, tree, &kinds, &shown, (total.total, threads));
-            let (mut entries, notes) =
-                (entries(tree, &kinds, &shown, &imbalances), imbalances.notes());
-            // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
-            if total.self_time > (rows.len() as u128) * u128::from(total.count.max(1)) {
-                entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
-            }
-            let mut roles =
-                kinds.iter().filter(|(at, _)| kept[*at]).map(|&(at, _)| tree.rows()[at].role);
-            if let Some(first) = roles.position(|role| matches!(role, Role::LowerLevel(_))) {
-                entries[first].line.rule = Some("lower level");
-                let after = entries.get_mut(first + 1 + roles.count());
-                after.into_iter().for_each(|rest| rest.line.rule = Some(""));
-            }
-            TimerTable { report, name, name_header: "kind", entries, total, threads, notes }
-                .write(out, page)?;
-            imbalances.write_threads(out, page, name, "kind")?;
+            profile.kinds().write(out, page)?;
+            profile.imbalances.write_threads(out, page, &profile.name, profile.name_header)?;
         }
-        Ok(kept.contains(&true))
+        Ok(shown.kept.contains(&true))
     }
 
     /// Returns whether there were any.
     fn write_regions(&self, out: &mut dyn Write, page: Page) -> Result<bool, fmt::Error> {
         let (report, tree) = (self.report, &self.report.figures.regions);
-        let (shown, walk) = (self.selection.apply(report, tree), tree.walk());
+        let shown = self.selection.apply(report, tree);
         if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
             return Ok(false);
         }
-        let total = &Stats { total: tree.total(), ..Stats::default() };
-        let threads = report.counts()[Count::RegionThreads];
-
-        let imbalances = Imbalances::new(report, tree, &walk, &shown, (total.total, threads));
-        let (entries, mut notes) = (entries(tree, &walk, &shown, &imbalances), imbalances.notes());
-        notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
-        let name_header = "region";
-        TimerTable { report, name: "Regions", name_header, entries, total, threads, notes }
-            .write(out, page)?;
-        imbalances.write_threads(out, page, "Regions", name_header)?;
+        let regions = Group::regions(report, &shown);
+        let mut table = regions.table(regions.entries());
+        table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
+        table.write(out, page)?;
+        regions.imbalances.write_threads(out, page, &regions.name, regions.name_header)?;
         for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
             loops::write(out, page, tree, &unsteady)?;
         }
-
-        if walk.iter().any(|&(at, depth)| depth > 0 && shown.wanted[at]) {
-            let Hottest { rows, others: (names, time) } = Hottest::of(report, &walk, &shown);
-            let others = (names > 0).then(|| Entry::hidden(names, 0, time));
-            let entries = rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
-            let (name, notes) = ("Regions by self time", Vec::new());
-            TimerTable { report, name, name_header, entries, total, threads, notes }
-                .write(out, page)?;
-        }
+        let hottest = Hottest::of(report, &regions.walk, &shown);
+        regions.by_self_time(&hottest).map_or(Ok(()), |table| table.write(out, page))?;
         Ok(true)
     }
-}
-
-/// The lines for the rows of one table.
-fn entries<'t>(
-    tree: &'t Tree,
-    walk: &[(usize, usize)],
-    shown: &Shown,
-    imbalances: &Imbalances<'_>,
-) -> Vec<Entry<'t>> {
-    let mut entries = Vec::new();
-    shown.for_each(tree, walk, |item, depth| {
-        entries.push(match item {
-            Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
-            Item::Row(at) => {
-                let mut entry = Entry::timer(&tree.rows()[at], depth);
-                if imbalances.is_worst(at) {
-                    entry.line.emphasis = Emphasis::Alert;
-                }
-                entry
-            }
-        })
-    });
-    entries
 }
 
 impl fmt::Display for Tables<'_> {

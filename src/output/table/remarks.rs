@@ -10,14 +10,17 @@ use crate::output::findings::{NEGLIGIBLE, Untimed};
 use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
 use crate::sys::text::fit;
 
-pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
+pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
     let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
         format!("The option skip matched no region for: {}", fit(&crates.to_string(), 70))
     });
     let counts = Count::iter().filter_map(|count| mishap(count, report));
     let alerts = counts.chain(skips).chain(misuses(report)).map(|alert| (Emphasis::Alert, alert));
-    let remarks: Vec<_> =
-        untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect();
+    untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect()
+}
+
+pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
+    let remarks = all(report);
     if !remarks.is_empty() {
         page.gap(out)?;
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::time::Duration;
 
-use super::grid::{Column, Grid, Line};
+use super::grid::{Bar, Column, Grid, Line};
 use super::page::{Emphasis, Page};
 use super::units;
 use crate::output::findings::{distinct_elapsed, is_threaded, wall};
@@ -78,6 +78,12 @@ pub struct TimerTable<'a> {
 
 impl TimerTable<'_> {
     pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
+        page.gap(out)?;
+        self.grid().write(out, page)
+    }
+
+    /// It adds the line of TOTAL, so a table gives only one.
+    pub fn grid(&mut self) -> Grid<'_> {
         self.entries.push(Entry::sum(self.total));
         let is_merged = self.report.processes > 1;
         let mut columns = vec![self.marks_column()];
@@ -88,9 +94,7 @@ impl TimerTable<'_> {
         let notes = self.notes.iter().cloned().chain(self.legend()).chain(self.note_on_rates());
         let notes = notes.collect();
         let lines = self.entries.iter().map(|entry| &entry.line).collect();
-        page.gap(out)?;
         Grid { title: self.title(), name_header: self.name_header, lines, columns, notes }
-            .write(out, page)
     }
 
     fn note_on_rates(&self) -> Option<String> {
@@ -150,12 +154,11 @@ impl TimerTable<'_> {
                 Some(self.time_per_process(entry.self_time()))
             }),
             Column::new("share", 19, entries, move |entry| share(entry).map(units::percent)),
-            Column::new("", 4, entries, move |entry| match entry.part {
+            Column::of_bars(4, entries, move |entry| match entry.part {
                 Part::Sum(_) => None,
-                Part::Timer(stats) if stats.has_workers => share(entry).map(units::pale_bar),
-                _ => share(entry).map(units::bar),
-            })
-            .of_bars(),
+                Part::Timer(stats) if stats.has_workers => share(entry).map(Bar::Pale),
+                _ => share(entry).map(Bar::Full),
+            }),
         ]
     }
 

@@ -20,6 +20,10 @@ pub struct Drift<'a> {
 }
 
 impl<'a> Drift<'a> {
+    pub fn percent(&self) -> f64 {
+        100.0 * (self.late / self.early - 1.0)
+    }
+
     pub(super) fn of(bins: &[Bin<'a>]) -> Option<Self> {
         let tenths: Vec<_> = stretches(bins, 10).filter(|tenth| !tenth.is_empty()).collect();
         let &[first, second, _, _, _, _, _, _, ninth, last] = &tenths[..] else { return None };

@@ -6,8 +6,6 @@
 mod drift;
 mod spike;
 
-use std::ops::RangeInclusive;
-
 pub use drift::Drift;
 pub use spike::{Culprit, Spike};
 
@@ -39,19 +37,6 @@ impl<'a> UnsteadyLoop<'a> {
         outermost(report).filter_map(of_turns).collect()
     }
 
-    /// The numbers of its first and last turn. They are exact if all runs of it were equally long.
-    pub fn numbers(&self) -> RangeInclusive<u64> {
-        let bins = self.steps.bins();
-        let (Some(first), Some(last)) = (bins.clone().next(), bins.clone().next_back()) else {
-            return 0..=0;
-        };
-        let (width, full) = (1u64 << self.steps.shift, bins.map(|bin| bin.turns()).max());
-        let filled = |bin: Bin<'_>| bin.turns().div_ceil(full.unwrap_or(1).div_ceil(width));
-        let end = last.numbers().start.saturating_add(filled(last) - 1);
-        let start = first.numbers().end.saturating_sub(filled(first));
-        start.min(self.steps.slowest_turn())..=end.max(self.steps.slowest_turn())
-    }
-
     /// The mean turn in each of at most `most` stretches, and `None` for the one with the spike.
     pub fn outline(&self, most: usize) -> Vec<Option<f64>> {
         let bins: Vec<_> = self.steps.bins().collect();
@@ -64,7 +49,7 @@ impl<'a> UnsteadyLoop<'a> {
 }
 
 /// The row of each outermost loop's turns, and its series.
-fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
+pub fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
     let rows = report.figures.regions.rows().iter().enumerate();
     rows.filter_map(|(at, row)| Some((at, row.detail.steps.as_deref()?)))
         .filter(|(_, steps)| steps.is_outermost)
@@ -89,7 +74,7 @@ fn means<'a>(bins: &'a [Bin<'_>]) -> impl Iterator<Item = f64> + 'a {
 }
 
 /// The nanoseconds in `bin` of the region with this place among [`Bin::regions`].
-fn region_time(bin: &Bin<'_>, place: usize) -> f64 {
+pub fn region_time(bin: &Bin<'_>, place: usize) -> f64 {
     bin.regions().nth(place).map_or(0.0, |(_, time)| time.as_nanos() as f64)
 }
 

@@ -1,0 +1,73 @@
+//! The page of a comparison.
+
+use maud::{Markup, html};
+
+use super::document::{Document, sentence};
+use super::table::{LONGEST_NAME, Table};
+use crate::output::table::grid::Grid;
+use crate::output::table::units;
+use crate::report::{Diff, DiffRow, Verdict};
+use crate::sys::text::fit;
+
+const MOST_DRAWN: usize = 12;
+
+impl Diff {
+    /// One page for a browser, which fetches nothing. Feature `html`.
+    pub fn to_html(&self) -> String {
+        let conclusion = sentence(&self.conclusion());
+        let tone = if self.has_failed() { "slower" } else { class(Some(self.verdict())) };
+        let verdicts = [Verdict::Slower, Verdict::TooNoisy, Verdict::Faster, Verdict::Same];
+        let opening = html! {
+            p class={ "verdict " (tone) } { (conclusion) }
+            .cards { @for verdict in verdicts {
+                @let rows = self.rows().filter(|row| row.verdict() == Some(verdict)).count();
+                div class={ "card " (class((rows > 0).then_some(verdict))) } {
+                    h3.eyebrow { (verdict) }
+                    p.figure { (units::count(rows as u64)) " " small { "row" @if rows != 1 { "s" } } }
+                }
+            } }
+        };
+        let sections = self.with_grid(|rows, grid| {
+            let changes = changes(rows, &grid);
+            let table = match rows {
+                [] => html! { @for note in &grid.notes { p.note { (note) } } },
+                _ => Table::panel(grid),
+            };
+            vec![("Largest changes", changes), ("Rows", Some(table))]
+        });
+        Document { sort: "comparison", title: "Old against new", opening, sections }.render()
+    }
+}
+
+/// The old and the new time of the first rows, as bars.
+fn changes(rows: &[DiffRow<'_>], grid: &Grid<'_>) -> Option<Markup> {
+    let rows = &rows[..rows.len().min(MOST_DRAWN)];
+    let times = |row: &DiffRow<'_>| [("old", row.old_time()), ("new", row.new_time())];
+    let longest = rows.iter().flat_map(times).filter_map(|(_, time)| time).max()?;
+    let longest = longest.as_nanos().max(1) as f64;
+    Some(html! {
+        .panel { table.changes { tbody { @for (row, line) in rows.iter().zip(&grid.lines) {
+            tr class=(class(row.verdict())) {
+                th { (fit(&line.name, LONGEST_NAME)) }
+                td.pair { @for (side, time) in times(row) {
+                    @let nanos = time.map(|time| time.as_nanos());
+                    div class=(side) style=(format!("--part:{:.1}", 100.0 * nanos.unwrap_or(0) as f64 / longest)) {
+                        (side) " " (nanos.map_or("none".to_owned(), units::time))
+                    }
+                } }
+                td { @if let Some(percent) = row.percent() { b { (format!("{percent:+.1}%")) } } }
+                td.left { @if let Some(verdict) = row.verdict() { span.badge { (verdict) } } }
+            }
+        } } } }
+    })
+}
+
+fn class(verdict: Option<Verdict>) -> &'static str {
+    match verdict {
+        Some(Verdict::Slower) => "slower",
+        Some(Verdict::TooNoisy) => "noisy",
+        Some(Verdict::Faster) => "faster",
+        Some(Verdict::Same) => "same",
+        None => "unjudged",
+    }
+}

@@ -1,0 +1,82 @@
+//! How long the calls of the costliest timers took.
+
+use maud::{Markup, html};
+use plotters::prelude::{Color, PathElement, Polygon};
+
+use super::plot::{self, Axis, Ink};
+use super::report::Timer;
+use crate::output::table::units::{self, counted};
+use crate::report::histogram::Histogram;
+
+/// Fewer calls have no shape.
+const FEWEST_CALLS: u64 = 5;
+const OPEN: usize = 6;
+const MOST: usize = 36;
+const MOST_BARS: u16 = 64;
+
+/// `timers` has the largest self time first.
+pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
+    let has_shape = |timer: &&Timer<'_>| {
+        timer.row().stats.count >= FEWEST_CALLS && !timer.row().detail.histogram.is_empty()
+    };
+    let plots: Vec<_> = timers.iter().filter(has_shape).take(MOST).map(panel).collect();
+    let (open, folded) = plots.split_at(OPEN.min(plots.len()));
+    (!open.is_empty()).then(|| {
+        html! {
+            p.lead {
+                "How long a call took, in the timers with the most self time. A bar's height is the "
+                "square root of its calls, so that rare ones show. Lines mark the median and p99."
+            }
+            .tiles { @for plot in open { (plot) } }
+            @if !folded.is_empty() {
+                details {
+                    summary { (counted(folded.len() as u64, "more timer")) }
+                    .tiles { @for plot in folded { (plot) } }
+                }
+            }
+        }
+    })
+}
+
+fn panel(timer: &Timer<'_>) -> Markup {
+    let (stats, histogram) = (&timer.row().stats, &timer.row().detail.histogram);
+    let buckets: Vec<_> = histogram.iter().collect();
+    let width = (buckets[buckets.len() - 1].0 - buckets[0].0) / MOST_BARS + 1;
+    let start = |bar: u16| Histogram::start_of(bar * width).max(0.5);
+    let bars = buckets.chunk_by(|a, b| a.0 / width == b.0 / width).map(|alike| {
+        let (bar, calls) = (alike[0].0 / width, alike.iter().map(|it| it.1 as f64).sum::<f64>());
+        (start(bar)..start(bar + 1), calls.sqrt())
+    });
+    let outline = plot::staircase(bars);
+    let top = 1.05 * outline.iter().fold(0.0, |top, point| point.1.max(top));
+    // A timer whose calls are all alike is a narrow bar, and not one that fills the plot.
+    let least_range =
+        stats.median().map(|median| [0.6, 1.6].map(|by| by * (median.as_nanos() as f64).max(2.0)));
+    let times = outline.iter().map(|point| point.0).chain(least_range.into_iter().flatten());
+    let axes = [
+        Axis::logarithmic(times, 5, plot::time_label),
+        Axis::linear(0.0..top, 2, plot::time_label).with_ticks(Vec::new()),
+    ];
+    let marks = [("median", stats.median(), Ink::STRONG), ("p99", stats.p99(), Ink::ALERT)];
+    let marks =
+        marks.into_iter().filter_map(|(name, time, ink)| Some((name, time?.as_nanos(), ink)));
+    let picture =
+        plot::draw("The number of calls, against their length", (340, 130), axes, |chart| {
+            chart.draw_series([Polygon::new(outline, Ink::series(0).colour().filled())])?;
+            chart.draw_series(marks.clone().map(|(_, time, ink)| {
+                PathElement::new([(time as f64, 0.0), (time as f64, top)], ink.line(1.5))
+            }))?;
+            Ok(())
+        });
+    html! {
+        .panel {
+            h3 { (timer.name()) }
+            p.note {
+                (counted(stats.count, "call"))
+                @if let Some(max) = stats.max() { ", the longest " (units::time(max.as_nanos())) }
+            }
+            (picture)
+            (plot::legend(marks.map(|(name, time, ink)| (ink, html! { (name) " " (units::time(time)) }))))
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What the pages of a report, a comparison and a study have in common.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+/// Whatever a page holds, the browser will fetch nothing for it.
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+pub struct Document<'a> {
+    /// What sort of page it is.
+    pub sort: &'static str,
+    pub title: &'a str,
+    /// What stands below the title, before the first section.
+    pub opening: Markup,
+    /// Those with nothing to show are left out.
+    pub sections: Vec<(&'static str, Option<Markup>)>,
+}
+
+impl Document<'_> {
+    pub fn render(self) -> String {
+        let sections = self.sections.into_iter().filter_map(|(title, body)| {
+            Some((title.to_lowercase().replace(' ', "-"), title, body?))
+        });
+        let sections: Vec<_> = sections.collect();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · timeprofile " (self.sort) }
+                    link rel="icon" href="data:,";
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        p.eyebrow { "timeprofile " (self.sort) }
+                        nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
+                    }
+                    main {
+                        h1 { (self.title) }
+                        (self.opening)
+                        @for (id, title, body) in &sections {
+                            section id=(id) { h2 { (title) } (body) }
+                        }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+/// A finding: what it is about, its figure, and a sentence.
+pub fn card(about: &str, figure: &str, words: &str) -> Markup {
+    html! { .card { h3.eyebrow { (about) } p.figure { (figure) } p { (words) } } }
+}
+
+/// The tables' words without the mark that points at a row, and with a capital.
+pub fn sentence(words: &str) -> String {
+    let mut letters = words.trim_start_matches("◀ ").chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `None` if there are no parts.
+pub fn joined(parts: impl IntoIterator<Item = Markup>) -> Option<Markup> {
+    let text: String = parts.into_iter().map(Markup::into_string).collect();
+    (!text.is_empty()).then_some(PreEscaped(text))
+}

@@ -1,0 +1,17 @@
+//! One page for a browser, with nothing to fetch.
+//!
+//! Users' text reaches it only through `maud`, which escapes it. None goes into a plot or the script.
+
+mod diff;
+mod distributions;
+mod document;
+mod findings;
+mod plot;
+mod report;
+mod scaling;
+mod spread;
+mod steps;
+mod table;
+mod tree;
+
+pub use report::page as report;

@@ -1,0 +1,119 @@
+//! The page of a report.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+
+use super::document::{Document, joined};
+use super::table::Table;
+use super::{distributions, findings, spread, steps, tree};
+use crate::output::findings::flat::Hottest;
+use crate::output::findings::loops::UnsteadyLoop;
+use crate::output::findings::{Selection, label, partial_warning};
+use crate::output::names::shorten;
+use crate::output::table::group::{Group, global_timers};
+use crate::output::table::page::Emphasis;
+use crate::output::table::units::counted;
+use crate::output::table::{heading, remarks};
+use crate::report::{Report, Role, Row, Tree};
+use crate::sys::text::fit;
+
+const MOST_PROFILES: usize = 100;
+
+/// A region, or a kind of a profile.
+pub struct Timer<'a> {
+    tree: &'a Tree,
+    pub at: usize,
+}
+
+impl Timer<'_> {
+    pub fn row(&self) -> &Row {
+        &self.tree.rows()[self.at]
+    }
+
+    pub fn name(&self) -> String {
+        match self.row() {
+            Row { role: Role::Region, .. } | Row { parent: None, .. } => label(self.tree, self.at),
+            Row { name, parent: Some(profile), .. } => {
+                format!("{}.{}", shorten(&self.tree.rows()[*profile].name, 40), shorten(name, 40))
+            }
+        }
+    }
+}
+
+pub fn page(report: &Report) -> String {
+    let figures = &report.figures;
+    let shown = |tree| Selection::default().apply(report, tree);
+    let trees = [&figures.profiles].into_iter().chain(global_timers(report));
+    let trees: Vec<_> = trees.map(|tree| (tree, shown(tree), tree.walk())).collect();
+    let profiles = trees.iter().flat_map(|(tree, shown, walk)| {
+        Group::profiles(report, tree, shown, walk).take(MOST_PROFILES)
+    });
+    let profiles: Vec<_> = profiles.collect();
+
+    let shown = shown(&figures.regions);
+    let regions = Group::regions(report, &shown);
+    let hottest = Hottest::of(report, &regions.walk, &shown);
+    let unsteady = UnsteadyLoop::all(report, |row| shown.kept[row]);
+    let timers = by_self_time(report);
+
+    let groups: Vec<_> = [&regions].into_iter().chain(&profiles).collect();
+    // The global timers, where there are any, are the sum of all profiles.
+    let all_kinds = profiles.last();
+    let [executable, facts @ ..] = heading::facts(report);
+    let opening = html! {
+        (about_the_run(report, facts.into_iter().flatten()))
+        @if figures.regions.rows().is_empty() && profiles.is_empty() { p.lead { "Nothing was timed." } }
+        (findings::shares(&regions, &hottest, all_kinds))
+        (findings::cards(&groups, &unsteady))
+        @for (emphasis, remark) in remarks::all(report) {
+            p class=(if emphasis == Emphasis::Alert { "warning" } else { "note" }) { (remark) }
+        }
+    };
+    let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions));
+    let flat = regions.by_self_time(&hottest).map(|mut table| {
+        html! { details { summary { "By name alone" } (Table::panel(table.grid())) } }
+    });
+    let sections = vec![
+        ("Call tree", joined(tree.into_iter().chain(flat))),
+        ("Profiles", profile_tables(report, &profiles)),
+        ("Steps", steps::section(report, &unsteady)),
+        ("Distributions", distributions::section(&timers)),
+        ("Spread", spread::section(report, &timers)),
+    ];
+    let title = executable.as_deref().unwrap_or("Timers");
+    Document { sort: "report", title, opening, sections }.render()
+}
+
+fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup {
+    html! {
+        ul.facts { @for fact in facts { li { (fact) } } }
+        ul.metadata { @for (key, value) in &report.metadata {
+            li { (fit(key, 60)) " " b { (fit(&value.to_string(), 200)) } }
+        } }
+        @if let Some(coverage) = heading::coverage(report) { p.note { (coverage) } }
+        @if let Some(warning) = partial_warning(report) { p.warning { (warning) } }
+    }
+}
+
+fn profile_tables(report: &Report, profiles: &[Group<'_>]) -> Option<Markup> {
+    let tables = profiles.iter().map(|profile| match profile.remark_if_empty() {
+        Some(remark) => html! { p.note { (remark) } },
+        None => Table::panel(profile.kinds().grid()),
+    });
+    let all = report.figures.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
+    let rest = (all > MOST_PROFILES).then(|| {
+        let rest = counted((all - MOST_PROFILES) as u64, "shorter profile");
+        html! { p.note { "Only the text tables have the " (rest) "." } }
+    });
+    joined(tables.chain(rest))
+}
+
+/// The largest first.
+fn by_self_time(report: &Report) -> Vec<Timer<'_>> {
+    let trees = [&report.figures.regions, &report.figures.profiles].into_iter();
+    let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| Timer { tree, at }));
+    let mut timers: Vec<_> = all.filter(|timer| timer.row().role != Role::Total).collect();
+    timers.sort_by_key(|timer| Reverse(timer.row().stats.self_time));
+    timers
+}

@@ -1,0 +1,136 @@
+//! The page of a scaling study.
+
+use maud::{Markup, html};
+use plotters::element::DashedPathElement;
+use plotters::prelude::{Circle, Color, PathElement};
+
+use super::document::{Document, card, joined};
+use super::plot::{self, Axis, Ink, PIXEL};
+use super::table::Table;
+use crate::output::findings::NEGLIGIBLE;
+use crate::output::labels::Labels;
+use crate::output::scaling::number;
+use crate::output::table::units;
+use crate::report::lineup::Subject;
+use crate::report::{Scaling, ScalingPoint, ScalingRow};
+use crate::sys::text::fit;
+
+/// Labels of sizes are at least this part of their axis apart.
+const TICK_ROOM: f64 = 0.08;
+
+type Curve = Vec<(f64, f64)>;
+
+impl Scaling {
+    /// One page for a browser, which fetches nothing. Feature `html`.
+    pub fn to_html(&self) -> String {
+        let (sort, title) = ("study", &self.title());
+        let Some(whole) = self.whole() else {
+            let opening = html! { p.lead { "Nothing was timed." } };
+            return Document { sort, title, opening, sections: Vec::new() }.render();
+        };
+        let labels = Labels::new(&self.lineup);
+        let last = whole.point(self.sizes().len() - 1);
+        let key = fit(self.key(), 30);
+        let [from, to] = [self.sizes()[0], last.size].map(number);
+        let (name, ideal) = (labels.of(whole.line.subject), last.size / self.sizes()[0]);
+        let opening = html! {
+            @if let Some(conclusion) = self.conclusion(&labels) {
+                p.verdict.noisy { (conclusion.trim_start_matches("◀ ")) }
+            }
+            .cards {
+                @if let Some(time) = last.time {
+                    (card("Time", &units::time(time.as_nanos()), &format!("Of {name}, at {key} = {to}.")))
+                }
+                @if let Some((speed_up, efficiency)) = last.speed_up.zip(last.efficiency) {
+                    (card("Speed-up", &format!("{speed_up:.2}×"), &format!("Against {key} = {from}. The ideal is {ideal:.2}×.")))
+                    (card("Efficiency", &units::percent(efficiency), "The speed-up, over the ideal."))
+                }
+            }
+        };
+        let summary = self.with_summary(whole, &labels, Table::panel);
+        let tables = self.with_grids(&labels, Table::panel);
+        let sections = vec![
+            ("Curves", Some(self.curves(whole, &labels))),
+            ("Tables", joined([summary].into_iter().chain(tables))),
+        ];
+        Document { sort, title, opening, sections }.render()
+    }
+
+    fn curves(&self, whole: ScalingRow<'_>, labels: &Labels<'_>) -> Markup {
+        let rows = self.rows_to_draw(whole);
+        let curves = |figure: fn(ScalingPoint) -> Option<f64>| -> Vec<Curve> {
+            let point = move |it: ScalingPoint| Some((it.size, figure(it).filter(|y| *y > 0.0)?));
+            rows.iter().map(|row| row.points().filter_map(point).collect()).collect()
+        };
+        let ideal = |figure: &dyn Fn(usize) -> f64| -> Curve {
+            let points = self.sizes().iter().enumerate().map(|(at, &size)| (size, figure(at)));
+            points.filter(|point| point.1 > 0.0).collect()
+        };
+        let times = self.plot(
+            "Time",
+            curves(|point| Some(point.time?.as_nanos() as f64)),
+            ideal(&|at| whole.line.time(0) * self.ideal(at)),
+            plot::time_label,
+        );
+        let speed_ups = self.plot(
+            "Speed-up",
+            curves(|point| point.speed_up),
+            ideal(&|at| self.sizes()[at] / self.sizes()[0]),
+            |speed_up| format!("{}×", speed_up as f32),
+        );
+        let names = rows.iter().map(|row| html! { (fit(&labels.of(row.line.subject), 70)) });
+        let names = names.enumerate().map(|(at, name)| (Ink::series(at), name));
+        html! {
+            .panel {
+                .halves { (times) (speed_ups) }
+                (plot::legend(names.chain([(Ink::TEXT, html! { "the ideal, dashed" })])))
+                p.note { "Both axes are logarithmic. Beside the whole run are the rows with the most self time." }
+            }
+        }
+    }
+
+    /// The whole, the limit, and the rows with the most self time at some size.
+    fn rows_to_draw<'a>(&'a self, whole: ScalingRow<'a>) -> Vec<ScalingRow<'a>> {
+        let limit = self.limit().map(|limit| limit.row.line.subject);
+        let weight = |row: &ScalingRow<'_>| {
+            let shares = row.line.times.iter().enumerate().filter_map(|(at, times)| {
+                Some(times.as_ref()?.self_time / whole.line.time(at).max(1.0))
+            });
+            if Some(row.line.subject) == limit { f64::MAX } else { shares.fold(0.0, f64::max) }
+        };
+        let rows = self.rows().filter(|row| {
+            matches!(row.line.subject, Subject::Row(..)) && row.line.subject != whole.line.subject
+        });
+        let mut rows: Vec<_> = rows.filter(|row| weight(row) >= NEGLIGIBLE).collect();
+        rows.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        [whole].into_iter().chain(rows).take(Ink::SERIES).collect()
+    }
+
+    fn plot(
+        &self,
+        title: &str,
+        curves: Vec<Curve>,
+        ideal: Curve,
+        label: fn(f64) -> String,
+    ) -> Markup {
+        let title = format!("{title}, by {}", fit(self.key(), 30));
+        let x = Axis::logarithmic(self.sizes().iter().copied(), 2, number);
+        let mut ticks = self.sizes().to_vec();
+        ticks.dedup_by(|next, kept| x.place(*next) - x.place(*kept) < TICK_ROOM);
+        let heights = curves.iter().flatten().chain(&ideal).map(|point| point.1);
+        let axes = [x.with_ticks(ticks), Axis::logarithmic(heights, 9, label)];
+        let picture = plot::draw(&title, (530, 340), axes, |chart| {
+            let (dash, style) = (6 * PIXEL, Ink::TEXT.line(1.5));
+            chart.draw_series([DashedPathElement::new(ideal, dash, dash, style)])?;
+            for (at, curve) in curves.into_iter().enumerate().rev() {
+                let (ink, width) = (Ink::series(at), if at == 0 { 3.0 } else { 1.75 });
+                let dot =
+                    |&point: &(f64, f64)| Circle::new(point, 7 * PIXEL / 2, ink.colour().filled());
+                chart.draw_series(curve.iter().map(dot))?;
+                chart.draw_series([PathElement::new(curve, ink.line(width))])?;
+            }
+            Ok(())
+        });
+        html! { div { h3 { (title) } (picture) } }
+    }
+}

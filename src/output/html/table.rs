@@ -1,0 +1,119 @@
+//! The tables' grids, in HTML.
+
+use maud::{Markup, html};
+
+use crate::output::names::{Shortener, without_modules};
+use crate::output::table::grid::{Alignment, Bar, Column, Grid, Line};
+use crate::output::table::page::Emphasis;
+use crate::output::table::units::counted;
+
+/// A browser lays out this many rows without a wait.
+pub const MOST_ROWS: usize = 2000;
+pub const LONGEST_NAME: usize = 160;
+/// If any name is longer, all lose the modules that they do not need.
+const ROOMY_NAME: usize = 48;
+
+/// As in the style sheet. Deeper rows give their level as a number.
+const DEEPEST_INDENT: usize = 20;
+
+pub struct Table<'a> {
+    pub grid: Grid<'a>,
+    /// For each line.
+    pub names: Vec<String>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(mut grid: Grid<'a>) -> Self {
+        grid.columns.retain(|column| !column.is_empty());
+        Self { names: names(&grid, LONGEST_NAME), grid }
+    }
+
+    /// The whole of a grid, in a panel.
+    pub fn panel(grid: Grid<'_>) -> Markup {
+        let mut table = Table::new(grid);
+        let count = table.grid.lines.len();
+        if count > MOST_ROWS {
+            let rest = counted((count - MOST_ROWS) as u64, "further row");
+            table.grid.notes.push(format!("Only the text tables have the {rest}."));
+        }
+        html! { .panel { h3 { (table.grid.title) } (table.render(0..count.min(MOST_ROWS))) } }
+    }
+
+    /// These lines, and the notes.
+    pub fn render(&self, lines: impl Iterator<Item = usize>) -> Markup {
+        let Grid { name_header, columns, notes, .. } = &self.grid;
+        html! {
+            .scrolls { table {
+                thead { tr {
+                    th { (name_header) }
+                    @for column in columns { th class=(class(column)) { (column.header) } }
+                } }
+                tbody { @for at in lines { (self.row(at)) } }
+            } }
+            @for note in notes { p.note { (note) } }
+        }
+    }
+
+    fn row(&self, at: usize) -> Markup {
+        let (line, columns) = (self.grid.lines[at], &self.grid.columns);
+        html! {
+            @if let Some(caption) = line.rule.filter(|caption| !caption.is_empty()) {
+                tr.caption { td colspan=(columns.len() + 1) { (caption) } }
+            }
+            tr class=(emphasis(line.emphasis)) {
+                th style={ "--depth:" (line.depth) } { (self.names[at]) }
+                @for column in columns {
+                    @let text = cell(column, at);
+                    @if column.bars.is_some() {
+                        td.bar style={ "--part:" (text) } {}
+                    } @else {
+                        td class=(class(column)) { (text) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Each line's name, distinct from the others and of at most so many columns.
+pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
+    let mut names: Vec<&str> = grid.lines.iter().map(|line| &*line.name).collect();
+    if names.iter().any(|name| name.len() > ROOMY_NAME.min(longest)) {
+        names = without_modules(&names);
+    }
+    let shortener = Shortener::new(names.iter().map(|&name| (name, longest)));
+    let with_level = |(name, line): (&str, &&Line<'_>)| match shortener.shorten(name, longest) {
+        name if line.depth > DEEPEST_INDENT => format!("[{}] {name}", line.depth + 1),
+        name => name,
+    };
+    names.iter().copied().zip(&grid.lines).map(with_level).collect()
+}
+
+/// A bar is its percentage, and negative if it is pale.
+pub fn cell(column: &Column<'_>, at: usize) -> String {
+    let Some(bars) = &column.bars else { return column.cell(at) };
+    let percent = match bars(at) {
+        Some(Bar::Full(fraction)) => 100.0 * fraction.min(1.0),
+        Some(Bar::Pale(fraction)) => -100.0 * fraction.min(1.0),
+        None => 0.0,
+    };
+    (percent.round() as i32).to_string()
+}
+
+fn class(column: &Column<'_>) -> &'static str {
+    match column.alignment {
+        _ if column.bars.is_some() => "bar",
+        _ if column.header.is_empty() => "mark",
+        Alignment::Left => "left",
+        Alignment::Right => "",
+    }
+}
+
+pub fn emphasis(emphasis: Emphasis) -> &'static str {
+    match emphasis {
+        Emphasis::None | Emphasis::Bar => "",
+        Emphasis::Strong => "sum",
+        Emphasis::Faint => "faint",
+        Emphasis::Alert => "alert",
+    }
+}

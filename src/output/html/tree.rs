@@ -1,0 +1,149 @@
+//! The tree of regions, which folds and can be searched.
+//!
+//! A browser takes many seconds to lay out 100,000 rows. So the table has only those that are open
+//! at first, and the script draws the others from a hidden list when they are asked for.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+
+use maud::{Markup, PreEscaped, html};
+
+use super::table::{self, LONGEST_NAME, MOST_ROWS, Table};
+use crate::output::findings::Item;
+use crate::output::table::group::Group;
+
+/// How many siblings one click on `(N more)` brings.
+const BATCH: usize = 100;
+/// The bytes that the list may take.
+const BUDGET: usize = 8_500_000;
+/// To fit that, rows with under one part in this many of the time keep only their main columns,
+const SMALL_ROW: u128 = 10_000;
+/// which have at least this worth,
+const MAIN_COLUMN: u8 = 17;
+/// and then their names get shorter, down to this.
+const SHORTEST_NAME: usize = 16;
+
+struct Node {
+    item: Item,
+    depth: usize,
+    /// Whether it has a line at first.
+    is_shown: bool,
+}
+
+pub fn panel(regions: &Group<'_>) -> Markup {
+    let nodes = nodes(regions);
+    let entries = nodes.iter().map(|node| regions.entry(node.item, node.depth));
+    let mut timers = regions.table(entries.collect());
+    let mut table = Table::new(timers.grid());
+    let list = list_within_budget(regions, &nodes, &mut table);
+    let shown = (0..=nodes.len()).filter(|&at| nodes.get(at).is_none_or(|node| node.is_shown));
+    html! {
+        .panel #tree data-most=(MOST_ROWS) {
+            .tools {
+                h3 { (table.grid.title) }
+                output {}
+                input type="search" placeholder="Search regions" aria-label="Search regions" hidden;
+            }
+            (table.render(shown))
+            pre hidden { (list) }
+        }
+        script { (PreEscaped(include_str!("tree.js"))) }
+    }
+}
+
+/// All rows in reading order. Those that a table would leave out follow their siblings, the longest
+/// first, and behind a line that stands for them.
+fn nodes(regions: &Group<'_>) -> Vec<Node> {
+    let rows = regions.tree.rows();
+    let mut is_kept = vec![false; rows.len()];
+    let kept = regions.walk.iter().filter(|(at, _)| regions.shown.kept[*at]);
+    // Each may bring a line for its hidden children.
+    kept.take(MOST_ROWS / 2).for_each(|&(at, _)| is_kept[at] = true);
+    // The roots are last.
+    let mut children = vec![Vec::new(); rows.len() + 1];
+    let mut sizes = vec![1; rows.len() + 1];
+    for (at, row) in rows.iter().enumerate().rev() {
+        children[row.parent.unwrap_or(rows.len())].push(at);
+        sizes[row.parent.unwrap_or(rows.len())] += sizes[at];
+    }
+
+    // Backwards, so that they come off a stack in order.
+    let mut stack_children = |stack: &mut Vec<Node>, parent: usize, depth, is_open: bool| {
+        let siblings = &mut children[parent];
+        siblings.sort_by_key(|&at| ((!is_kept[at]).then_some(Reverse(rows[at].stats.total)), at));
+        let first_hidden = siblings.partition_point(|&at| is_kept[at]);
+        let (mut count, mut self_time) = (0, 0u128);
+        for (place, &at) in siblings.iter().enumerate().rev() {
+            stack.push(Node { item: Item::Row(at), depth, is_shown: is_kept[at] });
+            (count, self_time) =
+                (count + sizes[at], self_time.saturating_add(rows[at].stats.total));
+            let begins_batch = place >= first_hidden && (place - first_hidden) % BATCH == 0;
+            if begins_batch && (is_open || place > 0) {
+                let item = Item::Hidden { rows: count, self_time };
+                stack.push(Node { item, depth, is_shown: is_open && place == first_hidden });
+            }
+        }
+    };
+    let (mut nodes, mut stack) = (Vec::with_capacity(rows.len()), Vec::new());
+    stack_children(&mut stack, rows.len(), 0, true);
+    while let Some(node) = stack.pop() {
+        if let Item::Row(at) = node.item {
+            stack_children(&mut stack, at, node.depth + 1, node.is_shown);
+        }
+        nodes.push(node);
+    }
+    nodes
+}
+
+fn list_within_budget(regions: &Group<'_>, nodes: &[Node], table: &mut Table<'_>) -> Markup {
+    let mut text = list(nodes, table, &table.names, |_| false);
+    if text.0.len() <= BUDGET {
+        return text;
+    }
+    let is_small = |node: &Node| match node.item {
+        Item::Row(at) if !node.is_shown => {
+            regions.tree.rows()[at].stats.self_time <= regions.total.total / SMALL_ROW
+        }
+        _ => false,
+    };
+    text = list(nodes, table, &table.names, is_small);
+    let (mut longest, mut names) = (LONGEST_NAME, None);
+    while text.0.len() > BUDGET && longest > SHORTEST_NAME {
+        // Shortening is slow, so it aims straight at the length that should fit.
+        let all = names.as_ref().unwrap_or(&table.names).concat();
+        let part_to_cut = (text.0.len() - BUDGET) as f64 / html! { (all) }.0.len() as f64;
+        let room = (all.len() / nodes.len()).min(longest) as f64 * (0.9 - part_to_cut);
+        longest = SHORTEST_NAME.max(room as usize);
+        text = list(nodes, table, names.insert(table::names(&table.grid, longest)), is_small);
+    }
+    let note = "To keep this page small, rows with under 0.01% of the time have fewer columns, and may have shorter names.";
+    table.grid.notes.push(note.to_owned());
+    text
+}
+
+/// A line for each node, with tabs between its depth, flags, class, name and cells. No name has a tab
+/// or a line break left in it.
+fn list(
+    nodes: &[Node],
+    table: &Table<'_>,
+    short_names: &[String],
+    is_small: impl Fn(&Node) -> bool,
+) -> Markup {
+    let mut text = String::new();
+    for (at, node) in nodes.iter().enumerate() {
+        let is_small = is_small(node);
+        let shown = if node.is_shown { "s" } else { "" };
+        let more = if matches!(node.item, Item::Hidden { .. }) { "m" } else { "" };
+        let class = table::emphasis(table.grid.lines[at].emphasis);
+        let name = if is_small { &short_names[at] } else { &table.names[at] };
+        let _ = write!(text, "{}\t{shown}{more}\t{class}\t{name}", node.depth);
+        for column in &table.grid.columns {
+            text.push('\t');
+            if !is_small || column.worth >= MAIN_COLUMN {
+                text += &table::cell(column, at);
+            }
+        }
+        text.push('\n');
+    }
+    html! { (text) }
+}

@@ -1,0 +1,119 @@
+//! The rows that one table is about: a profile, the global timers, or the regions.
+
+use super::imbalance::Imbalances;
+use super::page::Emphasis;
+use super::timers::{Entry, TimerTable};
+use crate::output::findings::flat::Hottest;
+use crate::output::findings::{Item, Shown};
+use crate::report::{Count, Report, Role, Row, Stats, Tree};
+use crate::sys::text::fit;
+
+pub struct Group<'a> {
+    pub report: &'a Report,
+    pub tree: &'a Tree,
+    pub shown: &'a Shown,
+    pub name: String,
+    pub name_header: &'static str,
+    /// Each row and its depth in the table, shown or not.
+    pub walk: Vec<(usize, usize)>,
+    pub total: Stats,
+    threads: u64,
+    pub imbalances: Imbalances<'a>,
+}
+
+/// Beside a single profile, they would only repeat it.
+pub fn global_timers(report: &Report) -> Option<&Tree> {
+    let (profiles, global) = (&report.figures.profiles, &report.figures.global);
+    let count = profiles.rows().iter().filter(|row| row.role == Role::Total).count();
+    (count != 1 || profiles.total() != global.total()).then_some(global)
+}
+
+impl<'a> Group<'a> {
+    /// Those that are shown, of the report's profiles or of its [`global_timers`].
+    pub fn profiles(
+        report: &'a Report,
+        tree: &'a Tree,
+        shown: &'a Shown,
+        walk: &'a [(usize, usize)],
+    ) -> impl Iterator<Item = Self> {
+        let is_global = std::ptr::eq(tree, &report.figures.global);
+        let profiles = walk.chunk_by(|_, (_, depth)| *depth > 0);
+        profiles.filter(|rows| shown.kept[rows[0].0]).map(move |rows| {
+            let &Row { ref name, stats: total, .. } = &tree.rows()[rows[0].0];
+            let name = if is_global { "Global timers".to_owned() } else { fit(name, 80) };
+            let walk: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
+            let (threads, name_header) = (total.threads, "kind");
+            let imbalances = Imbalances::new(report, tree, &walk, shown, (total.total, threads));
+            Self { report, tree, shown, name, name_header, walk, total, threads, imbalances }
+        })
+    }
+
+    pub fn regions(report: &'a Report, shown: &'a Shown) -> Self {
+        let tree = &report.figures.regions;
+        let (walk, total) = (tree.walk(), Stats { total: tree.total(), ..Stats::default() });
+        let threads = report.counts()[Count::RegionThreads];
+        let imbalances = Imbalances::new(report, tree, &walk, shown, (total.total, threads));
+        let (name, name_header) = ("Regions".to_owned(), "region");
+        Self { report, tree, shown, name, name_header, walk, total, threads, imbalances }
+    }
+
+    /// What stands in place of the table of a profile that never ran.
+    pub fn remark_if_empty(&self) -> Option<String> {
+        (self.walk.is_empty() && self.total.is_empty())
+            .then(|| format!("{}: nothing was timed", self.name))
+    }
+
+    pub fn entry(&self, item: Item, depth: usize) -> Entry<'a> {
+        match item {
+            Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
+            Item::Row(at) => {
+                let mut entry = Entry::timer(&self.tree.rows()[at], depth);
+                if self.imbalances.is_worst(at) {
+                    entry.line.emphasis = Emphasis::Alert;
+                }
+                entry
+            }
+        }
+    }
+
+    /// The lines for the rows that are shown.
+    pub fn entries(&self) -> Vec<Entry<'a>> {
+        let mut entries = Vec::new();
+        self.shown
+            .for_each(self.tree, &self.walk, |item, depth| entries.push(self.entry(item, depth)));
+        entries
+    }
+
+    pub fn table<'t>(&'t self, entries: Vec<Entry<'t>>) -> TimerTable<'t> {
+        let Self { report, name, name_header, total, threads, .. } = self;
+        let notes = self.imbalances.notes();
+        TimerTable { report, name, name_header, entries, total, threads: *threads, notes }
+    }
+
+    /// The table of a profile.
+    pub fn kinds(&self) -> TimerTable<'_> {
+        let (mut entries, total) = (self.entries(), &self.total);
+        // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
+        if total.self_time > (self.walk.len() as u128 + 1) * u128::from(total.count.max(1)) {
+            entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
+        }
+        let kept = self.walk.iter().filter(|(at, _)| self.shown.kept[*at]);
+        let mut roles = kept.map(|&(at, _)| self.tree.rows()[at].role);
+        if let Some(first) = roles.position(|role| matches!(role, Role::LowerLevel(_))) {
+            entries[first].line.rule = Some("lower level");
+            let after = entries.get_mut(first + 1 + roles.count());
+            after.into_iter().for_each(|rest| rest.line.rule = Some(""));
+        }
+        self.table(entries)
+    }
+
+    /// The flat list of the regions, unless their tree is flat itself.
+    pub fn by_self_time<'t>(&'t self, hottest: &'t Hottest) -> Option<TimerTable<'t>> {
+        let (names, time) = hottest.others;
+        let others = (names > 0).then(|| Entry::hidden(names, 0, time));
+        let entries = hottest.rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
+        let is_nested = self.walk.iter().any(|&(at, depth)| depth > 0 && self.shown.wanted[at]);
+        let (name, notes) = ("Regions by self time", Vec::new());
+        is_nested.then(|| TimerTable { name, notes, ..self.table(entries) })
+    }
+}
