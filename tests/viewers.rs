@@ -4,23 +4,9 @@
 
 mod support;
 
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::{Value, json};
-use support::{Child, annotated_work, child, succeeded, tool};
+use support::{Child, annotated_work, child, viewer};
 use timeprofile::{Format, Kind, Report, TimeProfile};
-
-/// Runs a script of `tests/viewers`, whose last line is JSON.
-fn viewer(script: &str, file: &Path, arguments: &[&str]) -> Value {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/viewers").join(script);
-    let output = Command::new(tool("VIEWERS_PYTHON"))
-        .args([&script, file])
-        .args(arguments)
-        .output()
-        .unwrap();
-    serde_json::from_str(succeeded(output).stdout.lines().last().unwrap()).unwrap()
-}
 
 fn saved_trace(program: &Child) -> Value {
     serde_json::from_slice(&std::fs::read(program.path("trace.json")).unwrap()).unwrap()

@@ -180,6 +180,17 @@ pub fn tool(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("this test needs {variable}: see .ci/run"))
 }
 
+/// Runs a script of `tests/viewers`, whose last line is JSON.
+pub fn viewer(script: &str, file: &Path, arguments: &[&str]) -> serde_json::Value {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/viewers").join(script);
+    let output = Command::new(tool("VIEWERS_PYTHON"))
+        .args([&script, file])
+        .args(arguments)
+        .output()
+        .unwrap();
+    serde_json::from_str(succeeded(output).stdout.lines().last().unwrap()).unwrap()
+}
+
 /// Compute overlaps Comms inside a region, with a misuse in between. Then a loop of two turns.
 pub fn annotated_work() {
     use timeprofile::Kind::{Comms, Compute, Io};

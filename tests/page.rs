@@ -1,0 +1,171 @@
+//! The pages, in a real Chromium.
+
+#![cfg(all(feature = "enable", feature = "json", feature = "html", unix))]
+
+mod support;
+
+use serde_json::{Value, json};
+use support::{child, tool, viewer};
+use timeprofile::{Diff, Format, Kind, Report, Study, TimeProfile};
+
+fn probe(page: &str, actions: &[&str]) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("page.html");
+    std::fs::write(&file, page).unwrap();
+    viewer("page_probe.py", &file, &[&[tool("CHROMIUM").as_str()], actions].concat())
+}
+
+/// The page must ask for nothing, and log nothing.
+#[track_caller]
+fn open(page: &str, actions: &[&str]) -> Value {
+    let seen = probe(page, actions);
+    assert_eq!((&seen["requests"], &seen["errors"]), (&json!([]), &json!([])));
+    seen
+}
+
+fn page_of(report: &Report) -> String {
+    let mut page = Vec::new();
+    report.write_to(Format::Html, &mut page).unwrap();
+    String::from_utf8(page).unwrap()
+}
+
+fn saved(text: &str) -> Report {
+    Report::read_from(text.as_bytes()).unwrap()
+}
+
+/// The names in the tree, at first and after each action.
+fn names(seen: &Value) -> Vec<Vec<&str>> {
+    let trees = seen["trees"].as_array().unwrap().iter().map(|tree| tree.as_array().unwrap());
+    trees.map(|tree| tree.iter().map(|row| row[0].as_str().unwrap()).collect()).collect()
+}
+
+/// Of regions that each have a parent, a name and a total.
+fn report_of(regions: impl Iterator<Item = (Option<usize>, String, u64)>) -> Report {
+    let row = |(id, (parent, name, time))| {
+        let (name, parent) = (Value::String(name), json!(parent));
+        format!(
+            r#"{{"id":{id},"parent":{parent},"name":{name},"count":2,"total_ns":{time},"self_ns":0,"min_ns":1,"max_ns":{time},"threads":1}}"#
+        )
+    };
+    let rows = regions.enumerate().map(row).collect::<Vec<_>>().join(",");
+    let (heading, _) = include_str!("data/version-1.json").split_once(r#""profiles""#).unwrap();
+    saved(&format!(r#"{heading}"profiles":[],"global":[],"regions":[{rows}]}}"#))
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn the_probe_notices_a_request_and_an_error() {
+    let seen = probe("<img src=missing.png><script>throw Error('noticed')</script>", &[]);
+    assert!(seen["requests"].to_string().contains("missing.png"), "{seen}");
+    assert!(seen["errors"].to_string().contains("noticed"), "{seen}");
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn the_tree_folds_and_is_searched_and_reads_the_same_without_script() {
+    let page = page_of(&saved(include_str!("data/version-1.json")));
+    let actions =
+        ["click:level 1", "click:solve", "search:LEVEL", "search:?", "search:", "click:solve"];
+    let seen = open(&page, &actions);
+    assert_eq!(
+        names(&seen),
+        [
+            &["setup", "solve", "level 1", "solve", "TOTAL"][..],
+            &["setup", "solve", "level 1", "TOTAL"],
+            &["setup", "solve", "TOTAL"],
+            &["solve", "level 1", "solve"],
+            &[],
+            &["setup", "solve", "TOTAL"],
+            &["setup", "solve", "level 1", "TOTAL"],
+        ]
+    );
+    assert_eq!(seen["trees"][0][2].as_array().unwrap()[..3], ["level 1", "608.00 ms", "43.6%"]);
+    assert_eq!(open(&page, &["no-script:"])["trees"][0], seen["trees"][0]);
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn plots_follow_dark_mode_but_not_in_print() {
+    let page = page_of(&saved(include_str!("data/version-2-threads.json")));
+    let paints = open(&page, &[])["paints"].take();
+    let [light, dark] = [0, 1].map(|scheme| paints[scheme].as_array().unwrap());
+    assert!(light.len() > 10 && light.iter().zip(dark).all(|(light, dark)| light != dark));
+    assert_eq!(open(&page, &["print:"])["paints"], json!([light, light]));
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn hostile_names_stay_text_in_every_page() {
+    const NAMES: [&str; 4] = [
+        "</pre></script><img src=x>",
+        "\"' onclick=\"throw 1\" &amp;",
+        "</title></svg><!--<u>",
+        "a\tb\n0\ts\u{202E}",
+    ];
+    let mut program = child(|| {
+        let _run = timeprofile::init("json=run.json,html=run.html").unwrap();
+        timeprofile::set_metadata(NAMES[0], support::scenario());
+        timeprofile::set_metadata(NAMES[1], NAMES[2].to_owned() + &support::scenario());
+        let profile = TimeProfile::new(NAMES[2]);
+        for _ in timeprofile::iterations(NAMES[0], 0..10) {
+            for name in NAMES {
+                timeprofile::region!("{name}");
+                let _compute = profile.scope(Kind::Compute);
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+        }
+    });
+    let [old, new] = ["1", "2"].map(|size| {
+        program.scenario(size).run();
+        program.report("run.json")
+    });
+    let report = std::fs::read_to_string(program.path("run.html")).unwrap();
+    let diff = Diff::new(&old, &new).show_all().to_html();
+    let mut study = Study::default();
+    [old, new].into_iter().for_each(|report| study.add("run", report).unwrap());
+    let study = study.by(NAMES[0]).unwrap().min_share(0.0).to_html();
+    let titled = include_str!("data/version-1.json").replace("demo", NAMES[2]);
+
+    let shown = [NAMES[0], NAMES[1], NAMES[2], r"a\tb\n0\ts\u{202e}"];
+    for (page, actions, expected) in [
+        (report, &["search:<img"][..], &shown[..]),
+        (diff, &[], &shown),
+        (study, &[], &shown),
+        (page_of(&saved(&titled)), &[], &shown[2..3]),
+    ] {
+        let seen = open(&page, actions);
+        let text = seen["text"].as_str().unwrap();
+        expected.iter().for_each(|name| assert!(text.contains(name), "{name} in {text}"));
+        let markup = format!("{}{}", seen["tags"], seen["attributes"]);
+        let injected = [r#""img""#, r#""u""#, r#""src""#, r#""onclick""#];
+        assert!(!injected.iter().any(|name| markup.contains(name)), "{markup}");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn a_page_of_100_000_paths_is_under_10_mb_and_reaches_each() {
+    let name = |at| format!("{at:05} {}", "a <long> name & so on, ".repeat(3));
+    let leaves = (1..100_000).map(|at| (Some(0), name(at), 1000 + at));
+    let page =
+        page_of(&report_of([(None, "all".into(), 100_000_000_000)].into_iter().chain(leaves)));
+    assert!(page.len() < 10_000_000, "{} bytes", page.len());
+
+    let seen = open(&page, &["click:(99,999 more)", "search:00042", "search:0"]);
+    let trees = names(&seen);
+    assert_eq!(trees[0], ["all", "(99,999 more)", "TOTAL"]);
+    assert!(trees[1][1].starts_with("99999 ") && trees[1][100].starts_with("99900 "));
+    assert_eq!(trees[1][101..], ["(99,899 more)", "TOTAL"]);
+    assert_eq!(seen["trees"][2][1].as_array().unwrap()[1], "1.04 µs");
+    assert_eq!((trees[2].len(), trees[3].len()), (2, 2000));
+    assert!(seen["text"].as_str().unwrap().contains("only the first 2,000 lines"));
+}
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn a_tree_of_1000_levels_and_an_empty_report_open() {
+    let levels = (0..1000usize).map(|at| (at.checked_sub(1), "down".into(), 9000 - at as u64));
+    assert_eq!(names(&open(&page_of(&report_of(levels)), &[]))[0][999], "[1000] down");
+    let empty = open(&page_of(&Report::default()), &[]);
+    assert!(empty["text"].as_str().unwrap().contains("Nothing was timed."));
+}
