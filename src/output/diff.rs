@@ -55,6 +55,7 @@ impl Diff {
             Column::new("in self", 2, rows, |row| {
                 signed(|side| row.side(side).map_or(0.0, |times| times.self_time))
             }),
+            Column::new("", 2, rows, |row| may_be_waiting(row).then(|| "‖".to_owned())),
             Column::new("calls", 1, rows, |row| {
                 let (old, new) = (row.side(0)?.calls?, row.side(1)?.calls?);
                 (old != new).then(|| format!("{} → {}", units::count(old), units::count(new)))
@@ -134,6 +135,9 @@ impl Diff {
                 "With fewer than {FEWEST_RUNS} runs a side, noise cannot be told from a change."
             ));
         }
+        if self.rows().any(|row| row.is_shown() && may_be_waiting(&row)) {
+            notes.push("‖ its self time includes any waiting for its workers".to_owned());
+        }
         let hidden = (self.lineup.lines.len() - shown) as u64;
         if hidden > 0 {
             let rows = counted(hidden, "row");
@@ -168,6 +172,11 @@ impl Diff {
         }));
         notes
     }
+}
+
+/// Whether a change of its self time may only echo one in its workers' rows.
+fn may_be_waiting(row: &DiffRow<'_>) -> bool {
+    row.line().times.iter().flatten().any(|times| times.has_workers)
 }
 
 /// The change of a time from the old side to the new, if any.

@@ -1,6 +1,6 @@
 use super::{MS, anonymous, job, launched, run, threaded};
 use crate::Verdict::{Faster, Same, Slower, TooNoisy};
-use crate::tests::{assert_snapshot, interval, merged, ranks};
+use crate::tests::{assert_snapshot, at, interval, merged, ranks, region, side_by_side};
 use crate::{Diff, Kind, Report, TimeProfile};
 
 /// The paths of the rows that fail a bound of 10%.
@@ -126,4 +126,24 @@ fn the_wall_times_of_two_moments_of_one_run_are_not_compared() {
     new.collected.insert("wall_ns".into(), (900 * MS).into());
     assert!(failures(&old, &new).is_empty());
     assert_eq!(failures(&old, &launched(new, 2, 900 * MS)), ["(wall time)"]);
+}
+
+#[test]
+fn a_caller_that_waits_for_a_slower_worker_is_marked() {
+    let [old, new] = [100, 150].map(|slowest| {
+        let reports = ranks(1, |_| {
+            region("smooth", 0, slowest * MS, || {
+                let here = crate::here();
+                side_by_side(2, |thread| {
+                    let _task = here.enter();
+                    region("patch", 0, [100, slowest][thread as usize] * MS, || at(0));
+                });
+            })
+        });
+        merged(&reports)
+    });
+    let text = Diff::new(&old, &new).to_string();
+    let marked: Vec<_> = text.lines().filter(|line| line.contains('‖')).collect();
+    assert!(matches!(marked[..], [row, _note] if row.starts_with(" smooth  ")), "{text}");
+    assert!(text.contains("smooth > patch"), "{text}");
 }
