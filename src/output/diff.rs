@@ -109,8 +109,9 @@ impl Diff {
                     (Some(most), _) => format!("About {most} runs a side would settle most, or"),
                     _ => "More runs would hardly settle it: it takes".to_owned(),
                 };
+                let outcome = if self.bound.is_some() { "Not failed. " } else { "" };
                 format!(
-                    "Too noisy to tell whether {rows} changed by more than {bound}%. {remedy} longer runs, a quieter machine or a wider bound."
+                    "{outcome}Too noisy to tell whether {rows} changed by more than {bound}%. {remedy} longer runs, a quieter machine or a wider bound."
                 )
             }
             _ if self.bound.is_some() => {
@@ -134,6 +135,12 @@ impl Diff {
             notes.push(format!(
                 "With fewer than {FEWEST_RUNS} runs a side, noise cannot be told from a change."
             ));
+        }
+        let is_alone = |row: DiffRow<'_>| row.is_shown() && row.percent().is_none();
+        if self.bound.is_some() && !self.has_failed() && self.rows().any(is_alone) {
+            notes.push(
+                "New and gone rows cannot fail: only the rows around them are judged.".to_owned(),
+            );
         }
         if self.rows().any(|row| row.is_shown() && may_be_waiting(&row)) {
             notes.push("‖ its self time includes any waiting for its workers".to_owned());

@@ -147,3 +147,14 @@ fn a_caller_that_waits_for_a_slower_worker_is_marked() {
     assert!(matches!(marked[..], [row, _note] if row.starts_with(" smooth  ")), "{text}");
     assert!(text.contains("smooth > patch"), "{text}");
 }
+
+#[test]
+fn a_pass_says_that_a_renamed_row_was_not_judged() {
+    let old = run(1, &[("solve", 1000.0), ("output", 20.0)]);
+    for (name, time, is_noted) in [("write", 60.0, true), ("output", 20.0, false)] {
+        let new = run(2, &[("solve", 1000.0), (name, time)]);
+        let text = Diff::new(&old, &new).fail_above(10.0).to_string();
+        assert!(text.contains("Passed"), "{text}");
+        assert_eq!(text.contains("New and gone rows cannot fail"), is_noted, "{text}");
+    }
+}
