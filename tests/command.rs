@@ -135,7 +135,7 @@ fn scaling_prints_a_study_in_each_format() {
         ("--weak", "setup limits scaling: at mesh = 2 its self time is 120.00 ms above the ideal"),
         ("--format markdown", "| **cg.compute** | ◀ | 1.126 s | 1.126 s |"),
         ("--format html", "<h1>Strong scaling by mesh</h1>"),
-        ("--weak --format csv", "\nregions,setup,mesh,2.0,1,240000000,1.0,0.5,true\n"),
+        ("--weak --format csv", "\nregions,setup,mesh,2,1,240000000,1.0,0.5,true\n"),
     ] {
         let shown = stdout(&format!("{sized} {flags} ."));
         assert!(shown.contains(line), "{flags}: {shown}");

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::csv::{as_text, io_error};
 use super::labels::Labels;
-use crate::report::Scaling;
+use crate::report::{Scaling, Value};
 
 impl Scaling {
     /// Writes every row as CSV, with the columns `table`, `path`, `by`, `size`, `runs`, `time_ns`,
@@ -21,7 +21,8 @@ impl Scaling {
                 (as_text(&labels.of(row.line.subject)), limit == Some(row.line.subject));
             for point in row.points() {
                 let time = point.time.map(|time| time.as_nanos());
-                let figures = (point.size, point.runs, time, point.speed_up, point.efficiency);
+                let size = Value::from(point.size).to_string();
+                let figures = (size, point.runs, time, point.speed_up, point.efficiency);
                 writer.serialize((table, &path, &key, figures, limits)).map_err(io_error)?;
             }
         }
