@@ -4,10 +4,10 @@ use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Block, Error, ImplItemFn, Item, ItemFn, ItemImpl, ItemMod, ItemTrait, LitStr,
-    Result, Signature, TraitItemFn,
+    Result, Signature, Stmt, TraitItemFn,
 };
 
-use crate::options::Options;
+use crate::options::{Options, is_ours};
 
 /// What is done to a function, which may have a name of its own.
 type Rewrite = fn(&mut Signature, &mut Block, Option<&LitStr>);
@@ -78,6 +78,7 @@ impl Walk {
             (Some(Options::Name(name)), Some(block)) => {
                 (self.rewrite)(signature, block, Some(&name))
             }
+            (_, Some(block)) if signature.asyncness.is_none() && times_itself(block) => {}
             (_, Some(block)) => (self.rewrite)(signature, block, None),
         }
     }
@@ -95,6 +96,12 @@ impl Walk {
         visit(self);
         self.is_skipping = outer;
     }
+}
+
+/// Whether it begins with `function!`, whose region would otherwise lie in one of the same name.
+fn times_itself(block: &Block) -> bool {
+    let first = block.stmts.iter().find(|statement| !matches!(statement, Stmt::Item(_)));
+    matches!(first, Some(Stmt::Macro(call)) if is_ours(&call.mac.path, "function") && call.mac.tokens.is_empty())
 }
 
 fn is_naked(attribute: &Attribute) -> bool {

@@ -2,7 +2,7 @@
 
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, LitStr, Meta, Result, Token, parse_quote};
+use syn::{Attribute, Error, LitStr, Meta, Path, Result, Token, parse_quote};
 
 mod keyword {
     syn::custom_keyword!(name);
@@ -50,8 +50,13 @@ impl Options {
 }
 
 fn is_timed(meta: &Meta) -> bool {
-    let names: Vec<_> = meta.path().segments.iter().map(|name| name.ident.to_string()).collect();
-    names == ["timed"] || names == ["timeprofile", "timed"]
+    is_ours(meta.path(), "timed")
+}
+
+/// Whether it names this item of `timeprofile`, imported or in full.
+pub fn is_ours(path: &Path, item: &str) -> bool {
+    let names: Vec<_> = path.segments.iter().map(|name| name.ident.to_string()).collect();
+    names == [item] || names == ["timeprofile", item]
 }
 
 /// Only the compiler can decide a `cfg_attr(…, timed(…))`, so the item gets an attribute for either

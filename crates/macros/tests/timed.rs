@@ -140,7 +140,10 @@ fn a_module_times_all_its_functions_but_the_constant_and_the_skipped() {
 fn the_name_is_that_of_the_macro() {
     #[timed]
     fn both<T>(_: T) {
-        timeprofile::function!();
+        // In a block, so that the attribute does not leave the timing to it.
+        {
+            timeprofile::function!();
+        }
     }
     let name = "the_name_is_that_of_the_macro::both";
     assert_once_each(&calls("name", || both(1)), &[name, &format!("{name} > {name}")]);
@@ -267,4 +270,38 @@ impl Service for Store {
 fn it_goes_above_async_trait() {
     let calls = calls("boxed", || assert_eq!(finish(Store(vec![1]).serve("ab")), 3));
     assert_once_each(&calls, &["<Store as Service>::serve", "<Store as Service>::serve > reply"]);
+}
+
+#[timed]
+mod by_hand {
+    pub fn in_full() {
+        timeprofile::function!();
+    }
+
+    pub fn imported() {
+        use timeprofile::function;
+        function!();
+    }
+
+    pub fn with_a_region() {
+        timeprofile::region!("part");
+    }
+}
+
+#[test]
+fn a_function_that_times_itself_is_timed_once() {
+    let calls = calls("by hand", || {
+        by_hand::in_full();
+        by_hand::imported();
+        by_hand::with_a_region();
+    });
+    assert_once_each(
+        &calls,
+        &[
+            "by_hand::imported",
+            "by_hand::in_full",
+            "by_hand::with_a_region",
+            "by_hand::with_a_region > part",
+        ],
+    );
 }
