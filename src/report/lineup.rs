@@ -108,7 +108,9 @@ impl Lineup {
             lines.insert(0, Line { subject: Subject::Wall, depth: 0, times: walls });
         }
         let lacks_ranks = (reports.iter().zip(&runs))
-            .map(|(report, runs)| runs.iter().any(|run| run.origin.processes < report.ranks()))
+            .map(|(report, runs)| {
+                runs.iter().any(|run| run.origin.all_processes() < report.ranks())
+            })
             .collect();
         Self {
             trees,
@@ -185,7 +187,7 @@ fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: b
 /// On the mean rank: each root may have another slowest, and those would add up to more than the run.
 fn sum(runs: &[Repeat], section: usize, by_thread: bool) -> Option<Times> {
     let in_run = |run: &Repeat| {
-        run.sums[section][usize::from(!by_thread)] as f64 / run.origin.processes.max(1) as f64
+        run.sums[section][usize::from(!by_thread)] as f64 / run.origin.all_processes().max(1) as f64
     };
     let times = Times { runs: runs.iter().map(in_run).collect(), ..Times::default() };
     (times.time() > 0.0).then_some(times)

@@ -82,7 +82,8 @@ impl Merger {
                 let known = run.ranks.iter().map(|[first, last]| u64::from(last - first) + 1);
                 known.sum::<u64>() == run.processes
             };
-            let is_whole = |run: &Origin| run.processes.is_multiple_of(self.sum.ranks());
+            let is_whole =
+                |run: &Origin| run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks());
             let is_alike = if knows_ranks(a) && knows_ranks(b) {
                 a.ranks == b.ranks
             } else {

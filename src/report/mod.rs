@@ -200,7 +200,8 @@ impl Report {
 
     /// How many runs of the job were merged into it.
     pub(crate) fn repeats(&self) -> u64 {
-        self.processes.div_ceil(self.ranks()).max(1)
+        let own = self.processes.saturating_sub(self.sources.forked());
+        own.div_ceil(self.ranks()).max(self.each_run.len() as u64).max(1)
     }
 
     /// A collected sum, such as the user time, as the mean of those runs.

@@ -37,7 +37,9 @@ pub(crate) struct Origin {
     /// In seconds since 1970.
     pub started: Option<u64>,
     pub wall: Option<u64>,
+    /// Its ranks' own processes, and the workers that they forked.
     pub processes: u64,
+    pub forked: u64,
     /// The first and last of each range, in order. A merged file of version 1 knows only its lowest.
     pub ranks: Vec<[u32; 2]>,
 }
@@ -48,16 +50,23 @@ impl Origin {
         let text = |key| report.collected.get(key).map(ToString::to_string);
         let started = text(collected::STARTED)
             .and_then(|date| humantime::parse_rfc3339(&date).ok()?.duration_since(UNIX_EPOCH).ok());
-        let ranks = report.sources.iter().map(|(_, ranks)| [*ranks.start(), *ranks.end()]);
+        let own = report.sources.iter().filter(|(id, _)| !id.is_forked);
+        let ranks = own.map(|(_, ranks)| [*ranks.start(), *ranks.end()]);
+        let forked = report.sources.forked();
         let wall = report.collected_number(collected::WALL).filter(|_| report.repeats() == 1);
         Self {
             launch: report.sources.iter().next().and_then(|(id, _)| id.launch),
             job: text(collected::JOB_ID),
             started: started.map(|time| time.as_secs()),
             wall: wall.map(|nanos| nanos as u64),
-            processes: report.processes,
-            ranks: joined(ranks.chain([[report.rank; 2]]).collect()),
+            processes: report.processes.saturating_sub(forked),
+            forked,
+            ranks: joined(ranks.chain((forked == 0).then_some([report.rank; 2])).collect()),
         }
+    }
+
+    pub fn all_processes(&self) -> u64 {
+        self.processes.saturating_add(self.forked)
     }
 
     /// Whether both can be parts of one job of `size` ranks.
@@ -96,6 +105,7 @@ impl Origin {
         self.started = self.started.into_iter().chain(other.started).min();
         self.wall = self.wall.max(other.wall);
         self.processes = self.processes.saturating_add(other.processes);
+        self.forked = self.forked.saturating_add(other.forked);
         self.ranks = joined([&self.ranks[..], &other.ranks].concat());
     }
 }
@@ -152,7 +162,7 @@ fn add(sum: &mut [u64; 2], more: [u64; 2]) {
 /// `threads` is the number in each process that had the row.
 pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> Slowest {
     let Stats { ranks, over_threads, .. } = stats;
-    let [total, own] = if report.is_of_job() && ranks.count > 0 {
+    let [total, own] = if report.is_parallel() && ranks.count > 0 {
         [ranks.total.max, ranks.self_time.max]
     } else {
         // One process, or repeats that did not keep their own times.
@@ -184,6 +194,11 @@ impl Report {
     /// The global timers only repeat the profiles.
     pub(super) fn compared_trees(&self) -> [(Section, &Tree); 2] {
         [(Section::Profiles, &self.figures.profiles), (Section::Regions, &self.figures.regions)]
+    }
+
+    /// Whether several processes may have worked side by side in a run.
+    fn is_parallel(&self) -> bool {
+        self.is_of_job() || self.sources.iter().next_back().is_some_and(|(id, _)| id.is_forked)
     }
 
     /// The most ranks that one of its runs can have.

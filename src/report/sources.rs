@@ -6,6 +6,9 @@ use std::ops::RangeInclusive;
 /// Tells one run from all others. The ranks of a run under MPI share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RunId {
+    /// Its process was forked during another run, whose launch it shares. It comes first, so that
+    /// such runs sort last.
+    pub is_forked: bool,
     pub run: u64,
     /// Shared by the processes that a launcher started together. `None` if it did not tell.
     pub launch: Option<u64>,
@@ -22,8 +25,16 @@ impl Sources {
         Self([((id, rank), rank)].into())
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (RunId, RangeInclusive<u32>)> {
+    pub fn iter(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (RunId, RangeInclusive<u32>)> + DoubleEndedIterator {
         self.0.iter().map(|(&(id, first), &last)| (id, first..=last))
+    }
+
+    /// How many of the processes are forked workers.
+    pub fn forked(&self) -> u64 {
+        let forked = self.0.iter().rev().take_while(|((id, _), _)| id.is_forked);
+        forked.map(|((_, first), last)| u64::from(last - first) + 1).sum()
     }
 
     pub fn add(&mut self, id: RunId, ranks: RangeInclusive<u32>) {
@@ -54,7 +65,7 @@ mod tests {
 
     #[test]
     fn the_ranks_of_a_run_join_into_ranges_in_any_order() {
-        let [ours, other] = [1, 2].map(|run| RunId { run, launch: Some(9) });
+        let [ours, other] = [1, 2].map(|run| RunId { is_forked: false, run, launch: Some(9) });
         let mut parts: Vec<_> = [0, 1, 2, 3, 3, 5, 6, u32::MAX].map(|rank| (ours, rank)).into();
         parts.push((other, 4));
         let mut random = fastrand::Rng::with_seed(1);

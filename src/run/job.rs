@@ -59,9 +59,9 @@ impl<G: Group> Job<G> {
     /// If the options are an error on any rank, all ranks fail.
     pub fn open(group: G, options: Result<&str, RunError>) -> Result<Self, RunError> {
         let position = Position { group: group.placement(), world: group.world(), merges: true };
-        let RunId { run, launch } = share::current_id();
+        let RunId { run, launch, .. } = share::current_id();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
-        let id = RunId { run, launch: Some(launch) };
+        let id = RunId { is_forked: false, run, launch: Some(launch) };
         let prepared = options.and_then(|options| super::prepare(options, position, Some(id)));
         let mut outputs = agree(&group, prepared)?;
 

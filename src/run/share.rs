@@ -37,8 +37,12 @@ pub fn current_id() -> RunId {
     let (mut id, process) = (ID.lock(), std::process::id());
     let ours = id.filter(|&(owner, _)| owner == process).unwrap_or_else(|| {
         let run = process::unique_number();
+        if let Some((_, parent)) = *id {
+            return (process, RunId { is_forked: true, run, ..parent });
+        }
         let is_alone = !Placement::from_environment().has_company();
-        (process, RunId { run, launch: if is_alone { Some(run) } else { launcher::launch() } })
+        let launch = if is_alone { Some(run) } else { launcher::launch() };
+        (process, RunId { is_forked: false, run, launch })
     });
     id.insert(ours).1
 }
@@ -63,7 +67,8 @@ impl Share {
         let end = Mark::now();
         let figures = end.figures.clone();
         *LEFT_OFF.lock() = Some(end);
-        *ID.lock() = None;
+        // A worker's next run is a worker's too: no process has the id 0, so it counts as inherited.
+        *ID.lock() = self.id.is_forked.then_some((0, self.id));
         self.report(figures, placement)
     }
 

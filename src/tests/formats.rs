@@ -94,7 +94,10 @@ fn reports_of_version_2_open_whole() {
 fn named_ranks() -> Vec<Report> {
     let mut ranks = threaded_reports();
     for report in &mut ranks {
-        report.sources = Sources::of_one(RunId { run: 0xabc, launch: Some(0xdef) }, report.rank);
+        report.sources = Sources::of_one(
+            RunId { is_forked: false, run: 0xabc, launch: Some(0xdef) },
+            report.rank,
+        );
         report.collected.insert("ended".into(), "finalize".into());
     }
     ranks

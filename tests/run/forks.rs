@@ -193,3 +193,35 @@ fn many_threads_may_fork_at_once() {
         });
     });
 }
+
+#[test]
+fn a_parent_and_its_forked_workers_merge_as_one_run() {
+    let program = child(|| {
+        let _run = init("json=parent.json").unwrap();
+        set_up();
+        let two_runs = || {
+            for options in ["json=a.json", "json=b.json"] {
+                drop((init(options).unwrap(), work()));
+            }
+        };
+        // SAFETY: the child uses only this library and the allocator, which are what is tested.
+        match unsafe { libc::fork() } {
+            0 => {
+                two_runs();
+                std::process::exit(0);
+            }
+            // SAFETY: the status may be null.
+            worker => unsafe { libc::waitpid(worker, std::ptr::null_mut(), 0) },
+        };
+    });
+    program.run();
+    let mut merger = timeprofile::Merger::default();
+    for file in ["a.json", "parent.json", "b.json"] {
+        merger.add(file, program.report(file)).unwrap();
+    }
+    let sum = merger.finish().unwrap();
+    let diff = timeprofile::Diff::new(&sum, &sum);
+    let set_up = diff.rows().find(|row| row.name() == "set-up").unwrap();
+    assert!(set_up.old_time() >= Some(Duration::from_millis(99)), "{sum}");
+    assert!(set_up.scatter().is_none() && sum.to_string().contains("2 of them forked"), "{sum}");
+}

@@ -20,6 +20,8 @@ pub struct SavedRepeat {
     #[serde(skip_serializing_if = "Option::is_none")]
     wall_ns: Option<Integer<u64>>,
     processes: Integer<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forked: Option<Integer<u64>>,
     ranks: Vec<[Integer<u32>; 2]>,
     knows_threads: bool,
     sums_ns: [[Integer<u64>; 2]; 2],
@@ -34,6 +36,7 @@ impl SavedRepeat {
             started_s: origin.started.map(Integer),
             wall_ns: origin.wall.map(Integer),
             processes: Integer(origin.processes),
+            forked: (origin.forked > 0).then_some(Integer(origin.forked)),
             ranks: origin.ranks.iter().map(|range| range.map(Integer)).collect(),
             knows_threads: *knows_threads,
             sums_ns: sums.map(|sum| sum.map(Integer)),
@@ -51,6 +54,7 @@ impl SavedRepeat {
             started: self.started_s.map(|seconds| seconds.0),
             wall: self.wall_ns.map(|nanos| nanos.0),
             processes: self.processes.0,
+            forked: self.forked.map_or(0, |forked| forked.0),
             ranks: joined(self.ranks.iter().map(|range| range.map(|rank| rank.0)).collect()),
         };
         let rows = self.slowest_ns.iter().map(|(key, row)| (key.0, row.map(|nanos| nanos.0)));

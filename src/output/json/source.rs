@@ -13,6 +13,8 @@ pub struct SavedSource {
     run: Hexadecimal,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<Hexadecimal>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    forked: bool,
     first_rank: Integer<u32>,
     last_rank: Integer<u32>,
 }
@@ -22,13 +24,18 @@ impl SavedSource {
         Self {
             run: Hexadecimal(id.run),
             launch: id.launch.map(Hexadecimal),
+            forked: id.is_forked,
             first_rank: Integer(*ranks.start()),
             last_rank: Integer(*ranks.end()),
         }
     }
 
     pub fn id(&self) -> RunId {
-        RunId { run: self.run.0, launch: self.launch.map(|launch| launch.0) }
+        RunId {
+            is_forked: self.forked,
+            run: self.run.0,
+            launch: self.launch.map(|launch| launch.0),
+        }
     }
 
     pub fn ranks(&self) -> RangeInclusive<u32> {

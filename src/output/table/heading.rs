@@ -50,6 +50,7 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
 /// Whose figures these are, unless they are simply one whole run's.
 pub fn coverage(report: &Report) -> Option<String> {
     let (processes, ranks) = (report.processes, report.ranks());
+    let forked = report.sources.forked();
     let (who, each) = match (processes, ranks) {
         (0, _) => return None,
         (1, _) => {
@@ -59,6 +60,7 @@ pub fn coverage(report: &Report) -> Option<String> {
                 .is_of_job()
                 .then(|| format!("These are the figures of one rank only: rank {rank}."));
         }
+        _ if forked > 0 => (format!("{processes} processes, {forked} of them forked"), "process"),
         (_, 1) => (counted(processes, "run"), "run"),
         _ if processes == ranks => (counted(ranks, "rank"), "rank"),
         _ => (format!("{} of jobs with {ranks} ranks", counted(processes, "report")), "rank"),

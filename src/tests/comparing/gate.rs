@@ -1,4 +1,4 @@
-use super::{MS, anonymous, job, launched, run, threaded};
+use super::{MS, anonymous, job, launched, run, threaded, worker};
 use crate::Verdict::{Faster, Same, Slower, TooNoisy};
 use crate::tests::{assert_snapshot, at, interval, merged, ranks, region, side_by_side};
 use crate::{Diff, Kind, Report, TimeProfile};
@@ -36,6 +36,16 @@ fn a_report_that_lacks_its_threads_is_compared_by_their_sum() {
 fn the_slowest_rank_is_judged() {
     let [old, new] = [[100; 4], [40, 280, 40, 40]].map(|times| merged(&job(1, &times, 1)));
     assert!(failures(&old, &new).contains(&"compute".to_owned()));
+}
+
+#[test]
+fn the_slowest_forked_worker_is_judged() {
+    let [old, new] = [20.0, 80.0].map(|time| {
+        let parents = (1..=3).map(|launch| run(launch, &[("wait", 100.0)]));
+        let family = |parent| [worker(&parent, 1, 10.0), worker(&parent, 2, time), parent];
+        merged(&parents.flat_map(family).collect::<Vec<_>>())
+    });
+    assert_eq!(failures(&old, &new), ["work", "(all regions)"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use super::{anonymous, checked, job, run};
+use super::{anonymous, checked, job, run, worker};
 use crate::MergeError::{CountedTwice, DifferentRanks, DifferentSizes};
 use crate::report::repeats::MAX_REPEATS;
 use crate::tests::{merged, region, scripted};
@@ -71,6 +71,34 @@ fn a_jobs_ranks_are_one_run_in_any_order_and_keep_nothing() {
         let compute = diff.rows().find(|row| row.name() == "compute").unwrap();
         assert_eq!((repeats.each_run.len(), compute.old_time().unwrap().as_millis()), (3, 60));
     }
+}
+
+#[test]
+fn forked_workers_belong_to_their_parents_run_in_any_order() {
+    let family = |launch, workers: &[f64]| {
+        let mut parts = job(launch, &[90, 90], 1);
+        let parent = parts[1].clone();
+        parts.extend((1..).zip(workers).map(|(number, &time)| worker(&parent, number, time)));
+        parts
+    };
+    let families = [family(1, &[10.0, 20.0]), family(2, &[40.0]), family(3, &[5.0, 60.0, 5.0])];
+    let mut random = fastrand::Rng::with_seed(1);
+    for (runs, slowest) in [(1, 20), (3, 40)].repeat(10) {
+        let mut parts = families[..runs].concat();
+        random.shuffle(&mut parts);
+        let sum = checked(parts).unwrap();
+        let diff = Diff::new(&sum, &sum);
+        let work = diff.rows().find(|row| row.name() == "work").unwrap();
+        assert_eq!((sum.repeats(), work.old_time().unwrap().as_millis()), (runs as u64, slowest));
+        #[cfg(feature = "json")]
+        {
+            let mut saved = Vec::new();
+            sum.write_to(crate::Format::Json, &mut saved).unwrap();
+            assert_eq!(Report::read_from(&saved[..]).unwrap(), sum);
+        }
+    }
+    let stale = [&families[0][..], &families[1][2..]].concat();
+    assert_eq!(checked(stale), Err(DifferentRanks("0".into(), "4".into())));
 }
 
 #[test]

@@ -12,7 +12,11 @@ const MS: u64 = 1_000_000;
 
 /// Makes it a process of the launch with this number, and gives it a wall time.
 fn launched(mut report: Report, launch: u64, wall: u64) -> Report {
-    let id = RunId { run: launch << 32 | u64::from(report.rank), launch: Some(launch) };
+    let id = RunId {
+        is_forked: false,
+        run: launch << 32 | u64::from(report.rank),
+        launch: Some(launch),
+    };
     report.sources = Sources::of_one(id, report.rank);
     report.collected.insert("wall_ns".into(), (wall + launch).into());
     report
@@ -34,6 +38,16 @@ fn job(launch: u64, computing: &[u64], halo: u64) -> Vec<Report> {
         region("halo", slowest, slowest + halo * MS, || ());
     });
     reports.into_iter().map(|report| launched(report, launch, slowest + halo * MS)).collect()
+}
+
+/// The worker with this number, which a rank forked, and which works for its milliseconds.
+fn worker(parent: &Report, number: u64, time: f64) -> Report {
+    let (id, _) = parent.sources.iter().next().unwrap();
+    let id = RunId { is_forked: true, run: id.run + (number << 16), ..id };
+    let mut report = Report { rank: parent.rank, ..run(0, &[("work", time)]) }.sealed();
+    report.sources = Sources::of_one(id, parent.rank);
+    report.collected.insert("ranks".into(), parent.ranks().into());
+    report
 }
 
 /// Each thread spends its milliseconds in `task`.
