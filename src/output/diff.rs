@@ -95,6 +95,10 @@ impl Diff {
             (_, Some(Flaw::NoRows)) => {
                 "Failed: the new report has no rows, so it cannot be judged.".to_owned()
             }
+            (_, Some(Flaw::NoVerdict)) => {
+                "Failed: nothing was judged, as each row is new, gone, under --min-share or not chosen."
+                    .to_owned()
+            }
             (_, Some(Flaw::Unmatched(text))) => {
                 format!(
                     "Failed: no row of both reports matches \"{}\", so it cannot be judged.",

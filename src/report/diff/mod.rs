@@ -96,6 +96,8 @@ pub(crate) enum Flaw<'a> {
     NoRows,
     /// Nothing in both reports matches this text of [`Diff::only`].
     Unmatched(&'a str),
+    /// All rows are new, gone, too small or not chosen.
+    NoVerdict,
 }
 
 impl Diff {
@@ -126,7 +128,7 @@ impl Diff {
     ///
     /// Rows that are new or gone, under 1% of the run, or slower by less than 1 ms never fail.
     pub fn fail_above(self, percent: f64) -> Self {
-        Self { bound: Some(percent), ..self }.judged()
+        Self { bound: Some(percent.max(0.0)), ..self }.judged()
     }
 
     /// Counts only the rows that are at least this percentage of the run, in place of 1.
@@ -158,7 +160,8 @@ impl Diff {
     }
 
     /// Whether a row is slower past the bound of [`fail_above`](Self::fail_above). No bound is passed
-    /// if the new report is partial or has lost all its rows, or if [`only`](Self::only) finds none.
+    /// if the new report is partial or has lost all its rows, if [`only`](Self::only) finds none, or
+    /// if no row has a verdict.
     pub fn has_failed(&self) -> bool {
         self.bound.is_some() && (self.flaw().is_some() || self.verdict() == Verdict::Slower)
     }
@@ -181,9 +184,11 @@ impl Diff {
         let unmatched = self.only.iter().find(|text| {
             !lines().any(|line| line.times.iter().all(Option::is_some) && self.matches(line, text))
         });
+        let is_judged = self.judgements.iter().any(|row| row.verdict.is_some());
         (self.is_partial[1].then_some(Flaw::Partial))
             .or((has_rows(0) && !has_rows(1)).then_some(Flaw::NoRows))
             .or(unmatched.map(|text| Flaw::Unmatched(text)))
+            .or((lines().next().is_some() && !is_judged).then_some(Flaw::NoVerdict))
     }
 
     fn matches(&self, line: &Line, text: &str) -> bool {

@@ -168,3 +168,14 @@ fn a_pass_says_that_a_renamed_row_was_not_judged() {
         assert_eq!(text.contains("New and gone rows cannot fail"), is_noted, "{text}");
     }
 }
+
+#[test]
+fn a_check_that_judges_nothing_does_not_pass() {
+    let [old, new] = [2.0, 8.0].map(|time| run(1, &[("solve", 1000.0), ("tiny", time)]));
+    let diff = || Diff::new(&old, &new);
+    for blind in [diff().only("tiny"), diff().ignore(""), Diff::new(&Report::default(), &new)] {
+        let blind = blind.fail_above(10.0);
+        assert!(blind.has_failed() && blind.to_string().contains("nothing was judged"), "{blind}");
+    }
+    assert!(diff().fail_above(f64::NAN).has_failed());
+}
