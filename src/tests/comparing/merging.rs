@@ -122,3 +122,15 @@ fn repeats_are_saved_with_their_own_times() {
     let damaged = text.replace("\"ranks\":[[0,1]]", "\"ranks\":[[1,0]]");
     assert!(Report::read_from(damaged.as_bytes()).unwrap_err().to_string().contains("`ranks`"));
 }
+
+#[cfg(feature = "json")]
+#[test]
+fn a_file_with_too_few_processes_for_its_contents_is_refused() {
+    let runs = [1, 2, 3].map(|launch| run(launch, &[("solve", 10.0)]));
+    for mut report in [runs[0].clone(), merged(&runs)] {
+        let mut saved = Vec::new();
+        report.processes -= 1;
+        report.write_to(crate::Format::Json, &mut saved).unwrap();
+        assert!(Report::read_from(&saved[..]).unwrap_err().to_string().contains("`processes`"));
+    }
+}
