@@ -314,3 +314,11 @@ fn any_text_of_options_gives_options_or_a_short_reason() {
         }
     }
 }
+
+#[test]
+fn a_histograms_numbers_may_come_as_text() {
+    let text = include_str!("../../tests/data/version-2.json");
+    let with = |list: &str| Report::read_from(text.replace("[-484,1]", list).as_bytes());
+    assert_eq!(with(r#"["-484","1"]"#).unwrap(), Report::read_from(text.as_bytes()).unwrap());
+    assert!(with(r#"["many",1]"#).unwrap_err().to_string().contains("histogram"));
+}

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::report::Value;
 use crate::report::histogram::{BUCKETS, Histogram};
 
 #[derive(Debug, Default)]
@@ -47,7 +48,10 @@ impl<'de> Visitor<'de> for Buckets {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut numbers: A) -> Result<Histogram, A::Error> {
         let (mut filled, mut next) = (Vec::with_capacity(64), 0u64);
-        while let Some(number) = numbers.next_element::<f64>()? {
+        while let Some(value) = numbers.next_element::<Value>()? {
+            // As in the rows, a number may come as its digits.
+            let number = value.number().or_else(|| value.to_string().parse().ok());
+            let number = number.unwrap_or(f64::NAN);
             let (bucket, whole) = (next, number as i64);
             next += whole.min(-1).unsigned_abs();
             if whole as f64 != number || next > BUCKETS {
