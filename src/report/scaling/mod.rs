@@ -142,11 +142,12 @@ impl<'a> ScalingRow<'a> {
     pub(crate) fn point(&self, at: usize) -> ScalingPoint {
         let (sizes, base, time) = (&self.scaling.sizes, self.line.time(0), self.line.time(at));
         let efficiency = (base > 0.0 && time > 0.0).then(|| base * self.scaling.ideal(at) / time);
+        let speed_up = efficiency.map(|efficiency| efficiency * (sizes[at] / sizes[0]));
         ScalingPoint {
             size: sizes[at],
             runs: self.scaling.lineup.runs[at],
             time: self.line.times[at].as_ref().map(|_| duration(time as u128)),
-            speed_up: efficiency.map(|efficiency| efficiency * sizes[at] / sizes[0]),
+            speed_up: speed_up.filter(|speed_up| speed_up.is_finite()),
             efficiency,
         }
     }

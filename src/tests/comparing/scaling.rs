@@ -125,3 +125,14 @@ fn what_makes_no_study_is_refused() {
     let lacking = study([&one, &two[..1]].concat()).finish().unwrap();
     assert!(lacking.to_string().contains("At 2, not all ranks are here"));
 }
+
+#[test]
+fn sizes_too_far_apart_for_a_ratio_give_no_speed_up() {
+    let sized = |(launch, size): (u64, f64)| {
+        let mut report = run(launch, &[("solve", 10.0)]);
+        report.metadata.insert("n".into(), size.into());
+        report
+    };
+    let scaling = study([(1, 1e-300), (2, 1e300)].map(sized)).by("n").unwrap().weak();
+    assert!(scaling.rows().all(|row| row.point(1).speed_up.is_none()), "{scaling}");
+}
