@@ -47,9 +47,17 @@ fn call(times: u64) {
     }
 }
 
+/// A thread's first entry of a path takes the slow way.
+fn check_that_a_first_call_covers_its_self_time() {
+    tracing::info_span!("first").in_scope(|| ());
+    let first = Report::capture().region(&["first"]).unwrap();
+    assert!(first.elapsed() >= first.self_time(), "{first:?}");
+}
+
 #[test]
 fn annotated_calls_allocate_nothing_show_in_a_trace_and_are_skipped_by_module() {
     tracing_subscriber::registry().with(timeprofile::tracing::layer()).init();
+    check_that_a_first_call_covers_its_self_time();
     call(100);
     let before = ALLOCATIONS.get();
     call(10_000);

@@ -106,7 +106,11 @@ impl Position {
             #[inline(always)]
             |account, edge| Some((account.regions.enter_path(self.path, purpose, edge)?, edge.now)),
         );
-        entered.unwrap_or_else(|| (self.enter_slowly(purpose), clock::now()))
+        entered.unwrap_or_else(|| {
+            // First, or the call would be shorter than its self time.
+            let now = clock::now();
+            (self.enter_slowly(purpose), now)
+        })
     }
 
     #[cold]
