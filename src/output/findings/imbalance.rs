@@ -25,7 +25,8 @@ impl Imbalance {
         whole: u128,
     ) -> Option<Self> {
         let processes = u128::from(report.processes);
-        if processes < 2 || report.ranks() < 2 {
+        // Forked workers do other work than ranks, so the mean process is no rank.
+        if processes < 2 || report.ranks() < 2 || report.sources.forked() > 0 {
             return None;
         }
         let of_row = |&(row, _): &(usize, usize)| {

@@ -102,6 +102,14 @@ fn forked_workers_belong_to_their_parents_run_in_any_order() {
 }
 
 #[test]
+fn a_forked_worker_makes_no_imbalance_between_even_ranks() {
+    let mut parts = job(1, &[90, 90], 1);
+    parts.push(worker(&parts[1], 1, 1.0));
+    let tables = merged(&parts).to_string();
+    assert!(!tables.contains("imbalance"), "{tables}");
+}
+
+#[test]
 fn only_so_many_runs_keep_their_own_times() {
     let one = run(0, &[("a", 10.0)]);
     let repeats = checked((1..=150).map(|launch| super::launched(one.clone(), launch, 0))).unwrap();
