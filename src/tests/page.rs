@@ -82,6 +82,18 @@ fn timers_of_no_length_and_sizes_far_apart_are_drawn() {
 }
 
 #[test]
+fn calls_of_a_few_nanoseconds_have_a_bar_that_can_be_seen() {
+    for nanos in [0, 1, 5] {
+        let calls = |_| (0..9).for_each(|at| region("tiny", 10 * at, 10 * at + nanos, || ()));
+        let page = page(&ranks(1, calls)[0]);
+        let outline = page.split_once("<polygon").unwrap().1.split_once("points=\"").unwrap().1;
+        let across = outline.split(' ').take(4).map(|point| point.split_once(',').unwrap().0);
+        let across: Vec<u32> = across.map(|x| x.parse().unwrap()).collect();
+        assert!(across[3] > across[0] + 50, "{nanos} ns: {across:?}");
+    }
+}
+
+#[test]
 fn a_comparison_opens_on_its_verdict() {
     let [old, new] = [100, 180].map(|ms| ranks(1, |_| region("solve", 0, ms * 1_000_000, || ())));
     let page = Diff::new(&old[0], &new[0]).fail_above(10.0).to_html();

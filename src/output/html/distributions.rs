@@ -24,8 +24,8 @@ pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
     (!open.is_empty()).then(|| {
         html! {
             p.lead {
-                "How long a call took, in the timers with the most self time. A bar's height is the "
-                "square root of its calls, so that rare ones show. Lines mark the median and p99."
+                "How long a call took, in the timers with the most self time. Heights are on a "
+                "square-root scale, so that rare calls show. Lines mark the median and p99."
             }
             .tiles { @for plot in open { (plot) } }
             @if !folded.is_empty() {
@@ -45,7 +45,9 @@ fn panel(timer: &Timer<'_>) -> Markup {
     let start = |bar: u16| Histogram::start_of(bar * width).max(0.5);
     let bars = buckets.chunk_by(|a, b| a.0 / width == b.0 / width).map(|alike| {
         let (bar, calls) = (alike[0].0 / width, alike.iter().map(|it| it.1 as f64).sum::<f64>());
-        (start(bar)..start(bar + 1), calls.sqrt())
+        // Lengths are whole nanoseconds. On this axis bars differ in width, so each gives a density.
+        let (from, to) = (start(bar), start(bar + 1).max(start(bar).floor() + 1.0));
+        (from..to, (calls / (to / from).ln()).sqrt())
     });
     let outline = plot::staircase(bars);
     let top = 1.05 * outline.iter().fold(0.0, |top, point| point.1.max(top));

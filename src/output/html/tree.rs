@@ -15,7 +15,7 @@ use crate::output::table::group::Group;
 /// How many siblings one click on `(N more)` brings.
 const BATCH: usize = 100;
 /// The bytes that the list may take.
-const BUDGET: usize = 8_500_000;
+const BUDGET: usize = 8_000_000;
 /// To fit that, rows with under one part in this many of the time keep only their main columns,
 const SMALL_ROW: u128 = 10_000;
 /// which have at least this worth,
