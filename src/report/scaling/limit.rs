@@ -36,6 +36,8 @@ struct Loss<'a> {
     row: ScalingRow<'a>,
     slowest: f64,
     mean: f64,
+    /// Its self time on the mean, at the smallest size.
+    at_first: f64,
 }
 
 impl Loss<'_> {
@@ -56,20 +58,22 @@ impl Scaling {
         let losses = self.rows().enumerate().map(|(at, row)| {
             let [base, now] = [0, last].map(|side| self.own_time(at, side));
             let [slowest, mean] = [0, 1].map(|which| now[which] - base[which] * self.ideal(last));
-            Loss { row, slowest, mean }
+            Loss { row, slowest, mean, at_first: base[1] }
         });
         let losses: Vec<_> = losses.filter(|loss| loss.slowest > 0.0).collect();
         let worst = losses.iter().max_by(|a, b| a.slowest.total_cmp(&b.slowest))?;
 
         // Ranks that wait for a slow one lose as much as it does, in another row. That row is the
-        // symptom if this one's imbalance accounts both for its growth and for the run's loss.
+        // symptom if this one's imbalance accounts for its growth. The two mirror each other, so
+        // the one that was the longer at the smallest size is taken to be the work.
         let others = losses.iter().filter(|other| {
             other.row.section() == worst.row.section()
                 && other.row.line.subject != worst.row.line.subject
+                && other.at_first >= worst.at_first
         });
         let cause = others.max_by(|a, b| a.imbalance().total_cmp(&b.imbalance()));
-        let cause =
-            cause.filter(|cause| (lost / 2.0..=2.0 * worst.mean).contains(&cause.imbalance()));
+        let cause = cause
+            .filter(|cause| (worst.mean / 2.0..=2.0 * worst.mean).contains(&cause.imbalance()));
         let blamed = cause.unwrap_or(worst);
         Some(Limit {
             row: blamed.row,

@@ -136,3 +136,28 @@ fn sizes_too_far_apart_for_a_ratio_give_no_speed_up() {
     let scaling = study([(1, 1e-300), (2, 1e300)].map(sized)).by("n").unwrap().weak();
     assert!(scaling.rows().all(|row| row.point(1).speed_up.is_none()), "{scaling}");
 }
+
+#[test]
+fn a_barrier_is_not_blamed_when_serial_work_costs_as_much() {
+    // Outside every timer, 70 ms do not scale. The barrier itself takes 1 ms.
+    let reports = [&[400][..], &[100, 100, 100, 180]].map(|computing| {
+        let end = (computing.iter().max().unwrap() + 1) * MS;
+        let reports = ranks(computing.len() as u32, |rank| {
+            let done = computing[rank as usize] * MS;
+            region("compute", 0, done, || ());
+            region("barrier", done, end, || ());
+        });
+        let launch = computing.len() as u64;
+        reports
+            .into_iter()
+            .map(|report| launched(report, launch, end + 70 * MS))
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(limit(&study(reports.concat()).finish().unwrap()), Some(("compute", 80, true)));
+}
+
+#[test]
+fn work_is_not_taken_for_a_wait_when_one_rank_has_less_of_it() {
+    let scaling = study([job(1, &[400], 0), job(2, &[220, 220, 220, 110], 1)].concat());
+    assert_eq!(limit(&scaling.finish().unwrap()), Some(("compute", 120, false)));
+}
