@@ -150,6 +150,10 @@ impl Account {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.regions.is_idle() && self.profiles.is_idle()
+    }
+
     pub fn stop_everything(&mut self, now: Ticks) {
         self.with_edge(now, None, |account, edge| {
             account.regions.close_all(edge);

@@ -209,6 +209,14 @@ impl Tree {
         }
     }
 
+    /// Gives one thread's figures to another.
+    pub fn reassign(&mut self, from: u32, to: u32) {
+        for Row { detail, .. } in &mut self.rows {
+            let share = detail.shares.extract_if(.., |share| share.thread == from).next();
+            share.inspect(|&share| detail.add_share(Share { thread: to, ..share }));
+        }
+    }
+
     /// For when all threads of a process have been added up.
     pub fn spread_over_threads(&mut self, rank: u32) {
         for Row { role, stats, detail, .. } in

@@ -206,3 +206,20 @@ fn past_the_bound_of_a_process_the_time_stays_with_the_parent() {
         assert_eq!(u128::from(report.counts()[Count::UntimedRegions]), pooled + 1);
     });
 }
+
+#[test]
+fn a_thread_that_was_slow_to_go_gets_the_figures_of_the_one_that_came_meanwhile() {
+    scripted(|| {
+        let tp = TimeProfile::new("cg");
+        let work = |from, to| region("task", from, to, || interval(&tp, Compute, from, to));
+        on_thread(|| {
+            work(0, 2);
+            at(3);
+            on_thread(|| work(3, 7));
+        });
+        let report = Report::capture();
+        for stats in [report.region(&["task"]).unwrap(), tp.stats(Compute)] {
+            assert_eq!((stats.total, stats.over_threads.count), (6, 1));
+        }
+    });
+}

@@ -146,7 +146,7 @@ impl Owner {
                 for request in
                     requests.extract_if(.., |request| !matches!(request, Request::Keep(_)))
                 {
-                    act_on(request, record.place, account, stream, may_hurry);
+                    act_on(request, record.place(), account, stream, may_hurry);
                 }
                 let result = change(account, stream);
                 *has_jumped = account.time.has_jumped();

@@ -14,43 +14,49 @@ struct Place {
     is_taken: bool,
     /// The order in which its latest thread came.
     arrival: u64,
-    /// When the last finished thread made its last call.
-    left_at: Option<Ticks>,
+    /// The same for its first thread, and when that was.
+    founded: (u64, Ticks),
+    /// Whether a finished thread has left figures here.
+    has_figures: bool,
+}
+
+/// A place that is no more. Its thread and its figures belong to another.
+#[derive(Debug, PartialEq)]
+pub struct Folded {
+    pub place: u32,
+    pub has_figures: bool,
 }
 
 impl Places {
     /// The place whose thread came first, so that the first of each step's threads has the same.
-    pub fn take(&mut self) -> u32 {
-        let at = self
-            .vacant(Ticks::MAX)
-            .or_else(|| self.places.iter().position(|place| !place.is_taken));
+    pub fn take(&mut self, now: Ticks) -> u32 {
+        self.arrivals += 1;
+        let free = (0..self.places.len()).filter(|&at| !self.places[at].is_taken);
+        let at = free.min_by_key(|&at| (!self.places[at].has_figures, self.places[at].arrival));
         let at = at.unwrap_or_else(|| {
             self.places.push(Place::default());
             self.places.len() - 1
         });
-        self.arrivals += 1;
-        self.places[at] = Place { is_taken: true, arrival: self.arrivals, ..self.places[at] };
+        let place = &mut self.places[at];
+        (place.is_taken, place.arrival) = (true, self.arrivals);
+        if !place.has_figures {
+            place.founded = (self.arrivals, now);
+        }
         at as u32
     }
 
-    /// Gives the place that the thread's figures belong to. That is another one if the thread came
-    /// while a finished one was still on its way out, as `thread::scope` does not wait for that.
-    pub fn leave(&mut self, place: u32, born: Ticks, last_call: Ticks) -> u32 {
-        let ours = self.places[place as usize];
-        let at =
-            ours.left_at.is_none().then(|| self.vacant(born)).flatten().unwrap_or(place as usize);
-        self.places[place as usize].is_taken = false;
-        self.places[at] = Place { is_taken: false, left_at: Some(last_call), ..ours };
-        at as u32
-    }
-
-    /// Among those that a thread had left by then.
-    fn vacant(&self, by: Ticks) -> Option<usize> {
-        let is_vacant =
-            |place: &Place| !place.is_taken && place.left_at.is_some_and(|left| left <= by);
-        (0..self.places.len())
-            .filter(|&at| is_vacant(&self.places[at]))
-            .min_by_key(|&at| self.places[at].arrival)
+    /// `thread::scope` does not wait until its threads have gone. So a place that was founded after
+    /// this thread's last call would have been this one, and now becomes it.
+    pub fn leave(&mut self, at: u32, last_call: Ticks) -> Option<Folded> {
+        let ours = &mut self.places[at as usize];
+        (ours.is_taken, ours.has_figures) = (false, true);
+        let Place { arrival, founded, .. } = *ours;
+        let later = (self.places.iter_mut().zip(0..))
+            .filter(|(place, _)| place.founded.0 > arrival && place.founded.1 >= last_call);
+        let (theirs, place) = later.min_by_key(|(place, _)| place.founded)?;
+        let theirs = std::mem::take(theirs);
+        self.places[at as usize] = Place { founded, has_figures: true, ..theirs };
+        Some(Folded { place, has_figures: theirs.has_figures })
     }
 }
 
@@ -62,17 +68,29 @@ mod tests {
     fn the_threads_of_each_step_take_the_same_places_in_whatever_order_they_leave() {
         let (mut places, mut random) = (Places::default(), fastrand::Rng::with_seed(1));
         for step in 0..100 {
-            let mut taken = [(); 4].map(|()| places.take());
+            let mut taken = [(); 4].map(|()| places.take(10 * step));
             assert_eq!(taken, [0, 1, 2, 3]);
             random.shuffle(&mut taken);
-            assert_eq!(taken.map(|place| places.leave(place, 10 * step, 10 * step + 5)), taken);
+            assert!(taken.iter().all(|&place| places.leave(place, 10 * step + 5).is_none()));
         }
     }
 
     #[test]
-    fn a_thread_that_came_before_the_last_one_had_quite_gone_takes_over_later() {
-        let mut places = Places::default();
-        let (old, new) = (places.take(), places.take());
-        assert_eq!([places.leave(old, 0, 5), places.leave(new, 6, 9), places.take()], [old; 3]);
+    fn one_thread_a_step_has_one_place_however_long_each_takes_to_go() {
+        for seed in 0..200 {
+            let (mut places, mut random) = (Places::default(), fastrand::Rng::with_seed(seed));
+            let mut going: Vec<(u32, u64)> = Vec::new();
+            for step in 0..50 {
+                going.push((places.take(10 * step), 10 * step + 5));
+                while !going.is_empty() && (step == 49 || random.bool()) {
+                    let (at, last_call) = going.swap_remove(random.usize(..going.len()));
+                    let folded = places.leave(at, last_call).map(|folded| folded.place);
+                    let heirs = going.iter_mut().filter(|(place, _)| Some(*place) == folded);
+                    heirs.for_each(|(place, _)| *place = at);
+                }
+            }
+            let used = places.places.iter().filter(|place| place.has_figures).count();
+            assert_eq!(used, 1, "seed {seed}");
+        }
     }
 }

@@ -43,15 +43,19 @@ impl Copies {
         let (_alone, registry) = (ONE_AT_A_TIME.lock(), registry());
         let (records, reading, moment) = (registry.threads.clone(), clock::now(), Moment::now());
         let begun: Vec<_> = visit_all(&records).map(|mut visit| visit.begin_copy()).collect();
+        let places: Vec<_> = records.iter().map(|record| record.place()).collect();
         let live = registry.profiles.iter().flatten().map(|live| &live.settled);
         let settled = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
         let retired = Arc::clone(&registry.retired);
         drop(registry);
-        let accounts = records
-            .iter()
-            .zip(begun)
-            .map(|(record, copy)| (record.place, record.finish_copy(copy)));
-        Self { accounts: accounts.collect(), retired, settled, reading, moment }
+        let accounts = records.iter().zip(begun).map(|(record, copy)| record.finish_copy(copy));
+        Self {
+            accounts: places.into_iter().zip(accounts).collect(),
+            retired,
+            settled,
+            reading,
+            moment,
+        }
     }
 
     fn add_up(self) -> Figures {
@@ -102,7 +106,7 @@ fn sum(
     let (mut tree, reading) = (settled.clone(), clock::now());
     for (record, visit) in records.iter().zip(visit_all(records)) {
         let mut own = visit.ask(|account| share(account, account.time.at(reading)));
-        own.assign_to(record.place);
+        own.assign_to(record.place());
         tree.absorb(own);
     }
     tree.row(None, name, Role::Total);

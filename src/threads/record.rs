@@ -1,6 +1,7 @@
 //! One thread's account, as other threads see it. They never change it: they leave requests.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::seqlock::{Reader, SeqLock};
 use crate::account::{Account, CallTree, Change, Skipped, Snapshot};
@@ -18,7 +19,8 @@ pub struct Record {
     pub account: SeqLock<Account, Request>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
-    pub place: u32,
+    /// It changes only under the registry's lock.
+    place: AtomicU32,
 }
 
 /// What the open run asks of every thread.
@@ -51,8 +53,17 @@ impl Request {
 }
 
 impl Record {
-    pub fn new(place: u32) -> Self {
-        Self { account: SeqLock::new(Account::new(clock::now())), thread: thread_key(), place }
+    pub fn new(place: u32, reading: Ticks) -> Self {
+        let account = SeqLock::new(Account::new(reading));
+        Self { account, thread: thread_key(), place: place.into() }
+    }
+
+    pub fn place(&self) -> u32 {
+        self.place.load(Relaxed)
+    }
+
+    pub fn move_to(&self, place: u32) {
+        self.place.store(place, Relaxed);
     }
 
     pub fn visit(&self) -> Visit<'_> {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::places::Places;
+use super::places::{Folded, Places};
 use super::queries::Copies;
 use super::record::{Record, Request, Settings, visit_all};
 use crate::account::{Account, Change, Identity, KindTable};
@@ -67,7 +67,8 @@ impl Registry {
     }
 
     pub(super) fn add_thread(&mut self) -> Arc<Record> {
-        let record = Arc::new(Record::new(self.places.take()));
+        let reading = clock::now();
+        let record = Arc::new(Record::new(self.places.take(reading), reading));
         record.visit().request(Request::Settings(self.settings.clone()));
         self.threads.push(Arc::clone(&record));
         record
@@ -87,8 +88,9 @@ impl Registry {
     ) -> Ticks {
         let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
         self.threads.retain(is_other);
-        let place = self.places.leave(record.place, account.time.born, account.time.latest.get());
+        let (place, last_call) = (record.place(), account.time.latest.get());
         let now = account.time.advance_to_past(reading);
+        let busy_until = if account.is_idle() { last_call } else { now };
         account.stop_everything(now);
         for index in
             account.profiles.iter().map(|profile| profile.identity.index).collect::<Vec<_>>()
@@ -103,7 +105,22 @@ impl Registry {
             }
         }
         Arc::make_mut(&mut self.retired).absorb(account.figures(now), place);
+        if let Some(folded) = self.places.leave(place, busy_until) {
+            self.renumber(&folded, place);
+        }
         now
+    }
+
+    fn renumber(&mut self, from: &Folded, to: u32) {
+        let holder = self.threads.iter().find(|record| record.place() == from.place);
+        holder.inspect(|record| record.move_to(to));
+        if from.has_figures {
+            let Figures { profiles, global, regions, erased, .. } =
+                Arc::make_mut(&mut self.retired);
+            let settled = self.profiles.iter_mut().flatten().map(|live| &mut live.settled);
+            let trees = settled.chain([profiles, global, regions, erased]);
+            trees.for_each(|tree| tree.reassign(from.place, to));
+        }
     }
 
     /// In a forked child, only the thread that forked goes on.

@@ -143,6 +143,10 @@ impl CallTree {
         self.nodes[innermost].intervals.make_room(false);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.current.index() == ROOT
+    }
+
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
         self.set_untimed_depth(0);
         while self.close_innermost(None, edge).is_some() {}
