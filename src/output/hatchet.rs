@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::findings::callers_rows;
 use crate::report::Role;
 use crate::report::TOTAL;
 use crate::report::metadata::Metadata;
@@ -62,7 +61,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (mut data, mut nodes) = (Vec::new(), Vec::new());
     for tree in [&report.figures.regions, &report.figures.profiles] {
         let mut places = vec![0; tree.rows().len()];
-        let is_callers = callers_rows(tree);
+        let is_callers = tree.callers_rows();
         for (at, _) in tree.walk() {
             let (row, place) = (&tree.rows()[at], nodes.len());
             places[at] = place;

@@ -272,6 +272,14 @@ impl Tree {
         }
     }
 
+    /// The rows in which threads cannot be compared. A caller that waits would pass for the busiest
+    /// of its workers. And they are counted in every row above theirs, where they have no self time.
+    pub fn callers_rows(&self) -> Vec<bool> {
+        let mut is_callers: Vec<_> = self.rows.iter().map(|row| row.stats.has_workers).collect();
+        self.mark_ancestors(&mut is_callers);
+        is_callers
+    }
+
     /// The same tree, less the branches in which there is nothing to show.
     pub fn pruned(self) -> Self {
         let mut keep: Vec<bool> = self.rows.iter().map(|row| !row.stats.is_empty()).collect();

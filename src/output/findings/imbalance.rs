@@ -60,7 +60,7 @@ impl ThreadImbalance {
         per_thread: f64,
     ) -> Option<Vec<Self>> {
         let least = NEGLIGIBLE * wall(report).map_or(per_thread, |wall| wall.min(per_thread));
-        let is_callers = callers_rows(tree);
+        let is_callers = tree.callers_rows();
         let rows = rows.iter().map(|&(row, _)| (row, &tree.rows()[row].stats));
         let mut rows =
             rows.filter(|(row, stats)| is_threaded(stats) && !is_callers[*row]).peekable();
@@ -81,7 +81,7 @@ impl ThreadImbalance {
     /// The costliest row in parallel work that one thread had alone, and which so has no mean to be
     /// above. Its excess is all of its self time.
     pub fn lone(report: &Report, tree: &Tree, rows: &[(usize, usize)]) -> Option<Self> {
-        let (least, is_callers) = (NEGLIGIBLE * wall(report)?, callers_rows(tree));
+        let (least, is_callers) = (NEGLIGIBLE * wall(report)?, tree.callers_rows());
         let mut is_parallel: Vec<bool> = Vec::with_capacity(is_callers.len());
         for row in tree.rows() {
             let is_below = row.parent.is_some_and(|parent| is_parallel[parent]);
@@ -96,14 +96,6 @@ impl ThreadImbalance {
         let worst = rows.iter().rev().filter_map(of_row).max_by_key(|found| found.excess);
         worst.filter(|worst| worst.excess as f64 > least)
     }
-}
-
-/// The rows in which threads cannot be compared. A caller that waits would pass for the busiest of
-/// its workers. And they are counted in every row above theirs, where they have no self time.
-pub fn callers_rows(tree: &Tree) -> Vec<bool> {
-    let mut is_callers: Vec<_> = tree.rows().iter().map(|row| row.stats.has_workers).collect();
-    tree.mark_ancestors(&mut is_callers);
-    is_callers
 }
 
 /// Whether some process is known to have had the row on several threads.

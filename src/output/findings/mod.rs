@@ -6,8 +6,6 @@ pub mod loops;
 mod selection;
 mod untimed;
 
-#[cfg(any(feature = "json", feature = "html"))]
-pub use imbalance::callers_rows;
 pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Item, Selection, Shown};
 pub use untimed::Untimed;

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::document::joined;
 use super::report::Timer;
-use crate::output::findings::{NEGLIGIBLE, callers_rows, is_threaded};
+use crate::output::findings::{NEGLIGIBLE, is_threaded};
 use crate::output::table::units;
 use crate::report::{Report, Role};
 
@@ -31,7 +31,7 @@ pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
         let (times, imbalance) = ([it.min, it.mean, it.max], it.imbalance());
         Some(Line { timer, count: it.ranks, times, imbalance, slowest })
     });
-    let is_callers = callers_rows(&report.figures.regions);
+    let is_callers = report.figures.regions.callers_rows();
     let over_threads = timers.iter().filter_map(|timer| {
         let row = timer.row();
         let compares =

@@ -1,7 +1,7 @@
 //! Sorting reports into runs, and runs into sizes.
 
 use super::Scaling;
-use crate::report::{MergeError, Merger, Report, collected};
+use crate::report::{MergeError, Merger, Report, Tree, collected};
 
 /// Why reports make no scaling study.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -85,9 +85,23 @@ fn size(run: &Report, key: &str) -> Option<f64> {
     match key {
         collected::RANKS if !run.metadata.contains_key(key) => Some(run.ranks() as f64),
         collected::THREADS if !run.metadata.contains_key(key) => {
-            run.per_repeat(key).map(f64::round)
+            working_threads(run).or_else(|| run.per_repeat(key)).map(f64::round)
         }
         // A number from the environment or the arguments is often set as text.
         _ => run.metadata(key)?.to_string().trim().parse().ok(),
     }
+}
+
+/// The most threads that shared one row, so that a caller which only waits is not among them.
+fn working_threads(run: &Report) -> Option<f64> {
+    let most = |tree: &Tree| {
+        let (rows, is_callers) = (tree.rows(), tree.callers_rows());
+        // If workers have no regions of their own, their caller's row is all there is.
+        let mut counts = vec![true; rows.len()];
+        rows.iter().filter_map(|row| row.parent).for_each(|at| counts[at] = !is_callers[at]);
+        let rows = rows.iter().zip(counts).filter(|&(_, counts)| counts);
+        rows.map(|(row, _)| row.stats.over_threads.count).max()
+    };
+    let threads = most(&run.figures.profiles).max(most(&run.figures.regions))?;
+    (threads > 0).then(|| threads as f64 / run.repeats() as f64)
 }

@@ -81,10 +81,16 @@ fn a_caller_is_not_blamed_for_waiting_for_its_workers() {
                 });
             })
         });
-        reports[0].metadata.insert("threads".into(), tasks.len().to_string().into());
+        reports[0].metadata.insert("pool".into(), tasks.len().to_string().into());
         reports.remove(0)
     });
-    assert_eq!(limit(&study([one, two]).by("threads").unwrap()), Some(("patch", 90, true)));
+    for key in ["threads", "pool"] {
+        let scaling = study([one.clone(), two.clone()]).by(key).unwrap();
+        assert_eq!(
+            (scaling.sizes(), limit(&scaling)),
+            (&[1.0, 2.0][..], Some(("patch", 90, true)))
+        );
+    }
 }
 
 #[test]
