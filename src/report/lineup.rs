@@ -97,7 +97,12 @@ impl Lineup {
             });
             let rows: Vec<_> = rows.collect();
             if rows.iter().filter(|line| line.depth == 0).count() > 1 {
-                let times = runs.iter().map(|runs| sum(runs, which, by_thread)).collect();
+                let roots = |side: usize| {
+                    let roots = rows.iter().filter(|line| line.depth == 0);
+                    roots.filter_map(move |line| line.times[side].as_ref())
+                };
+                let sum = |side: usize| sum(&runs[side], which, by_thread, roots(side));
+                let times = (0..reports.len()).map(sum).collect();
                 lines.push(Line { subject: Subject::All(section), depth: 0, times });
             }
             lines.extend(rows);
@@ -184,12 +189,21 @@ fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: b
     }
 }
 
-/// On the mean rank: each root may have another slowest, and those would add up to more than the run.
-fn sum(runs: &[Repeat], section: usize, by_thread: bool) -> Option<Times> {
+/// On the mean rank and thread: each root may have another slowest, and those would add up to more
+/// than the run. But it is never less than one of the `roots`.
+fn sum<'a>(
+    runs: &[Repeat],
+    section: usize,
+    by_thread: bool,
+    roots: impl Iterator<Item = &'a Times>,
+) -> Option<Times> {
     let in_run = |run: &Repeat| {
         run.sums[section][usize::from(!by_thread)] as f64 / run.origin.all_processes().max(1) as f64
     };
-    let times = Times { runs: runs.iter().map(in_run).collect(), ..Times::default() };
+    let mut times = Times { runs: runs.iter().map(in_run).collect(), ..Times::default() };
+    for root in roots {
+        times.runs.iter_mut().zip(&root.runs).for_each(|(sum, root)| *sum = sum.max(*root));
+    }
     (times.time() > 0.0).then_some(times)
 }
 

@@ -45,7 +45,7 @@ fn the_slowest_forked_worker_is_judged() {
         let family = |parent| [worker(&parent, 1, 10.0), worker(&parent, 2, time), parent];
         merged(&parents.flat_map(family).collect::<Vec<_>>())
     });
-    assert_eq!(failures(&old, &new), ["work", "(all regions)"]);
+    assert_eq!(failures(&old, &new), ["work"]);
 }
 
 #[test]
@@ -178,4 +178,17 @@ fn a_check_that_judges_nothing_does_not_pass() {
         assert!(blind.has_failed() && blind.to_string().contains("nothing was judged"), "{blind}");
     }
     assert!(diff().fail_above(f64::NAN).has_failed());
+}
+
+#[test]
+fn the_sum_of_a_table_is_no_less_than_its_longest_row() {
+    let work = |thread: u32| {
+        crate::tests::region("log", 0, MS, || ());
+        crate::tests::region("solve", MS, [101, 11][thread as usize] * MS, || ());
+        crate::tests::at(0);
+    };
+    let report = ranks(1, |_| crate::tests::side_by_side(2, work)).remove(0);
+    let diff = Diff::new(&report, &report);
+    let sum = diff.rows().find(|row| row.name() == "(all regions)").unwrap();
+    assert_eq!(sum.old_time().unwrap().as_millis(), 100);
 }
