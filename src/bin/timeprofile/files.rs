@@ -58,7 +58,8 @@ fn list(path: &Path) -> Result<Vec<PathBuf>, String> {
         let is_hidden =
             file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_json = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        is_json && !is_hidden && !file.is_dir()
+        // A pipe would never end. A link that leads nowhere stays, to be refused by name.
+        is_json && !is_hidden && (file.is_file() || !file.exists())
     });
     files.sort();
     Ok(files)
