@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::device::OnStream;
 use super::handles::{Handles, Issuer};
-use super::refusal::{Fault, Status, attempt};
+use super::host::Undisturbed;
+use super::refusal::{Fault, Status, attempt, attempt_quickly};
 use super::{Place, Text, profiles, run};
 use crate::report::MAX_OPEN;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::{Inside, Shortcut};
 use crate::{Entered, Here, Iterations};
 
 enum Guard {
@@ -95,7 +96,8 @@ pub fn turn(number: u64, at: Place) -> Status {
             _ => Err(Status::BadHandle.because("only a loop has turns")),
         }
     };
-    Status::of(attempt(at, || {
+    let _undisturbed = Shortcut::of_this_thread().open().is_none().then(Undisturbed::new);
+    Status::of(attempt_quickly(at, || {
         run::check_timing()?;
         if number == 0 { Ok(None) } else { with_guards(turn) }
     }))

@@ -16,6 +16,7 @@ mod device;
 mod device;
 pub mod guards;
 mod handles;
+mod host;
 mod interned;
 pub mod kinds;
 mod place;

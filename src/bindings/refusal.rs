@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 
+use super::host::Undisturbed;
 use super::place::{Place, STAND_IN};
 use crate::sys::console::{warn, warn_once};
 use crate::sys::reentry::is_inside;
@@ -94,6 +95,7 @@ impl Fault {
     #[cold]
     fn tell(self, at: Place) -> Status {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let _undisturbed = Undisturbed::new();
         let place = at.describe();
         let whole = format!("{place}: {}", self.message);
         remember(self.status, &whole);
@@ -110,6 +112,16 @@ impl Fault {
 /// Runs all that is not a hot path, and lets no panic out.
 #[inline]
 pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+    let _undisturbed = Undisturbed::new();
+    attempt_quickly(at, act)
+}
+
+/// For what is too short to pay for [`Undisturbed`], and makes no call of the system.
+#[inline]
+pub(super) fn attempt_quickly<T>(
+    at: Place,
+    act: impl FnOnce() -> Result<T, Fault>,
+) -> Result<T, Status> {
     if is_inside() {
         remember(Status::Interrupting, "this call has interrupted timeprofile, and does nothing");
         return Err(Status::Interrupting);
