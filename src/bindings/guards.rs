@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ops::RangeFrom;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,6 +15,7 @@ use super::refusal::{Fault, Status, attempt, attempt_quickly};
 use super::{Place, Text, profiles, run};
 use crate::report::MAX_OPEN;
 use crate::sys::reentry::{Inside, Shortcut};
+use crate::sys::thread_exit::ThreadExit;
 use crate::{Entered, Here, Iterations};
 
 enum Guard {
@@ -31,9 +33,14 @@ static THREADS: AtomicU64 = AtomicU64::new(1);
 
 thread_local! {
     // Each thread has numbers of its own, so that it cannot take another's for one of them.
-    static GUARDS: RefCell<Guards> =
-        RefCell::new(Guards { open: Vec::new(), latest: THREADS.fetch_add(1, Relaxed) << 40 });
+    static GUARDS: ManuallyDrop<RefCell<Guards>> =
+        ManuallyDrop::new(RefCell::new(Guards { open: Vec::new(), latest: THREADS.fetch_add(1, Relaxed) << 40 }));
 }
+
+static EXIT: ThreadExit = ThreadExit::new(|| {
+    let open = with_guards(|guards| Ok(std::mem::take(&mut guards.open)));
+    open.into_iter().flatten().rev().for_each(drop);
+});
 
 static HERES: Handles<Here> = Handles::new();
 static ISSUER: Issuer<Here> = Issuer::new(&HERES, "`here`");
@@ -47,16 +54,10 @@ impl Guards {
     }
 }
 
-impl Drop for Guards {
-    fn drop(&mut self) {
-        while self.open.pop().is_some() {}
-    }
-}
-
-/// Does nothing if the thread is exiting, or a signal has interrupted it in here.
+/// Does nothing if a signal has interrupted the thread in here.
 fn with_guards<T: Default>(act: impl FnOnce(&mut Guards) -> Result<T, Fault>) -> Result<T, Fault> {
-    let done = GUARDS.try_with(|guards| Some(act(&mut *guards.try_borrow_mut().ok()?)));
-    done.ok().flatten().unwrap_or_else(|| Ok(T::default()))
+    let done = GUARDS.with(|guards| Some(act(&mut *guards.try_borrow_mut().ok()?)));
+    done.unwrap_or_else(|| Ok(T::default()))
 }
 
 fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
@@ -70,6 +71,9 @@ fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
         let guard = make()?;
         with_guards(|guards| {
             let _inside = Inside::enter();
+            if guards.open.capacity() == 0 {
+                EXIT.arm();
+            }
             guards.latest += 1;
             guards.open.push((guards.latest, guard));
             Ok(guards.latest)

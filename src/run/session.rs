@@ -238,6 +238,7 @@ impl Hook for Session {
     fn on_exit(status: Option<u8>) {
         static FIRST_THREAD: AtomicUsize = AtomicUsize::new(0);
         let Some(session) = Self::current() else { return };
+        crate::threads::leave();
         if session.is_ours() {
             let first = FIRST_THREAD.compare_exchange(0, thread_key(), SeqCst, SeqCst);
             if first.is_err_and(|first| first != thread_key()) {

@@ -16,3 +16,4 @@ pub mod signal;
 pub mod slot;
 pub mod stream;
 pub mod text;
+pub mod thread_exit;

@@ -109,7 +109,7 @@ fn calls_from_thread_local_destructors_do_no_harm() {
     scripted(|| {
         let tp = TimeProfile::new("p");
         on_thread(|| {
-            // Whatever the order of destructors, one runs on either side of the library's own.
+            // Where the library's own destructor is among them, one runs on either side of it.
             BEFORE.set(Some(Late(tp.clone(), None)));
             let scope = tp.scope(Compute);
             BEFORE.with_borrow_mut(|late| late.as_mut().unwrap().1 = Some(scope));
@@ -117,7 +117,8 @@ fn calls_from_thread_local_destructors_do_no_harm() {
             at(4);
         });
         at(9);
-        assert_eq!((sums(tp.stats(Compute)), tp.stats(Io).count()), ((1, 4, 4), 1));
+        let timed = if cfg!(target_os = "linux") { 2 } else { 1 };
+        assert_eq!((sums(tp.stats(Compute)), tp.stats(Io).count()), ((1, 4, 4), timed));
     });
 }
 

@@ -9,7 +9,7 @@ mod registry;
 mod seqlock;
 mod sync;
 
-pub use owner::{Owner, attend, with_owner};
+pub use owner::{Owner, attend, leave, with_owner};
 pub use queries::{capture, inherited};
 pub use record::Settings;
 pub use registry::{Registry, last_reset, with_registry};

@@ -2,6 +2,7 @@
 //! want something, and always while a tool listens.
 
 use std::cell::{Cell, UnsafeCell};
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 
@@ -10,12 +11,25 @@ use super::registry::Registry;
 use crate::account::{Account, Action, Change, Edge, Hold, Identity, KindTable, Refusal, Starter};
 use crate::sys::clock;
 use crate::sys::reentry::{Inside, Shortcut};
+use crate::sys::thread_exit::ThreadExit;
 use crate::tools::Stream;
 
 thread_local! {
-    /// Into `KEEPER`. It has no destructor, and so is quicker to reach.
+    /// Into `KEEPER`. None of these has a destructor, so they can be reached at any time.
     static OWNER: Cell<*mut Owner> = const { Cell::new(ptr::null_mut()) };
-    static KEEPER: UnsafeCell<Option<Owner>> = const { UnsafeCell::new(None) };
+    static KEEPER: ManuallyDrop<UnsafeCell<Option<Owner>>> = const { ManuallyDrop::new(UnsafeCell::new(None)) };
+    static HAS_LEFT: Cell<bool> = const { Cell::new(false) };
+}
+
+static EXIT: ThreadExit = ThreadExit::new(leave);
+
+/// Stops this thread's timers for good, since it or the process is exiting.
+pub fn leave() {
+    if !OWNER.get().is_null() {
+        HAS_LEFT.set(true);
+        // SAFETY: it is dropped once, and a call that this one has interrupted never goes on.
+        unsafe { OWNER.replace(ptr::null_mut()).drop_in_place() };
+    }
 }
 
 /// `None` if this thread is inside the library already, or the library has left it at its exit.
@@ -55,11 +69,13 @@ pub struct Owner {
 impl Owner {
     #[cold]
     fn install() -> Option<*mut Self> {
+        if HAS_LEFT.get() {
+            return None;
+        }
+        EXIT.arm();
         // SAFETY: nothing else refers to the keeper, since `OWNER` is null.
         OWNER.set(
-            KEEPER
-                .try_with(|keeper| ptr::from_mut(unsafe { &mut *keeper.get() }.insert(Self::new())))
-                .ok()?,
+            KEEPER.with(|keeper| ptr::from_mut(unsafe { &mut *keeper.get() }.insert(Self::new()))),
         );
         Some(OWNER.get())
     }
@@ -240,7 +256,6 @@ fn act_on(
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        OWNER.set(ptr::null_mut());
         // Inside already if a signal handler has called `exit`. The record then stays as it is.
         let Some(mut inside) = Inside::enter() else {
             self.record.account.give_up();

@@ -40,10 +40,54 @@ static void errno_is_left_alone(void) {
   CHECK(tp_save_report("/dev/null/report.json") == TP_RUN_FAILED && errno == EDOM);
 }
 
+static void time_a_loop(void *name) {
+  tp_guard loop = tp_loop_begin((const char *)name);
+  CHECK(loop && tp_loop_turn(loop) == TP_OK && tp_loop_end(loop) == TP_OK);
+}
+
+static pthread_key_t key;
+
+static void *set_the_key(void *first) {
+  if (first) time_a_loop(first);
+  pthread_setspecific(key, "late");
+  return NULL;
+}
+
+static void the_destructor_of_a_key_is_timed(void) {
+  time_a_loop("first");
+  pthread_key_create(&key, time_a_loop);
+  on_thread(set_the_key, "early");
+  CHECK(count("late > iteration") == 1);
+}
+
+static void a_thread_that_first_calls_from_a_destructor_leaves_nothing(void) {
+  size_t before;
+  pthread_key_create(&key, time_a_loop);
+  on_thread(set_the_key, NULL);
+  before = mallinfo2().uordblks;
+  for (int thread = 0; thread < 200; thread++) on_thread(set_the_key, NULL);
+  CHECK(mallinfo2().uordblks < before + 200 * 5000 && count("late") == 201);
+}
+
+static void clean_up(void) {
+  time_a_loop("clean up");
+  CHECK(tp_region_end("main") == TP_OK && count("main > clean up > iteration") == 1);
+}
+
+static void an_exit_handler_is_timed(void) {
+  tp_init("json=exit.json");
+  atexit(clean_up);
+  tp_region_begin("main");
+  time_a_loop("work");
+}
+
 int main(int arguments, char **argument) {
   CHECK(arguments == 2);
 #define CASE(name) if (!strcmp(argument[1], #name)) return name(), 0;
   CASE(a_cancellation_waits_for_the_call)
   CASE(errno_is_left_alone)
+  CASE(the_destructor_of_a_key_is_timed)
+  CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
+  CASE(an_exit_handler_is_timed)
   return 1;
 }
