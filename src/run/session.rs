@@ -23,6 +23,7 @@ use crate::sys::lock::{Lock, Once};
 use crate::sys::reentry::{is_inside, thread_key};
 use crate::sys::signal;
 use crate::sys::slot::Slot;
+use crate::sys::thread_exit::ThreadExit;
 use crate::threads::{Settings, with_registry};
 use crate::tools::device::{self, set_syncing};
 
@@ -34,6 +35,13 @@ const EXIT_HOOKS: usize = 8;
 /// A forked child finds its parent's here, until it opens its own.
 static OPEN: Slot<Session> = Slot::new();
 static OPENED_BY: AtomicU32 = AtomicU32::new(0);
+
+static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {
+    if let Some(session) = Session::current().filter(|session| session.is_ours()) {
+        session.has_outlived_opener.store(true, SeqCst);
+        session.writer.get().inspect(|writer| writer.unpark());
+    }
+});
 
 #[derive(Debug)]
 pub struct Session {
@@ -52,6 +60,8 @@ pub struct Session {
     error: Lock<Option<RunError>>,
     /// The outputs are written, or were waited for in vain.
     is_over: AtomicBool,
+    /// From then on, its threads may be all that keeps the process alive.
+    pub has_outlived_opener: AtomicBool,
 }
 
 impl Session {
@@ -85,6 +95,7 @@ impl Session {
             given: Lock::default(),
             error: Lock::default(),
             is_over: false.into(),
+            has_outlived_opener: false.into(),
         });
         let Outputs { options, trace, skipped, .. } = &session.outputs;
         configure(Settings {
@@ -112,7 +123,16 @@ impl Session {
         if self.watch.is_on() {
             self.watch.begin(&self.spawn("timeprofile-end", |run| run.watch.keep_deadline())?);
         }
+        OPENER_EXIT.arm();
         Ok(())
+    }
+
+    /// A process also exits with its last thread, which those of the run must not put off.
+    pub fn end_if_alone(&self) {
+        let ours = self.threads.lock().len();
+        if crate::sys::process::has_only_threads(ours) {
+            self.ask(Ending::Exit(Some(0)));
+        }
     }
 
     fn spawn(self: &Arc<Self>, name: &str, work: fn(&Self)) -> std::io::Result<Thread> {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use super::RunError;
@@ -23,6 +24,8 @@ const HURRY: Duration = Duration::from_secs(4);
 /// A snapshot is followed by a rest this many times as long. Reports and traces each keep their own
 /// pace, so that together they take at most a twentieth of the time.
 const REST: u32 = 39;
+/// How often a run that has outlived its opener looks whether the program has any thread left.
+const LOOK: Duration = Duration::from_millis(200);
 
 /// What a run has to write at its end.
 #[derive(Debug)]
@@ -103,13 +106,20 @@ impl<'a> Writer<'a> {
             .collect();
         let has_failed = false.into();
         loop {
+            let mut longest_wait = Duration::MAX;
+            if self.session.has_outlived_opener.load(SeqCst) {
+                self.session.end_if_alone();
+                longest_wait = LOOK;
+            }
             if let Some(ending) = request.get() {
                 return ending;
             }
             let begun = Instant::now();
             match rounds.iter_mut().min_by_key(|(due, ..)| *due) {
-                None => std::thread::park(),
-                Some((due, ..)) if *due > begun => std::thread::park_timeout(*due - begun),
+                None => std::thread::park_timeout(longest_wait),
+                Some((due, ..)) if *due > begun => {
+                    std::thread::park_timeout(longest_wait.min(*due - begun))
+                }
                 Some((due, period, files)) => {
                     let report = outputs.capture_snapshot();
                     let files = files.iter().filter(|_| !is_empty(&report));

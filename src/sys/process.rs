@@ -16,6 +16,14 @@ pub fn unique_number() -> u64 {
     RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }
 
+/// Whether the main thread has exited, and just `count` others live. Only Linux tells.
+pub fn has_only_threads(count: usize) -> bool {
+    // The main thread stays among them, as a zombie.
+    let lines = ["\nState:\tZ".to_owned(), format!("\nThreads:\t{}\n", count + 1)];
+    let status = std::fs::read("/proc/self/status").unwrap_or_default();
+    lines.iter().all(|line| String::from_utf8_lossy(&status).contains(line))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     pub date: SystemTime,

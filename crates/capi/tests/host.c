@@ -81,6 +81,20 @@ static void an_exit_handler_is_timed(void) {
   time_a_loop("work");
 }
 
+static void *outlive(void *thread) {
+  pthread_join(*(pthread_t *)thread, NULL);
+  time_a_loop("last");
+  return NULL;
+}
+
+static void the_process_ends_with_its_last_thread(void) {
+  static pthread_t first, last;
+  tp_init("json=last.json");
+  first = pthread_self();
+  pthread_create(&last, NULL, outlive, &first);
+  pthread_exit(NULL);
+}
+
 int main(int arguments, char **argument) {
   CHECK(arguments == 2);
 #define CASE(name) if (!strcmp(argument[1], #name)) return name(), 0;
@@ -89,5 +103,6 @@ int main(int arguments, char **argument) {
   CASE(the_destructor_of_a_key_is_timed)
   CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
   CASE(an_exit_handler_is_timed)
+  CASE(the_process_ends_with_its_last_thread)
   return 1;
 }
