@@ -150,7 +150,7 @@ contains
     character(*), intent(in), target :: key
     real(c_float), intent(in) :: value
     integer, intent(out), optional :: status
-    call give(tp_set_metadata_number_at(text(key), real(value, c_double), nowhere), status)
+    call give(tp_set_metadata_number_at(text(key), in_fewest_digits(value), nowhere), status)
   end subroutine
 
   subroutine metadata_real64(key, value, status)
@@ -523,6 +523,24 @@ contains
     if (trimmed%length > 0) then
       if (iachar(string(trimmed%length:trimmed%length)) == iachar(' ')) trimmed%length = len_trim(string)
     end if
+  end function
+
+  ! So that 0.1 is shown as 0.1, and not as 0.10000000149011612.
+  function in_fewest_digits(value) result(wide)
+    real(c_float), intent(in) :: value
+    real(c_double) :: wide
+    real(c_float) :: back
+    character(32) :: written
+    integer :: decimals
+    do decimals = 0, 8
+      write (written, '(es32.'//achar(iachar('0') + decimals)//')') value
+      read (written, *) wide
+      ! Rounded up past the largest real, it would overflow, which a program may trap.
+      if (transfer(abs(wide), 0_c_int64_t) > transfer(real(huge(value), c_double), 0_c_int64_t)) cycle
+      back = real(wide, c_float)
+      if (transfer(back, 0_c_int32_t) == transfer(value, 0_c_int32_t)) return
+    end do
+    wide = value
   end function
 
   function number(id) result(given)

@@ -4,6 +4,7 @@
 #define TIMEPROFILE_HPP
 
 #include <cstdint>
+#include <cstdlib>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -90,6 +91,17 @@ constexpr std::string_view qualified(std::string_view signature, std::string_vie
     depth += (letter == '>' || letter == ')') - (letter == '<' || letter == '(');
   }
   return signature.substr(start, end - start);
+}
+
+// So that 0.1f is shown as 0.1, and not as 0.10000000149011612.
+inline double in_fewest_digits(float value) noexcept {
+  for (int digits = 1; digits <= 9; digits++) {
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", digits, static_cast<double>(value));
+    const float back = std::strtof(text, nullptr);
+    if (memcmp(&back, &value, sizeof value) == 0) return std::strtod(text, nullptr);
+  }
+  return static_cast<double>(value);
 }
 
 // Owns a handle or something open, and can be moved.
@@ -264,6 +276,8 @@ tp_status set_metadata(Text key, const V &value, Place at = Place::current()) no
     char digits[21];
     snprintf(digits, sizeof digits, "%llu", static_cast<unsigned long long>(value));
     return tp_set_metadata_text_at(key.raw, tp_text_of(digits), at.raw);
+  } else if constexpr (std::is_same_v<V, float>) {
+    return tp_set_metadata_number_at(key.raw, detail::in_fewest_digits(value), at.raw);
   } else if constexpr (std::is_floating_point_v<V>) {
     return tp_set_metadata_number_at(key.raw, static_cast<double>(value), at.raw);
   } else {

@@ -95,6 +95,7 @@ int main() {
   if (one) REFUSED(cg.stop(Kind::Io), TP_NOT_STARTED, "cannot stop io");
   set_metadata("mesh", std::string("cube")), set_metadata("tolerance", 0.5f), set_metadata("points", 64);
   set_metadata("is_fine", true), set_metadata("seed", UINT64_MAX), set_metadata("method", "cg");
+  set_metadata("single", 0.1f);
   TP_REGION("open at the end");
   return tp_finalize();
 }
