@@ -11,6 +11,10 @@ module timeprofile_mpi
   private
   public :: tp_init_mpi
 
+  ! MPI's integers and logicals, which are not the default ones under -fdefault-integer-8 or -i8.
+  integer, parameter :: mk = kind(MPI_SUCCESS)
+  integer(mk), parameter :: tag = 0
+
   interface tp_init_mpi
     module procedure init_with_type, init_with_integer
   end interface
@@ -23,7 +27,7 @@ contains
     integer, intent(out), optional :: status
     type(tp_group) :: group
     type(MPI_Comm) :: own
-    logical :: is_inter
+    logical(mk) :: is_inter
 
     if (is_alive() /= 0 .and. comm%MPI_VAL /= MPI_COMM_NULL%MPI_VAL) then
       call MPI_Comm_test_inter(comm, is_inter)
@@ -47,14 +51,14 @@ contains
   end subroutine
 
   subroutine init_with_integer(comm, options, status)
-    integer, intent(in) :: comm
+    integer(mk), intent(in) :: comm
     character(*), intent(in) :: options
     integer, intent(out), optional :: status
     call init_with_type(MPI_Comm(comm), options, status)
   end subroutine
 
   integer(c_int) function is_alive() bind(c, name='tp_fortran_is_alive')
-    logical :: has_begun, has_ended
+    logical(mk) :: has_begun, has_ended
     call MPI_Initialized(has_begun)
     call MPI_Finalized(has_ended)
     is_alive = merge(1, 0, has_begun .and. .not. has_ended)
@@ -64,7 +68,7 @@ contains
     integer(c_int), value :: comm
     integer(c_int64_t), value :: own
     integer(c_int64_t) :: reduced(1)
-    call MPI_Allreduce([own], reduced, 1, MPI_INT64_T, MPI_MIN, MPI_Comm(comm))
+    call MPI_Allreduce([own], reduced, 1_mk, MPI_INT64_T, MPI_MIN, MPI_Comm(comm))
     least = reduced(1)
   end function
 
@@ -79,7 +83,7 @@ contains
     integer(c_int), value :: request
     type(MPI_Request) :: own
     type(MPI_Status) :: status
-    logical :: is_passed
+    logical(mk) :: is_passed
     own%MPI_VAL = request
     call MPI_Test(own, is_passed, status)
     is_done = merge(1, 0, is_passed)
@@ -88,13 +92,13 @@ contains
   subroutine send(comm, to, bytes, length) bind(c, name='tp_fortran_send')
     integer(c_int), value :: comm, to, length
     integer(c_int8_t), intent(in) :: bytes(length)
-    call MPI_Send(bytes, length, MPI_BYTE, to, 0, MPI_Comm(comm))
+    call MPI_Send(bytes, length, MPI_BYTE, to, tag, MPI_Comm(comm))
   end subroutine
 
   integer(c_int) function probe(comm, from) bind(c, name='tp_fortran_probe')
     integer(c_int), value :: comm, from
     type(MPI_Status) :: status
-    call MPI_Probe(from, 0, MPI_Comm(comm), status)
+    call MPI_Probe(from, tag, MPI_Comm(comm), status)
     call MPI_Get_count(status, MPI_BYTE, probe)
   end function
 
@@ -102,7 +106,7 @@ contains
     integer(c_int), value :: comm, from, length
     integer(c_int8_t), intent(out) :: bytes(length)
     type(MPI_Status) :: status
-    call MPI_Recv(bytes, length, MPI_BYTE, from, 0, MPI_Comm(comm), status)
+    call MPI_Recv(bytes, length, MPI_BYTE, from, tag, MPI_Comm(comm), status)
   end subroutine
 
   subroutine release(comm) bind(c, name='tp_fortran_release')
