@@ -78,6 +78,13 @@ namespace detail {
 
 // Of "double ns::Cg<T>::solve(int) const [with T = float]" and "solve", it is "ns::Cg<T>::solve".
 constexpr std::string_view qualified(std::string_view signature, std::string_view name) noexcept {
+  // GCC has "ns::solve()::<lambda(int)> mutable" for a lambda, and "axpy<int>" for a specialisation.
+  const auto head = signature.substr(0, signature.find(" [with "));
+  if (name.substr(0, 10) == "operator()" && head.find("<lambda(") != head.npos &&
+      head.find("::operator()") == head.npos) {
+    return head.substr(0, head.rfind('>') + 1);
+  }
+  if (name.substr(0, 8) != "operator") name = name.substr(0, name.find('<'));
   auto start = signature.find(name);
   for (; start != signature.npos; start = signature.find(name, start + 1)) {
     const bool is_word = start == 0 || std::string_view(" :*&").find(signature[start - 1]) < 4;

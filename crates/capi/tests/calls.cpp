@@ -19,7 +19,9 @@ constexpr int one = 1;
 
 static_assert(detail::qualified("solver::X *solver::Cg<A, B>::solve(int)", "solve") == "solver::Cg<A, B>::solve");
 static_assert(detail::qualified("std::function<void(int)> presolve::solve()", "solve") == "presolve::solve");
-static_assert(detail::qualified("main()::<lambda()>", "operator()") == "operator()");
+static_assert(detail::qualified("main()::<lambda()> mutable", "operator()") == "main()::<lambda()>");
+static_assert(detail::qualified("f()::<lambda(auto:1)> [with auto:1 = A<int>]", "operator()") == "f()::<lambda(auto:1)>");
+static_assert(detail::qualified("void blas::axpy(T) [with T = int]", "axpy<int>") == "blas::axpy");
 static_assert(!std::is_copy_constructible_v<Scope<>> && std::is_nothrow_move_constructible_v<TimeProfile>);
 
 // It is made before main, and destroyed after the run has ended.
