@@ -11,26 +11,30 @@
 
 #include "timeprofile.h"
 
-// Time the rest of the block as a region. The name is a literal; timeprofile::Region takes any.
+// Time the rest of the block as a region. The name is any text, and a literal is quickest.
 #define TP_REGION(name) TP_REGION_WITH_ID(-1, name)
-#define TP_REGION_WITH_ID(id, name) TP_DETAIL_REGION(__COUNTER__, id, "" name)
+#define TP_REGION_WITH_ID(id, name) TP_DETAIL_REGION(__COUNTER__, id, name, TP_DETAIL_IS_LITERAL(name))
 // The same, named for the function, with its namespace and class.
 #ifdef __GNUC__
 #define TP_FUNCTION() \
-  TP_DETAIL_REGION(__COUNTER__, -1, ::timeprofile::detail::qualified(__PRETTY_FUNCTION__, __func__))
+  TP_DETAIL_REGION(__COUNTER__, -1, ::timeprofile::detail::qualified(__PRETTY_FUNCTION__, __func__), true)
 #else
-#define TP_FUNCTION() TP_DETAIL_REGION(__COUNTER__, -1, __FUNCTION__)
+#define TP_FUNCTION() TP_DETAIL_REGION(__COUNTER__, -1, __FUNCTION__, true)
 #endif
 
-#define TP_DETAIL_REGION(number, id, name) TP_DETAIL_NUMBERED(number, id, name)
+// The type alone does not tell a literal from a buffer, whose text may change.
+#define TP_DETAIL_IS_LITERAL(name) \
+  (#name[0] == '"' && ::std::is_array_v<::std::remove_reference_t<decltype(name)>>)
+#define TP_DETAIL_REGION(number, id, name, is_fixed) TP_DETAIL_NUMBERED(number, id, name, is_fixed)
 #ifdef TIMEPROFILE_DISABLE
-#define TP_DETAIL_NUMBERED(number, id, name) static_assert(true)
+#define TP_DETAIL_NUMBERED(number, id, name, is_fixed) static_assert(sizeof(id) + sizeof(name) > 0)
 #define TP_DETAIL_BUILD disabled
 #else
-#define TP_DETAIL_NUMBERED(number, id, name)                           \
-  static ::tp_region *const tp_region_##number =                       \
-      ::tp_region_new_at(::timeprofile::Text(name).raw, id, TP_PLACE); \
-  const ::timeprofile::Region tp_guard_##number(tp_region_##number)
+#define TP_DETAIL_NUMBERED(number, id, name, is_fixed)                                      \
+  static ::tp_region *const tp_region_##number =                                            \
+      is_fixed ? ::tp_region_new_at(::timeprofile::Text(name).raw, id, TP_PLACE) : nullptr; \
+  const ::timeprofile::Region tp_guard_##number =                                           \
+      is_fixed ? ::timeprofile::Region(tp_region_##number) : ::timeprofile::Region(name, id)
 #define TP_DETAIL_BUILD enabled
 #endif
 

@@ -88,12 +88,24 @@ static void workers_are_below_their_caller() {
   CHECK(region_stats("solve > iteration > smooth > on one line > patch 0").count == 2 * one);
 }
 
+static void a_name_may_change_between_calls() {
+  for (int level = 0; level < 2; level++) {
+    const char buffer[] = {static_cast<char>('a' + level), 0};
+    const char *const pointer = buffer;
+    TP_REGION(buffer);
+    TP_REGION(pointer);
+    TP_REGION("level " + std::to_string(level));
+  }
+  CHECK(region_stats("a > a > level 0").count == one && region_stats("b > b > level 1").count == one);
+}
+
 int main() {
   CHECK(tp_init("json=cpp.json") == TP_OK);
   guards_re_enter_and_close_in_an_exception();
   guards_move_and_close_once();
   kinds_of_your_own_have_their_type();
   workers_are_below_their_caller();
+  a_name_may_change_between_calls();
   if (one) REFUSED(cg.stop(Kind::Io), TP_NOT_STARTED, "cannot stop io");
   set_metadata("mesh", std::string("cube")), set_metadata("tolerance", 0.5f), set_metadata("points", 64);
   set_metadata("is_fine", true), set_metadata("seed", UINT64_MAX), set_metadata("method", "cg");
