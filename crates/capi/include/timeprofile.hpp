@@ -3,6 +3,10 @@
 #ifndef TIMEPROFILE_HPP
 #define TIMEPROFILE_HPP
 
+#if __cplusplus < 201703L
+#error "timeprofile.hpp needs C++17. Earlier C++ can use timeprofile.h."
+#endif
+
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -36,6 +40,13 @@
   const ::timeprofile::Region tp_guard_##number =                                           \
       is_fixed ? ::timeprofile::Region(tp_region_##number) : ::timeprofile::Region(name, id)
 #define TP_DETAIL_BUILD enabled
+#endif
+
+// On a constructor, it warns of a guard without a name, which closes at once.
+#if __has_cpp_attribute(nodiscard) >= 201907L
+#define TP_DETAIL_KEEP [[nodiscard]]
+#else
+#define TP_DETAIL_KEEP
 #endif
 
 namespace timeprofile {
@@ -246,9 +257,9 @@ using TimeProfile = Profile<Kind>;
 // Times a region until it is destroyed.
 class [[nodiscard]] Region : public detail::Owner<tp_span, detail::close_span> {
 public:
-  explicit Region(Text name, int id = -1, Place at = Place::current()) noexcept
+  TP_DETAIL_KEEP explicit Region(Text name, int id = -1, Place at = Place::current()) noexcept
       : Owner(tp_span_open_name_at(name.raw, id, at.raw)) {}
-  explicit Region(tp_region *region, Place at = Place::current()) noexcept
+  TP_DETAIL_KEEP explicit Region(tp_region *region, Place at = Place::current()) noexcept
       : Owner(tp_span_open_at(region, at.raw)) {}
 };
 
@@ -262,7 +273,7 @@ inline Figures region_stats(Text path, Place at = Place::current()) noexcept {
 // A region with a child for its turns. Call `turn` first in each.
 class Loop : public Guard {
 public:
-  explicit Loop(Text name, Place at = Place::current()) noexcept
+  TP_DETAIL_KEEP explicit Loop(Text name, Place at = Place::current()) noexcept
       : Guard(tp_loop_begin_at(name.raw, at.raw)) {}
   void turn(Place at = Place::current()) const noexcept { tp_loop_turn_at(raw_, at.raw); }
 };
