@@ -101,3 +101,20 @@ fn a_comparison_opens_on_its_verdict() {
     let same = Diff::new(&old[0], &old[0]).to_html();
     assert_in_order(&same, &["verdict same\">Same: ", "Left out as the same"]);
 }
+
+#[test]
+fn what_qualifies_a_verdict_stands_beside_it() {
+    let [old, new] = [100, 180].map(|time| ranks(1, |_| region("solve", 0, time << 20, || ())));
+    let old = Report { is_partial: true, ..old[0].clone() };
+    let diff = Diff::new(&old, &new[0]).fail_above(10.0).to_html();
+    assert_in_order(&diff, &["Failed: ", "fewer than 3 runs", "old report is PARTIAL", "<h2>"]);
+
+    let mut study = Study::default();
+    for size in [2, 4] {
+        let mut report = ranks(1, |_| region("solve", 0, 1000, || ())).remove(0);
+        report.collected.insert("ranks".into(), size.into());
+        report.metadata.insert("nodes".into(), size.into());
+        study.add(size, report).unwrap();
+    }
+    assert_in_order(&study.by("nodes").unwrap().to_html(), &["not all ranks are here", "<h2>"]);
+}

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::document::{Document, sentence};
-use super::table::{LONGEST_NAME, Table};
+use super::table::{LONGEST_NAME, Table, caveats};
 use crate::output::table::grid::Grid;
 use crate::output::table::units;
 use crate::report::{Diff, DiffRow, Verdict};
@@ -17,8 +17,7 @@ impl Diff {
         let conclusion = sentence(&self.conclusion());
         let tone = if self.has_failed() { "slower" } else { class(Some(self.verdict())) };
         let verdicts = [Verdict::Slower, Verdict::TooNoisy, Verdict::Faster, Verdict::Same];
-        let opening = html! {
-            p class={ "verdict " (tone) } { (conclusion) }
+        let cards = html! {
             .cards { @for verdict in verdicts {
                 @let rows = self.rows().filter(|row| row.verdict() == Some(verdict)).count();
                 div class={ "card " (class((rows > 0).then_some(verdict))) } {
@@ -27,15 +26,17 @@ impl Diff {
                 }
             } }
         };
-        let sections = self.with_grid(|rows, grid| {
-            let changes = changes(rows, &grid);
-            let table = match rows {
-                [] => html! { @for note in &grid.notes { p.note { (note) } } },
-                _ => Table::panel(grid),
+        self.with_grid(|rows, mut grid| {
+            let opening = html! {
+                p class={ "verdict " (tone) } { (conclusion) }
+                (cards)
+                (caveats(&mut grid))
             };
-            vec![("Largest changes", changes), ("Rows", Some(table))]
-        });
-        Document { sort: "comparison", title: "Old against new", opening, sections }.render()
+            let changes = changes(rows, &grid);
+            let table = (!rows.is_empty()).then(|| Table::panel(grid));
+            let sections = vec![("Largest changes", changes), ("Rows", table)];
+            Document { sort: "comparison", title: "Old against new", opening, sections }.render()
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use plotters::prelude::{Circle, Color, PathElement};
 
 use super::document::{Document, card, joined};
 use super::plot::{self, Axis, Ink, PIXEL};
-use super::table::Table;
+use super::table::{Table, caveats};
 use crate::output::findings::NEGLIGIBLE;
 use crate::output::labels::Labels;
 use crate::output::scaling::number;
@@ -33,6 +33,8 @@ impl Scaling {
         let key = fit(self.key(), 30);
         let [from, to] = [self.sizes()[0], last.size].map(number);
         let (name, ideal) = (labels.of(whole.line.subject), last.size / self.sizes()[0]);
+        let (caveats, summary) =
+            self.with_summary(whole, &labels, |mut grid| (caveats(&mut grid), Table::panel(grid)));
         let opening = html! {
             @if let Some(conclusion) = self.conclusion(&labels) {
                 p.verdict.noisy { (conclusion.trim_start_matches("◀ ")) }
@@ -46,8 +48,8 @@ impl Scaling {
                     (card("Efficiency", &units::percent(efficiency), "The speed-up, over the ideal."))
                 }
             }
+            (caveats)
         };
-        let summary = self.with_summary(whole, &labels, Table::panel);
         let tables = self.with_grids(&labels, Table::panel);
         let sections = vec![
             ("Curves", Some(self.curves(whole, &labels))),

@@ -75,6 +75,11 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Takes the notes that qualify a verdict, to stand beside it. The key to a mark stays with its table.
+pub fn caveats(grid: &mut Grid<'_>) -> Markup {
+    html! { @for note in grid.notes.extract_if(.., |note| !note.starts_with('‖')) { p.note { (note) } } }
+}
+
 /// Each line's name, distinct from the others and of at most so many columns.
 pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
     let mut names: Vec<&str> = grid.lines.iter().map(|line| &*line.name).collect();
