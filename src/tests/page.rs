@@ -118,3 +118,11 @@ fn what_qualifies_a_verdict_stands_beside_it() {
     }
     assert_in_order(&study.by("nodes").unwrap().to_html(), &["not all ranks are here", "<h2>"]);
 }
+
+#[test]
+fn a_distribution_has_a_p99_only_where_the_tables_have_one() {
+    for (calls, has_p99) in [(99, false), (100, true)] {
+        let calls = |_| (0..calls).for_each(|at| region("dot", 100 * at, 100 * at + 50, || ()));
+        assert_eq!(page(&ranks(1, calls)[0]).contains("<span>p99 50 ns"), has_p99);
+    }
+}

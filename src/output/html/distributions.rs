@@ -5,6 +5,7 @@ use plotters::prelude::{Color, PathElement, Polygon};
 
 use super::plot::{self, Axis, Ink};
 use super::report::Timer;
+use crate::output::table::timers::p99;
 use crate::output::table::units::{self, counted};
 use crate::report::histogram::Histogram;
 
@@ -25,7 +26,7 @@ pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
         html! {
             p.lead {
                 "How long a call took, in the timers with the most self time. Heights are on a "
-                "square-root scale, so that rare calls show. Lines mark the median and p99."
+                "square-root scale, so that rare calls show. Lines mark the median and, from 100 calls on, p99."
             }
             .tiles { @for plot in open { (plot) } }
             @if !folded.is_empty() {
@@ -59,7 +60,7 @@ fn panel(timer: &Timer<'_>) -> Markup {
         Axis::logarithmic(times, 5, plot::time_label),
         Axis::linear(0.0..top, 2, plot::time_label).with_ticks(Vec::new()),
     ];
-    let marks = [("median", stats.median(), Ink::STRONG), ("p99", stats.p99(), Ink::ALERT)];
+    let marks = [("median", stats.median(), Ink::STRONG), ("p99", p99(stats), Ink::ALERT)];
     let marks =
         marks.into_iter().filter_map(|(name, time, ink)| Some((name, time?.as_nanos(), ink)));
     let picture =

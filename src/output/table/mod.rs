@@ -17,7 +17,7 @@ pub(super) mod loops;
 mod markdown;
 pub(crate) mod page;
 pub(super) mod remarks;
-mod timers;
+pub mod timers;
 pub(crate) mod units;
 
 use std::fmt::{self, Write};

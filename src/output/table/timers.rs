@@ -302,7 +302,7 @@ impl TimerTable<'_> {
 }
 
 /// Of fewer intervals, it is only the maximum again.
-fn p99(stats: &Stats) -> Option<Duration> {
+pub fn p99(stats: &Stats) -> Option<Duration> {
     stats.p99().filter(|_| stats.count >= 100)
 }
 
