@@ -19,6 +19,14 @@ fn assert_in_order(page: &str, parts: &[&str]) {
     });
 }
 
+/// In quarters of a pixel, from the top left.
+fn first_outline(page: &str) -> Vec<(u32, u32)> {
+    let points = page.split_once("<polygon").unwrap().1.split_once("points=\"").unwrap().1;
+    let points = points.split_once('"').unwrap().0.split_whitespace();
+    let points = points.map(|point| point.split_once(',').unwrap());
+    points.map(|(x, y)| (x.parse().unwrap(), y.parse().unwrap())).collect()
+}
+
 #[test]
 fn a_page_opens_on_the_findings_of_the_tables() {
     assert_in_order(
@@ -85,11 +93,8 @@ fn timers_of_no_length_and_sizes_far_apart_are_drawn() {
 fn calls_of_a_few_nanoseconds_have_a_bar_that_can_be_seen() {
     for nanos in [0, 1, 5] {
         let calls = |_| (0..9).for_each(|at| region("tiny", 10 * at, 10 * at + nanos, || ()));
-        let page = page(&ranks(1, calls)[0]);
-        let outline = page.split_once("<polygon").unwrap().1.split_once("points=\"").unwrap().1;
-        let across = outline.split(' ').take(4).map(|point| point.split_once(',').unwrap().0);
-        let across: Vec<u32> = across.map(|x| x.parse().unwrap()).collect();
-        assert!(across[3] > across[0] + 50, "{nanos} ns: {across:?}");
+        let outline = first_outline(&page(&ranks(1, calls)[0]));
+        assert!(outline[3].0 > outline[0].0 + 50, "{nanos} ns: {outline:?}");
     }
 }
 
@@ -125,4 +130,15 @@ fn a_distribution_has_a_p99_only_where_the_tables_have_one() {
         let calls = |_| (0..calls).for_each(|at| region("dot", 100 * at, 100 * at + 50, || ()));
         assert_eq!(page(&ranks(1, calls)[0]).contains("<span>p99 50 ns"), has_p99);
     }
+}
+
+#[test]
+fn one_slow_call_among_many_can_be_seen() {
+    let report = ranks(1, |_| {
+        (0..100_000).for_each(|at| region("dot", 100 * at, 100 * at + 50, || ()));
+        region("dot", 10_000_000, 20_000_000, || ());
+    });
+    let outline = first_outline(&page(&report[0]));
+    let [.., (_, top), (_, foot)] = outline[..] else { panic!("{outline:?}") };
+    assert!(foot >= top + 8, "{outline:?}");
 }

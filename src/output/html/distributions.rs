@@ -14,6 +14,8 @@ const FEWEST_CALLS: u64 = 5;
 const OPEN: usize = 6;
 const MOST: usize = 36;
 const MOST_BARS: u16 = 64;
+/// As a part of the plot's height. One slow call in a million would be far under a pixel.
+const LOWEST_BAR: f64 = 0.03;
 
 /// `timers` has the largest self time first.
 pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
@@ -26,7 +28,7 @@ pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
         html! {
             p.lead {
                 "How long a call took, in the timers with the most self time. Heights are on a "
-                "square-root scale, so that rare calls show. Lines mark the median and, from 100 calls on, p99."
+                "square-root scale, with a floor so that rare calls show. Lines mark the median and, from 100 calls on, p99."
             }
             .tiles { @for plot in open { (plot) } }
             @if !folded.is_empty() {
@@ -50,8 +52,9 @@ fn panel(timer: &Timer<'_>) -> Markup {
         let (from, to) = (start(bar), start(bar + 1).max(start(bar).floor() + 1.0));
         (from..to, (calls / (to / from).ln()).sqrt())
     });
-    let outline = plot::staircase(bars);
-    let top = 1.05 * outline.iter().fold(0.0, |top, point| point.1.max(top));
+    let top = 1.05 * bars.clone().fold(0.0, |top, bar| bar.1.max(top));
+    let outline =
+        plot::staircase(bars.map(|(times, height)| (times, height.max(LOWEST_BAR * top))));
     // A timer whose calls are all alike is a narrow bar, and not one that fills the plot.
     let least_range =
         stats.median().map(|median| [0.6, 1.6].map(|by| by * (median.as_nanos() as f64).max(2.0)));
