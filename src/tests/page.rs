@@ -142,3 +142,16 @@ fn one_slow_call_among_many_can_be_seen() {
     let [.., (_, top), (_, foot)] = outline[..] else { panic!("{outline:?}") };
     assert!(foot >= top + 8, "{outline:?}");
 }
+
+#[test]
+fn a_region_has_one_colour_in_the_shares_and_the_steps() {
+    let report = ranks(1, |_| {
+        region("setup", 0, 9000, || ());
+        for turn in crate::iterations("timestep", 0..4) {
+            let start = 9000 + 1000 * turn;
+            region("solve", start, start + 1000, || region("dot", start, start + 700, || ()));
+        }
+    });
+    let solve = r#"ink-02"></i><span>solve"#;
+    assert_in_order(&page(&report[0]), &["Where the time goes", solve, "Turns of timestep", solve]);
+}

@@ -29,12 +29,18 @@ pub fn shares(regions: &Group<'_>, hottest: &Hottest, profile: Option<&Group<'_>
     }
 }
 
-fn strip(group: &Group<'_>, mut rows: Vec<&Row>) -> Markup {
-    let whole = group.total.total;
-    let share = |time: u128| time as f64 / whole as f64;
+/// Those of `rows` that have a colour in a strip, in the order of the colours.
+pub fn coloured<'a>(group: &Group<'_>, mut rows: Vec<&'a Row>) -> Vec<&'a Row> {
+    let share = |row: &Row| row.stats.self_time as f64 / group.total.total as f64;
     rows.sort_by_key(|row| Reverse(row.stats.self_time));
-    let large = rows.partition_point(|row| share(row.stats.self_time) >= NEGLIGIBLE);
+    let large = rows.partition_point(|row| share(row) >= NEGLIGIBLE);
     rows.truncate(large.clamp(1, Ink::SERIES));
+    rows
+}
+
+fn strip(group: &Group<'_>, rows: Vec<&Row>) -> Markup {
+    let (whole, rows) = (group.total.total, coloured(group, rows));
+    let share = |time: u128| time as f64 / whole as f64;
     let names = without_modules(&rows.iter().map(|row| &*row.name).collect::<Vec<_>>());
     let shortener = Shortener::new(names.iter().map(|&name| (name, LONGEST_NAME)));
     let parts = rows.iter().zip(names).enumerate().map(|(at, (row, name))| {

@@ -74,10 +74,11 @@ pub fn page(report: &Report) -> String {
     let flat = regions.by_self_time(&hottest).map(|mut table| {
         html! { details { summary { "By name alone" } (Table::panel(table.grid())) } }
     });
+    let coloured = findings::coloured(&regions, hottest.rows.iter().collect());
     let sections = vec![
         ("Call tree", joined(tree.into_iter().chain(flat))),
         ("Profiles", profile_tables(report, &profiles)),
-        ("Steps", steps::section(report, &unsteady)),
+        ("Steps", steps::section(report, &unsteady, &coloured)),
         ("Distributions", distributions::section(&timers)),
         ("Spread", spread::section(report, &timers)),
     ];

@@ -12,18 +12,23 @@ use crate::output::findings::loops::{UnsteadyLoop, outermost, quantile, region_t
 use crate::output::names::shorten;
 use crate::output::table::loops::slowest;
 use crate::output::table::units::{self, counted};
-use crate::report::{Bin, Report, Steps};
+use crate::report::{Bin, Report, Row, Steps};
 
 const MOST_LOOPS: usize = 8;
 
-pub fn section(report: &Report, unsteady: &[UnsteadyLoop<'_>]) -> Option<Markup> {
+/// `coloured` are the regions that have a colour already.
+pub fn section(
+    report: &Report,
+    unsteady: &[UnsteadyLoop<'_>],
+    coloured: &[&Row],
+) -> Option<Markup> {
     let tree = &report.figures.regions;
     let mut loops: Vec<_> = outermost(report).filter(|(_, it)| it.bins().count() > 1).collect();
     loops.sort_by_key(|&(turns, _)| Reverse(tree.rows()[turns].stats.elapsed));
     let panels = loops.iter().take(MOST_LOOPS).filter_map(|&(turns, steps)| {
         let row = tree.rows()[turns].parent?;
         let has_spike = unsteady.iter().any(|found| found.row == row && found.spike.is_some());
-        Some(panel(&label(tree, row), steps, has_spike))
+        Some(panel(&label(tree, row), steps, has_spike, coloured))
     });
     let rest = loops.len().checked_sub(MOST_LOOPS).filter(|rest| *rest > 0);
     let rest = rest
@@ -31,7 +36,7 @@ pub fn section(report: &Report, unsteady: &[UnsteadyLoop<'_>]) -> Option<Markup>
     joined(panels.chain(rest))
 }
 
-fn panel(name: &str, steps: &Steps, has_spike: bool) -> Markup {
+fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Markup {
     let bins: Vec<_> = steps.bins().collect();
     let mut places: Vec<_> = (0..steps.parts.len()).collect();
     let sum = |place| bins.iter().map(|bin| region_time(bin, place)).sum::<f64>();
@@ -56,7 +61,8 @@ fn panel(name: &str, steps: &Steps, has_spike: bool) -> Markup {
         Axis::linear(0.0..top, 6, plot::time_label),
     ];
 
-    let ink = |layer: usize| if layer < places.len() { Ink::series(layer) } else { Ink::REST };
+    let inks = inks(places.iter().map(|&at| &*steps.parts[at].0), coloured);
+    let ink = |layer: usize| inks.get(layer).copied().unwrap_or(Ink::REST);
     let picture =
         plot::draw("The time of a turn, against its number", (1080, 260), axes, |chart| {
             chart.draw_series((0..=places.len()).rev().map(|layer| {
@@ -90,4 +96,12 @@ fn panel(name: &str, steps: &Steps, has_spike: bool) -> Markup {
             }
         }
     }
+}
+
+/// A name keeps the colour that it has. The others take the last that are free, which mean least.
+fn inks<'a>(names: impl Iterator<Item = &'a str>, coloured: &[&Row]) -> Vec<Ink> {
+    let kept: Vec<_> =
+        names.map(|name| coloured.iter().position(|row| *row.name == *name)).collect();
+    let mut free = (0..Ink::SERIES).rev().filter(|&at| !kept.contains(&Some(at)));
+    kept.iter().map(|at| at.or_else(|| free.next()).map_or(Ink::REST, Ink::series)).collect()
 }
