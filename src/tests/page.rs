@@ -155,3 +155,10 @@ fn a_region_has_one_colour_in_the_shares_and_the_steps() {
     let solve = r#"ink-02"></i><span>solve"#;
     assert_in_order(&page(&report[0]), &["Where the time goes", solve, "Turns of timestep", solve]);
 }
+
+#[test]
+fn right_to_left_metadata_does_not_swap_its_key_and_value() {
+    let mut report = Report::default();
+    report.metadata.insert("רשת".into(), 64.into());
+    assert_in_order(&page(&report), &[r#"<bdi>רשת</bdi> <b dir="auto">64</b>"#]);
+}

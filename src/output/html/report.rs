@@ -90,7 +90,7 @@ fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup
     html! {
         ul.facts { @for fact in facts { li { (fact) } } }
         ul.metadata { @for (key, value) in &report.metadata {
-            li { (fit(key, 60)) " " b { (fit(&value.to_string(), 200)) } }
+            li { bdi { (fit(key, 60)) } " " b dir="auto" { (fit(&value.to_string(), 200)) } }
         } }
         @if let Some(coverage) = heading::coverage(report) { p.note { (coverage) } }
         @if let Some(warning) = partial_warning(report) { p.warning { (warning) } }
