@@ -169,3 +169,20 @@ fn a_tree_of_1000_levels_and_an_empty_report_open() {
     let empty = open(&page_of(&Report::default()), &[]);
     assert!(empty["text"].as_str().unwrap().contains("Nothing was timed."));
 }
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn a_narrow_window_keeps_labels_legible_and_changes_in_sight() {
+    let all = |boxes: &Value, side: &str, holds: fn(f64) -> bool| {
+        let boxes = boxes.as_array().unwrap();
+        assert!(!boxes.is_empty());
+        boxes.iter().for_each(|it| assert!(holds(it[side].as_f64().unwrap()), "{side} of {it}"));
+    };
+    let report = page_of(&saved(include_str!("data/version-2-threads.json")));
+    all(&open(&report, &["width:400"])["labels"], "height", |height| height >= 9.0);
+
+    let [old, new] = [1, 2].map(|s| report_of([(None, "solve".into(), s << 30)].into_iter()));
+    let diff = open(&Diff::new(&old, &new).to_html(), &["width:400"]);
+    all(&diff["badges"], "right", |right| right < 388.0);
+    all(&diff["pairs"], "width", |width| width > 300.0);
+}

@@ -1,7 +1,7 @@
 """Opens a page in Chromium, acts on it, and prints what it saw as JSON.
 
-The arguments are the page, the browser, and actions: `click:NAME`, `search:TEXT` or `print:`. With
-`no-script:` first, the page's script does not run. The browser is offline throughout.
+The arguments are the page, the browser, and actions: `click:NAME`, `search:TEXT`, `width:PIXELS` or `print:`.
+With `no-script:` first, the page's script does not run. The browser is offline throughout.
 """
 
 import json
@@ -33,6 +33,8 @@ with sync_playwright() as playwright:
             page.locator("#tree").get_by_text(text, exact=True).first.click()
         elif action == "search":
             page.get_by_role("searchbox").fill(text)
+        elif action == "width":
+            page.set_viewport_size({"width": int(text), "height": 720})
         elif action == "print":
             page.emulate_media(media="print")
         look()
@@ -40,6 +42,9 @@ with sync_playwright() as playwright:
     seen["text"] = page.inner_text("body")
     seen["tags"] = page.eval_on_selector_all("body *", "all => [...new Set(all.map(it => it.localName))]")
     seen["attributes"] = page.eval_on_selector_all("*", "all => [...new Set(all.flatMap(it => it.getAttributeNames()))]")
+    boxes = "all => all.map(it => it.getBoundingClientRect().toJSON())"
+    for name, selector in [("labels", "svg text"), ("pairs", ".pair"), ("badges", ".badge")]:
+        seen[name] = page.eval_on_selector_all(selector, boxes)
     seen["paints"] = []
     for scheme in ["light", "dark"]:
         page.emulate_media(color_scheme=scheme)
