@@ -1,7 +1,7 @@
 //! One thread's account, as other threads see it. They never change it: they leave requests.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use super::seqlock::{Reader, SeqLock};
 use crate::account::{Account, CallTree, Change, Skipped, Snapshot};
@@ -54,8 +54,10 @@ impl Request {
 
 impl Record {
     pub fn new(place: u32, reading: Ticks) -> Self {
-        let account = SeqLock::new(Account::new(reading));
-        Self { account, thread: thread_key(), place: place.into() }
+        static MADE: AtomicU16 = AtomicU16::new(0);
+        let mut account = Account::new(reading);
+        account.regions.give_own_tickets(MADE.fetch_add(1, Relaxed));
+        Self { account: SeqLock::new(account), thread: thread_key(), place: place.into() }
     }
 
     pub fn place(&self) -> u32 {

@@ -95,6 +95,19 @@ static void the_process_ends_with_its_last_thread(void) {
   pthread_exit(NULL);
 }
 
+static void *close_a_moved_span(void *moved) {
+  tp_span own = tp_span_open_at(tp_region_new("own"), TP_PLACE);
+  tp_span_close(*(tp_span *)moved);
+  CHECK(count("own") == 0);
+  tp_span_close(own);
+  return NULL;
+}
+
+static void a_span_closes_nothing_on_another_thread(void) {
+  tp_span moved = tp_span_open_at(tp_region_new("moved"), TP_PLACE);
+  on_thread(close_a_moved_span, &moved);
+}
+
 int main(int arguments, char **argument) {
   CHECK(arguments == 2);
 #define CASE(name) if (!strcmp(argument[1], #name)) return name(), 0;
@@ -104,5 +117,6 @@ int main(int arguments, char **argument) {
   CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
   CASE(an_exit_handler_is_timed)
   CASE(the_process_ends_with_its_last_thread)
+  CASE(a_span_closes_nothing_on_another_thread)
   return 1;
 }

@@ -179,6 +179,12 @@ impl CallTree {
         self.open_path().next().filter(|(_, node)| node.depth > 0).map(|(_, node)| &*node.name)
     }
 
+    /// For a thread that has opened nothing. A C++ guard can be moved to another thread, and must
+    /// not have the ticket of a region there.
+    pub fn give_own_tickets(&mut self, thread: u16) {
+        self.ticket.set(Ticket::from(thread) << 46);
+    }
+
     pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
         if !(skipped.is_empty() && self.skipped.is_empty()) {
             self.skipped = skipped.to_vec();
