@@ -2,10 +2,16 @@
 
 pub use platform::ThreadExit;
 
+/// `None` in the destructors of keys, where the standard library may panic if it is asked.
+pub fn current_thread() -> Option<std::thread::Thread> {
+    (!platform::is_past_thread_locals()).then(std::thread::current)
+}
+
 /// A key's destructor follows those of all thread-locals, can be set from another key's, and is not
 /// run by `exit`. So the destructors and exit handlers of the program are timed like any other code.
 #[cfg(target_os = "linux")]
 mod platform {
+    use std::cell::Cell;
     use std::ffi::c_void;
     use std::ptr;
 
@@ -13,6 +19,23 @@ mod platform {
 
     /// In the low bit of a key's value.
     const HAS_WAITED: usize = 1;
+
+    struct Witness;
+
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            IS_LATE.set(true);
+        }
+    }
+
+    thread_local! {
+        static IS_LATE: Cell<bool> = const { Cell::new(false) };
+        static WITNESS: Witness = const { Witness };
+    }
+
+    pub fn is_past_thread_locals() -> bool {
+        IS_LATE.get()
+    }
 
     pub struct ThreadExit {
         act: fn(),
@@ -37,6 +60,7 @@ mod platform {
                 (unsafe { libc::pthread_key_create(&mut key, Some(destroy)) } == 0).then_some(key)
             });
             self.set(0);
+            let _ = WITNESS.try_with(|_| ());
         }
 
         fn set(&'static self, flag: usize) {
@@ -50,6 +74,7 @@ mod platform {
 
     /// Lets the first round of destructors pass, since the program's keys may come after ours.
     extern "C" fn destroy(value: *mut c_void) {
+        IS_LATE.set(true);
         // SAFETY: `set` has made it of a static.
         let hook =
             unsafe { &*value.map_addr(|address| address & !HAS_WAITED).cast::<ThreadExit>() };
@@ -71,6 +96,10 @@ mod platform {
 
     thread_local! {
         static ARMED: Armed = const { Armed(Cell::new(Vec::new())) };
+    }
+
+    pub fn is_past_thread_locals() -> bool {
+        ARMED.try_with(|_| ()).is_err()
     }
 
     pub struct ThreadExit(fn());

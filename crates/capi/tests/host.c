@@ -69,6 +69,24 @@ static void a_thread_that_first_calls_from_a_destructor_leaves_nothing(void) {
   CHECK(mallinfo2().uordblks < before + 200 * 5000 && count("late") == 201);
 }
 
+static void trace_again(void *name) {
+  CHECK(tp_finalize() == TP_OK && tp_init("trace=second.json") == TP_OK);
+  time_a_loop(name);
+}
+
+static void *trace_until_the_end(void *name) {
+  time_a_loop(name);
+  pthread_key_create(&key, trace_again);
+  pthread_setspecific(key, name);
+  return NULL;
+}
+
+static void a_trace_may_begin_while_a_thread_exits(void) {
+  tp_init("trace=first.json");
+  on_thread(trace_until_the_end, "traced");
+  CHECK(count("traced") == 2);
+}
+
 static void clean_up(void) {
   time_a_loop("clean up");
   CHECK(tp_region_end("main") == TP_OK && count("main > clean up > iteration") == 1);
@@ -115,6 +133,7 @@ int main(int arguments, char **argument) {
   CASE(errno_is_left_alone)
   CASE(the_destructor_of_a_key_is_timed)
   CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
+  CASE(a_trace_may_begin_while_a_thread_exits)
   CASE(an_exit_handler_is_timed)
   CASE(the_process_ends_with_its_last_thread)
   CASE(a_span_closes_nothing_on_another_thread)

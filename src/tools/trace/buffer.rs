@@ -172,7 +172,8 @@ impl Recorder {
     ) -> usize {
         let mut layout = self.buffer.layout.lock();
         if self.slots.is_empty() {
-            layout.thread_name = match std::thread::current().name() {
+            let thread = crate::sys::thread_exit::current_thread();
+            layout.thread_name = match thread.as_ref().and_then(|thread| thread.name()) {
                 Some(name) if !name.is_empty() => pack_name(name),
                 _ => pack_name(&format!("thread {}", self.place)),
             };
