@@ -186,3 +186,26 @@ fn a_narrow_window_keeps_labels_legible_and_changes_in_sight() {
     all(&diff["badges"], "right", |right| right < 388.0);
     all(&diff["pairs"], "width", |width| width > 300.0);
 }
+
+#[test]
+#[ignore = "needs Chromium: see .ci/run"]
+fn labels_of_long_runs_and_large_sizes_are_round_whole_and_apart() {
+    let mut study = Study::default();
+    for doublings in 0..10 {
+        let mut file: Value = serde_json::from_str(include_str!("data/version-1.json")).unwrap();
+        file["metadata"]["cores"] = json!(1_048_576 << doublings);
+        file["run"]["wall_ns"] = json!(3_000_000_000_000_000u64 >> doublings);
+        study.add(doublings, saved(&file.to_string())).unwrap();
+    }
+    let seen = open(&study.by("cores").unwrap().to_html(), &[]);
+    assert!(seen["text"].as_str().unwrap().contains("1,000,000 s"), "{}", seen["text"]);
+    let [labels, plots] = ["labels", "plots"].map(|name| {
+        let sides = |it: &Value| ["left", "right", "top"].map(|side| it[side].as_f64().unwrap());
+        seen[name].as_array().unwrap().iter().map(sides).collect::<Vec<_>>()
+    });
+    for (at, &[left, right, top]) in labels.iter().enumerate() {
+        assert!(plots.iter().any(|plot| plot[0] <= left && right <= plot[1]), "{at} is clipped");
+        let touches = |other: &[f64; 3]| other[2] == top && other[0] < right && left < other[1];
+        assert!(!labels[..at].iter().any(touches), "{at} touches another");
+    }
+}

@@ -43,7 +43,7 @@ with sync_playwright() as playwright:
     seen["tags"] = page.eval_on_selector_all("body *", "all => [...new Set(all.map(it => it.localName))]")
     seen["attributes"] = page.eval_on_selector_all("*", "all => [...new Set(all.flatMap(it => it.getAttributeNames()))]")
     boxes = "all => all.map(it => it.getBoundingClientRect().toJSON())"
-    for name, selector in [("labels", "svg text"), ("pairs", ".pair"), ("badges", ".badge")]:
+    for name, selector in [("labels", "svg text"), ("plots", "svg"), ("pairs", ".pair"), ("badges", ".badge")]:
         seen[name] = page.eval_on_selector_all(selector, boxes)
     seen["paints"] = []
     for scheme in ["light", "dark"]:

@@ -11,6 +11,8 @@ use crate::output::table::units;
 
 /// `plotters` rounds to whole units, so a pixel has several.
 pub const PIXEL: u32 = 4;
+/// The pixels across a digit of a label, in a wide font.
+const LETTER: u32 = 8;
 
 /// One of the style sheet's colours, which differ between light and dark.
 #[derive(Clone, Copy, Debug)]
@@ -97,8 +99,23 @@ impl Axis {
         Self { ticks, ..self }
     }
 
+    /// The pixels across a tick's label.
+    fn room(&self, tick: f64) -> u32 {
+        LETTER * (self.label)(tick).chars().count() as u32
+    }
+
+    /// Drops the ticks whose labels would touch, if it lies across so many pixels.
+    fn thinned(self, pixels: u32) -> Self {
+        let mut ticks = self.ticks.clone();
+        ticks.dedup_by(|&mut next, &mut kept| {
+            let apart = (self.place(next) - self.place(kept)) * f64::from(pixels);
+            apart < f64::from((self.room(next) + self.room(kept)) / 2 + LETTER / 2)
+        });
+        self.with_ticks(ticks)
+    }
+
     /// From 0 at its start to 1 at its end.
-    pub fn place(&self, value: f64) -> f64 {
+    fn place(&self, value: f64) -> f64 {
         let [start, value, end] = [self.range.start, value, self.range.end].map(|value| {
             if self.is_logarithmic { value.max(f64::MIN_POSITIVE).ln() } else { value }
         });
@@ -125,6 +142,10 @@ impl Ranged for Axis {
 
 /// A round time, without the zeros that line up a column.
 pub fn time_label(nanos: f64) -> String {
+    // Ticks are round in seconds, and would not be in hours.
+    if nanos >= 1e12 {
+        return format!("{} s", units::count((nanos / 1e9).round() as u64));
+    }
     let time = units::time(nanos.round() as u128);
     match time.split_once(' ') {
         Some(("0", _)) => "0".to_owned(),
@@ -145,6 +166,10 @@ pub fn draw(
     [x, y]: [Axis; 2],
     series: impl FnOnce(&mut Chart<'_, '_>) -> Drawn,
 ) -> Markup {
+    let widest = |axis: &Axis| axis.ticks.iter().map(|&tick| axis.room(tick)).max();
+    let right = (widest(&x).unwrap_or(0) / 2).clamp(24, width / 4);
+    let left = widest(&y).map_or(right, |label| (label + LETTER).clamp(58, width / 4));
+    let x = x.thinned(width - left - right);
     let mut svg = String::new();
     let drawn = (|| {
         let size = (width * PIXEL, height * PIXEL);
@@ -152,9 +177,9 @@ pub fn draw(
         let (x_label, y_label) = (x.label, y.label);
         let mut chart = ChartBuilder::on(&area)
             .margin_top(10 * PIXEL)
-            .margin_right(24 * PIXEL)
+            .margin_right(right * PIXEL)
             .x_label_area_size(24 * PIXEL)
-            .y_label_area_size(if y.ticks.is_empty() { 24 } else { 58 } * PIXEL)
+            .y_label_area_size(left * PIXEL)
             .build_cartesian_2d(x, y)?;
         chart
             .configure_mesh()

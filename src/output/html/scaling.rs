@@ -15,9 +15,6 @@ use crate::report::lineup::Subject;
 use crate::report::{Scaling, ScalingPoint, ScalingRow};
 use crate::sys::text::fit;
 
-/// Labels of sizes are at least this part of their axis apart.
-const TICK_ROOM: f64 = 0.08;
-
 type Curve = Vec<(f64, f64)>;
 
 impl Scaling {
@@ -117,10 +114,8 @@ impl Scaling {
     ) -> Markup {
         let title = format!("{title}, by {}", fit(self.key(), 30));
         let x = Axis::logarithmic(self.sizes().iter().copied(), 2, number);
-        let mut ticks = self.sizes().to_vec();
-        ticks.dedup_by(|next, kept| x.place(*next) - x.place(*kept) < TICK_ROOM);
         let heights = curves.iter().flatten().chain(&ideal).map(|point| point.1);
-        let axes = [x.with_ticks(ticks), Axis::logarithmic(heights, 9, label)];
+        let axes = [x.with_ticks(self.sizes().to_vec()), Axis::logarithmic(heights, 9, label)];
         let picture = plot::draw(&title, (530, 340), axes, |chart| {
             let (dash, style) = (6 * PIXEL, Ink::TEXT.line(1.5));
             chart.draw_series([DashedPathElement::new(ideal, dash, dash, style)])?;
