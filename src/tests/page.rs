@@ -69,7 +69,10 @@ fn many_steps_on_many_ranks_make_a_small_page() {
     let mut job = merged(&vec![rank[0].clone(); 1000]);
     job.collected.insert("ranks".into(), 1000.into());
     let page = page(&job);
-    assert_in_order(&page, &["1,000 ranks", "100,000\n</text>", "the mean of 512 turns"]);
+    assert_in_order(
+        &page,
+        &["1,000 ranks", "turn 0\n</text>", "100,000\n</text>", "the mean of 512 turns"],
+    );
     assert!(page.len() < 50_000, "{} bytes", page.len());
 }
 

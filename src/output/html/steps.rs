@@ -56,10 +56,8 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
     let top = 1.08 * longest.min(1.3 * usual).max(usual);
     let (first, last) = steps.numbers().into_inner();
     let (first, end) = (first as f64, last as f64 + 1.0);
-    let axes = [
-        Axis::linear(first..end, 10, |turn| units::count(turn as u64)),
-        Axis::linear(0.0..top, 6, plot::time_label),
-    ];
+    let axes =
+        [Axis::linear(first..end, 10, turn_label), Axis::linear(0.0..top, 6, plot::time_label)];
 
     let inks = inks(places.iter().map(|&at| &*steps.parts[at].0), coloured);
     let ink = |layer: usize| inks.get(layer).copied().unwrap_or(Ink::REST);
@@ -96,6 +94,11 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
             }
         }
     }
+}
+
+/// The first names the axis.
+fn turn_label(turn: f64) -> String {
+    if turn == 0.0 { "turn 0".to_owned() } else { units::count(turn as u64) }
 }
 
 /// A name keeps the colour that it has. The others take the last that are free, which mean least.
