@@ -314,3 +314,19 @@ fn traces_and_snapshots_are_per_rank_and_the_traces_line_up() {
         "{outer:?} {inner:?}"
     );
 }
+
+#[test]
+#[ignore = "needs MPI"]
+fn a_rank_that_gets_its_signal_late_is_not_killed_before_it_has_written() {
+    let mut job = job(|_universe, world| {
+        let _run = init(&world, "json=run.json").unwrap();
+        work(world.rank());
+        world.barrier();
+        std::thread::sleep(Duration::from_millis(if world.rank() == 0 { 0 } else { 200 }));
+        // SAFETY: no preconditions.
+        unsafe { libc::raise(libc::SIGTERM) };
+    });
+    let launcher = format!("timeout 120 {} -n 2", tool("MPIRUN"));
+    assert!(!job.env("RANKS", "2").under(&launcher).command().output().unwrap().status.success());
+    assert_eq!(job.files(), ["run.0.json", "run.1.json"]);
+}

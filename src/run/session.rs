@@ -83,8 +83,9 @@ impl Session {
             return Err(RunError::AlreadyOpen);
         }
         let (claims, has_output) = (outputs.take_claims(), outputs.options.has_output());
+        let has_other_ranks = outputs.position.world.ranks != Some(1);
         let session = Arc::new(Self {
-            watch: Watch::new(has_output && outputs.options.catches_signals),
+            watch: Watch::new(has_output && outputs.options.catches_signals, has_other_ranks),
             outputs,
             request: Request::default(),
             pulse: Pulse::default(),

@@ -16,6 +16,9 @@ const DEADLINE: Duration = Duration::from_millis(4500);
 /// A second signal within this time is the first one again. `timeout` sends one to the process and
 /// one to its group, and a wrapper may pass on a Ctrl-C that its child has had too.
 const ECHO: Duration = Duration::from_millis(50);
+/// One of several ranks lives at least this long after the signal, and twice as long as it took to
+/// write: once one has died, launchers kill the others. They may also pass the signal on that late.
+const LINGER: Duration = Duration::from_millis(900);
 /// How long the interrupted thread is held while the writer stands still.
 const HOLD: Duration = Duration::from_secs(1);
 
@@ -31,12 +34,19 @@ pub struct Watch {
     /// In nanoseconds after `begun`.
     caught_at: AtomicU64,
     watchdog: Once<Thread>,
+    has_other_ranks: bool,
 }
 
 impl Watch {
-    pub fn new(is_on: bool) -> Self {
+    pub fn new(is_on: bool, has_other_ranks: bool) -> Self {
         let state = if is_on { ON } else { OFF }.into();
-        Self { state, begun: Instant::now(), caught_at: u64::MAX.into(), watchdog: Once::new() }
+        Self {
+            state,
+            begun: Instant::now(),
+            caught_at: u64::MAX.into(),
+            watchdog: Once::new(),
+            has_other_ranks,
+        }
     }
 
     pub fn is_on(&self) -> bool {
@@ -57,7 +67,12 @@ impl Watch {
                 self.watchdog.get().inspect(|watchdog| watchdog.unpark());
             }
             Err(OFF) => {}
-            Err(caught) => signal::die_of(caught),
+            Err(caught) => {
+                if let Some(passed) = self.hurry().filter(|_| self.has_other_ranks) {
+                    std::thread::sleep((2 * passed).clamp(LINGER, DEADLINE).saturating_sub(passed));
+                }
+                signal::die_of(caught)
+            }
         }
     }
 
@@ -81,9 +96,10 @@ impl Watch {
     /// Does not return if the process is to die at once.
     fn catch(&self, number: c_int) {
         self.caught_at.fetch_min(self.begun.elapsed().as_nanos() as u64, SeqCst);
+        let echo = if self.has_other_ranks { LINGER } else { ECHO };
         match self.state.compare_exchange(ON, number, SeqCst, SeqCst) {
             Ok(_) => _ = self.watchdog.get().inspect(|watchdog| watchdog.unpark()),
-            Err(first) if first != OFF && self.hurry() < Some(ECHO) => {}
+            Err(first) if first != OFF && self.hurry() < Some(echo) => {}
             Err(_) => signal::die_of(number),
         }
     }
