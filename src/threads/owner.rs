@@ -149,20 +149,9 @@ impl Owner {
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
-                let is_reset =
-                    |request: &Request| matches!(request, Request::Change(Change::Reset, _));
-                let loses_nodes = *is_leaving || requests.iter().any(is_reset);
-                for request in requests.iter_mut() {
-                    if let Request::Keep(snapshot) = request {
-                        snapshot.before_edge(&account.regions);
-                        snapshot
-                            .copy_some(&account.regions, if loses_nodes { usize::MAX } else { 0 });
-                    }
-                }
-                for request in
-                    requests.extract_if(.., |request| !matches!(request, Request::Keep(_)))
-                {
-                    act_on(request, record.place(), account, stream, may_hurry);
+                if !requests.is_empty() {
+                    keep_snapshots_whole(requests, account, *is_leaving);
+                    act_on(requests, record.place(), account, stream, may_hurry);
                 }
                 let result = change(account, stream);
                 *has_jumped = account.time.has_jumped();
@@ -231,25 +220,39 @@ impl Owner {
     }
 }
 
+/// Comes before any change to the account.
+fn keep_snapshots_whole(requests: &mut [Request], account: &Account, is_leaving: bool) {
+    let is_reset = |request: &Request| matches!(request, Request::Change(Change::Reset, _));
+    let loses_nodes = is_leaving || requests.iter().any(is_reset);
+    for request in requests {
+        if let Request::Keep(snapshot) = request {
+            snapshot.before_edge(&account.regions);
+            snapshot.copy_some(&account.regions, if loses_nodes { usize::MAX } else { 0 });
+        }
+    }
+}
+
 fn act_on(
-    request: Request,
+    requests: &mut Vec<Request>,
     place: u32,
     account: &mut Account,
     stream: &mut Stream,
     may_hurry: &mut bool,
 ) {
-    match request {
-        Request::Change(change, reading) => {
-            account.apply(change, reading, stream.as_listener());
-            if change == Change::Reset {
-                stream.restart_trace(account.time.at(reading));
+    for request in requests.extract_if(.., |request| !matches!(request, Request::Keep(_))) {
+        match request {
+            Request::Change(change, reading) => {
+                account.apply(change, reading, stream.as_listener());
+                if change == Change::Reset {
+                    stream.restart_trace(account.time.at(reading));
+                }
             }
-        }
-        Request::Keep(_) => {}
-        Request::Settings(settings) => {
-            account.regions.skip_crates(&settings.skipped);
-            stream.set_trace(settings.trace, place);
-            *may_hurry = clock::is_counter() && !settings.syncs;
+            Request::Keep(_) => {}
+            Request::Settings(settings) => {
+                account.regions.skip_crates(&settings.skipped);
+                stream.set_trace(settings.trace, place);
+                *may_hurry = clock::is_counter() && !settings.syncs;
+            }
         }
     }
 }

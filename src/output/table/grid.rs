@@ -65,9 +65,18 @@ impl<'a> Column<'a> {
         rows: &'a [R],
         cell: impl Fn(&'a R) -> Option<String> + 'a,
     ) -> Self {
-        let widest = widest(rows.iter().filter_map(&cell));
-        let cell = Rc::new(move |at: usize| cell(&rows[at]));
-        Self { header: header.into(), cell, widest, worth, bars: None, alignment: Alignment::Right }
+        Self::of_cells(header.into(), worth, rows.len(), Rc::new(move |at| cell(&rows[at])))
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn of_cells(
+        header: Cow<'static, str>,
+        worth: u8,
+        rows: usize,
+        cell: Rc<dyn Fn(usize) -> Option<String> + 'a>,
+    ) -> Self {
+        let widest = widest((0..rows).filter_map(&*cell));
+        Self { header, cell, widest, worth, bars: None, alignment: Alignment::Right }
     }
 
     pub fn left_aligned(self) -> Self {
