@@ -5,13 +5,14 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::record::{Record, Request};
 use super::registry::Registry;
 use crate::account::{Account, Action, Change, Edge, Hold, Identity, KindTable, Refusal, Starter};
-use crate::sys::clock;
 use crate::sys::reentry::{Inside, Shortcut};
 use crate::sys::thread_exit::ThreadExit;
+use crate::sys::{clock, exit};
 use crate::tools::Stream;
 
 thread_local! {
@@ -81,7 +82,13 @@ impl Owner {
     }
 
     fn new() -> Self {
+        static IS_HOOKED: AtomicBool = AtomicBool::new(false);
         let stream = Stream::new();
+        // Tools must hear of each range's end, before their own exit handlers run.
+        if stream.is_active() && !IS_HOOKED.swap(true, Relaxed) {
+            exit::stay_loaded();
+            exit::at_exit::<Self>();
+        }
         // Calibrating takes too long for the registry's lock.
         clock::now();
         let record = Registry::lock().add_thread();
@@ -254,6 +261,12 @@ fn act_on(
                 *may_hurry = clock::is_counter() && !settings.syncs;
             }
         }
+    }
+}
+
+impl exit::Hook for Owner {
+    fn on_exit(_: Option<u8>) {
+        leave();
     }
 }
 
