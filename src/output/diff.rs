@@ -47,7 +47,7 @@ impl Diff {
             Column::new("new", 5, rows, |row| time(row.new_time())),
             Column::new("change", 6, rows, |row| signed(|side| row.line().time(side))),
             Column::new("%", 8, rows, |row| match row.percent() {
-                Some(percent) => Some(format!("{percent:+.1}%")),
+                Some(percent) => Some(units::change(percent)),
                 None => Some(if row.old_time().is_none() { "new" } else { "gone" }.to_owned()),
             }),
             Column::new("scatter", 3, rows, |row| Some(format!("±{:.1}%", row.scatter()?))),

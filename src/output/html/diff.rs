@@ -56,7 +56,7 @@ fn changes(rows: &[DiffRow<'_>], grid: &Grid<'_>) -> Option<Markup> {
                         (side) " " (nanos.map_or("none".to_owned(), units::time))
                     }
                 } }
-                td { @if let Some(percent) = row.percent() { b { (format!("{percent:+.1}%")) } } }
+                td { @if let Some(percent) = row.percent() { b { (units::change(percent)) } } }
                 td.left { @if let Some(verdict) = row.verdict() { span.badge { (verdict) } } }
             }
         } } } }

@@ -30,6 +30,13 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
+/// A change in percent. A larger one says only that the old time was next to nothing.
+pub fn change(percent: f64) -> String {
+    const LARGEST: f64 = 1e6;
+    let rounded = (percent * 10.0).round() / 10.0 + 0.0;
+    if percent > LARGEST { format!(">+{LARGEST}%") } else { format!("{rounded:+.1}%") }
+}
+
 pub fn rate(rate: f64) -> String {
     match rate {
         0.095..1e6 => format!("{rate:.2}"),
@@ -65,6 +72,11 @@ mod tests {
         let texts =
             ["999 ns", "1.00 µs", "999.99 µs", "1.00 ms", "1.000 s", "9999.994 s", "10.000 h"];
         assert_eq!(times.map(super::time), texts);
+    }
+
+    #[test]
+    fn a_change_has_no_negative_zero_and_no_endless_digits() {
+        assert_eq!([-0.01, -12.34, 2e20].map(super::change), ["+0.0%", "-12.3%", ">+1000000%"]);
     }
 
     #[test]
