@@ -120,6 +120,8 @@ pub fn other_calls(bench: &Bench) {
         timer.stop().unwrap();
     });
 
+    // So that a capture is not of all the earlier cases' rows.
+    timeprofile::reset();
     let tp = TimeProfile::new("bench");
     for kind in [Kind::Init, Kind::Compute, Kind::Comms, Kind::Gather, Kind::Io].repeat(2) {
         pair(&tp, kind);
