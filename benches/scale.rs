@@ -139,8 +139,8 @@ fn trace(folder: &Path) {
     section("Writing a trace");
     for slices in [500_000, 5_000_000] {
         timeprofile::reset();
-        let run =
-            timeprofile::init(&format!("trace={}", folder.join("trace.json").display())).unwrap();
+        let file = folder.join(format!("trace-{slices}.json"));
+        let run = timeprofile::init(&format!("trace={}", file.display())).unwrap();
         for _ in timeprofile::iterations("timestep", 0..slices / 2) {
             region!("advect");
         }
