@@ -52,9 +52,11 @@ fn panel(timer: &Timer<'_>) -> Markup {
         let (from, to) = (start(bar), start(bar + 1).max(start(bar).floor() + 1.0));
         (from..to, (calls / (to / from).ln()).sqrt())
     });
-    let top = 1.05 * bars.clone().fold(0.0, |top, bar| bar.1.max(top));
-    let outline =
-        plot::staircase(bars.map(|(times, height)| (times, height.max(LOWEST_BAR * top))));
+    let bars: Vec<_> = bars.collect();
+    let top = 1.05 * bars.iter().fold(0.0, |top, bar| bar.1.max(top));
+    let outline = plot::staircase(
+        bars.into_iter().map(|(times, height)| (times, height.max(LOWEST_BAR * top))),
+    );
     // A timer whose calls are all alike is a narrow bar, and not one that fills the plot.
     let least_range =
         stats.median().map(|median| [0.6, 1.6].map(|by| by * (median.as_nanos() as f64).max(2.0)));
