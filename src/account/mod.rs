@@ -18,7 +18,7 @@ use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
 pub use kinds::{
-    Action, Context, Hold, Identity, KindTable, KindTimer, Labels, Profiles, Refusal, Verb,
+    Action, Context, Identity, KindTable, KindTimer, Labels, OpenTimerId, Profiles, Refusal, Verb,
 };
 pub use regions::{BEGUN, CallTree, Name, Path, Purpose, Snapshot};
 pub use site::{Caller, Site, Skipped, Source, Starter};

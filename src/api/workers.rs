@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::account::{
-    Account, Action, Context, Hold, Identity, NO_TICKET, NO_TURN, Path, Purpose, Ticket, Verb,
+    Account, Action, Context, Identity, NO_TICKET, NO_TURN, OpenTimerId, Path, Purpose, Ticket,
+    Verb,
 };
 use crate::sys::clock::Ticks;
 use crate::sys::enable::{Live, NotSend};
@@ -32,7 +33,7 @@ pub struct Entered(pub(super) Live<Stay>, NotSend);
 #[derive(Debug)]
 pub(super) struct Stay {
     ticket: Ticket,
-    context: Hold,
+    context: OpenTimerId,
     /// Of a future that ends with this poll.
     pub lifetime: Option<Ticks>,
 }
@@ -113,16 +114,19 @@ impl Place {
         );
         let (ticket, is_idle) =
             entered.unwrap_or_else(|| (enter_slowly(self.path.as_ref(), purpose), false));
-        let context =
-            if is_idle && self.context[0].is_none() { Hold::NONE } else { self.enter_context() };
+        let context = if is_idle && self.context[0].is_none() {
+            OpenTimerId::NONE
+        } else {
+            self.enter_context()
+        };
         Stay { ticket, context, lifetime: None }
     }
 
     /// The first step hides the thread's own profiles, even if there is none to put in their place.
     #[inline(always)]
-    fn enter_context(&self) -> Hold {
+    fn enter_context(&self) -> OpenTimerId {
         let first = step(Action::enter(self.context[0].as_deref(), true), self.context[0].as_ref());
-        if first != Hold::NONE {
+        if first != OpenTimerId::NONE {
             for profile in self.context[1..].iter().map_while(Option::as_ref) {
                 step(Action::enter(Some(profile), false), Some(profile));
             }
@@ -168,10 +172,10 @@ pub(super) fn leave(ticket: Ticket, lifetime: Option<Ticks>) -> Option<Ticks> {
 }
 
 #[inline(always)]
-fn step(action: Action, profile: Option<&Arc<Identity>>) -> Hold {
+fn step(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
     #[cold]
-    fn slowly(action: Action, profile: Option<&Arc<Identity>>) -> Hold {
-        with_owner(|owner| owner.change_context(action, profile)).unwrap_or(Hold::NONE)
+    fn slowly(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
+        with_owner(|owner| owner.change_context(action, profile)).unwrap_or(OpenTimerId::NONE)
     }
     let changed = current::update(Shortcut::of_this_thread(), |account| {
         account.profiles.change_context(action)
@@ -180,11 +184,11 @@ fn step(action: Action, profile: Option<&Arc<Identity>>) -> Hold {
 }
 
 impl Stay {
-    const NONE: Self = Self { ticket: NO_TICKET, context: Hold::NONE, lifetime: None };
+    const NONE: Self = Self { ticket: NO_TICKET, context: OpenTimerId::NONE, lifetime: None };
 
     #[inline(never)]
     fn leave(&self) {
-        if self.context != Hold::NONE {
+        if self.context != OpenTimerId::NONE {
             step(Action::new(Verb::Leave, self.context), None);
         }
         leave(self.ticket, self.lifetime);

@@ -7,7 +7,7 @@ use super::handles::{Handles, Issuer};
 use super::place::STAND_IN;
 use super::refusal::{Fault, Status, attempt};
 use super::{Place, Text, kinds, run};
-use crate::account::{Action, Hold, KindTimer, Refusal, Starter, Verb};
+use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Starter, Verb};
 use crate::api::profile::{self, Handle, global_stats};
 use crate::sys::reentry::Shortcut;
 use crate::threads::current;
@@ -21,7 +21,7 @@ pub fn new(name: Text<'_>, set: usize, is_global: bool, at: Place) -> usize {
     let made = attempt(at, || {
         let (name, kinds) = (name.check("a profile's name")?, kinds::get(set)?);
         let Some(profile) = Handle::new(name, kinds, is_global) else { return Ok(0) };
-        let total = profile.hold(kinds.total());
+        let total = profile.timer_id(kinds.total());
         ISSUER.issue(profile, total.bits())
     });
     made.unwrap_or(0)
@@ -33,13 +33,13 @@ pub fn free(profile: usize, at: Place) -> Status {
 
 /// What `start` would hold, if the arguments are right.
 #[inline(always)]
-pub(super) fn hold(profile: usize, kind: i32) -> Option<Hold> {
-    let total = Hold::from_bits(PROFILES.word(profile)?);
+pub(super) fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
+    let total = OpenTimerId::from_bits(PROFILES.word(profile)?);
     let (index, count) = (u64::from(kind as u32), total.kind() as u64);
     if index < count {
-        return Some(Hold::from_bits(total.bits() - count + index));
+        return Some(OpenTimerId::from_bits(total.bits() - count + index));
     }
-    (kind == kinds::TOTAL && total != Hold::NONE).then_some(total)
+    (kind == kinds::TOTAL && total != OpenTimerId::NONE).then_some(total)
 }
 
 /// The profile, and the index of its kind.
@@ -51,26 +51,32 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
 
 /// The hot path. Gives the hold that it opened, or else the one that it closed.
 #[inline(always)]
-pub(super) fn follow(action: impl FnOnce() -> Option<Action>, at: Option<Starter>) -> Option<Hold> {
+pub(super) fn follow(
+    action: impl FnOnce() -> Option<Action>,
+    at: Option<Starter>,
+) -> Option<OpenTimerId> {
     let (shortcut, action) = (Shortcut::of_this_thread(), action()?);
     current::edge(
         shortcut,
         #[inline(always)]
         |account, edge| account.profiles.follow(action, at, edge),
     )
-    .filter(|&hold| hold != Hold::NONE)
+    .filter(|&timer_id| timer_id != OpenTimerId::NONE)
 }
 
 /// What the hot path leaves, as far as it needs no lock: a TOTAL with an interval of its own.
 #[inline(always)]
-pub(super) fn follow_with_total(action: Option<Action>, at: Option<Starter>) -> Option<Hold> {
+pub(super) fn follow_with_total(
+    action: Option<Action>,
+    at: Option<Starter>,
+) -> Option<OpenTimerId> {
     Some(current::follow_with_total(Shortcut::of_this_thread(), action?, at))
-        .filter(|&hold| hold != Hold::NONE)
+        .filter(|&timer_id| timer_id != OpenTimerId::NONE)
 }
 
 #[inline(always)]
 pub(super) fn opening(verb: Verb, profile: usize, kind: i32) -> Option<Action> {
-    run::is_timing().then(|| Some(Action::new(verb, hold(profile, kind)?)))?
+    run::is_timing().then(|| Some(Action::new(verb, timer_id(profile, kind)?)))?
 }
 
 fn refused(profile: &Handle, refusal: Refusal) -> Fault {
@@ -103,7 +109,7 @@ pub fn start(profile: usize, kind: i32, at: Place) -> Status {
 pub fn stop(profile: usize, kind: i32, at: Place) -> Status {
     #[inline(always)]
     fn closing(profile: usize, kind: i32) -> Option<Action> {
-        Some(Action::new(Verb::Close, hold(profile, kind)?))
+        Some(Action::new(Verb::Close, timer_id(profile, kind)?))
     }
     #[cold]
     #[inline(never)]
@@ -125,7 +131,8 @@ pub fn stop(profile: usize, kind: i32, at: Place) -> Status {
 pub fn switch(profile: usize, from: i32, to: i32, at: Place) -> Status {
     #[inline(always)]
     fn switching(profile: usize, from: i32, to: i32) -> Option<Action> {
-        run::is_timing().then_some(Action::switch(hold(profile, from)?, hold(profile, to)?.kind()))
+        run::is_timing()
+            .then_some(Action::switch(timer_id(profile, from)?, timer_id(profile, to)?.kind()))
     }
     #[cold]
     #[inline(never)]
@@ -154,9 +161,9 @@ pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: Place) -> Status {
 
 #[inline(always)]
 fn count(profile: usize, kind: i32, at: Place, add: impl Fn(&KindTimer)) -> Status {
-    let added = hold(profile, kind).filter(|_| run::is_timing()).and_then(|hold| {
+    let added = timer_id(profile, kind).filter(|_| run::is_timing()).and_then(|timer_id| {
         current::update(Shortcut::of_this_thread(), |account| {
-            account.profiles.get(hold.profile())?.timers.get(hold.kind()).map(&add)
+            account.profiles.get(timer_id.profile())?.timers.get(timer_id.kind()).map(&add)
         })
     });
     let slowly = || {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::account::{Account, Action, Edge, Hold, Identity, KindTable, Labels, Verb};
+use crate::account::{Account, Action, Edge, Identity, KindTable, Labels, OpenTimerId, Verb};
 use crate::sys::clock;
 
 /// The nanoseconds of a start and stop, in an account that nobody else sees.
 pub fn measure_timer_cost() -> u64 {
     const PAIRS: u64 = 100;
     static KINDS: KindTable = KindTable::new(|| Labels::new(&["work"], &[]));
-    let (mut account, hold) = (Account::new(0), Hold::of_profile(1));
+    let (mut account, timer_id) = (Account::new(0), OpenTimerId::of_profile(1));
     account.profiles.adopt(&Arc::new(Identity {
         index: 1,
         name: "".into(),
@@ -19,7 +19,7 @@ pub fn measure_timer_cost() -> u64 {
     let mut batch = || {
         let begun = clock::now();
         for action in (0..PAIRS)
-            .flat_map(|_| [Action::new(Verb::Start, hold), Action::new(Verb::Close, hold)])
+            .flat_map(|_| [Action::new(Verb::Start, timer_id), Action::new(Verb::Close, timer_id)])
         {
             let edge = &mut Edge::unheard(account.time.advance_to_present(clock::now()));
             let _ = account.profiles.learn_and_follow(action, None, edge);

@@ -4,7 +4,7 @@
 //! through [`super::owner`], which runs the same code of the account once it has seen to that.
 
 use super::record::Record;
-use crate::account::{Account, Action, Caller, Edge, Hold, KindTable, Starter, Verb};
+use crate::account::{Account, Action, Caller, Edge, KindTable, OpenTimerId, Starter, Verb};
 use crate::sys::clock;
 use crate::sys::reentry::Shortcut;
 
@@ -33,9 +33,9 @@ pub fn edge<R>(
     )
 }
 
-/// Gives [`Hold::NONE`] if it did nothing.
+/// Gives [`OpenTimerId::NONE`] if it did nothing.
 #[inline(always)]
-fn follow(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
+fn follow(shortcut: Shortcut, action: Action, at: Option<Starter>) -> OpenTimerId {
     let followed = edge(
         shortcut,
         #[inline(always)]
@@ -47,34 +47,39 @@ fn follow(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
 
 #[cold]
 #[inline(never)]
-pub fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Starter>) -> Hold {
+pub fn follow_with_total(shortcut: Shortcut, action: Action, at: Option<Starter>) -> OpenTimerId {
     edge(shortcut, |account, edge| account.profiles.follow_with_total(action, at, edge))
-        .unwrap_or(Hold::NONE)
+        .unwrap_or(OpenTimerId::NONE)
 }
 
 // One copy for each verb, compiled here, so that a start in a solver's loop is one small call.
 
 #[inline(never)]
-pub fn start(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
-    follow(shortcut, Action::new(Verb::Start, hold), Some(at.into()))
+pub fn start(shortcut: Shortcut, timer_id: OpenTimerId, at: Caller) -> OpenTimerId {
+    follow(shortcut, Action::new(Verb::Start, timer_id), Some(at.into()))
 }
 
 #[inline(never)]
-pub fn close(shortcut: Shortcut, hold: Hold) -> Hold {
-    follow(shortcut, Action::new(Verb::Close, hold), None)
+pub fn close(shortcut: Shortcut, timer_id: OpenTimerId) -> OpenTimerId {
+    follow(shortcut, Action::new(Verb::Close, timer_id), None)
 }
 
 #[inline(never)]
-pub fn scope(shortcut: Shortcut, hold: Hold, at: Caller) -> Hold {
-    follow(shortcut, Action::new(Verb::Scope, hold), Some(at.into()))
+pub fn scope(shortcut: Shortcut, timer_id: OpenTimerId, at: Caller) -> OpenTimerId {
+    follow(shortcut, Action::new(Verb::Scope, timer_id), Some(at.into()))
 }
 
 #[inline(never)]
-pub fn ambient(shortcut: Shortcut, kinds: &'static KindTable, kind: usize, at: Caller) -> Hold {
+pub fn ambient(
+    shortcut: Shortcut,
+    kinds: &'static KindTable,
+    kind: usize,
+    at: Caller,
+) -> OpenTimerId {
     follow(shortcut, Action::ambient(kinds, kind), Some(at.into()))
 }
 
 #[inline(never)]
-pub fn switch(shortcut: Shortcut, hold: Hold, to: usize, at: Caller) -> Hold {
-    follow(shortcut, Action::switch(hold, to), Some(at.into()))
+pub fn switch(shortcut: Shortcut, timer_id: OpenTimerId, to: usize, at: Caller) -> OpenTimerId {
+    follow(shortcut, Action::switch(timer_id, to), Some(at.into()))
 }

@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::record::{Record, Request};
 use super::registry::Registry;
-use crate::account::{Account, Action, Change, Edge, Hold, Identity, KindTable, Refusal, Starter};
+use crate::account::{
+    Account, Action, Change, Edge, Identity, KindTable, OpenTimerId, Refusal, Starter,
+};
 use crate::sys::reentry::{Inside, Shortcut};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
@@ -175,7 +177,7 @@ impl Owner {
         action: Action,
         at: Option<Starter>,
         profile: Option<&Arc<Identity>>,
-    ) -> Result<Hold, Box<Refusal>> {
+    ) -> Result<OpenTimerId, Box<Refusal>> {
         let mut adopted = None;
         let followed = self.edge(
             action.opens(),
@@ -190,19 +192,23 @@ impl Owner {
         followed
     }
 
-    /// Gives [`Hold::NONE`] past the limit of open timers.
-    pub fn change_context(&mut self, action: Action, profile: Option<&Arc<Identity>>) -> Hold {
+    /// Gives [`OpenTimerId::NONE`] past the limit of open timers.
+    pub fn change_context(
+        &mut self,
+        action: Action,
+        profile: Option<&Arc<Identity>>,
+    ) -> OpenTimerId {
         let changed =
             self.update(|account| account.profiles.change_context(action)).or_else(|| {
                 // In one step, or a request could retire the profile in between.
-                let (adopted, hold) = self.restructure(|account| {
+                let (adopted, timer_id) = self.restructure(|account| {
                     let adopted = profile.filter(|profile| account.profiles.adopt(profile));
                     (adopted, account.profiles.learn_and_change_context(action))
                 });
                 adopted.into_iter().for_each(|profile| self.become_user(profile));
-                hold
+                timer_id
             });
-        changed.unwrap_or(Hold::NONE)
+        changed.unwrap_or(OpenTimerId::NONE)
     }
 
     /// Sees that the profile has its timers here.

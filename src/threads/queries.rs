@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::record::{Record, visit_all};
 use super::registry::Registry;
-use crate::account::{Account, Hold};
+use crate::account::{Account, OpenTimerId};
 use crate::report::{Figures, GLOBAL, Role, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
@@ -73,10 +73,10 @@ impl Copies {
 
 impl Registry {
     /// Whether any thread has this hold.
-    pub fn is_held(&self, hold: Hold) -> bool {
-        let live = self.profiles.get(hold.profile()).into_iter().flatten();
+    pub fn is_open(&self, timer_id: OpenTimerId) -> bool {
+        let live = self.profiles.get(timer_id.profile()).into_iter().flatten();
         let mut users = live.flat_map(|live| visit_all(&live.users));
-        users.any(|visit| visit.ask(|account| account.profiles.is_held(hold)))
+        users.any(|visit| visit.ask(|account| account.profiles.is_open(timer_id)))
     }
 
     /// The figures of this very profile, without others of its name: all, or `only` one kind's.

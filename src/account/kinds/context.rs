@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::open_timers::{Hold, OpenTimer, Standing};
+use super::open_timers::{OpenTimer, OpenTimerId, Standing};
 use super::states::{Action, Transition, Verb};
 use super::sums::Effects;
 use super::{Identity, Profiles};
@@ -27,25 +27,25 @@ impl Profiles {
         let visible = timers.take_while(move |open| {
             !std::mem::replace(&mut is_hidden, open.standing == Standing::FirstOfContext)
         });
-        visible.filter(|open| open.hold.profile() != 0)
+        visible.filter(|open| open.timer_id.profile() != 0)
     }
 
     /// The profile of the latest open timer of the enum at this address, or else its default one.
-    pub(super) fn ambient(&self, kinds: u64) -> Option<Hold> {
+    pub(super) fn ambient(&self, kinds: u64) -> Option<OpenTimerId> {
         let is_it =
             |family: &super::Family| std::ptr::from_ref(family.kinds).addr() as u64 == kinds;
         let family = self.families.iter().position(is_it)?;
         let latest = self.visible().find(|open| open.family as usize == family);
         latest
-            .map(|open| open.hold.profile())
+            .map(|open| open.timer_id.profile())
             .or(self.families[family].default_profile)
-            .map(Hold::of_profile)
+            .map(OpenTimerId::of_profile)
     }
 
     #[inline]
     pub fn context(&self) -> Context {
         let mut context = Context::default();
-        for profile in self.visible().filter_map(|open| self.get(open.hold.profile())) {
+        for profile in self.visible().filter_map(|open| self.get(open.timer_id.profile())) {
             let is_its_place = |taken: &&mut Option<Arc<Identity>>| {
                 taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.identity.kinds))
             };
@@ -59,46 +59,49 @@ impl Profiles {
 
     /// Gives the hold that it opened or closed. `None` if the transition has to be learnt first.
     #[inline(always)]
-    pub fn change_context(&self, action: Action) -> Option<Hold> {
+    pub fn change_context(&self, action: Action) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.own()))?;
         self.state.set(step.to.bits());
-        Some(step.hold)
+        Some(step.timer_id)
     }
 
     /// The profile has been adopted. `None` past the limit of open timers.
-    pub fn learn_and_change_context(&mut self, action: Action) -> Option<Hold> {
-        if let Some(hold) = self.change_context(action) {
-            return Some(hold);
+    pub fn learn_and_change_context(&mut self, action: Action) -> Option<OpenTimerId> {
+        if let Some(timer_id) = self.change_context(action) {
+            return Some(timer_id);
         }
         self.bound_the_machine();
         let from = self.state();
-        let (to, hold) = if action.verb() == Verb::Leave {
+        let (to, timer_id) = if action.verb() == Verb::Leave {
             let later: Vec<_> = self
                 .lists
                 .timers(from)
-                .take_while(|open| open.hold != action.hold())
+                .take_while(|open| open.timer_id != action.timer_id())
                 .copied()
                 .collect();
             let rest = later.iter().rev().take_while(|open| open.standing == Standing::InContext);
-            let mut leaving = rest.map(|open| open.hold).chain([action.hold()]);
+            let mut leaving = rest.map(|open| open.timer_id).chain([action.timer_id()]);
             (
-                leaving.try_fold(from, |state, hold| Some(self.lists.without(state, hold)?.0))?,
-                action.hold(),
+                leaving.try_fold(from, |state, timer_id| {
+                    Some(self.lists.without(state, timer_id)?.0)
+                })?,
+                action.timer_id(),
             )
         } else {
             (self.lists.len(from) < MAX_OPEN).then_some(())?;
-            let hold = self.lists.scope(from, action.hold());
-            let family = self.get(hold.profile()).map_or(0, |profile| profile.family);
+            let timer_id = self.lists.scope(from, action.timer_id());
+            let family = self.get(timer_id.profile()).map_or(0, |profile| profile.family);
             let standing =
                 if action.kind() == 0 { Standing::FirstOfContext } else { Standing::InContext };
             (
-                self.lists.with(from, OpenTimer { hold, family, standing, ..OpenTimer::default() }),
-                hold,
+                self.lists
+                    .with(from, OpenTimer { timer_id, family, standing, ..OpenTimer::default() }),
+                timer_id,
             )
         };
         self.remember(
             action.key(from.bits()),
-            Transition { to, hold, ..Transition::default() },
+            Transition { to, timer_id, ..Transition::default() },
             Effects::default(),
         );
         self.change_context(action)

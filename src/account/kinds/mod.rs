@@ -18,7 +18,7 @@ use crate::account::word::{Private, WideWord, Word};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 pub use context::Context;
-pub use open_timers::Hold;
+pub use open_timers::OpenTimerId;
 use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, Standing, State};
 pub use rules::Refusal;
 use slots::{SlotId, Slots};
@@ -145,30 +145,30 @@ impl Profiles {
 
     /// The profile's open timers in that state, latest first.
     fn timers_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
-        self.holds_of(state, profile).filter(|open| open.standing == Standing::Timer)
+        self.entries_of(state, profile).filter(|open| open.standing == Standing::Timer)
     }
 
-    fn holds_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
+    fn entries_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
         let may_have = self.get(profile).is_some_and(|profile| profile.has_opened);
         let all = self.lists.timers(state);
         // A profile that opens its first timer has that one alone, as the latest.
         all.take(if may_have { usize::MAX } else { 1 })
-            .filter(move |open| open.hold.profile() == profile)
+            .filter(move |open| open.timer_id.profile() == profile)
     }
 
     /// TOTAL runs while any timer of its profile does.
     pub fn is_running(&self, profile: usize, kind: usize) -> bool {
         let is_total = self.get(profile).is_some_and(|profile| profile.is_total(kind));
-        self.timers_of(self.state(), profile).any(|open| is_total || open.hold.kind() == kind)
+        self.timers_of(self.state(), profile).any(|open| is_total || open.timer_id.kind() == kind)
     }
 
-    pub fn is_held(&self, hold: Hold) -> bool {
-        self.timers_of(self.state(), hold.profile()).any(|open| open.hold == hold)
+    pub fn is_open(&self, timer_id: OpenTimerId) -> bool {
+        self.timers_of(self.state(), timer_id.profile()).any(|open| open.timer_id == timer_id)
     }
 
     /// The latest opened of the running kinds, or else TOTAL if that runs.
     pub fn running_kind(&self, profile: usize) -> Option<usize> {
-        let total = || Some(self.timers_of(self.state(), profile).next()?.hold.kind());
+        let total = || Some(self.timers_of(self.state(), profile).next()?.timer_id.kind());
         self.latest_kind(self.state(), profile).map(usize::from).or_else(total)
     }
 
@@ -226,35 +226,36 @@ impl Profiles {
         }) as u32
     }
 
-    fn describe(&self, profile: &Profile, hold: Hold) -> OpenTimer {
+    fn describe(&self, profile: &Profile, timer_id: OpenTimerId) -> OpenTimer {
         let (family, is_global) = (profile.family, profile.identity.is_global);
-        let global = self.families[family as usize].globals.get(hold.kind()).filter(|_| is_global);
+        let global =
+            self.families[family as usize].globals.get(timer_id.kind()).filter(|_| is_global);
         OpenTimer {
-            hold,
+            timer_id,
             family,
             global: global.copied().unwrap_or(GLOBAL_TOTAL),
             is_in_global_total: is_global,
-            is_total: profile.is_total(hold.kind()),
+            is_total: profile.is_total(timer_id.kind()),
             shares: false,
             standing: Standing::Timer,
         }
     }
 
     /// The own slot of the hold's kind, which is made if need be.
-    fn slot(&mut self, hold: Hold) -> SlotId {
-        let Some(Some(profile)) = self.profiles.get_mut(hold.profile()) else {
+    fn slot(&mut self, timer_id: OpenTimerId) -> SlotId {
+        let Some(Some(profile)) = self.profiles.get_mut(timer_id.profile()) else {
             return SlotId::default();
         };
-        let slot = &mut profile.timers[hold.kind()].own;
+        let slot = &mut profile.timers[timer_id.kind()].own;
         if !slot.is_some() {
             *slot = self.slots.new_pair();
         }
         *slot
     }
 
-    fn total_slot(&mut self, hold: Hold) -> SlotId {
-        let total = self.get(hold.profile()).map_or(0, |profile| profile.timers.len() - 1);
-        self.slot(Hold::of_profile(hold.profile()).with_kind(total))
+    fn total_slot(&mut self, timer_id: OpenTimerId) -> SlotId {
+        let total = self.get(timer_id.profile()).map_or(0, |profile| profile.timers.len() - 1);
+        self.slot(OpenTimerId::of_profile(timer_id.profile()).with_kind(total))
     }
 
     /// Folds the transitions into flat sums, and forgets them and the states.

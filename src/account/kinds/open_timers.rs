@@ -7,9 +7,9 @@ use crate::account::Ticket;
 
 /// One start or scope that is open: its profile, its kind, and which of that kind's it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Hold(u64);
+pub struct OpenTimerId(u64);
 
-impl Hold {
+impl OpenTimerId {
     /// No profile has the index 0.
     pub const NONE: Self = Self(0);
 
@@ -73,7 +73,7 @@ pub const GLOBAL_TOTAL: u32 = 0;
 /// another profile has taken over an index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenTimer {
-    pub hold: Hold,
+    pub timer_id: OpenTimerId,
     /// Its enum, as this thread numbers them.
     pub family: u32,
     pub global: u32,
@@ -132,7 +132,7 @@ struct List {
 #[derive(Clone, Debug)]
 pub struct Lists {
     lists: Vec<List>,
-    longer: HashMap<(State, Hold), State>,
+    longer: HashMap<(State, OpenTimerId), State>,
     scratch: Vec<OpenTimer>,
 }
 
@@ -173,13 +173,13 @@ impl Lists {
         } else if is_it(first_longer) {
             return first_longer;
         } else {
-            let known = self.longer.entry((before, latest.hold)).or_insert(new);
+            let known = self.longer.entry((before, latest.timer_id)).or_insert(new);
             if is_it(*known) {
                 return *known;
             }
             *known = new;
         }
-        let highest_number = highest_number.max(latest.hold.number());
+        let highest_number = highest_number.max(latest.timer_id.number());
         self.lists.push(List {
             latest,
             before,
@@ -191,13 +191,19 @@ impl Lists {
     }
 
     /// The list less this hold, and the timer that it held.
-    pub fn without(&mut self, mut state: State, hold: Hold) -> Option<(State, OpenTimer)> {
+    pub fn without(
+        &mut self,
+        mut state: State,
+        timer_id: OpenTimerId,
+    ) -> Option<(State, OpenTimer)> {
         self.scratch.clear();
         loop {
             let List { latest, before, len, .. } = *self.list(state);
             match len {
                 0 => return None,
-                _ if latest.hold == hold => return Some((self.with_scratch(before), latest)),
+                _ if latest.timer_id == timer_id => {
+                    return Some((self.with_scratch(before), latest));
+                }
                 _ => self.scratch.push(latest),
             }
             state = before;
@@ -214,15 +220,16 @@ impl Lists {
     }
 
     /// A hold for a scope of what `started` holds. Its number is small, so that states recur.
-    pub fn scope(&self, state: State, started: Hold) -> Hold {
+    pub fn scope(&self, state: State, started: OpenTimerId) -> OpenTimerId {
         let List { len, highest_number, .. } = *self.list(state);
-        let numbered = |number: u16| Hold(started.0 | u64::from(number) << 16);
+        let numbered = |number: u16| OpenTimerId(started.0 | u64::from(number) << 16);
         if highest_number <= 2 * len {
             return numbered(highest_number + 1);
         }
         let mut candidates = (1..=len + 1).rev().map(numbered);
-        let unused = candidates.find(|&hold| self.timers(state).all(|open| open.hold != hold));
-        unused.unwrap_or(Hold::NONE)
+        let unused =
+            candidates.find(|&timer_id| self.timers(state).all(|open| open.timer_id != timer_id));
+        unused.unwrap_or(OpenTimerId::NONE)
     }
 
     fn with_scratch(&mut self, mut state: State) -> State {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::open_timers::{Hold, Standing};
+use super::open_timers::{OpenTimerId, Standing};
 use super::states::{Action, Verb};
 use super::{Profile, Profiles};
 use crate::account::Edge;
@@ -15,9 +15,12 @@ impl Profiles {
     /// The profile's last handle is gone: stops what `start` left running, and moves its figures
     /// into the sums by name as soon as no guard holds it.
     pub fn abandon(&mut self, profile: usize, edge: &mut Edge<'_>) {
-        let open: Vec<_> = self.holds_of(self.state(), profile).map(|open| open.hold).collect();
-        open.iter().filter(|hold| hold.is_started()).for_each(|&hold| self.force_close(hold, edge));
-        if open.iter().all(|hold| hold.is_started()) {
+        let open: Vec<_> =
+            self.entries_of(self.state(), profile).map(|open| open.timer_id).collect();
+        open.iter()
+            .filter(|timer_id| timer_id.is_started())
+            .for_each(|&timer_id| self.force_close(timer_id, edge));
+        if open.iter().all(|timer_id| timer_id.is_started()) {
             self.retire(profile, edge.now);
         } else {
             self.orphans.push(profile);
@@ -25,7 +28,7 @@ impl Profiles {
         // Looking only when the list has doubled keeps leaked guards from making this quadratic.
         if self.orphans.len() > self.sweep_at {
             let held: HashSet<_> =
-                self.lists.timers(self.state()).map(|open| open.hold.profile()).collect();
+                self.lists.timers(self.state()).map(|open| open.timer_id.profile()).collect();
             let idle: Vec<_> =
                 self.orphans.extract_if(.., |orphan| !held.contains(orphan)).collect();
             idle.into_iter().for_each(|orphan| self.retire(orphan, edge.now));
@@ -36,13 +39,13 @@ impl Profiles {
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
         let timers =
             self.lists.timers(self.state()).filter(|open| open.standing == Standing::Timer);
-        let open: Vec<_> = timers.map(|open| open.hold).collect();
-        open.into_iter().for_each(|hold| self.force_close(hold, edge));
+        let open: Vec<_> = timers.map(|open| open.timer_id).collect();
+        open.into_iter().for_each(|timer_id| self.force_close(timer_id, edge));
     }
 
-    fn force_close(&mut self, hold: Hold, edge: &mut Edge<'_>) {
+    fn force_close(&mut self, timer_id: OpenTimerId, edge: &mut Edge<'_>) {
         // An open hold cannot be refused.
-        let _ = self.learn_and_follow(Action::new(Verb::Abandon, hold), None, edge);
+        let _ = self.learn_and_follow(Action::new(Verb::Abandon, timer_id), None, edge);
     }
 
     fn retire(&mut self, index: usize, now: Ticks) {

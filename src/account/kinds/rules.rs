@@ -1,7 +1,7 @@
 //! The rules of the manual: what an action does to a list of open timers, or why it is refused.
 
 use super::Profiles;
-use super::open_timers::{GLOBAL_TOTAL, Hold, OpenTimer, Standing, State};
+use super::open_timers::{GLOBAL_TOTAL, OpenTimer, OpenTimerId, Standing, State};
 use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
 use super::sums::Effects;
@@ -44,68 +44,70 @@ impl Profiles {
         action: Action,
         at: Option<Starter>,
         edge: &mut Edge<'_>,
-    ) -> Result<Hold, Refusal> {
+    ) -> Result<OpenTimerId, Refusal> {
         let key = |total| action.key(self.state.get() | total);
         let known = self.transitions.get(key(0)).or_else(|| self.transitions.get(key(WITH_TOTAL)));
-        let (stops, total, hold) = match known {
-            Some(step) => (step.stops, step.total, step.hold),
+        let (stops, total, timer_id) = match known {
+            Some(step) => (step.stops, step.total, step.timer_id),
             None => self.learn(action)?,
         };
         if action.closes() {
             self.slots.make_room(stops);
         }
         if total.stops {
-            let total = self.total_slot(hold);
+            let total = self.total_slot(timer_id);
             self.slots.make_room(total);
         }
-        Ok(self.follow_any(action, at, edge).unwrap_or(Hold::NONE))
+        Ok(self.follow_any(action, at, edge).unwrap_or(OpenTimerId::NONE))
     }
 
-    fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, Hold), Refusal> {
+    fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
         self.bound_the_machine();
-        let (from, verb, hold, kind) = (self.state(), action.verb(), action.hold(), action.kind());
+        let (from, verb, timer_id, kind) =
+            (self.state(), action.verb(), action.timer_id(), action.kind());
         let opening = match verb {
-            Verb::Start | Verb::Scope => Some((hold, verb == Verb::Start)),
+            Verb::Start | Verb::Scope => Some((timer_id, verb == Verb::Start)),
             Verb::Ambient => Some((
-                self.ambient(hold.bits()).ok_or(Refusal::NoProfile(kind))?.with_kind(kind),
+                self.ambient(timer_id.bits()).ok_or(Refusal::NoProfile(kind))?.with_kind(kind),
                 false,
             )),
             Verb::Close | Verb::Abandon | Verb::Enter | Verb::Leave => None,
-            Verb::Switch => {
-                Some((Hold::of_profile(hold.profile()).with_kind(kind), hold.is_started()))
-            }
+            Verb::Switch => Some((
+                OpenTimerId::of_profile(timer_id.profile()).with_kind(kind),
+                timer_id.is_started(),
+            )),
         };
         let (mut step, mut effects) =
-            (Transition { to: from, hold, ..Transition::default() }, Effects::default());
+            (Transition { to: from, timer_id, ..Transition::default() }, Effects::default());
         if action.closes() {
             if verb != Verb::Abandon {
-                self.check_total_is_free(hold)?;
+                self.check_total_is_free(timer_id)?;
             }
-            self.plan_closing(hold, opening.map(|(next, _)| next), &mut step, &mut effects)?;
+            self.plan_closing(timer_id, opening.map(|(next, _)| next), &mut step, &mut effects)?;
         }
         if let Some((started, is_started)) = opening {
             self.plan_opening(
                 started,
                 is_started,
-                action.closes().then_some(hold),
+                action.closes().then_some(timer_id),
                 &mut step,
                 &mut effects,
             )?;
         }
 
-        let index = step.hold.profile();
+        let index = step.timer_id.profile();
         effects.latest = [self.latest_kind(from, index), self.latest_kind(step.to, index)];
         effects.latest_global = [self.latest_global(from), self.latest_global(step.to)];
         let key = action
             .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
-        let learnt = (step.stops, step.total, step.hold);
+        let learnt = (step.stops, step.total, step.timer_id);
         self.remember(key, step, effects);
         Ok(learnt)
     }
 
     /// Its profile takes it away again when that retires.
     pub(super) fn remember(&mut self, key: Key, step: Transition, effects: Effects) {
-        if let Some(profile) = self.get_mut(step.hold.profile()) {
+        if let Some(profile) = self.get_mut(step.timer_id.profile()) {
             profile.effects.push((key, effects));
             profile.has_opened = true;
         }
@@ -124,39 +126,39 @@ impl Profiles {
     }
 
     /// The TOTAL that `start` started may not stop while another kind runs.
-    fn check_total_is_free(&self, hold: Hold) -> Result<(), Refusal> {
+    fn check_total_is_free(&self, timer_id: OpenTimerId) -> Result<(), Refusal> {
         let is_total =
-            self.get(hold.profile()).is_some_and(|profile| profile.is_total(hold.kind()));
-        let applies = is_total && hold.is_started() && self.is_held(hold);
-        let running = applies.then(|| self.latest_kind(self.state(), hold.profile())).flatten();
+            self.get(timer_id.profile()).is_some_and(|profile| profile.is_total(timer_id.kind()));
+        let applies = is_total && timer_id.is_started() && self.is_open(timer_id);
+        let running = applies.then(|| self.latest_kind(self.state(), timer_id.profile())).flatten();
         running.map_or(Ok(()), |kind| Err(Refusal::TotalInUse(kind.into())))
     }
 
     /// In a switch, `next` keeps TOTAL running, unless the switch is TOTAL's own lap.
     fn plan_closing(
         &mut self,
-        hold: Hold,
-        next: Option<Hold>,
+        timer_id: OpenTimerId,
+        next: Option<OpenTimerId>,
         step: &mut Transition,
         effects: &mut Effects,
     ) -> Result<(), Refusal> {
         let closed;
         (step.to, closed) =
-            self.lists.without(step.to, hold).ok_or(Refusal::NotStarted(hold.kind()))?;
+            self.lists.without(step.to, timer_id).ok_or(Refusal::NotStarted(timer_id.kind()))?;
         let others = self.others(step.to, &closed);
         let total_stops = !others.profile_runs
-            && next.is_none_or(|next| closed.is_total && next.kind() == hold.kind());
+            && next.is_none_or(|next| closed.is_total && next.kind() == timer_id.kind());
         let kind_stops = !closed.is_total && others.kind_shares.is_none();
         if kind_stops {
-            step.stops = self.slot(hold).shared_if(closed.shares && total_stops);
+            step.stops = self.slot(timer_id).shared_if(closed.shares && total_stops);
         }
         step.total.parts = kind_stops && closed.shares && !total_stops;
         step.total.stops = total_stops && !closed.shares;
         if closed.is_total && total_stops && next.is_none() {
-            (step.stops, step.total.stops) = (self.slot(hold), false);
+            (step.stops, step.total.stops) = (self.slot(timer_id), false);
         }
         if step.total.parts {
-            self.total_slot(hold);
+            self.total_slot(timer_id);
         }
         effects.stops_global = others.globals_of(&closed, total_stops);
         Ok(())
@@ -164,9 +166,9 @@ impl Profiles {
 
     fn plan_opening(
         &mut self,
-        started: Hold,
+        started: OpenTimerId,
         is_started: bool,
-        closed: Option<Hold>,
+        closed: Option<OpenTimerId>,
         step: &mut Transition,
         effects: &mut Effects,
     ) -> Result<(), Refusal> {
@@ -179,7 +181,7 @@ impl Profiles {
         let others = self.others(step.to, &opened);
         // TOTAL may run already, as long as `start` did not start it.
         let runs = match opened.is_total {
-            true => (is_started && self.is_held(started)).then_some(true),
+            true => (is_started && self.is_open(started)).then_some(true),
             false => others.kind_shares,
         };
         if let Some(shared) = runs.filter(|_| is_started && closed != Some(started)) {
@@ -197,23 +199,24 @@ impl Profiles {
             step.starts = self.slot(started).shared_if(opened.shares);
         }
         effects.starts_global = others.globals_of(&opened, total_starts);
-        opened.hold = if is_started { started } else { self.lists.scope(step.to, started) };
-        (step.hold, step.to) = (opened.hold, self.lists.with(step.to, opened));
+        opened.timer_id = if is_started { started } else { self.lists.scope(step.to, started) };
+        (step.timer_id, step.to) = (opened.timer_id, self.lists.with(step.to, opened));
         Ok(())
     }
 
     fn others(&self, state: State, timer: &OpenTimer) -> Others {
         // Knowing what cannot be found keeps leaked guards from making each search a long one.
-        let is_unused = self.get(timer.hold.profile()).is_none_or(|profile| !profile.has_opened);
+        let is_unused =
+            self.get(timer.timer_id.profile()).is_none_or(|profile| !profile.has_opened);
         let mut others = Others::default();
         // Timers in no order would defeat the prediction of any branch but the last.
         for open in self.lists.timers(state) {
-            let is_of_profile =
-                (open.hold.profile() == timer.hold.profile()) & (open.standing == Standing::Timer);
+            let is_of_profile = (open.timer_id.profile() == timer.timer_id.profile())
+                & (open.standing == Standing::Timer);
             others.profile_runs |= is_of_profile;
             others.global_runs |= open.global == timer.global;
             others.global_total_runs |= open.is_in_global_total;
-            if open.hold.started() == timer.hold.started() {
+            if open.timer_id.started() == timer.timer_id.started() {
                 others.kind_shares = Some(open.shares);
                 break;
             }
@@ -227,7 +230,7 @@ impl Profiles {
     /// The kind that earns the profile's self time.
     pub(super) fn latest_kind(&self, state: State, profile: usize) -> Option<u16> {
         let mut open = self.timers_of(state, profile);
-        open.find(|open| !open.is_total).map(|open| open.hold.kind() as u16)
+        open.find(|open| !open.is_total).map(|open| open.timer_id.kind() as u16)
     }
 
     /// The global timer that earns self time.

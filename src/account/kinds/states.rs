@@ -5,7 +5,7 @@
 //! edge then touches only its transition and its own timer. Self times and global timers follow
 //! from the sums in the transitions when someone asks: see [`super::sums`].
 
-use super::open_timers::{Hold, State};
+use super::open_timers::{OpenTimerId, State};
 use super::slots::SlotId;
 use super::{Identity, Profiles};
 use crate::account::transitions::Key;
@@ -44,27 +44,27 @@ pub const WITH_TOTAL: u64 = 1 << 63;
 
 impl Action {
     #[inline(always)]
-    pub fn new(verb: Verb, hold: Hold) -> Self {
-        Self { verb_and_kind: (verb as u64) << VERB_SHIFT, subject: hold.bits() }
+    pub fn new(verb: Verb, timer_id: OpenTimerId) -> Self {
+        Self { verb_and_kind: (verb as u64) << VERB_SHIFT, subject: timer_id.bits() }
     }
 
     #[inline(always)]
     pub fn ambient(kinds: &'static KindTable, kind: usize) -> Self {
         let subject = std::ptr::from_ref(kinds).addr() as u64;
-        Self { subject, ..Self::new(Verb::Ambient, Hold::NONE).of_kind(kind) }
+        Self { subject, ..Self::new(Verb::Ambient, OpenTimerId::NONE).of_kind(kind) }
     }
 
     #[inline(always)]
-    pub fn switch(hold: Hold, to: usize) -> Self {
-        Self::new(Verb::Switch, hold).of_kind(to)
+    pub fn switch(timer_id: OpenTimerId, to: usize) -> Self {
+        Self::new(Verb::Switch, timer_id).of_kind(to)
     }
 
     #[inline(always)]
     pub fn enter(profile: Option<&Identity>, is_first: bool) -> Self {
         // No enum has this kind.
-        let hold =
-            Hold::of_profile(profile.map_or(0, |profile| profile.index)).with_kind(u16::MAX.into());
-        Self::new(Verb::Enter, hold).of_kind((!is_first).into())
+        let timer_id = OpenTimerId::of_profile(profile.map_or(0, |profile| profile.index))
+            .with_kind(u16::MAX.into());
+        Self::new(Verb::Enter, timer_id).of_kind((!is_first).into())
     }
 
     #[inline(always)]
@@ -83,8 +83,8 @@ impl Action {
 
     /// For an ambient scope, it holds the address of the enum's table.
     #[inline(always)]
-    pub(super) fn hold(self) -> Hold {
-        Hold::from_bits(self.subject)
+    pub(super) fn timer_id(self) -> OpenTimerId {
+        OpenTimerId::from_bits(self.subject)
     }
 
     #[inline(always)]
@@ -112,7 +112,7 @@ pub struct Transition {
     pub count: Word,
     pub latest: Word,
     /// What it opens, or else what it closes.
-    pub hold: Hold,
+    pub timer_id: OpenTimerId,
     pub to: State,
     pub stops: SlotId,
     pub starts: SlotId,
@@ -130,11 +130,16 @@ pub struct TotalSteps {
 
 impl Profiles {
     /// Gives the hold that it opened, or else the one that it closed. `None` if the transition has
-    /// to be learnt first, or has steps for TOTAL, and [`Hold::NONE`] if its timer needs room.
+    /// to be learnt first, or has steps for TOTAL, and [`OpenTimerId::NONE`] if its timer needs room.
     #[inline(always)]
-    pub fn follow(&self, action: Action, at: Option<Starter>, edge: &mut Edge<'_>) -> Option<Hold> {
+    pub fn follow(
+        &self,
+        action: Action,
+        at: Option<Starter>,
+        edge: &mut Edge<'_>,
+    ) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.own()))?;
-        Some(self.take(step, action, at, edge).unwrap_or(Hold::NONE))
+        Some(self.take(step, action, at, edge).unwrap_or(OpenTimerId::NONE))
     }
 
     /// The same for a transition that has such steps.
@@ -144,9 +149,9 @@ impl Profiles {
         action: Action,
         at: Option<Starter>,
         edge: &mut Edge<'_>,
-    ) -> Option<Hold> {
+    ) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.own() | WITH_TOTAL))?;
-        let total = &self.slots[self.get(step.hold.profile())?.total().own];
+        let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
         self.slots[step.stops].intervals.has_room().then_some(())?;
         if step.total.parts {
             let started = self.slots[step.stops.shared()].intervals.started();
@@ -168,10 +173,10 @@ impl Profiles {
         action: Action,
         at: Option<Starter>,
         edge: &mut Edge<'_>,
-    ) -> Option<Hold> {
+    ) -> Option<OpenTimerId> {
         match self.follow(action, at, edge) {
             None => self.follow_with_total(action, at, edge),
-            followed => followed.filter(|&hold| hold != Hold::NONE),
+            followed => followed.filter(|&timer_id| timer_id != OpenTimerId::NONE),
         }
     }
 
@@ -182,31 +187,33 @@ impl Profiles {
         action: Action,
         at: Option<Starter>,
         edge: &mut Edge<'_>,
-    ) -> Option<Hold> {
+    ) -> Option<OpenTimerId> {
         if action.closes() {
             self.slots[step.stops].stop(edge)?;
             step.count.add(1);
-            edge.closed(action.hold().ticket());
+            edge.closed(action.timer_id().ticket());
         }
         if action.opens() {
             let slot = &self.slots[step.starts];
             slot.intervals.start(edge.now);
             slot.caller.0.set(at);
             step.latest.set(edge.now);
-            self.tell_opened(step.hold, edge);
+            self.tell_opened(step.timer_id, edge);
         }
         step.moments.add(edge.now);
         self.state.set(step.to.bits());
-        Some(step.hold)
+        Some(step.timer_id)
     }
 
     #[inline(always)]
-    fn tell_opened(&self, hold: Hold, edge: &mut Edge<'_>) {
+    fn tell_opened(&self, timer_id: OpenTimerId, edge: &mut Edge<'_>) {
         if edge.listener.is_some()
-            && let Some(profile) = self.get(hold.profile())
-            && let Some(timer) = profile.timers.get(hold.kind())
+            && let Some(profile) = self.get(timer_id.profile())
+            && let Some(timer) = profile.timers.get(timer_id.kind())
         {
-            edge.opened(hold.ticket(), None, &timer.label, || profile.identity.label(hold.kind()));
+            edge.opened(timer_id.ticket(), None, &timer.label, || {
+                profile.identity.label(timer_id.kind())
+            });
         }
     }
 }

@@ -188,10 +188,10 @@ impl Profiles {
     fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
         let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
         for open in self.timers_of(self.state(), profile.identity.index) {
-            let timer = &profile.timers[open.hold.kind()];
+            let timer = &profile.timers[open.timer_id.kind()];
             let slot = Some(&self.slots[timer.own.shared_if(open.shares)]);
             if !open.is_total {
-                running[open.hold.kind()] = slot;
+                running[open.timer_id.kind()] = slot;
             }
             let own_total = Some(&self.slots[profile.total().own]);
             running[total] = if open.shares { slot } else { running[total].or(own_total) };

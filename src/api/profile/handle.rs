@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::account::{
-    Action, Caller, Hold, Identity, KindTable, KindTimer, Profiles, Refusal, Starter, Verb,
+    Action, Caller, Identity, KindTable, KindTimer, OpenTimerId, Profiles, Refusal, Starter, Verb,
 };
 use crate::api::error::Error;
 use crate::report::{MAX_OPEN, Stats};
@@ -30,8 +30,8 @@ impl Handle {
         self.identity.index
     }
 
-    pub fn hold(&self, kind: usize) -> Hold {
-        Hold::of_profile(self.index()).with_kind(kind)
+    pub fn timer_id(&self, kind: usize) -> OpenTimerId {
+        OpenTimerId::of_profile(self.index()).with_kind(kind)
     }
 
     #[inline(never)]
@@ -52,7 +52,7 @@ impl Handle {
     #[inline(always)]
     pub fn try_start(&self, kind: usize, at: Starter) -> Result<(), Refusal> {
         self.follow(
-            Action::new(Verb::Start, self.hold(kind)),
+            Action::new(Verb::Start, self.timer_id(kind)),
             [kind; 2],
             Some(&self.identity),
             Some(at),
@@ -61,12 +61,12 @@ impl Handle {
 
     #[inline(always)]
     pub fn try_stop(&self, kind: usize) -> Result<(), Refusal> {
-        self.follow(Action::new(Verb::Close, self.hold(kind)), [kind; 2], None, None)
+        self.follow(Action::new(Verb::Close, self.timer_id(kind)), [kind; 2], None, None)
     }
 
     #[inline(always)]
     pub fn try_switch(&self, from: usize, to: usize, at: Starter) -> Result<(), Refusal> {
-        self.follow(Action::switch(self.hold(from), to), [from, to], None, Some(at))
+        self.follow(Action::switch(self.timer_id(from), to), [from, to], None, Some(at))
     }
 
     #[inline(always)]
@@ -90,7 +90,7 @@ impl Handle {
         let (profile, label) =
             (self.identity.name.to_string(), |kind| self.identity.kinds.label(kind));
         let is_elsewhere =
-            |kind| with_registry(|registry| registry.is_held(self.hold(kind))) == Some(true);
+            |kind| with_registry(|registry| registry.is_open(self.timer_id(kind))) == Some(true);
         match refusal {
             Refusal::AlreadyRunning(kind, started_at) => Error::AlreadyRunning {
                 profile,

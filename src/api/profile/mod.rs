@@ -16,7 +16,7 @@ pub(crate) use handle::Handle;
 pub use on_device::DeviceScope;
 pub use scope::{Scope, scope};
 
-use crate::account::Hold;
+use crate::account::OpenTimerId;
 use crate::api::error::Error;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
@@ -48,7 +48,7 @@ use crate::tools::device;
 pub struct TimeProfile<K: Kinds = ProfileKind> {
     handle: Live<Option<Arc<Handle>>>,
     /// Repeats the handle's index, so that the hot path need not load it.
-    hold: Live<Hold>,
+    timer_id: Live<OpenTimerId>,
     kinds: PhantomData<fn(K)>,
 }
 
@@ -101,8 +101,8 @@ impl<K: Kinds> TimeProfile<K> {
     fn create(name: impl AsRef<str>, is_global: bool) -> Self {
         let handle = Live::new(|| Handle::new(name.as_ref(), K::table(), is_global));
         let index = handle.get().and_then(Option::as_ref).map(|handle| handle.index());
-        let hold = Live::new(|| index.map_or(Hold::NONE, Hold::of_profile));
-        Self { handle, hold, kinds: PhantomData }
+        let timer_id = Live::new(|| index.map_or(OpenTimerId::NONE, OpenTimerId::of_profile));
+        Self { handle, timer_id, kinds: PhantomData }
     }
 
     /// Runs `hot` on what `start` would hold of this kind, and `slow` if that does not succeed.
@@ -110,12 +110,13 @@ impl<K: Kinds> TimeProfile<K> {
     fn edge(
         &self,
         kind: K,
-        hot: impl FnOnce(Shortcut, Hold) -> Hold,
+        hot: impl FnOnce(Shortcut, OpenTimerId) -> OpenTimerId,
         slow: impl FnOnce(&Handle) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        match self.hold.get() {
-            Some(hold)
-                if hot(Shortcut::of_this_thread(), hold.with_kind(kind.index())) == Hold::NONE =>
+        match self.timer_id.get() {
+            Some(timer_id)
+                if hot(Shortcut::of_this_thread(), timer_id.with_kind(kind.index()))
+                    == OpenTimerId::NONE =>
             {
                 self.handle().map_or(Ok(()), slow)
             }
@@ -137,7 +138,7 @@ impl<K: Kinds> TimeProfile<K> {
         let at = Location::caller();
         self.edge(
             kind,
-            |shortcut, hold| current::start(shortcut, hold, at),
+            |shortcut, timer_id| current::start(shortcut, timer_id, at),
             |handle| handle.start(kind.index(), at),
         )
     }
@@ -160,7 +161,7 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn switch(&self, from: K, to: K) -> Result<(), Error> {
         let (to, at) = (to.index(), Location::caller());
-        let hot = |shortcut: Shortcut, hold| current::switch(shortcut, hold, to, at);
+        let hot = |shortcut: Shortcut, timer_id| current::switch(shortcut, timer_id, to, at);
         self.edge(from, hot, |handle| handle.switch(from.index(), to, at))
     }
 
@@ -170,10 +171,17 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn scope(&self, kind: K) -> Scope<K> {
         let at = Location::caller();
-        let hold = || self.hold.get().map_or(Hold::NONE, |hold| hold.with_kind(kind.index()));
+        let timer_id = || {
+            self.timer_id
+                .get()
+                .map_or(OpenTimerId::NONE, |timer_id| timer_id.with_kind(kind.index()))
+        };
         Scope::new(
-            |shortcut| current::scope(shortcut, hold(), at),
-            || self.handle().map_or(Hold::NONE, |handle| scope::open(handle, hold(), at.into())),
+            |shortcut| current::scope(shortcut, timer_id(), at),
+            || {
+                self.handle()
+                    .map_or(OpenTimerId::NONE, |handle| scope::open(handle, timer_id(), at.into()))
+            },
         )
     }
 

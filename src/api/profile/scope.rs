@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::handle::{Handle, sync_at_edge};
-use crate::account::{Action, Hold, KindTable, Refusal, Starter, Verb};
+use crate::account::{Action, KindTable, OpenTimerId, Refusal, Starter, Verb};
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
@@ -23,7 +23,7 @@ use crate::threads::{Owner, current, with_owner};
 #[derive(Debug)]
 #[must_use = "the timer stops when this is dropped: bind it with `let _scope = …`"]
 pub struct Scope<K: Kinds = ProfileKind> {
-    hold: Live<Hold>,
+    timer_id: Live<OpenTimerId>,
     kinds: PhantomData<K>,
     thread: NotSend,
 }
@@ -57,17 +57,20 @@ pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
 
 impl<K: Kinds> Scope<K> {
     #[inline(always)]
-    pub(super) fn new(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Self {
-        Self { hold: Live::new(|| either(hot, slow)), kinds: PhantomData, thread: PhantomData }
+    pub(super) fn new(
+        hot: impl FnOnce(Shortcut) -> OpenTimerId,
+        slow: impl FnOnce() -> OpenTimerId,
+    ) -> Self {
+        Self { timer_id: Live::new(|| either(hot, slow)), kinds: PhantomData, thread: PhantomData }
     }
 
     /// Stops the kind that this guard times and starts `to`, on one reading of the clock.
     #[inline]
     #[track_caller]
     pub fn switch(&mut self, to: K) {
-        if let Some(hold) = self.hold.get_mut() {
-            let (from, to, at) = (*hold, to.index(), Location::caller());
-            *hold = either(
+        if let Some(timer_id) = self.timer_id.get_mut() {
+            let (from, to, at) = (*timer_id, to.index(), Location::caller());
+            *timer_id = either(
                 |shortcut| current::switch(shortcut, from, to, at),
                 || switch(from, K::table(), to, at.into()),
             );
@@ -78,35 +81,38 @@ impl<K: Kinds> Scope<K> {
 impl<K: Kinds> Drop for Scope<K> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(&hold) = self.hold.get()
-            && current::close(Shortcut::of_this_thread(), hold) == Hold::NONE
+        if let Some(&timer_id) = self.timer_id.get()
+            && current::close(Shortcut::of_this_thread(), timer_id) == OpenTimerId::NONE
         {
-            close(hold, K::table());
+            close(timer_id, K::table());
         }
     }
 }
 
 #[inline(always)]
-fn either(hot: impl FnOnce(Shortcut) -> Hold, slow: impl FnOnce() -> Hold) -> Hold {
+fn either(
+    hot: impl FnOnce(Shortcut) -> OpenTimerId,
+    slow: impl FnOnce() -> OpenTimerId,
+) -> OpenTimerId {
     match hot(Shortcut::of_this_thread()) {
-        Hold::NONE => slow(),
+        OpenTimerId::NONE => slow(),
         opened => opened,
     }
 }
 
 #[inline(never)]
-pub fn open(profile: &Handle, started: Hold, at: Starter) -> Hold {
+pub fn open(profile: &Handle, started: OpenTimerId, at: Starter) -> OpenTimerId {
     sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
     let open = |owner: &mut Owner| {
         let opened =
             owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.identity));
         opened.unwrap_or_else(|_| leave_untimed(owner))
     };
-    with_owner(open).unwrap_or(Hold::NONE)
+    with_owner(open).unwrap_or(OpenTimerId::NONE)
 }
 
 #[inline(never)]
-pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: Starter) -> Hold {
+pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: Starter) -> OpenTimerId {
     sync_at_edge(|| kinds, kind, kind);
     let open = |owner: &mut Owner| loop {
         match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
@@ -115,28 +121,28 @@ pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: Starter) -> Hold
             Err(_) => return leave_untimed(owner),
         }
     };
-    with_owner(open).unwrap_or(Hold::NONE)
+    with_owner(open).unwrap_or(OpenTimerId::NONE)
 }
 
-fn leave_untimed(owner: &mut Owner) -> Hold {
+fn leave_untimed(owner: &mut Owner) -> OpenTimerId {
     owner.restructure(|account| account.profiles.untimed_scopes += 1);
-    Hold::NONE
+    OpenTimerId::NONE
 }
 
 #[inline(never)]
-pub fn close(hold: Hold, kinds: &KindTable) {
-    if hold != Hold::NONE {
-        sync_at_edge(|| kinds, hold.kind(), hold.kind());
-        with_owner(|owner| owner.follow(Action::new(Verb::Close, hold), None, None));
+pub fn close(timer_id: OpenTimerId, kinds: &KindTable) {
+    if timer_id != OpenTimerId::NONE {
+        sync_at_edge(|| kinds, timer_id.kind(), timer_id.kind());
+        with_owner(|owner| owner.follow(Action::new(Verb::Close, timer_id), None, None));
     }
 }
 
 #[inline(never)]
-pub fn switch(hold: Hold, kinds: &KindTable, to: usize, at: Starter) -> Hold {
-    if hold == Hold::NONE {
-        return hold;
+pub fn switch(timer_id: OpenTimerId, kinds: &KindTable, to: usize, at: Starter) -> OpenTimerId {
+    if timer_id == OpenTimerId::NONE {
+        return timer_id;
     }
-    sync_at_edge(|| kinds, hold.kind(), to);
-    let switched = with_owner(|owner| owner.follow(Action::switch(hold, to), Some(at), None));
-    switched.and_then(Result::ok).unwrap_or(hold)
+    sync_at_edge(|| kinds, timer_id.kind(), to);
+    let switched = with_owner(|owner| owner.follow(Action::switch(timer_id, to), Some(at), None));
+    switched.and_then(Result::ok).unwrap_or(timer_id)
 }
