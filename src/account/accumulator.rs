@@ -1,7 +1,7 @@
 //! The sums of a series of intervals, in ticks: the heart of every kind, region and `Timer`.
 
+use super::cells::{RelaxedU64, RelaxedU128};
 use super::window::{self, Window};
-use super::word::{WideWord, Word};
 use super::{NO_TURN, unlikely};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
@@ -12,18 +12,18 @@ const NONE_YET: Ticks = Ticks::MAX << 32;
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Accumulator {
-    started: Word,
+    started: RelaxedU64,
     /// It is counted in the window only at the next stop. A store whose address waits for the
     /// clock would hold up the loads after it, and cost more than all the rest.
-    last: Word,
-    count: Word,
-    total: Word,
-    min: Word,
-    max: Word,
-    squares: WideWord,
+    last: RelaxedU64,
+    count: RelaxedU64,
+    total: RelaxedU64,
+    min: RelaxedU64,
+    max: RelaxedU64,
+    squares: RelaxedU128,
     window: Window,
     /// In which the longest interval ended.
-    turn: Word,
+    turn: RelaxedU64,
 }
 
 impl Default for Accumulator {
@@ -31,10 +31,10 @@ impl Default for Accumulator {
         let (started, count, total, max, squares, window, turn) = Default::default();
         Self {
             started,
-            last: Word::new(NONE_YET),
+            last: RelaxedU64::new(NONE_YET),
             count,
             total,
-            min: Word::new(Ticks::MAX),
+            min: RelaxedU64::new(Ticks::MAX),
             max,
             squares,
             window,
@@ -53,24 +53,24 @@ impl Accumulator {
     /// [make room](Self::make_room) first.
     #[inline(always)]
     pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        self.add(now.wrapping_sub(self.started.own()), turn)
+        self.add(now.wrapping_sub(self.started.get_as_owner()), turn)
     }
 
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        if self.window.raise(self.last.own()).is_none() {
+        if self.window.raise(self.last.get_as_owner()).is_none() {
             unlikely();
-            (self.last.own() == NONE_YET).then_some(())?;
+            (self.last.get_as_owner() == NONE_YET).then_some(())?;
         }
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
         self.squares.add(u128::from(interval) * u128::from(interval));
-        if interval < self.min.own() {
+        if interval < self.min.get_as_owner() {
             unlikely();
             self.min.set(interval);
         }
-        if interval > self.max.own() {
+        if interval > self.max.get_as_owner() {
             unlikely();
             self.max.set(interval);
             self.turn.set(turn());
@@ -79,7 +79,8 @@ impl Accumulator {
     }
 
     pub fn has_room(&self) -> bool {
-        self.last.own() == NONE_YET || self.window.count_of(self.last.own()).is_some()
+        self.last.get_as_owner() == NONE_YET
+            || self.window.count_of(self.last.get_as_owner()).is_some()
     }
 
     /// Sees that the next stop succeeds, and if `is_roomy`, all that follow.
@@ -121,7 +122,7 @@ impl Accumulator {
         }
         let mut window = std::mem::take(&mut self.window);
         window.clear((self.min.get(), self.max.get()));
-        *self = Self { started: Word::new(now), window, ..Self::default() };
+        *self = Self { started: RelaxedU64::new(now), window, ..Self::default() };
     }
 
     #[inline]
@@ -161,7 +162,7 @@ impl Accumulator {
 
     #[cfg(all(test, feature = "enable"))]
     pub fn with_sums(count: u64, total: Ticks) -> Self {
-        Self { count: Word::new(count), total: Word::new(total), ..Self::default() }
+        Self { count: RelaxedU64::new(count), total: RelaxedU64::new(total), ..Self::default() }
     }
 }
 

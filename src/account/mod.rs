@@ -1,10 +1,11 @@
 //! One thread's accounting. It takes ticks as arguments, and knows nothing of other threads.
 //!
-//! What runs on every start and stop takes `&self` and writes only [`word`]s, so that another
+//! What runs on every start and stop takes `&self` and writes only [`cells`], so that another
 //! thread may copy the account meanwhile. If it lacks anything it gives `None`, having changed
 //! nothing. Whatever allocates takes `&mut self`.
 
 mod accumulator;
+mod cells;
 mod kinds;
 pub mod label;
 mod regions;
@@ -12,18 +13,17 @@ mod site;
 mod time;
 mod transitions;
 mod window;
-mod word;
 
 use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
+use cells::{OwnerOnly, RelaxedU64};
 pub use kinds::{
     Action, Context, Identity, KindTable, KindTimer, Labels, OpenTimerId, Profiles, Refusal, Verb,
 };
 pub use regions::{BEGUN, CallTree, Name, Path, Purpose, Snapshot};
 pub use site::{Caller, Site, Skipped, Source, Starter};
 use time::Time;
-use word::{Private, Word};
 
 use crate::account::label::Label;
 use crate::report::{Count, Figures};
@@ -38,7 +38,7 @@ pub const NO_TICKET: Ticket = 0;
 /// In place of the number of the outermost loop's turn.
 pub const NO_TURN: u64 = u64::MAX;
 
-type LabelCache = Private<Cell<Option<&'static Label>>>;
+type LabelCache = OwnerOnly<Cell<Option<&'static Label>>>;
 
 /// Hears of every range as it opens and closes, in any order.
 pub trait Listener {
@@ -50,13 +50,13 @@ pub trait Listener {
 pub struct Edge<'a> {
     pub now: Ticks,
     /// Of the outermost loop.
-    turn: &'a Word,
+    turn: &'a RelaxedU64,
     pub listener: Option<&'a mut (dyn Listener + 'static)>,
 }
 
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
-        static OUTSIDE_LOOPS: Word = Word::new(NO_TURN);
+        static OUTSIDE_LOOPS: RelaxedU64 = RelaxedU64::new(NO_TURN);
         Self { now, turn: &OUTSIDE_LOOPS, listener: None }
     }
 

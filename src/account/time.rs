@@ -1,6 +1,6 @@
 //! One thread's time, which never goes back, though the clock may.
 
-use super::word::Word;
+use super::cells::RelaxedU64;
 use crate::sys::clock::{self, Ticks};
 
 /// A smaller step back is the skew between two cores, and is waited out.
@@ -9,19 +9,19 @@ const JUMP_NANOS: u64 = 1_000_000;
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Time {
-    pub latest: Word,
+    pub latest: RelaxedU64,
     /// Added to each reading: how far the clock has jumped back.
-    offset: Word,
-    pub jumps: Word,
+    offset: RelaxedU64,
+    pub jumps: RelaxedU64,
     pub born: Ticks,
 }
 
 impl Time {
     pub fn new(reading: Ticks) -> Self {
         Self {
-            latest: Word::new(reading),
-            offset: Word::new(0),
-            jumps: Word::new(0),
+            latest: RelaxedU64::new(reading),
+            offset: RelaxedU64::new(0),
+            jumps: RelaxedU64::new(0),
             born: reading,
         }
     }
@@ -29,7 +29,7 @@ impl Time {
     /// `None` if the clock has gone back. It does not make up for earlier jumps.
     #[inline(always)]
     pub fn advance(&self, now: Ticks) -> Option<Ticks> {
-        (now >= self.latest.own()).then(|| {
+        (now >= self.latest.get_as_owner()).then(|| {
             self.latest.set(now);
             now
         })

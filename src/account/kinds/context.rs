@@ -17,7 +17,7 @@ pub type Context = [Option<Arc<Identity>>; 4];
 impl Profiles {
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        self.state.own() == 0
+        self.state.get_as_owner() == 0
     }
 
     /// The holds whose profile an ambient scope may charge, latest first.
@@ -60,7 +60,7 @@ impl Profiles {
     /// Gives the hold that it opened or closed. `None` if the transition has to be learnt first.
     #[inline(always)]
     pub fn change_context(&self, action: Action) -> Option<OpenTimerId> {
-        let step = self.transitions.get(action.key(self.state.own()))?;
+        let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
         self.state.set(step.to.bits());
         Some(step.timer_id)
     }

@@ -12,9 +12,9 @@ mod table;
 use std::sync::Arc;
 
 use crate::account::LabelCache;
+use crate::account::cells::{OwnerOnly, RelaxedU64, RelaxedU128};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{CacheLine, Key, Transitions};
-use crate::account::word::{Private, WideWord, Word};
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 pub use context::Context;
@@ -56,8 +56,8 @@ pub struct KindTimer {
     /// What the transitions do not hold. It wraps.
     self_time: Ticks,
     label: LabelCache,
-    pub flops: WideWord,
-    pub bytes: WideWord,
+    pub flops: RelaxedU128,
+    pub bytes: RelaxedU128,
 }
 
 impl KindTimer {
@@ -104,7 +104,7 @@ struct Family {
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct Profiles {
-    state: Word,
+    state: RelaxedU64,
     transitions: Transitions<Transition, CacheLine>,
     slots: Slots,
     lists: Lists,
@@ -120,7 +120,7 @@ pub struct Profiles {
     /// What was reset out of single profiles, by name.
     pub erased: Tree,
     /// The latest of them, emptied, which is quicker than making a new one.
-    spare: Private<Option<Box<Profile>>>,
+    spare: OwnerOnly<Option<Box<Profile>>>,
     pub untimed_scopes: u64,
 }
 

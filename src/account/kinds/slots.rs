@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
 use crate::account::accumulator::Accumulator;
+use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::window::ROOMY_TIMERS;
-use crate::account::word::{Private, Word};
 use crate::account::{Edge, Starter};
 
 /// Intervals of one timer.
@@ -14,8 +14,8 @@ use crate::account::{Edge, Starter};
 pub struct Slot {
     pub intervals: Accumulator,
     /// Tells which of several slots stopped last.
-    pub stopped_at: Word,
-    pub caller: Private<Cell<Option<Starter>>>,
+    pub stopped_at: RelaxedU64,
+    pub caller: OwnerOnly<Cell<Option<Starter>>>,
 }
 
 /// A place among a thread's slots. They come in pairs: for the intervals that were only a kind's
@@ -34,7 +34,9 @@ pub struct Slots {
 impl Slot {
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<()> {
-        self.intervals.stop(edge.now, || edge.turn.own()).map(|_| self.stopped_at.set(edge.now))
+        self.intervals
+            .stop(edge.now, || edge.turn.get_as_owner())
+            .map(|_| self.stopped_at.set(edge.now))
     }
 }
 

@@ -8,8 +8,8 @@
 use super::open_timers::{OpenTimerId, State};
 use super::slots::SlotId;
 use super::{Identity, Profiles};
+use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
-use crate::account::word::Word;
 use crate::account::{Edge, KindTable, Starter};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
@@ -107,10 +107,10 @@ impl Action {
 #[derive(Clone, Debug, Default)]
 pub struct Transition {
     /// The wrapping sum of the moments at which it was taken.
-    pub moments: Word,
+    pub moments: RelaxedU64,
     /// How often it closed something, and when it last opened something.
-    pub count: Word,
-    pub latest: Word,
+    pub count: RelaxedU64,
+    pub latest: RelaxedU64,
     /// What it opens, or else what it closes.
     pub timer_id: OpenTimerId,
     pub to: State,
@@ -138,7 +138,7 @@ impl Profiles {
         at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        let step = self.transitions.get(action.key(self.state.own()))?;
+        let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
         Some(self.take(step, action, at, edge).unwrap_or(OpenTimerId::NONE))
     }
 
@@ -150,7 +150,7 @@ impl Profiles {
         at: Option<Starter>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        let step = self.transitions.get(action.key(self.state.own() | WITH_TOTAL))?;
+        let step = self.transitions.get(action.key(self.state.get_as_owner() | WITH_TOTAL))?;
         let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
         self.slots[step.stops].intervals.has_room().then_some(())?;
         if step.total.parts {

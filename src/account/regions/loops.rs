@@ -1,7 +1,7 @@
 //! The turns of a loop: a region that also keeps a series, and tells all timers which turn it is.
 
 use super::{CallTree, Name, Node, Role, TURN};
-use crate::account::word::Word;
+use crate::account::cells::RelaxedU64;
 use crate::account::{Edge, NO_TURN, Source, Ticket};
 use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
 use crate::sys::clock;
@@ -9,12 +9,12 @@ use crate::sys::clock;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Series {
     /// The number of the latest turn.
-    pub number: Word,
+    pub number: RelaxedU64,
     shift: u32,
     is_outermost: bool,
     /// The turns, their sum and their maximum.
-    bins: Vec<[Word; 3]>,
-    slowest: Word,
+    bins: Vec<[RelaxedU64; 3]>,
+    slowest: RelaxedU64,
     parts: Vec<Part>,
 }
 
@@ -23,8 +23,8 @@ pub(super) struct Series {
 struct Part {
     node: usize,
     /// How much of its total is in the bins. The rest is booked when the turns leave a bin.
-    booked: Word,
-    bins: Vec<Word>,
+    booked: RelaxedU64,
+    bins: Vec<RelaxedU64>,
 }
 
 impl Series {
@@ -55,7 +55,7 @@ impl Series {
         }
         let bins = (self.bin_of(number) + 1).next_power_of_two().max(before).max(FEWEST_BINS);
         self.bins.resize_with(bins, Default::default);
-        self.parts.iter_mut().for_each(|part| part.bins.resize_with(bins, Word::default));
+        self.parts.iter_mut().for_each(|part| part.bins.resize_with(bins, RelaxedU64::default));
         (bins - before) * (3 + self.parts.len())
     }
 
@@ -67,8 +67,8 @@ impl Series {
         }
         self.parts.push(Part {
             node,
-            booked: Word::default(),
-            bins: vec![Word::default(); self.bins.len()],
+            booked: RelaxedU64::default(),
+            bins: vec![RelaxedU64::default(); self.bins.len()],
         });
         self.bins.len()
     }
@@ -78,9 +78,10 @@ impl CallTree {
     /// Ends the turn with this ticket, and begins the one with this number.
     #[inline(always)]
     pub fn lap(&self, ticket: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        let (index, node) = (self.current.own() as usize, self.current());
-        let series =
-            node.series().filter(|series| node.ticket.own() == ticket && series.covers(number))?;
+        let (index, node) = (self.current.get_as_owner() as usize, self.current());
+        let series = node
+            .series()
+            .filter(|series| node.ticket.get_as_owner() == ticket && series.covers(number))?;
         self.end_turn(node, series, Some(number), edge)?;
         Some(self.begin_turn(index, node, series, number, edge))
     }
@@ -88,14 +89,14 @@ impl CallTree {
     /// Ends the turn with this ticket, as its loop's last.
     #[inline(always)]
     pub fn last_turn(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
-        let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
+        let node = Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?;
         self.end_turn(node, node.series()?, None, edge)
     }
 
     /// Begins a turn of the innermost region, if that has the ticket `whole`.
     #[inline(always)]
     pub fn first_turn(&self, whole: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        (self.current().ticket.own() == whole).then_some(())?;
+        (self.current().ticket.get_as_owner() == whole).then_some(())?;
         let index = self.child(Name::new(TURN))?;
         let node = self.nodes.get(index)?;
         Some(self.begin_turn(
@@ -162,14 +163,14 @@ impl CallTree {
         next: Option<u64>,
         edge: &mut Edge<'_>,
     ) -> Option<()> {
-        let number = series.number.own();
+        let number = series.number.get_as_owner();
         let bin = series.bin_of(number);
         let [turns, total, max] = series.bins.get(bin)?;
         let longest = node.intervals.max();
         let length = self.leave(node, edge)?;
         turns.add(1);
         total.add(length);
-        if length > max.own() {
+        if length > max.get_as_owner() {
             max.set(length);
             if length > longest {
                 series.slowest.set(number);
@@ -202,8 +203,8 @@ impl CallTree {
         let series = node.series()?;
         self.book_parts(series);
         let used = series.bins.iter().rposition(|[turns, ..]| turns.get() > 0)? + 1;
-        let nanos = |ticks: &Word| clock::nanos(ticks.get());
-        let bin = |[turns, total, max]: &[Word; 3]| BinSums {
+        let nanos = |ticks: &RelaxedU64| clock::nanos(ticks.get());
+        let bin = |[turns, total, max]: &[RelaxedU64; 3]| BinSums {
             turns: turns.get(),
             total: nanos(total),
             max: nanos(max),

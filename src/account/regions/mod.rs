@@ -11,9 +11,9 @@ mod workers;
 use std::sync::Arc;
 
 use crate::account::accumulator::Accumulator;
+use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{Key, Transitions};
-use crate::account::word::{Private, Word};
 use crate::account::{Edge, LabelCache, NO_TICKET, NO_TURN, Site, Skipped, Source, Ticket};
 use crate::report::TURN;
 use crate::sys::clock::Ticks;
@@ -50,8 +50,8 @@ const PARENT_SHIFT: u32 = 28;
 struct Node {
     intervals: Accumulator,
     /// Of its latest opening.
-    ticket: Word,
-    parent: Word,
+    ticket: RelaxedU64,
+    parent: RelaxedU64,
     ends: Ends,
     name: Arc<str>,
     depth: u32,
@@ -60,7 +60,7 @@ struct Node {
     /// How many paths the thread has entered on its way here.
     level: u32,
     /// The time in those that it entered from here.
-    away: Word,
+    away: RelaxedU64,
     /// Made when someone asks.
     path: Option<Arc<Path>>,
     role: Role,
@@ -90,13 +90,13 @@ impl Node {
 #[derive(Debug)]
 #[repr(C)]
 pub struct CallTree {
-    current: Word,
+    current: RelaxedU64,
     /// The latest that was given out.
-    ticket: Word,
+    ticket: RelaxedU64,
     /// Of the outermost loop.
-    pub(super) turn: Word,
+    pub(super) turn: RelaxedU64,
     nodes: Vec<Node>,
-    children: Private<Transitions<u32>>,
+    children: OwnerOnly<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the ticket of the outermost of them.
     untimed_depth: u64,
@@ -109,7 +109,7 @@ pub struct CallTree {
 impl Default for CallTree {
     fn default() -> Self {
         // No guard has this ticket, and `begin` did not open it.
-        let never_closed = || Node { ticket: Word::new(!FLAGS), ..Node::default() };
+        let never_closed = || Node { ticket: RelaxedU64::new(!FLAGS), ..Node::default() };
         let (current, ticket, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
         // No visit is at the level of `UNTIMED`.
@@ -117,7 +117,7 @@ impl Default for CallTree {
         Self {
             current,
             ticket,
-            turn: Word::new(NO_TURN),
+            turn: RelaxedU64::new(NO_TURN),
             series_words: 0,
             nodes,
             children,
@@ -165,12 +165,13 @@ impl CallTree {
     /// Closes the innermost region, if it has this ticket.
     #[inline(always)]
     pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
-        self.leave(Some(self.current()).filter(|node| node.ticket.own() == ticket)?, edge).map(drop)
+        self.leave(Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?, edge)
+            .map(drop)
     }
 
     #[inline(always)]
     pub fn turn(&self) -> u64 {
-        self.turn.own()
+        self.turn.get_as_owner()
     }
 
     /// Closes the innermost region, if `begin` opened it with this name.
@@ -178,7 +179,8 @@ impl CallTree {
     pub fn end(&self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> Option<()> {
         if !self.skips(source)? {
             let node = self.current();
-            (node.ticket.own() & BEGUN != 0 && name.is(node.ends, &node.name)).then_some(())?;
+            (node.ticket.get_as_owner() & BEGUN != 0 && name.is(node.ends, &node.name))
+                .then_some(())?;
             self.leave(node, edge)?;
         }
         Some(())
@@ -204,21 +206,21 @@ impl CallTree {
     #[inline(always)]
     fn current(&self) -> &Node {
         // SAFETY: it is only ever set to a node that exists, and a reset replaces both together.
-        unsafe { self.nodes.get_unchecked(self.current.own() as usize) }
+        unsafe { self.nodes.get_unchecked(self.current.get_as_owner() as usize) }
     }
 
     #[inline(always)]
     fn next_ticket(&self) -> Ticket {
-        let ticket = self.ticket.own() + FLAGS + 1;
+        let ticket = self.ticket.get_as_owner() + FLAGS + 1;
         self.ticket.set(ticket);
         ticket
     }
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
-        let length = node.intervals.stop(edge.now, || edge.turn.own())?;
-        self.current.set(node.parent.own());
-        edge.closed(node.ticket.own());
+        let length = node.intervals.stop(edge.now, || edge.turn.get_as_owner())?;
+        self.current.set(node.parent.get_as_owner());
+        edge.closed(node.ticket.get_as_owner());
         Some(length)
     }
 
@@ -238,12 +240,12 @@ impl CallTree {
 
     #[inline(always)]
     fn address_key(&self, address: u64) -> Key {
-        [self.current.own() << PARENT_SHIFT, address]
+        [self.current.get_as_owner() << PARENT_SHIFT, address]
     }
 
     #[inline(always)]
     fn name_key(&self, name: Name<'_>) -> Key {
-        [BY_NAME | self.current.own() << PARENT_SHIFT, name.hash()]
+        [BY_NAME | self.current.get_as_owner() << PARENT_SHIFT, name.hash()]
     }
 
     #[inline(always)]

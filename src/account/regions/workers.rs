@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
+use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
-use crate::account::word::Word;
 use crate::account::{Edge, NO_TICKET, Source, Ticket};
 use crate::sys::clock::Ticks;
 
@@ -36,11 +36,11 @@ pub struct Purpose {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Visit {
     /// The time from each entering to its leaving. The node's intervals are those of futures.
-    pub stayed: Word,
+    pub stayed: RelaxedU64,
     /// Whether it has worked for another thread: as a task, and as a future.
-    pub has_helped: [Word; 2],
+    pub has_helped: [RelaxedU64; 2],
     /// The turn there, and the one to return to.
-    turns: [Word; 2],
+    turns: [RelaxedU64; 2],
 }
 
 impl Visit {
@@ -154,7 +154,7 @@ impl CallTree {
         }
         visit.turns[0].set(purpose.turn);
         visit.turns[1].set(self.turn.replace(purpose.turn));
-        node.parent.set(self.current.own());
+        node.parent.set(self.current.get_as_owner());
         let ticket = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
         if purpose.is_poll {
             node.tell_opened(ticket, None, edge);
@@ -201,14 +201,14 @@ impl CallTree {
         lifetime: Option<Ticks>,
         edge: &mut Edge<'_>,
     ) -> Option<()> {
-        let node = Some(self.current()).filter(|node| node.ticket.own() == ticket)?;
+        let node = Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?;
         let Role::Visit(visit) = &node.role else { return None };
         if let Some(lifetime) = lifetime {
-            node.intervals.add(lifetime, || edge.turn.own())?;
+            node.intervals.add(lifetime, || edge.turn.get_as_owner())?;
         }
         let stay = edge.now.wrapping_sub(node.intervals.started());
-        self.current.set(node.parent.own());
-        self.turn.set(visit.turns[1].own());
+        self.current.set(node.parent.get_as_owner());
+        self.turn.set(visit.turns[1].get_as_owner());
         visit.stayed.add(stay);
         self.current().away.add(stay);
         if ticket & POLL != 0 {

@@ -4,9 +4,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Debug, Default)]
-pub struct Word(AtomicU64);
+pub struct RelaxedU64(AtomicU64);
 
-impl Word {
+impl RelaxedU64 {
     #[inline(always)]
     pub const fn new(value: u64) -> Self {
         Self(AtomicU64::new(value))
@@ -20,7 +20,7 @@ impl Word {
     /// As [`get`](Self::get), for code that also writes the account. The compiler can fold a plain
     /// load into the next instruction.
     #[inline(always)]
-    pub fn own(&self) -> u64 {
+    pub fn get_as_owner(&self) -> u64 {
         // SAFETY: such code runs only on the one thread that writes, so no write is concurrent.
         unsafe { *self.0.as_ptr() }
     }
@@ -48,7 +48,7 @@ impl Word {
     }
 }
 
-impl Clone for Word {
+impl Clone for RelaxedU64 {
     #[inline(always)]
     fn clone(&self) -> Self {
         Self::new(self.get())
@@ -57,12 +57,12 @@ impl Clone for Word {
 
 /// A sum of 128 bits.
 #[derive(Clone, Debug, Default)]
-pub struct WideWord {
-    low: Word,
-    high: Word,
+pub struct RelaxedU128 {
+    low: RelaxedU64,
+    high: RelaxedU64,
 }
 
-impl WideWord {
+impl RelaxedU128 {
     #[inline(always)]
     pub fn get(&self) -> u128 {
         u128::from(self.high.get()) << 64 | u128::from(self.low.get())
@@ -70,8 +70,9 @@ impl WideWord {
 
     #[inline(always)]
     pub fn add(&self, amount: u128) {
-        let sum =
-            (u128::from(self.high.own()) << 64 | u128::from(self.low.own())).wrapping_add(amount);
+        let sum = (u128::from(self.high.get_as_owner()) << 64
+            | u128::from(self.low.get_as_owner()))
+        .wrapping_add(amount);
         self.low.set(sum as u64);
         self.high.set((sum >> 64) as u64);
     }
@@ -80,9 +81,9 @@ impl WideWord {
 /// State that only the account's own thread touches. A copy of the account gets an empty one,
 /// without reading this.
 #[derive(Debug, Default)]
-pub struct Private<T>(pub T);
+pub struct OwnerOnly<T>(pub T);
 
-impl<T: Default> Clone for Private<T> {
+impl<T: Default> Clone for OwnerOnly<T> {
     fn clone(&self) -> Self {
         Self::default()
     }
