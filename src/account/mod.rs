@@ -30,10 +30,10 @@ use crate::report::{Count, Figures};
 use crate::sys::clock::Ticks;
 
 /// Tells an open range from all others on its thread. A later region has a greater one.
-pub type Ticket = u64;
+pub type RangeId = u64;
 
 /// The ticket of a guard that has nothing to close.
-pub const NO_TICKET: Ticket = 0;
+pub const NO_RANGE: RangeId = 0;
 
 /// In place of the number of the outermost loop's turn.
 pub const NO_TURN: u64 = u64::MAX;
@@ -42,8 +42,8 @@ type LabelCache = OwnerOnly<Cell<Option<&'static Label>>>;
 
 /// Hears of every range as it opens and closes, in any order.
 pub trait Listener {
-    fn opened(&mut self, ticket: Ticket, label: &'static Label, turn: Option<u64>, now: Ticks);
-    fn closed(&mut self, ticket: Ticket, now: Ticks);
+    fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks);
+    fn closed(&mut self, range_id: RangeId, now: Ticks);
 }
 
 /// One reading of the clock, and what goes with it.
@@ -63,7 +63,7 @@ impl Edge<'_> {
     #[inline(always)]
     fn opened(
         &mut self,
-        ticket: Ticket,
+        range_id: RangeId,
         turn: Option<u64>,
         cache: &LabelCache,
         make: impl FnOnce() -> &'static Label,
@@ -71,14 +71,14 @@ impl Edge<'_> {
         if let Some(listener) = &mut self.listener {
             let label = cache.0.get().unwrap_or_else(make);
             cache.0.set(Some(label));
-            listener.opened(ticket, label, turn, self.now);
+            listener.opened(range_id, label, turn, self.now);
         }
     }
 
     #[inline(always)]
-    fn closed(&mut self, ticket: Ticket) {
+    fn closed(&mut self, range_id: RangeId) {
         if let Some(listener) = &mut self.listener {
-            listener.closed(ticket, self.now);
+            listener.closed(range_id, self.now);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::account::{
-    Account, Action, Context, Identity, NO_TICKET, NO_TURN, OpenTimerId, Path, Purpose, Ticket,
+    Account, Action, Context, Identity, NO_RANGE, NO_TURN, OpenTimerId, Path, Purpose, RangeId,
     Verb,
 };
 use crate::sys::clock::Ticks;
@@ -32,7 +32,7 @@ pub struct Entered(pub(super) Live<Stay>, NotSend);
 
 #[derive(Debug)]
 pub(super) struct Stay {
-    ticket: Ticket,
+    range_id: RangeId,
     context: OpenTimerId,
     /// Of a future that ends with this poll.
     pub lifetime: Option<Ticks>,
@@ -112,14 +112,14 @@ impl Place {
                 Some((account.regions.enter_path(path, purpose, edge)?, account.profiles.is_idle()))
             },
         );
-        let (ticket, is_idle) =
+        let (range_id, is_idle) =
             entered.unwrap_or_else(|| (enter_slowly(self.path.as_ref(), purpose), false));
         let context = if is_idle && self.context[0].is_none() {
             OpenTimerId::NONE
         } else {
             self.enter_context()
         };
-        Stay { ticket, context, lifetime: None }
+        Stay { range_id, context, lifetime: None }
     }
 
     /// The first step hides the thread's own profiles, even if there is none to put in their place.
@@ -136,7 +136,7 @@ impl Place {
 }
 
 #[cold]
-pub(super) fn enter_slowly(path: Option<&Arc<Path>>, purpose: Purpose) -> Ticket {
+pub(super) fn enter_slowly(path: Option<&Arc<Path>>, purpose: Purpose) -> RangeId {
     let entered = with_owner(|owner| {
         owner.edge(
             true,
@@ -144,29 +144,29 @@ pub(super) fn enter_slowly(path: Option<&Arc<Path>>, purpose: Purpose) -> Ticket
             |account, edge| account.regions.learn_and_enter_path(path, purpose, edge),
         )
     });
-    entered.unwrap_or(NO_TICKET)
+    entered.unwrap_or(NO_RANGE)
 }
 
 /// Leaves a path, and gives the time if that was on the hot path. A call that ends has a `lifetime`.
 #[inline(always)]
-pub(super) fn leave(ticket: Ticket, lifetime: Option<Ticks>) -> Option<Ticks> {
+pub(super) fn leave(range_id: RangeId, lifetime: Option<Ticks>) -> Option<Ticks> {
     #[cold]
-    fn slowly(ticket: Ticket, lifetime: Option<Ticks>) {
+    fn slowly(range_id: RangeId, lifetime: Option<Ticks>) {
         with_owner(|owner| {
             owner.edge(
                 false,
-                |account, edge| account.regions.leave_path(ticket, lifetime, edge),
-                |account, edge| account.regions.close_with_inner(ticket, lifetime, edge),
+                |account, edge| account.regions.leave_path(range_id, lifetime, edge),
+                |account, edge| account.regions.close_with_inner(range_id, lifetime, edge),
             )
         });
     }
     let left = current::edge(
         Shortcut::of_this_thread(),
         #[inline(always)]
-        |account, edge| account.regions.leave_path(ticket, lifetime, edge).map(|()| edge.now),
+        |account, edge| account.regions.leave_path(range_id, lifetime, edge).map(|()| edge.now),
     );
-    if left.is_none() && ticket != NO_TICKET {
-        slowly(ticket, lifetime);
+    if left.is_none() && range_id != NO_RANGE {
+        slowly(range_id, lifetime);
     }
     left
 }
@@ -184,14 +184,14 @@ fn step(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
 }
 
 impl Stay {
-    const NONE: Self = Self { ticket: NO_TICKET, context: OpenTimerId::NONE, lifetime: None };
+    const NONE: Self = Self { range_id: NO_RANGE, context: OpenTimerId::NONE, lifetime: None };
 
     #[inline(never)]
     fn leave(&self) {
         if self.context != OpenTimerId::NONE {
             step(Action::new(Verb::Leave, self.context), None);
         }
-        leave(self.ticket, self.lifetime);
+        leave(self.range_id, self.lifetime);
     }
 }
 

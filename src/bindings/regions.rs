@@ -4,7 +4,7 @@ use super::interned::{Interned, Interner};
 use super::place::STAND_IN;
 use super::refusal::{Fault, Status, attempt};
 use super::{Place, Text, run};
-use crate::account::{Account, BEGUN, Edge, NO_TICKET, Name, Site, Source, Ticket};
+use crate::account::{Account, BEGUN, Edge, NO_RANGE, Name, RangeId, Site, Source};
 use crate::sys::reentry::Shortcut;
 use crate::threads::{current, with_owner};
 use crate::{Report, Stats};
@@ -32,7 +32,7 @@ pub fn new(name: Text<'_>, id: i32, at: Place) -> usize {
 }
 
 #[inline(always)]
-fn open_known(region: usize, flags: Ticket) -> Option<Ticket> {
+fn open_known(region: usize, flags: RangeId) -> Option<RangeId> {
     let shortcut = Shortcut::of_this_thread();
     let region = REGIONS.get(region).filter(|_| run::is_timing())?;
     current::edge(
@@ -43,7 +43,7 @@ fn open_known(region: usize, flags: Ticket) -> Option<Ticket> {
 }
 
 #[inline(always)]
-fn open_known_name(name: Text<'_>, flags: Ticket) -> Option<Ticket> {
+fn open_known_name(name: Text<'_>, flags: RangeId) -> Option<RangeId> {
     let shortcut = Shortcut::of_this_thread();
     let name = name.unchecked().filter(|_| run::is_timing())?;
     current::edge(
@@ -53,7 +53,7 @@ fn open_known_name(name: Text<'_>, flags: Ticket) -> Option<Ticket> {
     )
 }
 
-fn open_slowly(region: usize, flags: Ticket, at: Place) -> Result<Ticket, Status> {
+fn open_slowly(region: usize, flags: RangeId, at: Place) -> Result<RangeId, Status> {
     attempt(at, || {
         let Region { site, name, id } = INTERNER.get(region)?;
         learn((*name, *id), Some(site), flags, |account, edge| {
@@ -62,7 +62,7 @@ fn open_slowly(region: usize, flags: Ticket, at: Place) -> Result<Ticket, Status
     })
 }
 
-fn open_name_slowly(name: Text<'_>, id: i32, flags: Ticket, at: Place) -> Result<Ticket, Status> {
+fn open_name_slowly(name: Text<'_>, id: i32, flags: RangeId, at: Place) -> Result<RangeId, Status> {
     attempt(at, || {
         let name = Name::new(name.check(NAME)?);
         learn((name, id.try_into().ok()), None, flags, |account, edge| {
@@ -74,9 +74,9 @@ fn open_name_slowly(name: Text<'_>, id: i32, flags: Ticket, at: Place) -> Result
 fn learn(
     region: (Name<'_>, Option<u32>),
     site: Option<&'static Site>,
-    flags: Ticket,
-    known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<Ticket>,
-) -> Result<Ticket, Fault> {
+    flags: RangeId,
+    known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<RangeId>,
+) -> Result<RangeId, Fault> {
     run::check_timing()?;
     let source = site.map_or(SOURCE, Source::Macro);
     let opened = with_owner(|owner| {
@@ -84,7 +84,7 @@ fn learn(
             account.regions.learn_and_open(region, source, site.is_some(), flags, edge)
         })
     });
-    Ok(opened.unwrap_or(NO_TICKET))
+    Ok(opened.unwrap_or(NO_RANGE))
 }
 
 #[inline(always)]
@@ -108,38 +108,38 @@ pub fn begin_name(name: Text<'_>, id: i32, at: Place) -> Status {
 }
 
 #[inline(always)]
-pub fn open_span(region: usize, at: Place) -> Ticket {
+pub fn open_span(region: usize, at: Place) -> RangeId {
     #[cold]
     #[inline(never)]
-    extern "C" fn slowly(region: usize, at: Place) -> Ticket {
-        open_slowly(region, 0, at).unwrap_or(NO_TICKET)
+    extern "C" fn slowly(region: usize, at: Place) -> RangeId {
+        open_slowly(region, 0, at).unwrap_or(NO_RANGE)
     }
     open_known(region, 0).unwrap_or_else(|| slowly(region, at))
 }
 
 #[inline(always)]
-pub fn open_span_name(name: Text<'_>, id: i32, at: Place) -> Ticket {
+pub fn open_span_name(name: Text<'_>, id: i32, at: Place) -> RangeId {
     #[cold]
     #[inline(never)]
-    extern "C" fn slowly(name: Text<'_>, id: i32, at: Place) -> Ticket {
-        open_name_slowly(name, id, 0, at).unwrap_or(NO_TICKET)
+    extern "C" fn slowly(name: Text<'_>, id: i32, at: Place) -> RangeId {
+        open_name_slowly(name, id, 0, at).unwrap_or(NO_RANGE)
     }
     open_known_name(name, 0).unwrap_or_else(|| slowly(name, id, at))
 }
 
 #[inline(always)]
-pub fn close_span(ticket: Ticket) {
+pub fn close_span(range_id: RangeId) {
     #[cold]
     #[inline(never)]
-    extern "C" fn slowly(ticket: Ticket) {
-        run::simply(|| crate::api::region::close(ticket));
+    extern "C" fn slowly(range_id: RangeId) {
+        run::simply(|| crate::api::region::close(range_id));
     }
     let closed = current::edge(
         Shortcut::of_this_thread(),
         #[inline(always)]
-        |account, edge| account.regions.close(ticket, edge),
+        |account, edge| account.regions.close(range_id, edge),
     );
-    closed.unwrap_or_else(|| slowly(ticket));
+    closed.unwrap_or_else(|| slowly(range_id));
 }
 
 #[inline(always)]

@@ -56,7 +56,7 @@ impl Record {
     pub fn new(place: u32, reading: Ticks) -> Self {
         static MADE: AtomicU16 = AtomicU16::new(0);
         let mut account = Account::new(reading);
-        account.regions.give_own_tickets(MADE.fetch_add(1, Relaxed));
+        account.regions.set_first_range_id(MADE.fetch_add(1, Relaxed));
         Self { account: SeqLock::new(account), thread: thread_key(), place: place.into() }
     }
 

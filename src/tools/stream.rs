@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::trace::{Recorder, SliceRef, Trace};
 use super::{CANDIDATES, Present, USER};
 use crate::account::label::Label;
-use crate::account::{Listener, Ticket};
+use crate::account::{Listener, RangeId};
 use crate::sys::clock::Ticks;
 use crate::sys::lock::Once;
 
@@ -14,7 +14,7 @@ type Pushed = [bool; CANDIDATES.len()];
 
 #[derive(Clone, Copy, Debug)]
 struct Range {
-    ticket: Ticket,
+    range_id: RangeId,
     label: &'static Label,
     turn: Option<u64>,
     slice: Option<SliceRef>,
@@ -72,13 +72,17 @@ impl Stream {
 
     /// The ranges above it are popped and pushed again, so that every label stays true.
     #[cold]
-    fn close_covered(&mut self, ticket: Ticket, now: Ticks) {
+    fn close_covered(&mut self, range_id: RangeId, now: Ticks) {
         // A range that opened before the trace began is unknown here.
-        let Some(at) = self.open.iter().rposition(|range| range.ticket == ticket) else { return };
+        let Some(at) = self.open.iter().rposition(|range| range.range_id == range_id) else {
+            return;
+        };
         self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
         let mut lifted = std::mem::take(&mut self.lifted);
         lifted.extend(self.open.drain(at..).skip(1));
-        lifted.drain(..).for_each(|range| self.opened(range.ticket, range.label, range.turn, now));
+        lifted
+            .drain(..)
+            .for_each(|range| self.opened(range.range_id, range.label, range.turn, now));
         self.lifted = lifted;
     }
 
@@ -134,7 +138,7 @@ fn slices(ranges: &mut [Range]) -> impl Iterator<Item = &mut SliceRef> {
 }
 
 impl Listener for Stream {
-    fn opened(&mut self, ticket: Ticket, label: &'static Label, turn: Option<u64>, now: Ticks) {
+    fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks) {
         let is_pushed = if self.has_tools() {
             self.push_in_tools(label, turn)
         } else {
@@ -143,13 +147,13 @@ impl Listener for Stream {
         let below = &mut self.open;
         let slice =
             self.trace.as_mut().map(|trace| trace.begin(label, turn, now, || slices(below)));
-        self.open.push(Range { ticket, label, turn, slice, is_pushed });
+        self.open.push(Range { range_id, label, turn, slice, is_pushed });
     }
 
-    fn closed(&mut self, ticket: Ticket, now: Ticks) {
-        match self.open.pop_if(|range| range.ticket == ticket) {
+    fn closed(&mut self, range_id: RangeId, now: Ticks) {
+        match self.open.pop_if(|range| range.range_id == range_id) {
             Some(range) => self.pop(range, now),
-            None => self.close_covered(ticket, now),
+            None => self.close_covered(range_id, now),
         }
     }
 }

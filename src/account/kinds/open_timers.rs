@@ -3,7 +3,7 @@
 
 use hashbrown::HashMap;
 
-use crate::account::Ticket;
+use crate::account::RangeId;
 
 /// One start or scope that is open: its profile, its kind, and which of that kind's it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -61,7 +61,7 @@ impl OpenTimerId {
 
     /// The top bit keeps it apart from those of regions.
     #[inline(always)]
-    pub(super) fn ticket(self) -> Ticket {
+    pub(super) fn range_id(self) -> RangeId {
         self.0 | 1 << 63
     }
 }

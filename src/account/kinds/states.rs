@@ -191,7 +191,7 @@ impl Profiles {
         if action.closes() {
             self.slots[step.stops].stop(edge)?;
             step.count.add(1);
-            edge.closed(action.timer_id().ticket());
+            edge.closed(action.timer_id().range_id());
         }
         if action.opens() {
             let slot = &self.slots[step.starts];
@@ -211,7 +211,7 @@ impl Profiles {
             && let Some(profile) = self.get(timer_id.profile())
             && let Some(timer) = profile.timers.get(timer_id.kind())
         {
-            edge.opened(timer_id.ticket(), None, &timer.label, || {
+            edge.opened(timer_id.range_id(), None, &timer.label, || {
                 profile.identity.label(timer_id.kind())
             });
         }

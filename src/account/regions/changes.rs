@@ -7,7 +7,7 @@ use super::{
 };
 use crate::account::transitions::Key;
 use crate::account::window::ROOMY_TIMERS;
-use crate::account::{Edge, Skipped, Source, Ticket};
+use crate::account::{Edge, RangeId, Skipped, Source};
 use crate::report::steps::MAX_WORDS;
 use crate::report::{MAX_DEPTH, MAX_PATHS};
 use crate::sys::clock::Ticks;
@@ -20,12 +20,12 @@ impl CallTree {
         (name, id): (Name<'_>, Option<u32>),
         source: Source,
         is_literal: bool,
-        flags: Ticket,
+        flags: RangeId,
         edge: &mut Edge<'_>,
-    ) -> Ticket {
+    ) -> RangeId {
         let child =
             if self.decide(source) { Some(SKIPPED as usize) } else { self.add_child(name, id) };
-        let Some(child) = child else { return self.open_untimed(self.next_ticket()) };
+        let Some(child) = child else { return self.open_untimed(self.next_range_id()) };
         if let (true, Source::Macro(site)) = (is_literal, source)
             && self.children.0.get(self.site_key(site)).is_none()
         {
@@ -73,14 +73,14 @@ impl CallTree {
     }
 
     /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
-    pub(super) fn open_untimed(&mut self, ticket: Ticket) -> Ticket {
+    pub(super) fn open_untimed(&mut self, range_id: RangeId) -> RangeId {
         if self.untimed_depth == 0 {
-            self.untimed_from = ticket;
+            self.untimed_from = range_id;
             self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
         }
         self.untimed_depth += 1;
         self.untimed_calls += 1;
-        ticket
+        range_id
     }
 
     fn set_untimed_depth(&mut self, depth: u64) {
@@ -102,21 +102,21 @@ impl CallTree {
     /// Closes the region with this ticket and all inside it, if it is still open.
     pub fn close_with_inner(
         &mut self,
-        ticket: Ticket,
+        range_id: RangeId,
         lifetime: Option<Ticks>,
         edge: &mut Edge<'_>,
     ) {
-        if self.untimed_depth > 0 && ticket >= self.untimed_from {
-            let is_outermost = ticket == self.untimed_from;
+        if self.untimed_depth > 0 && range_id >= self.untimed_from {
+            let is_outermost = range_id == self.untimed_from;
             return self.set_untimed_depth(if is_outermost {
                 0
             } else {
                 (self.untimed_depth - 1).max(1)
             });
         }
-        if self.is_open(ticket) {
+        if self.is_open(range_id) {
             self.set_untimed_depth(0);
-            while self.current().ticket.get() != ticket
+            while self.current().range_id.get() != range_id
                 && self.close_innermost(None, edge).is_some()
             {
                 self.closed_early += 1;
@@ -129,11 +129,11 @@ impl CallTree {
         self.make_room();
         let (_, node) = self.open_path().next()?;
         match node.role {
-            Role::Turn(_) if node.ticket.get() & IN_LOOP != 0 => {
-                self.last_turn(node.ticket.get(), edge)
+            Role::Turn(_) if node.range_id.get() & IN_LOOP != 0 => {
+                self.last_turn(node.range_id.get(), edge)
             }
             Role::Region | Role::Turn(_) => self.leave(node, edge).map(drop),
-            Role::Visit(_) => self.leave_path(node.ticket.get(), lifetime, edge),
+            Role::Visit(_) => self.leave_path(node.range_id.get(), lifetime, edge),
         }
     }
 
@@ -168,11 +168,13 @@ impl CallTree {
             .map(|at| (at, &self.nodes[at]))
     }
 
-    pub fn is_open(&self, ticket: Ticket) -> bool {
-        let mut opened_since =
-            self.open_path().map(|(_, node)| node.ticket.get()).take_while(|&open| open >= ticket);
-        (self.untimed_depth > 0 && ticket >= self.untimed_from)
-            || opened_since.any(|open| open == ticket)
+    pub fn is_open(&self, range_id: RangeId) -> bool {
+        let mut opened_since = self
+            .open_path()
+            .map(|(_, node)| node.range_id.get())
+            .take_while(|&open| open >= range_id);
+        (self.untimed_depth > 0 && range_id >= self.untimed_from)
+            || opened_since.any(|open| open == range_id)
     }
 
     pub fn innermost(&self) -> Option<&str> {
@@ -181,8 +183,8 @@ impl CallTree {
 
     /// For a thread that has opened nothing. A C++ guard can be moved to another thread, and must
     /// not have the ticket of a region there.
-    pub fn give_own_tickets(&mut self, thread: u16) {
-        self.ticket.set(Ticket::from(thread) << 46);
+    pub fn set_first_range_id(&mut self, thread: u16) {
+        self.range_id.set(RangeId::from(thread) << 46);
     }
 
     pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
@@ -199,15 +201,16 @@ impl CallTree {
             let edge = &mut Edge::unheard(now);
             if let Role::Visit(visit) = &open.role {
                 self.learn_and_enter_path(open.path.as_ref(), visit.purpose(), edge);
-            } else if let Some(series) = open.series().filter(|_| open.ticket.get() & IN_LOOP != 0)
+            } else if let Some(series) =
+                open.series().filter(|_| open.range_id.get() & IN_LOOP != 0)
             {
                 self.open_turn(series.number.get(), edge);
             } else if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
                 self.enter(child, 0, edge);
             }
-            self.current().ticket.set(open.ticket.get());
+            self.current().range_id.set(open.range_id.get());
         }
-        self.ticket = old.ticket;
+        self.range_id = old.range_id;
         if old.untimed_depth > 0 {
             self.open_untimed(old.untimed_from);
         }

@@ -2,7 +2,7 @@
 
 use super::{CallTree, Name, Node, Role, TURN};
 use crate::account::cells::RelaxedU64;
-use crate::account::{Edge, NO_TURN, Source, Ticket};
+use crate::account::{Edge, NO_TURN, RangeId, Source};
 use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
 use crate::sys::clock;
 
@@ -77,26 +77,26 @@ impl Series {
 impl CallTree {
     /// Ends the turn with this ticket, and begins the one with this number.
     #[inline(always)]
-    pub fn lap(&self, ticket: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
+    pub fn lap(&self, range_id: RangeId, number: u64, edge: &mut Edge<'_>) -> Option<RangeId> {
         let (index, node) = (self.current.get_as_owner() as usize, self.current());
         let series = node
             .series()
-            .filter(|series| node.ticket.get_as_owner() == ticket && series.covers(number))?;
+            .filter(|series| node.range_id.get_as_owner() == range_id && series.covers(number))?;
         self.end_turn(node, series, Some(number), edge)?;
         Some(self.begin_turn(index, node, series, number, edge))
     }
 
     /// Ends the turn with this ticket, as its loop's last.
     #[inline(always)]
-    pub fn last_turn(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
-        let node = Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?;
+    pub fn last_turn(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
+        let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
         self.end_turn(node, node.series()?, None, edge)
     }
 
     /// Begins a turn of the innermost region, if that has the ticket `whole`.
     #[inline(always)]
-    pub fn first_turn(&self, whole: Ticket, number: u64, edge: &mut Edge<'_>) -> Option<Ticket> {
-        (self.current().ticket.get_as_owner() == whole).then_some(())?;
+    pub fn first_turn(&self, whole: RangeId, number: u64, edge: &mut Edge<'_>) -> Option<RangeId> {
+        (self.current().range_id.get_as_owner() == whole).then_some(())?;
         let index = self.child(Name::new(TURN))?;
         let node = self.nodes.get(index)?;
         Some(self.begin_turn(
@@ -108,21 +108,21 @@ impl CallTree {
         ))
     }
 
-    /// Ends the turn `ticket` and begins another in any case, unless the loop was closed from outside.
+    /// Ends the turn `range_id` and begins another in any case, unless the loop was closed from outside.
     pub fn learn_turn(
         &mut self,
-        [whole, ticket]: [Ticket; 2],
+        [whole, range_id]: [RangeId; 2],
         number: u64,
         source: Source,
         edge: &mut Edge<'_>,
-    ) -> Option<Ticket> {
-        self.close_with_inner(ticket, None, edge);
+    ) -> Option<RangeId> {
+        self.close_with_inner(range_id, None, edge);
         (self.is_open(whole) && !self.decide(source)).then(|| self.open_turn(number, edge))
     }
 
-    pub(super) fn open_turn(&mut self, number: u64, edge: &mut Edge<'_>) -> Ticket {
+    pub(super) fn open_turn(&mut self, number: u64, edge: &mut Edge<'_>) -> RangeId {
         let Some(index) = self.add_child(Name::new(TURN), None) else {
-            return self.open_untimed(self.next_ticket());
+            return self.open_untimed(self.next_range_id());
         };
         if let role @ Role::Region = &mut self.nodes[index].role {
             *role = Role::Turn(Box::new(Series {
@@ -145,14 +145,14 @@ impl CallTree {
         series: &Series,
         number: u64,
         edge: &mut Edge<'_>,
-    ) -> Ticket {
+    ) -> RangeId {
         series.number.set(number);
         if series.is_outermost {
             self.turn.set(number);
         }
-        let ticket = self.arrive(index, node, super::IN_LOOP, edge.now);
-        node.tell_opened(ticket, Some(number), edge);
-        ticket
+        let range_id = self.arrive(index, node, super::IN_LOOP, edge.now);
+        node.tell_opened(range_id, Some(number), edge);
+        range_id
     }
 
     #[inline(always)]

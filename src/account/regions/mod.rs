@@ -14,7 +14,7 @@ use crate::account::accumulator::Accumulator;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{Key, Transitions};
-use crate::account::{Edge, LabelCache, NO_TICKET, NO_TURN, Site, Skipped, Source, Ticket};
+use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Site, Skipped, Source};
 use crate::report::TURN;
 use crate::sys::clock::Ticks;
 use loops::Series;
@@ -25,12 +25,12 @@ use workers::Visit;
 pub use workers::{Path, Purpose};
 
 /// Set in the ticket of a region that `begin` opened.
-pub const BEGUN: Ticket = 1;
+pub const BEGUN: RangeId = 1;
 /// Set in the ticket of a future's poll.
-const POLL: Ticket = 2;
+const POLL: RangeId = 2;
 /// Set in the ticket of a loop's turn.
-const IN_LOOP: Ticket = 4;
-const FLAGS: Ticket = BEGUN | POLL | IN_LOOP;
+const IN_LOOP: RangeId = 4;
+const FLAGS: RangeId = BEGUN | POLL | IN_LOOP;
 
 const ROOT: usize = 0;
 /// The current node while regions are open past a limit. No transition leaves it.
@@ -50,7 +50,7 @@ const PARENT_SHIFT: u32 = 28;
 struct Node {
     intervals: Accumulator,
     /// Of its latest opening.
-    ticket: RelaxedU64,
+    range_id: RelaxedU64,
     parent: RelaxedU64,
     ends: Ends,
     name: Arc<str>,
@@ -81,9 +81,9 @@ impl Node {
     }
 
     #[inline(always)]
-    fn tell_opened(&self, ticket: Ticket, turn: Option<u64>, edge: &mut Edge<'_>) {
+    fn tell_opened(&self, range_id: RangeId, turn: Option<u64>, edge: &mut Edge<'_>) {
         let label = || Label::of(self.name.to_string(), Subject::Region { id: self.id });
-        edge.opened(ticket, turn, &self.label, label);
+        edge.opened(range_id, turn, &self.label, label);
     }
 }
 
@@ -92,7 +92,7 @@ impl Node {
 pub struct CallTree {
     current: RelaxedU64,
     /// The latest that was given out.
-    ticket: RelaxedU64,
+    range_id: RelaxedU64,
     /// Of the outermost loop.
     pub(super) turn: RelaxedU64,
     nodes: Vec<Node>,
@@ -100,7 +100,7 @@ pub struct CallTree {
     skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the ticket of the outermost of them.
     untimed_depth: u64,
-    untimed_from: Ticket,
+    untimed_from: RangeId,
     series_words: usize,
     pub untimed_calls: u64,
     pub closed_early: u64,
@@ -109,14 +109,14 @@ pub struct CallTree {
 impl Default for CallTree {
     fn default() -> Self {
         // No guard has this ticket, and `begin` did not open it.
-        let never_closed = || Node { ticket: RelaxedU64::new(!FLAGS), ..Node::default() };
-        let (current, ticket, children, skipped) = Default::default();
+        let never_closed = || Node { range_id: RelaxedU64::new(!FLAGS), ..Node::default() };
+        let (current, range_id, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
         // No visit is at the level of `UNTIMED`.
         let nodes = vec![never_closed(), Node { level: u32::MAX - 1, ..never_closed() }];
         Self {
             current,
-            ticket,
+            range_id,
             turn: RelaxedU64::new(NO_TURN),
             series_words: 0,
             nodes,
@@ -132,7 +132,7 @@ impl Default for CallTree {
 
 impl CallTree {
     #[inline(always)]
-    pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<Ticket> {
+    pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<RangeId> {
         self.open_site_with(site, 0, edge)
     }
 
@@ -141,9 +141,9 @@ impl CallTree {
     pub fn open_site_with(
         &self,
         site: &'static Site,
-        flags: Ticket,
+        flags: RangeId,
         edge: &mut Edge<'_>,
-    ) -> Option<Ticket> {
+    ) -> Option<RangeId> {
         let child = *self.children.0.get(self.site_key(site))?;
         Some(self.enter(child as usize, flags, edge))
     }
@@ -153,20 +153,23 @@ impl CallTree {
         &self,
         name: Name<'_>,
         source: Source,
-        flags: Ticket,
+        flags: RangeId,
         edge: &mut Edge<'_>,
-    ) -> Option<Ticket> {
+    ) -> Option<RangeId> {
         if self.skips(source)? {
-            return Some(NO_TICKET);
+            return Some(NO_RANGE);
         }
         Some(self.enter(self.child(name)?, flags, edge))
     }
 
     /// Closes the innermost region, if it has this ticket.
     #[inline(always)]
-    pub fn close(&self, ticket: Ticket, edge: &mut Edge<'_>) -> Option<()> {
-        self.leave(Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?, edge)
-            .map(drop)
+    pub fn close(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
+        self.leave(
+            Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?,
+            edge,
+        )
+        .map(drop)
     }
 
     #[inline(always)]
@@ -179,7 +182,7 @@ impl CallTree {
     pub fn end(&self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> Option<()> {
         if !self.skips(source)? {
             let node = self.current();
-            (node.ticket.get_as_owner() & BEGUN != 0 && name.is(node.ends, &node.name))
+            (node.range_id.get_as_owner() & BEGUN != 0 && name.is(node.ends, &node.name))
                 .then_some(())?;
             self.leave(node, edge)?;
         }
@@ -187,20 +190,20 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn enter(&self, index: usize, flags: Ticket, edge: &mut Edge<'_>) -> Ticket {
-        let Some(node) = self.nodes.get(index) else { return NO_TICKET };
-        let ticket = self.arrive(index, node, flags, edge.now);
-        node.tell_opened(ticket, None, edge);
-        ticket
+    fn enter(&self, index: usize, flags: RangeId, edge: &mut Edge<'_>) -> RangeId {
+        let Some(node) = self.nodes.get(index) else { return NO_RANGE };
+        let range_id = self.arrive(index, node, flags, edge.now);
+        node.tell_opened(range_id, None, edge);
+        range_id
     }
 
     #[inline(always)]
-    fn arrive(&self, index: usize, node: &Node, flags: Ticket, now: Ticks) -> Ticket {
-        let ticket = self.next_ticket() | flags;
+    fn arrive(&self, index: usize, node: &Node, flags: RangeId, now: Ticks) -> RangeId {
+        let range_id = self.next_range_id() | flags;
         node.intervals.start(now);
-        node.ticket.set(ticket);
+        node.range_id.set(range_id);
         self.current.set(index as u64);
-        ticket
+        range_id
     }
 
     #[inline(always)]
@@ -210,17 +213,17 @@ impl CallTree {
     }
 
     #[inline(always)]
-    fn next_ticket(&self) -> Ticket {
-        let ticket = self.ticket.get_as_owner() + FLAGS + 1;
-        self.ticket.set(ticket);
-        ticket
+    fn next_range_id(&self) -> RangeId {
+        let range_id = self.range_id.get_as_owner() + FLAGS + 1;
+        self.range_id.set(range_id);
+        range_id
     }
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
         let length = node.intervals.stop(edge.now, || edge.turn.get_as_owner())?;
         self.current.set(node.parent.get_as_owner());
-        edge.closed(node.ticket.get_as_owner());
+        edge.closed(node.range_id.get_as_owner());
         Some(length)
     }
 

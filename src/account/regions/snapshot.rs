@@ -21,7 +21,7 @@ impl CallTree {
     pub fn begin_snapshot(&self) -> Snapshot {
         let tree = Self {
             current: self.current.clone(),
-            ticket: self.ticket.clone(),
+            range_id: self.range_id.clone(),
             turn: self.turn.clone(),
             nodes: Vec::with_capacity(self.nodes.len()),
             children: Default::default(),

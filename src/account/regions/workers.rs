@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
-use crate::account::{Edge, NO_TICKET, Source, Ticket};
+use crate::account::{Edge, NO_RANGE, RangeId, Source};
 use crate::sys::clock::Ticks;
 
 /// A path of regions that any thread can follow. `None` stands for the top of the tree.
@@ -145,7 +145,7 @@ impl CallTree {
 
     /// By the path's id.
     #[inline(always)]
-    pub fn enter_path(&self, path: u64, purpose: Purpose, edge: &mut Edge<'_>) -> Option<Ticket> {
+    pub fn enter_path(&self, path: u64, purpose: Purpose, edge: &mut Edge<'_>) -> Option<RangeId> {
         let index = *self.children.0.get(self.visit_key(path))? as usize;
         let node = self.nodes.get(index)?;
         let Role::Visit(visit) = &node.role else { return None };
@@ -155,11 +155,11 @@ impl CallTree {
         visit.turns[0].set(purpose.turn);
         visit.turns[1].set(self.turn.replace(purpose.turn));
         node.parent.set(self.current.get_as_owner());
-        let ticket = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
+        let range_id = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
         if purpose.is_poll {
-            node.tell_opened(ticket, None, edge);
+            node.tell_opened(range_id, None, edge);
         }
-        Some(ticket)
+        Some(range_id)
     }
 
     pub fn learn_and_enter_path(
@@ -167,7 +167,7 @@ impl CallTree {
         path: Option<&Arc<Path>>,
         purpose: Purpose,
         edge: &mut Edge<'_>,
-    ) -> Ticket {
+    ) -> RangeId {
         let id = Path::id(path);
         if self.children.0.get(self.visit_key(id)).is_none() {
             let node = Node {
@@ -179,10 +179,10 @@ impl CallTree {
                 ..Node::default()
             };
             if self.add_node(self.visit_key(id), node).is_none() {
-                return self.open_untimed(self.next_ticket());
+                return self.open_untimed(self.next_range_id());
             }
         }
-        self.enter_path(id, purpose, edge).unwrap_or(NO_TICKET)
+        self.enter_path(id, purpose, edge).unwrap_or(NO_RANGE)
     }
 
     /// Adds a call to a path that the thread could enter, without the clock's being read.
@@ -197,11 +197,11 @@ impl CallTree {
     #[inline(always)]
     pub fn leave_path(
         &self,
-        ticket: Ticket,
+        range_id: RangeId,
         lifetime: Option<Ticks>,
         edge: &mut Edge<'_>,
     ) -> Option<()> {
-        let node = Some(self.current()).filter(|node| node.ticket.get_as_owner() == ticket)?;
+        let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
         let Role::Visit(visit) = &node.role else { return None };
         if let Some(lifetime) = lifetime {
             node.intervals.add(lifetime, || edge.turn.get_as_owner())?;
@@ -211,8 +211,8 @@ impl CallTree {
         self.turn.set(visit.turns[1].get_as_owner());
         visit.stayed.add(stay);
         self.current().away.add(stay);
-        if ticket & POLL != 0 {
-            edge.closed(ticket);
+        if range_id & POLL != 0 {
+            edge.closed(range_id);
         }
         Some(())
     }

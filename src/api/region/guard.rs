@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use crate::account::{Account, Edge, NO_TICKET, Name, Site, Source, Ticket};
+use crate::account::{Account, Edge, NO_RANGE, Name, RangeId, Site, Source};
 use crate::sys::enable::{Live, NotSend};
 use crate::sys::reentry::{Inside, Shortcut, is_inside};
 use crate::threads::{current, with_owner};
@@ -25,7 +25,7 @@ use crate::threads::{current, with_owner};
 #[derive(Debug)]
 #[must_use = "the region closes when this is dropped: keep it in a field or a variable"]
 pub struct Region {
-    pub(super) ticket: Live<Ticket>,
+    pub(super) range_id: Live<RangeId>,
     thread: NotSend,
 }
 
@@ -39,15 +39,15 @@ impl Region {
     }
 
     #[inline(always)]
-    pub(super) fn opened_by(open: impl FnOnce() -> Ticket) -> Self {
-        Self { ticket: Live::new(open), thread: PhantomData }
+    pub(super) fn opened_by(open: impl FnOnce() -> RangeId) -> Self {
+        Self { range_id: Live::new(open), thread: PhantomData }
     }
 
     /// A guard of nothing.
     #[doc(hidden)]
     #[inline(always)]
     pub fn inert() -> Self {
-        Self::opened_by(|| NO_TICKET)
+        Self::opened_by(|| NO_RANGE)
     }
 
     /// For `region!`.
@@ -78,18 +78,18 @@ impl Region {
 impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(&ticket) = self.ticket.get()
-            && !close_innermost(Shortcut::of_this_thread(), ticket)
+        if let Some(&range_id) = self.range_id.get()
+            && !close_innermost(Shortcut::of_this_thread(), range_id)
         {
-            close(ticket);
+            close(range_id);
         }
     }
 }
 
 #[inline(always)]
-fn open_site(site: &'static Site) -> Option<Ticket> {
+fn open_site(site: &'static Site) -> Option<RangeId> {
     #[inline(never)]
-    fn hot(shortcut: Shortcut, site: &'static Site) -> Option<Ticket> {
+    fn hot(shortcut: Shortcut, site: &'static Site) -> Option<RangeId> {
         current::edge(
             shortcut,
             #[inline(always)]
@@ -100,7 +100,7 @@ fn open_site(site: &'static Site) -> Option<Ticket> {
 }
 
 #[inline(never)]
-fn learn_function(site: &'static Site, item: &'static str) -> Ticket {
+fn learn_function(site: &'static Site, item: &'static str) -> RangeId {
     open_slowly(site, None, || function_around(item))
 }
 
@@ -111,12 +111,12 @@ pub(in crate::api) fn function_around(item: &str) -> &str {
 }
 
 #[inline(never)]
-fn learn_site(site: &'static Site, id: Option<u32>, name: &'static str) -> Ticket {
+fn learn_site(site: &'static Site, id: Option<u32>, name: &'static str) -> RangeId {
     open_slowly(site, id, || name)
 }
 
 #[inline(always)]
-fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static str) -> Ticket {
+fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static str) -> RangeId {
     let opened = with_owner(|owner| {
         owner.edge(
             true,
@@ -133,17 +133,17 @@ fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static
             },
         )
     });
-    opened.unwrap_or(NO_TICKET)
+    opened.unwrap_or(NO_RANGE)
 }
 
 #[inline(never)]
-fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> Ticket {
+fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> RangeId {
     thread_local! {
         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
     }
     // Formatting allocates, so an allocator that builds a name must not get to do it in turn.
     if is_inside() {
-        return NO_TICKET;
+        return NO_RANGE;
     }
     let opened = BUFFER.try_with(|buffer| {
         // Taken out, because a `Display` may open regions of its own.
@@ -151,11 +151,11 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         text.0.clear();
         // A `Display` that fails leaves the name as far as it got.
         let _ = text.write_fmt(name);
-        let ticket = open_named(&text.0, id, Source::Macro(site));
+        let range_id = open_named(&text.0, id, Source::Macro(site));
         buffer.set(text.0);
-        ticket
+        range_id
     });
-    opened.unwrap_or(NO_TICKET)
+    opened.unwrap_or(NO_RANGE)
 }
 
 struct NameBuffer(String);
@@ -170,7 +170,7 @@ impl Write for NameBuffer {
 }
 
 #[inline(never)]
-pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> Ticket {
+pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> RangeId {
     let hot = |shortcut: Shortcut| open_known(shortcut, name, source, 0);
     hot(Shortcut::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0))
 }
@@ -181,8 +181,8 @@ pub(super) fn open_known(
     shortcut: Shortcut,
     name: &str,
     source: Source,
-    flags: Ticket,
-) -> Option<Ticket> {
+    flags: RangeId,
+) -> Option<RangeId> {
     current::edge(
         shortcut,
         #[inline(always)]
@@ -191,7 +191,7 @@ pub(super) fn open_known(
 }
 
 #[inline(never)]
-pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: Ticket) -> Ticket {
+pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: RangeId) -> RangeId {
     let name = Name::new(name);
     let opened = with_owner(|owner| {
         owner.edge(
@@ -200,34 +200,34 @@ pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: Ti
             |account, edge| account.regions.learn_and_open((name, id), source, false, flags, edge),
         )
     });
-    opened.unwrap_or(NO_TICKET)
+    opened.unwrap_or(NO_RANGE)
 }
 
 #[inline(never)]
-fn close_innermost(shortcut: Shortcut, ticket: Ticket) -> bool {
+fn close_innermost(shortcut: Shortcut, range_id: RangeId) -> bool {
     current::edge(
         shortcut,
         #[inline(always)]
-        |account, edge| account.regions.close(ticket, edge),
+        |account, edge| account.regions.close(range_id, edge),
     )
     .is_some()
 }
 
 #[inline(never)]
-pub fn close(ticket: Ticket) {
-    if ticket != NO_TICKET {
-        close_slowly(ticket, |account, edge| account.regions.close(ticket, edge));
+pub fn close(range_id: RangeId) {
+    if range_id != NO_RANGE {
+        close_slowly(range_id, |account, edge| account.regions.close(range_id, edge));
     }
 }
 
 #[inline]
 pub(super) fn close_slowly(
-    ticket: Ticket,
+    range_id: RangeId,
     known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<()>,
 ) {
     with_owner(|owner| {
         owner.edge(false, known, |account, edge| {
-            account.regions.close_with_inner(ticket, None, edge)
+            account.regions.close_with_inner(range_id, None, edge)
         })
     });
 }

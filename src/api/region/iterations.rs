@@ -3,7 +3,7 @@
 use std::panic::Location;
 
 use super::guard::{Region, close_slowly, open_named};
-use crate::account::{Account, Caller, Edge, NO_TICKET, Source, Ticket};
+use crate::account::{Account, Caller, Edge, NO_RANGE, RangeId, Source};
 use crate::sys::enable::Live;
 use crate::sys::reentry::Shortcut;
 use crate::threads::{current, with_owner};
@@ -23,7 +23,7 @@ use crate::threads::{current, with_owner};
 pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIter> {
     let (items, at) = (items.into_iter(), Location::caller());
     let whole = Region::opened_by(|| open_named(name, None, Source::Call(at)));
-    Iterations { turn: Live::new(|| Turn { ticket: NO_TICKET, next: 0, at }), whole, items }
+    Iterations { turn: Live::new(|| Turn { range_id: NO_RANGE, next: 0, at }), whole, items }
 }
 
 /// The iterator of [`iterations`]. It is not `Send`.
@@ -38,7 +38,7 @@ pub struct Iterations<I> {
 
 #[derive(Debug)]
 struct Turn {
-    ticket: Ticket,
+    range_id: RangeId,
     next: u64,
     at: Caller,
 }
@@ -49,7 +49,7 @@ impl<I: Iterator> Iterator for Iterations<I> {
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
         let item = self.items.next();
-        if let (Some(turn), Some(&whole)) = (self.turn.get_mut(), self.whole.ticket.get()) {
+        if let (Some(turn), Some(&whole)) = (self.turn.get_mut(), self.whole.range_id.get()) {
             if item.is_some() {
                 turn.advance(whole);
             } else {
@@ -70,18 +70,18 @@ impl<I: ExactSizeIterator> ExactSizeIterator for Iterations<I> {}
 
 impl Turn {
     #[inline(always)]
-    fn advance(&mut self, whole: Ticket) {
-        let (ticket, number) = (self.ticket, self.next);
-        let next = lap(Shortcut::of_this_thread(), ticket, number);
-        (self.ticket, self.next) =
-            (next.unwrap_or_else(|| next_turn([whole, ticket], number, self.at)), number + 1);
+    fn advance(&mut self, whole: RangeId) {
+        let (range_id, number) = (self.range_id, self.next);
+        let next = lap(Shortcut::of_this_thread(), range_id, number);
+        (self.range_id, self.next) =
+            (next.unwrap_or_else(|| next_turn([whole, range_id], number, self.at)), number + 1);
     }
 
     #[inline]
     fn end(&mut self) {
-        let ticket = std::mem::replace(&mut self.ticket, NO_TICKET);
-        if ticket != NO_TICKET && !last_turn(Shortcut::of_this_thread(), ticket) {
-            close_slowly(ticket, |account, edge| account.regions.last_turn(ticket, edge));
+        let range_id = std::mem::replace(&mut self.range_id, NO_RANGE);
+        if range_id != NO_RANGE && !last_turn(Shortcut::of_this_thread(), range_id) {
+            close_slowly(range_id, |account, edge| account.regions.last_turn(range_id, edge));
         }
     }
 }
@@ -94,8 +94,8 @@ impl Drop for Turn {
 }
 
 #[inline(never)]
-fn lap(shortcut: Shortcut, turn: Ticket, number: u64) -> Option<Ticket> {
-    (turn != NO_TICKET).then_some(())?;
+fn lap(shortcut: Shortcut, turn: RangeId, number: u64) -> Option<RangeId> {
+    (turn != NO_RANGE).then_some(())?;
     current::edge(
         shortcut,
         #[inline(always)]
@@ -104,27 +104,27 @@ fn lap(shortcut: Shortcut, turn: Ticket, number: u64) -> Option<Ticket> {
 }
 
 #[inline(never)]
-fn next_turn([whole, turn]: [Ticket; 2], number: u64, at: Caller) -> Ticket {
+fn next_turn([whole, turn]: [RangeId; 2], number: u64, at: Caller) -> RangeId {
     let known = |account: &Account, edge: &mut Edge<'_>| match turn {
-        NO_TICKET => account.regions.first_turn(whole, number, edge),
+        NO_RANGE => account.regions.first_turn(whole, number, edge),
         _ => account.regions.lap(turn, number, edge),
     };
     let learn = |account: &mut Account, edge: &mut Edge<'_>| {
         account
             .regions
             .learn_turn([whole, turn], number, Source::Call(at), edge)
-            .unwrap_or(NO_TICKET)
+            .unwrap_or(NO_RANGE)
     };
-    if whole == NO_TICKET {
-        return NO_TICKET;
+    if whole == NO_RANGE {
+        return NO_RANGE;
     }
     let begun = current::edge(Shortcut::of_this_thread(), known);
     begun
-        .or_else(|| with_owner(|owner| owner.edge(turn == NO_TICKET, known, learn)))
-        .unwrap_or(NO_TICKET)
+        .or_else(|| with_owner(|owner| owner.edge(turn == NO_RANGE, known, learn)))
+        .unwrap_or(NO_RANGE)
 }
 
 #[inline(never)]
-fn last_turn(shortcut: Shortcut, turn: Ticket) -> bool {
+fn last_turn(shortcut: Shortcut, turn: RangeId) -> bool {
     current::edge(shortcut, |account, edge| account.regions.last_turn(turn, edge)).is_some()
 }

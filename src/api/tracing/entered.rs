@@ -5,14 +5,14 @@ use std::cell::RefCell;
 use tracing_core::span::Id;
 
 use super::paths::Position;
-use crate::account::Ticket;
+use crate::account::RangeId;
 use crate::api::workers::leave;
 use crate::sys::clock::Ticks;
 
 struct Entered {
     id: u64,
     position: Position,
-    ticket: Ticket,
+    range_id: RangeId,
 }
 
 /// Does nothing for a span of an allocator or a tool that interrupted this, or in a thread's last moments.
@@ -28,8 +28,8 @@ fn with_stack<R>(work: impl FnOnce(&mut Vec<Entered>) -> Option<R>) -> Option<R>
 pub fn enter(id: &Id, position: Position) -> Option<Ticks> {
     with_stack(|stack| {
         stack.reserve(1);
-        let (ticket, now) = position.enter(true);
-        stack.push(Entered { id: id.into_u64(), position, ticket });
+        let (range_id, now) = position.enter(true);
+        stack.push(Entered { id: id.into_u64(), position, range_id });
         Some(now)
     })
 }
@@ -37,7 +37,7 @@ pub fn enter(id: &Id, position: Position) -> Option<Ticks> {
 /// Gives the time, if the hot path has read it.
 pub fn exit(id: &Id) -> Option<Ticks> {
     with_stack(|stack| match stack.pop_if(|innermost| innermost.id == id.into_u64()) {
-        Some(innermost) => leave(innermost.ticket, None),
+        Some(innermost) => leave(innermost.range_id, None),
         None => exit_out_of_order(stack, id),
     })
 }
@@ -46,10 +46,10 @@ pub fn exit(id: &Id) -> Option<Ticks> {
 #[cold]
 fn exit_out_of_order(stack: &mut Vec<Entered>, id: &Id) -> Option<Ticks> {
     let at = stack.iter().rposition(|entered| entered.id == id.into_u64())?;
-    let now = stack[at..].iter().rev().fold(None, |_, entered| leave(entered.ticket, None));
+    let now = stack[at..].iter().rev().fold(None, |_, entered| leave(entered.range_id, None));
     stack.remove(at);
     for entered in &mut stack[at..] {
-        (entered.ticket, _) = entered.position.enter(true);
+        (entered.range_id, _) = entered.position.enter(true);
     }
     now
 }

@@ -10,7 +10,7 @@ use tracing_core::field::Field;
 use tracing_core::span::Attributes;
 
 use crate::account::{
-    Account, Edge, NO_TICKET, NO_TURN, Name, Path, Purpose, Site, Source, Ticket,
+    Account, Edge, NO_RANGE, NO_TURN, Name, Path, Purpose, RangeId, Site, Source,
 };
 use crate::api::workers::{enter_slowly, leave};
 use crate::report::MAX_PATHS;
@@ -98,7 +98,7 @@ impl Position {
 
     /// Gives the time too. Only a poll is work, which tools see.
     #[inline(always)]
-    pub fn enter(self, is_poll: bool) -> (Ticket, Ticks) {
+    pub fn enter(self, is_poll: bool) -> (RangeId, Ticks) {
         let is_for_another = is_poll && self.thread != thread_key();
         let purpose = Purpose { is_poll, is_for_another, turn: self.turn };
         let entered = current::edge(
@@ -114,22 +114,22 @@ impl Position {
     }
 
     #[cold]
-    fn enter_slowly(self, purpose: Purpose) -> Ticket {
+    fn enter_slowly(self, purpose: Purpose) -> RangeId {
         let known = |account: &Account, edge: &mut Edge<'_>| {
             account.regions.enter_path(self.path, purpose, edge).map(Some)
         };
         with_owner(|owner| owner.edge(true, known, |_, _| None)).flatten().unwrap_or_else(|| {
             let path = with_known(|known| known.paths.get(&self.path).cloned()).flatten();
             let is_found = Path::id(path.as_ref()) == self.path;
-            if is_found { enter_slowly(path.as_ref(), purpose) } else { NO_TICKET }
+            if is_found { enter_slowly(path.as_ref(), purpose) } else { NO_RANGE }
         })
     }
 
     /// Does `work` there, and adds a call if it has a `lifetime`.
     pub fn visit<R>(self, lifetime: Option<Ticks>, work: impl FnOnce() -> R) -> R {
-        let (ticket, _) = self.enter(false);
+        let (range_id, _) = self.enter(false);
         let result = work();
-        leave(ticket, lifetime);
+        leave(range_id, lifetime);
         result
     }
 
