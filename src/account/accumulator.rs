@@ -1,7 +1,7 @@
 //! The sums of a series of intervals, in ticks: the heart of every kind, region and `Timer`.
 
+use super::buckets::{self, BucketCounts};
 use super::cells::{RelaxedU64, RelaxedU128};
-use super::window::{self, Window};
 use super::{NO_TURN, unlikely};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
@@ -21,14 +21,14 @@ pub struct Accumulator {
     min: RelaxedU64,
     max: RelaxedU64,
     squares: RelaxedU128,
-    window: Window,
+    buckets: BucketCounts,
     /// In which the longest interval ended.
     turn: RelaxedU64,
 }
 
 impl Default for Accumulator {
     fn default() -> Self {
-        let (started, count, total, max, squares, window, turn) = Default::default();
+        let (started, count, total, max, squares, buckets, turn) = Default::default();
         Self {
             started,
             last: RelaxedU64::new(NONE_YET),
@@ -37,7 +37,7 @@ impl Default for Accumulator {
             min: RelaxedU64::new(Ticks::MAX),
             max,
             squares,
-            window,
+            buckets,
             turn,
         }
     }
@@ -58,7 +58,7 @@ impl Accumulator {
 
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        if self.window.raise(self.last.get_as_owner()).is_none() {
+        if self.buckets.raise(self.last.get_as_owner()).is_none() {
             unlikely();
             (self.last.get_as_owner() == NONE_YET).then_some(())?;
         }
@@ -80,16 +80,16 @@ impl Accumulator {
 
     pub fn has_room(&self) -> bool {
         self.last.get_as_owner() == NONE_YET
-            || self.window.count_of(self.last.get_as_owner()).is_some()
+            || self.buckets.count_of(self.last.get_as_owner()).is_some()
     }
 
-    /// Sees that the next stop succeeds, and if `is_roomy`, all that follow.
-    pub fn make_room(&mut self, is_roomy: bool) {
-        if is_roomy {
-            self.window.make_roomy();
+    /// Sees that the next stop succeeds, and if `preallocates`, all that follow.
+    pub fn make_room(&mut self, preallocates: bool) {
+        if preallocates {
+            self.buckets.preallocate();
         }
         if !self.has_room() {
-            self.window.make_room(self.last.get());
+            self.buckets.make_room(self.last.get());
         }
     }
 
@@ -111,7 +111,7 @@ impl Accumulator {
         self.squares.add(more.squares.get().wrapping_sub(u128::from(last) * u128::from(last)));
         self.min.set(self.min.get().min(more.min.get()));
         if count > 1 {
-            self.window.add_aside(&more.window.histogram((more.min.get(), more.max())));
+            self.buckets.add_overflow(&more.buckets.histogram((more.min.get(), more.max())));
         }
     }
 
@@ -120,9 +120,9 @@ impl Accumulator {
         if self.count() == 0 {
             return self.start(now);
         }
-        let mut window = std::mem::take(&mut self.window);
-        window.clear((self.min.get(), self.max.get()));
-        *self = Self { started: RelaxedU64::new(now), window, ..Self::default() };
+        let mut buckets = std::mem::take(&mut self.buckets);
+        buckets.clear((self.min.get(), self.max.get()));
+        *self = Self { started: RelaxedU64::new(now), buckets, ..Self::default() };
     }
 
     #[inline]
@@ -156,8 +156,8 @@ impl Accumulator {
     }
 
     #[cfg(all(test, feature = "enable"))]
-    pub fn window(&self) -> &Window {
-        &self.window
+    pub fn buckets(&self) -> &BucketCounts {
+        &self.buckets
     }
 
     #[cfg(all(test, feature = "enable"))]
@@ -195,8 +195,8 @@ impl Intervals {
                 self.turn = Some(more.turn.get()).filter(|&turn| turn != NO_TURN && max > 0);
             }
             self.extremes = Some((least.min(min), most.max(max)));
-            self.detail.histogram.merge(&more.window.histogram((min, max)));
-            self.detail.histogram.merge(&window::of_one(more.last()));
+            self.detail.histogram.merge(&more.buckets.histogram((min, max)));
+            self.detail.histogram.merge(&buckets::of_one(more.last()));
         }
     }
 

@@ -5,6 +5,7 @@
 //! nothing. Whatever allocates takes `&mut self`.
 
 mod accumulator;
+mod buckets;
 mod cells;
 mod kinds;
 pub mod label;
@@ -12,7 +13,6 @@ mod regions;
 mod site;
 mod time;
 mod transitions;
-mod window;
 
 use std::cell::Cell;
 

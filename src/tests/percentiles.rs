@@ -95,7 +95,7 @@ fn a_bucket_counts_past_four_billion() {
     scripted(|| {
         let mut intervals = Accumulator::default();
         intervals.make_room(true);
-        intervals.window().fill(100, u32::MAX - 1);
+        intervals.buckets().fill(100, u32::MAX - 1);
         for length in [100, 100, 100, 5000, 5000] {
             intervals.make_room(true);
             intervals.stop(length, || 0).unwrap();

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
 use crate::account::accumulator::Accumulator;
+use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
-use crate::account::window::ROOMY_TIMERS;
 use crate::account::{Edge, Starter};
 
 /// Intervals of one timer.
@@ -69,7 +69,7 @@ impl Slots {
     }
 
     pub fn make_room(&mut self, slot: SlotId) {
-        self[slot].intervals.make_room((slot.0 as usize) < 2 * ROOMY_TIMERS);
+        self[slot].intervals.make_room((slot.0 as usize) < 2 * PREALLOCATED_TIMERS);
     }
 
     /// An open interval goes on from `now`.

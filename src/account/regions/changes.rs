@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{
     BY_NAME, CallTree, FIRST, IN_LOOP, Name, Node, ROOT, Role, SKIPPED, SOURCES, UNTIMED, VISITS,
 };
+use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::transitions::Key;
-use crate::account::window::ROOMY_TIMERS;
 use crate::account::{Edge, RangeId, Skipped, Source};
 use crate::report::steps::MAX_WORDS;
 use crate::report::{MAX_DEPTH, MAX_PATHS};
@@ -66,7 +66,7 @@ impl CallTree {
         if self.untimed_depth > 0 || node.depth as usize > MAX_DEPTH || index >= MAX_PATHS + FIRST {
             return None;
         }
-        node.intervals.make_room(index < ROOMY_TIMERS);
+        node.intervals.make_room(index < PREALLOCATED_TIMERS);
         self.nodes.push(node);
         self.children.0.insert(key, index as u32);
         Some(index)

@@ -13,7 +13,7 @@ pub struct Snapshot {
     tree: CallTree,
     nodes: usize,
     /// Boxed, so that the map grows quickly.
-    aside: HashMap<usize, Box<Node>>,
+    saved: HashMap<usize, Box<Node>>,
 }
 
 impl CallTree {
@@ -29,9 +29,9 @@ impl CallTree {
             ..*self
         };
         // A reader may be shown a path that is being changed, and could lead in a circle.
-        let mut snapshot = Snapshot { nodes: self.nodes.len(), aside: HashMap::new(), tree };
+        let mut snapshot = Snapshot { nodes: self.nodes.len(), saved: HashMap::new(), tree };
         let mut at = snapshot.tree.current.index();
-        while snapshot.put_aside(self, at) && at != ROOT {
+        while snapshot.save(self, at) && at != ROOT {
             at = self.nodes[at].parent.index();
         }
         snapshot
@@ -40,15 +40,15 @@ impl CallTree {
 
 impl Snapshot {
     pub fn before_edge(&mut self, tree: &CallTree) {
-        self.put_aside(tree, tree.current.index());
+        self.save(tree, tree.current.index());
     }
 
     /// Returns whether the node was still needed.
-    fn put_aside(&mut self, tree: &CallTree, at: usize) -> bool {
+    fn save(&mut self, tree: &CallTree, at: usize) -> bool {
         let is_needed =
-            (self.tree.nodes.len()..self.nodes).contains(&at) && !self.aside.contains_key(&at);
+            (self.tree.nodes.len()..self.nodes).contains(&at) && !self.saved.contains_key(&at);
         if is_needed {
-            self.aside.insert(at, Box::new(tree.nodes[at].clone()));
+            self.saved.insert(at, Box::new(tree.nodes[at].clone()));
         }
         is_needed
     }
@@ -58,7 +58,7 @@ impl Snapshot {
         for at in (self.tree.nodes.len()..self.nodes).take(nodes) {
             self.tree
                 .nodes
-                .push(self.aside.remove(&at).map_or_else(|| tree.nodes[at].clone(), |node| *node));
+                .push(self.saved.remove(&at).map_or_else(|| tree.nodes[at].clone(), |node| *node));
         }
         self.tree.nodes.len() == self.nodes
     }

@@ -6,26 +6,26 @@ use crate::report::histogram::{FLOAT_OF_FIRST, FLOAT_SHIFT, Histogram};
 use crate::sys::clock::{self, Ticks};
 
 /// Up to 18 minutes, in 2.5 KiB.
-const ROOMY_BUCKETS: u64 = 40 << 4;
+const PREALLOCATED_BUCKETS: u64 = 40 << 4;
 /// How far past a new length a tight window reaches.
 const SLACK: u64 = 8;
 
 /// A thread gives this many timers of each sort a roomy window, which never has to grow. Further
 /// ones begin with none, so that 100,000 paths stay small.
-pub const ROOMY_TIMERS: usize = 1024;
+pub const PREALLOCATED_TIMERS: usize = 1024;
 
 #[derive(Debug, Default)]
 #[repr(C)]
-pub struct Window {
+pub struct BucketCounts {
     counts: Box<[AtomicU32]>,
     /// The float's bits for the first count.
     first: u64,
     nanos_per_tick: f64,
     /// What was taken out of a count that was full, or from another window.
-    aside: Option<Box<Histogram>>,
+    overflow: Option<Box<Histogram>>,
 }
 
-impl Window {
+impl BucketCounts {
     /// `None` if it has to [make room](Self::make_room) for this length.
     #[inline(always)]
     pub fn count_of(&self, ticks: Ticks) -> Option<(&AtomicU32, u32)> {
@@ -38,9 +38,9 @@ impl Window {
     }
 
     #[inline]
-    pub fn make_roomy(&mut self) {
-        if (self.counts.len() as u64) < ROOMY_BUCKETS {
-            self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + ROOMY_BUCKETS);
+    pub fn preallocate(&mut self) {
+        if (self.counts.len() as u64) < PREALLOCATED_BUCKETS {
+            self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + PREALLOCATED_BUCKETS);
         }
     }
 
@@ -57,7 +57,7 @@ impl Window {
         match self.counts.get_mut(bits.wrapping_sub(self.first) as usize) {
             Some(full) => {
                 let taken = (bucket(bits), std::mem::take(full.get_mut()).into());
-                self.add_aside(&[taken].into_iter().collect());
+                self.add_overflow(&[taken].into_iter().collect());
             }
             None => self.cover((bits - SLACK).max(FLOAT_OF_FIRST), bits + SLACK),
         }
@@ -83,11 +83,11 @@ impl Window {
     pub fn clear(&mut self, extremes: (Ticks, Ticks)) {
         let used = self.between(extremes);
         self.counts[used].fill_with(AtomicU32::default);
-        self.aside = None;
+        self.overflow = None;
     }
 
-    pub fn add_aside(&mut self, more: &Histogram) {
-        self.aside.get_or_insert_default().merge(more);
+    pub fn add_overflow(&mut self, more: &Histogram) {
+        self.overflow.get_or_insert_default().merge(more);
     }
 
     /// It holds no length outside the `extremes`.
@@ -95,7 +95,7 @@ impl Window {
         let count =
             |at: usize| (bucket(self.first + at as u64), self.counts[at].load(Relaxed).into());
         let mut histogram: Histogram = self.between(extremes).map(count).collect();
-        self.aside.iter().for_each(|aside| histogram.merge(aside));
+        self.overflow.iter().for_each(|overflow| histogram.merge(overflow));
         histogram
     }
 
@@ -113,10 +113,10 @@ impl Window {
     }
 }
 
-impl Clone for Window {
+impl Clone for BucketCounts {
     fn clone(&self) -> Self {
         let counts = self.counts.iter().map(|count| AtomicU32::new(count.load(Relaxed))).collect();
-        Self { counts, aside: self.aside.clone(), ..*self }
+        Self { counts, overflow: self.overflow.clone(), ..*self }
     }
 }
 
