@@ -9,7 +9,7 @@ use crate::account::{
 };
 use crate::sys::clock::Ticks;
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::{Shortcut, thread_key};
+use crate::sys::reentry::{FastPath, thread_key};
 use crate::threads::{current, with_owner};
 
 /// A path of regions and the current profile, from [`here`]. It is `Clone`, `Send` and `Sync`, and
@@ -90,7 +90,7 @@ impl Place {
             turn: account.regions.turn(),
         };
         let known = |account: &Account| Some(place(account, known(account)?));
-        current::update(Shortcut::of_this_thread(), known).or_else(|| {
+        current::update(FastPath::of_this_thread(), known).or_else(|| {
             with_owner(|owner| {
                 owner.update(known).or_else(|| {
                     owner.restructure(|account| learn(account).map(|path| place(account, path)))
@@ -106,7 +106,7 @@ impl Place {
             Purpose { is_poll, is_for_another: self.thread != thread_key(), turn: self.turn },
         );
         let entered = current::edge(
-            Shortcut::of_this_thread(),
+            FastPath::of_this_thread(),
             #[inline(always)]
             |account, edge| {
                 Some((account.regions.enter_path(path, purpose, edge)?, account.profiles.is_idle()))
@@ -161,7 +161,7 @@ pub(super) fn leave(range_id: RangeId, lifetime: Option<Ticks>) -> Option<Ticks>
         });
     }
     let left = current::edge(
-        Shortcut::of_this_thread(),
+        FastPath::of_this_thread(),
         #[inline(always)]
         |account, edge| account.regions.leave_path(range_id, lifetime, edge).map(|()| edge.now),
     );
@@ -177,7 +177,7 @@ fn step(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
     fn slowly(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
         with_owner(|owner| owner.change_context(action, profile)).unwrap_or(OpenTimerId::NONE)
     }
-    let changed = current::update(Shortcut::of_this_thread(), |account| {
+    let changed = current::update(FastPath::of_this_thread(), |account| {
         account.profiles.change_context(action)
     });
     changed.unwrap_or_else(|| slowly(action, profile))

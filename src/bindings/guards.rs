@@ -14,7 +14,7 @@ use super::host::Undisturbed;
 use super::refusal::{Fault, Status, attempt, attempt_quickly};
 use super::{Place, Text, profiles, run};
 use crate::report::MAX_OPEN;
-use crate::sys::reentry::{Inside, Shortcut};
+use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::{Entered, Here, Iterations};
 
@@ -70,7 +70,7 @@ fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
         }
         let guard = make()?;
         with_guards(|guards| {
-            let _inside = Inside::enter();
+            let _reentry_guard = ReentryGuard::enter();
             if guards.open.capacity() == 0 {
                 EXIT.arm();
             }
@@ -100,7 +100,7 @@ pub fn turn(number: u64, at: Place) -> Status {
             _ => Err(Status::BadHandle.because("only a loop has turns")),
         }
     };
-    let _undisturbed = Shortcut::of_this_thread().open().is_none().then(Undisturbed::new);
+    let _undisturbed = FastPath::of_this_thread().open().is_none().then(Undisturbed::new);
     Status::of(attempt_quickly(at, || {
         run::check_timing()?;
         if number == 0 { Ok(None) } else { with_guards(turn) }

@@ -9,7 +9,7 @@ use super::refusal::{Fault, Status, attempt};
 use super::{Place, Text, kinds, run};
 use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Starter, Verb};
 use crate::api::profile::{self, Handle, global_stats};
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::current;
 use crate::{Stats, TimeProfile};
 
@@ -55,9 +55,9 @@ pub(super) fn follow(
     action: impl FnOnce() -> Option<Action>,
     at: Option<Starter>,
 ) -> Option<OpenTimerId> {
-    let (shortcut, action) = (Shortcut::of_this_thread(), action()?);
+    let (fast_path, action) = (FastPath::of_this_thread(), action()?);
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.profiles.follow(action, at, edge),
     )
@@ -70,7 +70,7 @@ pub(super) fn follow_with_total(
     action: Option<Action>,
     at: Option<Starter>,
 ) -> Option<OpenTimerId> {
-    Some(current::follow_with_total(Shortcut::of_this_thread(), action?, at))
+    Some(current::follow_with_total(FastPath::of_this_thread(), action?, at))
         .filter(|&timer_id| timer_id != OpenTimerId::NONE)
 }
 
@@ -162,7 +162,7 @@ pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: Place) -> Status {
 #[inline(always)]
 fn count(profile: usize, kind: i32, at: Place, add: impl Fn(&KindTimer)) -> Status {
     let added = timer_id(profile, kind).filter(|_| run::is_timing()).and_then(|timer_id| {
-        current::update(Shortcut::of_this_thread(), |account| {
+        current::update(FastPath::of_this_thread(), |account| {
             account.profiles.get(timer_id.profile())?.timers.get(timer_id.kind()).map(&add)
         })
     });

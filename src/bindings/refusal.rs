@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use super::host::Undisturbed;
 use super::place::{Place, STAND_IN};
 use crate::sys::console::{warn, warn_once};
-use crate::sys::reentry::is_inside;
+use crate::sys::reentry::is_in_library;
 use crate::threads::with_registry;
 use crate::{Error, RunError};
 
@@ -122,7 +122,7 @@ pub(super) fn attempt_quickly<T>(
     at: Place,
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
-    if is_inside() {
+    if is_in_library() {
         remember(Status::Interrupting, "this call has interrupted timeprofile, and does nothing");
         return Err(Status::Interrupting);
     }

@@ -5,7 +5,7 @@ use super::place::STAND_IN;
 use super::refusal::{Fault, Status, attempt};
 use super::{Place, Text, run};
 use crate::account::{Account, BEGUN, Edge, NO_RANGE, Name, RangeId, Site, Source};
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{current, with_owner};
 use crate::{Report, Stats};
 
@@ -33,10 +33,10 @@ pub fn new(name: Text<'_>, id: i32, at: Place) -> usize {
 
 #[inline(always)]
 fn open_known(region: usize, flags: RangeId) -> Option<RangeId> {
-    let shortcut = Shortcut::of_this_thread();
+    let fast_path = FastPath::of_this_thread();
     let region = REGIONS.get(region).filter(|_| run::is_timing())?;
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.open_site_with(&region.site, flags, edge),
     )
@@ -44,10 +44,10 @@ fn open_known(region: usize, flags: RangeId) -> Option<RangeId> {
 
 #[inline(always)]
 fn open_known_name(name: Text<'_>, flags: RangeId) -> Option<RangeId> {
-    let shortcut = Shortcut::of_this_thread();
+    let fast_path = FastPath::of_this_thread();
     let name = name.unchecked().filter(|_| run::is_timing())?;
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.open_named(name, SOURCE, flags, edge),
     )
@@ -135,7 +135,7 @@ pub fn close_span(range_id: RangeId) {
         run::simply(|| crate::api::region::close(range_id));
     }
     let closed = current::edge(
-        Shortcut::of_this_thread(),
+        FastPath::of_this_thread(),
         #[inline(always)]
         |account, edge| account.regions.close(range_id, edge),
     );
@@ -144,9 +144,9 @@ pub fn close_span(range_id: RangeId) {
 
 #[inline(always)]
 fn end_innermost<'a>(name: impl FnOnce() -> Option<Name<'a>>) -> Option<()> {
-    let (shortcut, name) = (Shortcut::of_this_thread(), name()?);
+    let (fast_path, name) = (FastPath::of_this_thread(), name()?);
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.end(name, SOURCE, edge),
     )

@@ -5,7 +5,7 @@ use super::refusal::{Fault, Status, attempt};
 use super::{Place, kinds, run};
 use crate::account::{Action, KindTable, OpenTimerId, Verb};
 use crate::api::profile::{Handle, scope};
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{current, with_owner, with_registry};
 
 #[inline(always)]
@@ -74,7 +74,7 @@ pub fn close(scope: u64) -> Status {
 pub fn switch(scope: u64, to: i32, at: Place) -> u64 {
     let timer_id = OpenTimerId::from_bits(scope);
     let known = || {
-        let kinds = current::update(Shortcut::of_this_thread(), |account| {
+        let kinds = current::update(FastPath::of_this_thread(), |account| {
             Some(account.profiles.get(timer_id.profile())?.identity.kinds)
         });
         run::is_timing().then_some(Action::switch(timer_id, kinds::index(to, kinds?.total())?))

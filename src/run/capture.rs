@@ -7,14 +7,14 @@ use crate::report::{Count, Figures, Report, RunId, Sources, Value};
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
 use crate::sys::process::{FIRST_USE, Moment};
-use crate::sys::reentry::{Inside, is_inside};
+use crate::sys::reentry::{ReentryGuard, is_in_library};
 
 static METADATA: Lock<Metadata> = Lock::new(Metadata::new());
 static LAST_RESET: Lock<Option<Moment>> = Lock::new(None);
 
 /// Makes the date and the wall, user and system time of later reports count from now.
 pub fn restart_wall() {
-    if !is_inside() {
+    if !is_in_library() {
         *LAST_RESET.lock() = Some(Moment::now());
     }
 }
@@ -28,7 +28,7 @@ pub fn restart_wall() {
 /// ```
 #[inline]
 pub fn set_metadata(key: impl Into<String>, value: impl Into<Value>) {
-    if ENABLED && !is_inside() {
+    if ENABLED && !is_in_library() {
         let (key, value) = (key.into(), value.into());
         let value = if let Value::Number(number) = value { number.into() } else { value };
         METADATA.lock().insert(key, value);
@@ -46,7 +46,7 @@ impl Report {
     /// All inside the library, since a signal handler may capture too.
     pub(crate) fn capture_with(placement: impl FnOnce() -> Placement) -> Self {
         crate::tools::device::settle();
-        let Some(_inside) = Inside::enter() else { return Self::default() };
+        let Some(_reentry_guard) = ReentryGuard::enter() else { return Self::default() };
         Self::of_process(crate::threads::capture(), *FIRST_USE, share::current_id(), placement())
     }
 

@@ -75,7 +75,7 @@ fn open(options: &str) -> Result<Arc<Session>, RunError> {
 
 /// `id` is that of a job whose ranks have agreed on one.
 fn prepare(options: &str, position: Position, id: Option<RunId>) -> Result<Outputs, RunError> {
-    if crate::sys::reentry::is_inside() {
+    if crate::sys::reentry::is_in_library() {
         return Err(RunError::Interrupting);
     }
     if Session::is_open() {

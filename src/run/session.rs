@@ -20,7 +20,7 @@ use crate::sys::console::{warn, warn_without_memory};
 use crate::sys::exit::{self, Hook, at_exit};
 use crate::sys::lineage::Lineage;
 use crate::sys::lock::{Lock, Once};
-use crate::sys::reentry::{is_inside, thread_key};
+use crate::sys::reentry::{is_in_library, thread_key};
 use crate::sys::signal;
 use crate::sys::slot::Slot;
 use crate::sys::thread_exit::ThreadExit;
@@ -197,7 +197,7 @@ impl Session {
         if !self.is_ours() {
             return self.end_in_child(ending);
         }
-        let (is_interrupting, is_exit) = (is_inside(), matches!(ending, Ending::Exit(_)));
+        let (is_interrupting, is_exit) = (is_in_library(), matches!(ending, Ending::Exit(_)));
         if !is_interrupting && self.request.get().is_none() {
             // Here, since it takes as long as the device does.
             device::settle();
@@ -236,7 +236,7 @@ impl Session {
         let is_current = Self::current().is_some_and(|current| std::ptr::eq(&*current, self));
         let is_wanted = self.outputs.options.has_output();
         let is_daemon = is_current && self.ask(ending) && is_wanted && self.lineage.is_daemon();
-        if is_daemon && !is_inside() && self.lineage.take_task() {
+        if is_daemon && !is_in_library() && self.lineage.take_task() {
             let written = self.write_final(ending);
             close();
             return written;

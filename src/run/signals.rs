@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::ending::Ending;
 use super::session::Session;
 use crate::sys::lock::Once;
-use crate::sys::reentry::is_inside;
+use crate::sys::reentry::is_in_library;
 use crate::sys::signal;
 
 /// The process dies this long after the signal, whatever the writer is doing.
@@ -117,7 +117,7 @@ extern "C" fn on_signal(number: c_int) {
     // If it went on, this thread would see `EINTR`, or the line after its own `raise`. It must go on
     // if it is in the library or, as a writer that stands still suggests, in the allocator. That is
     // as if the signal had come a little later, and `finalize` and `exit` wait for the death.
-    if !is_inside() {
+    if !is_in_library() {
         session.pulse.wait(HOLD, || false);
     }
 }

@@ -13,7 +13,7 @@ use super::outputs::Output;
 use super::session::Session;
 use crate::report::Report;
 use crate::sys::console::warn_once;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::ReentryGuard;
 use crate::sys::{file, stream};
 
 /// How long a stream may take nothing; and the same after a signal, or once another has run out.
@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
     /// Tries every one, and returns the first error.
     fn write_all<'t>(&self, tasks: impl Iterator<Item = Task<'t>>) -> Result<(), RunError> {
         // What a timed allocator does for us is not the program's time.
-        let _inside = Inside::enter();
+        let _reentry_guard = ReentryGuard::enter();
         let is_in_a_hurry =
             matches!(self.session.request.get(), Some(Ending::Signal(_) | Ending::Exit(_)));
         let mut tasks = Vec::from_iter(tasks);

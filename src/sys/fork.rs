@@ -64,7 +64,7 @@ mod handlers {
 
     use super::{DEPTH, FORKING, HOLDERS, PAUSE, add_unless_forking};
     use crate::sys::lock::Lock;
-    use crate::sys::reentry::{self, Inside, Shortcut};
+    use crate::sys::reentry::{self, FastPath, ReentryGuard};
 
     /// A lock is held longer only by a thread that is stuck, as in a signal handler.
     const PATIENCE: Duration = Duration::from_secs(5);
@@ -72,7 +72,7 @@ mod handlers {
     static IN_CHILD: Lock<fn()> = Lock::new(|| ());
 
     struct Fork {
-        inside: Inside,
+        reentry_guard: ReentryGuard,
         are_locks_free: bool,
     }
 
@@ -103,13 +103,13 @@ mod handlers {
         if CALLS.replace(CALLS.get() + 1) > 0 || DEPTH.get() > 0 {
             return;
         }
-        let Some(inside) = Inside::enter() else { return };
+        let Some(reentry_guard) = ReentryGuard::enter() else { return };
         add_unless_forking(FORKING);
         let (begun, are_locks_free) = (Instant::now(), || HOLDERS.load(Acquire) == FORKING);
         while !are_locks_free() && begun.elapsed() < PATIENCE {
             std::thread::sleep(PAUSE);
         }
-        FORK.with(|fork| fork.set(Some(Fork { inside, are_locks_free: are_locks_free() })));
+        FORK.with(|fork| fork.set(Some(Fork { reentry_guard, are_locks_free: are_locks_free() })));
     }
 
     /// `None` in all but the outermost call.
@@ -127,12 +127,13 @@ mod handlers {
     extern "C" fn in_child() {
         match after() {
             None => {}
-            Some(Some(Fork { inside: _inside, are_locks_free: true })) => {
+            Some(Some(Fork { reentry_guard: _reentry_guard, are_locks_free: true })) => {
                 let act = *IN_CHILD.lock();
                 act();
             }
             Some(mut fork) => {
-                fork.iter_mut().for_each(|fork| fork.inside.shortcut_afterwards = Shortcut::none());
+                fork.iter_mut()
+                    .for_each(|fork| fork.reentry_guard.fast_path_afterwards = FastPath::none());
                 reentry::shut();
             }
         }

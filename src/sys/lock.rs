@@ -1,6 +1,6 @@
 //! The only locks of the library: `clippy.toml` forbids the standard ones elsewhere.
 //!
-//! A thread that holds one is [`Inside`] the library, and no thread forks meanwhile. So nobody may
+//! A thread that holds one is [`ReentryGuard`] the library, and no thread forks meanwhile. So nobody may
 //! hold one while waiting for a file, a stream or the user's code.
 
 #![allow(clippy::disallowed_types)]
@@ -10,19 +10,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::fork::NoFork;
-use super::reentry::Inside;
+use super::reentry::ReentryGuard;
 
 /// Fields drop in this order.
 #[derive(Debug)]
 struct Section {
     _no_fork: NoFork,
-    _inside: Option<Inside>,
+    _reentry_guard: Option<ReentryGuard>,
 }
 
 impl Section {
     #[inline]
     fn new() -> Self {
-        Self { _inside: Inside::enter(), _no_fork: NoFork::new() }
+        Self { _reentry_guard: ReentryGuard::enter(), _no_fork: NoFork::new() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, compiler_fence};
 
-/// What a [`Shortcut`] points to begins with this. The first word is odd while the thread is on the
+/// What a [`FastPath`] points to begins with this. The first word is odd while the thread is on the
 /// hot path, and the second while it must keep off it.
 type Head = [AtomicU64; 2];
 
@@ -22,9 +22,9 @@ static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
 /// A thread's way to its own record.
 #[derive(Clone, Copy, Debug)]
-pub struct Shortcut(*const Head);
+pub struct FastPath(*const Head);
 
-impl Shortcut {
+impl FastPath {
     pub fn none() -> Self {
         Self(&NONE)
     }
@@ -38,7 +38,7 @@ impl Shortcut {
     /// Inlined into the user's code, where reaching a thread-local takes no call.
     #[inline(always)]
     pub fn of_this_thread() -> Self {
-        Self(SHORTCUT.with(|shortcut| shortcut.load(Relaxed)))
+        Self(SHORTCUT.with(|fast_path| fast_path.load(Relaxed)))
     }
 
     /// The record, if the hot path may use it now.
@@ -58,40 +58,40 @@ impl Shortcut {
     #[inline]
     fn install(self) {
         compiler_fence(SeqCst);
-        SHORTCUT.with(|shortcut| shortcut.store(self.0.cast_mut(), Relaxed));
+        SHORTCUT.with(|fast_path| fast_path.store(self.0.cast_mut(), Relaxed));
         compiler_fence(SeqCst);
     }
 }
 
 /// While it lives, this thread's other calls do nothing.
 #[derive(Debug)]
-pub struct Inside {
-    pub shortcut_afterwards: Shortcut,
+pub struct ReentryGuard {
+    pub fast_path_afterwards: FastPath,
 }
 
-impl Inside {
+impl ReentryGuard {
     /// `None` if the thread is inside already.
     #[inline]
     pub fn enter() -> Option<Self> {
-        let shortcut = Shortcut::of_this_thread();
-        (shortcut.head()[0].load(Relaxed) & 1 == 0 && !IS_SHUT.load(Relaxed)).then(|| {
-            Shortcut(&INSIDE).install();
-            Self { shortcut_afterwards: shortcut }
+        let fast_path = FastPath::of_this_thread();
+        (fast_path.head()[0].load(Relaxed) & 1 == 0 && !IS_SHUT.load(Relaxed)).then(|| {
+            FastPath(&INSIDE).install();
+            Self { fast_path_afterwards: fast_path }
         })
     }
 }
 
-impl Drop for Inside {
+impl Drop for ReentryGuard {
     #[inline]
     fn drop(&mut self) {
-        self.shortcut_afterwards.install();
+        self.fast_path_afterwards.install();
     }
 }
 
 /// Whether a call made now would do nothing.
 #[inline]
-pub fn is_inside() -> bool {
-    Inside::enter().is_none()
+pub fn is_in_library() -> bool {
+    ReentryGuard::enter().is_none()
 }
 
 /// Lets no thread in again: for a forked child whose locks may be held by threads that it lacks.
@@ -102,5 +102,5 @@ pub fn shut() {
 
 /// Differs between any two living threads, and stays the same through `fork`.
 pub fn thread_key() -> usize {
-    SHORTCUT.with(|shortcut| ptr::from_ref(shortcut).addr())
+    SHORTCUT.with(|fast_path| ptr::from_ref(fast_path).addr())
 }

@@ -24,7 +24,7 @@ impl Future for Scripted {
 
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
         let (until, has_region, is_last) = *self.0.lock();
-        let _inside = has_region.then(|| crate::iterations("a", 0..0));
+        let _reentry_guard = has_region.then(|| crate::iterations("a", 0..0));
         at(until);
         if is_last { Poll::Ready(()) } else { Poll::Pending }
     }

@@ -12,7 +12,7 @@ use super::registry::Registry;
 use crate::account::{
     Account, Action, Change, Edge, Identity, KindTable, OpenTimerId, Refusal, Starter,
 };
-use crate::sys::reentry::{Inside, Shortcut};
+use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
 use crate::tools::Stream;
@@ -38,7 +38,7 @@ pub fn leave() {
 /// `None` if this thread is inside the library already, or the library has left it at its exit.
 #[inline(always)]
 pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
-    let mut inside = Inside::enter()?;
+    let mut reentry_guard = ReentryGuard::enter()?;
     let owner = Some(OWNER.get()).filter(|owner| !owner.is_null()).or_else(Owner::install)?;
     // SAFETY: it is cleared before the owner goes, and a thread is inside the library only once.
     let owner = unsafe { &mut *owner };
@@ -46,7 +46,7 @@ pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
         owner.restructure(|_| ());
     }
     let result = act(owner);
-    inside.shortcut_afterwards = owner.shortcut();
+    reentry_guard.fast_path_afterwards = owner.fast_path();
     Some(result)
 }
 
@@ -63,7 +63,7 @@ pub struct Owner {
     record: Arc<Record>,
     stream: Stream,
     /// The hot path reads only the counter, and waits for no device.
-    may_hurry: bool,
+    allows_fast_path: bool,
     /// Nor does it make up for a jump of the counter.
     has_jumped: bool,
     is_leaving: bool,
@@ -94,16 +94,16 @@ impl Owner {
         // Calibrating takes too long for the registry's lock.
         clock::now();
         let record = Registry::lock().add_thread();
-        Self { record, stream, may_hurry: false, has_jumped: false, is_leaving: false }
+        Self { record, stream, allows_fast_path: false, has_jumped: false, is_leaving: false }
     }
 
     #[inline]
-    fn shortcut(&self) -> Shortcut {
-        if !self.may_hurry || self.has_jumped || self.stream.is_active() {
-            return Shortcut::none();
+    fn fast_path(&self) -> FastPath {
+        if !self.allows_fast_path || self.has_jumped || self.stream.is_active() {
+            return FastPath::none();
         }
         // SAFETY: a record begins with its sequence lock, and `drop` takes the shortcut away.
-        unsafe { Shortcut::to(&*self.record) }
+        unsafe { FastPath::to(&*self.record) }
     }
 
     /// Runs what the hot path would have, for no reading of the clock.
@@ -154,13 +154,13 @@ impl Owner {
         &mut self,
         change: impl FnOnce(&mut Account, &mut Stream) -> R,
     ) -> R {
-        let Self { record, stream, may_hurry, has_jumped, is_leaving } = self;
+        let Self { record, stream, allows_fast_path, has_jumped, is_leaving } = self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
                 if !requests.is_empty() {
                     keep_snapshots_whole(requests, account, *is_leaving);
-                    act_on(requests, record.place(), account, stream, may_hurry);
+                    act_on(requests, record.place(), account, stream, allows_fast_path);
                 }
                 let result = change(account, stream);
                 *has_jumped = account.time.has_jumped();
@@ -250,7 +250,7 @@ fn act_on(
     place: u32,
     account: &mut Account,
     stream: &mut Stream,
-    may_hurry: &mut bool,
+    allows_fast_path: &mut bool,
 ) {
     for request in requests.extract_if(.., |request| !matches!(request, Request::Keep(_))) {
         match request {
@@ -264,7 +264,7 @@ fn act_on(
             Request::Settings(settings) => {
                 account.regions.skip_crates(&settings.skipped);
                 stream.set_trace(settings.trace, place);
-                *may_hurry = clock::is_counter() && !settings.syncs;
+                *allows_fast_path = clock::is_counter() && !settings.syncs;
             }
         }
     }
@@ -279,11 +279,11 @@ impl exit::Hook for Owner {
 impl Drop for Owner {
     fn drop(&mut self) {
         // Inside already if a signal handler has called `exit`. The record then stays as it is.
-        let Some(mut inside) = Inside::enter() else {
+        let Some(mut reentry_guard) = ReentryGuard::enter() else {
             self.record.account.give_up();
             return std::mem::forget(self.record.clone());
         };
-        (inside.shortcut_afterwards, self.is_leaving) = (Shortcut::none(), true);
+        (reentry_guard.fast_path_afterwards, self.is_leaving) = (FastPath::none(), true);
         let reading = clock::now();
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();

@@ -10,17 +10,17 @@ use crate::report::{Figures, GLOBAL, Role, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 use crate::sys::process::Moment;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::ReentryGuard;
 
 /// Everything that the process has measured up to now. The caller has not interrupted the library.
 pub fn capture() -> Figures {
-    let _inside = Inside::enter();
+    let _reentry_guard = ReentryGuard::enter();
     Copies::new(Registry::lock).add_up()
 }
 
 /// In a forked child, what [`capture`] would have given at the fork, and that moment.
 pub fn inherited() -> Option<(Figures, Moment)> {
-    let _inside = Inside::enter()?;
+    let _reentry_guard = ReentryGuard::enter()?;
     let copies = Registry::lock().inherited.take()?;
     let moment = copies.moment;
     Some((copies.add_up(), moment))

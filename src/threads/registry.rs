@@ -12,7 +12,7 @@ use crate::account::{Account, Change, Identity, KindTable};
 use crate::report::{Count, Figures, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Guard, Lazy, Lock};
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::ReentryGuard;
 
 pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
     #[cfg(unix)]
@@ -56,7 +56,7 @@ pub(super) struct LiveProfile {
 
 /// Runs `act` under the registry's lock, unless this thread is inside the library already.
 pub fn with_registry<R>(act: impl FnOnce(&mut Registry) -> R) -> Option<R> {
-    let _inside = Inside::enter()?;
+    let _reentry_guard = ReentryGuard::enter()?;
     Some(act(&mut Registry::lock()))
 }
 

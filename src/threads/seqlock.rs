@@ -10,7 +10,7 @@ use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 
 /// Whatever [`update`](Self::update) changes in a `T` and readers look at must be atomic.
 ///
-/// Its first two words are the head of a `Shortcut`.
+/// Its first two words are the head of a `FastPath`.
 #[derive(Debug)]
 #[repr(C)]
 pub struct SeqLock<T, Request> {

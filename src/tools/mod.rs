@@ -29,7 +29,7 @@ use crate::account::label::Label;
 use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Once;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::ReentryGuard;
 use crate::tools::user::User;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless. It may
@@ -111,7 +111,7 @@ fn present() -> &'static [Present] {
 }
 
 fn ask(question: impl FnOnce(&Tools) -> bool) -> bool {
-    Inside::enter().is_some_and(|_inside| tools().is_some_and(question))
+    ReentryGuard::enter().is_some_and(|_reentry_guard| tools().is_some_and(question))
 }
 
 fn is_allowed(switch: &str) -> bool {
@@ -171,7 +171,7 @@ pub fn stop_capture() {
 fn capture(on: bool) {
     /// Neither on nor off before the first call.
     static CAPTURING: AtomicU8 = AtomicU8::new(u8::MAX);
-    let Some(_inside) = Inside::enter() else { return };
+    let Some(_reentry_guard) = ReentryGuard::enter() else { return };
     if CAPTURING.swap(on.into(), Relaxed) != u8::from(on) {
         present().iter().for_each(|(_, tool)| tool.capture(on));
         CAPTURE_ONLY.iter().for_each(|capture| capture(on));

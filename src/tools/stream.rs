@@ -127,7 +127,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         // A signal handler has called `exit`, and this thread may hold the trace's locks.
-        if crate::sys::reentry::is_inside() {
+        if crate::sys::reentry::is_in_library() {
             std::mem::forget(self.trace.take());
         }
     }

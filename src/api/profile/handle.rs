@@ -9,7 +9,7 @@ use crate::account::{
 use crate::api::error::Error;
 use crate::report::{MAX_OPEN, Stats};
 use crate::sys::clock;
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{self, current, with_owner, with_registry};
 use crate::tools::device;
 
@@ -134,7 +134,7 @@ impl Handle {
     #[inline(always)]
     fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
         let answer =
-            current::update(Shortcut::of_this_thread(), |account| Some(look(&account.profiles)));
+            current::update(FastPath::of_this_thread(), |account| Some(look(&account.profiles)));
         answer.or_else(|| with_owner(|owner| owner.update(|account| look(&account.profiles))))?
     }
 

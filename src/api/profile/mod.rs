@@ -23,7 +23,7 @@ use crate::api::profile_kind::ProfileKind;
 use crate::report::Report;
 use crate::report::{Figures, GLOBAL, Stats};
 use crate::sys::enable::{ENABLED, Live};
-use crate::sys::reentry::{Inside, Shortcut};
+use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::threads::{self, Registry, current, with_registry};
 use crate::tools::device;
 
@@ -110,12 +110,12 @@ impl<K: Kinds> TimeProfile<K> {
     fn edge(
         &self,
         kind: K,
-        hot: impl FnOnce(Shortcut, OpenTimerId) -> OpenTimerId,
+        hot: impl FnOnce(FastPath, OpenTimerId) -> OpenTimerId,
         slow: impl FnOnce(&Handle) -> Result<(), Error>,
     ) -> Result<(), Error> {
         match self.timer_id.get() {
             Some(timer_id)
-                if hot(Shortcut::of_this_thread(), timer_id.with_kind(kind.index()))
+                if hot(FastPath::of_this_thread(), timer_id.with_kind(kind.index()))
                     == OpenTimerId::NONE =>
             {
                 self.handle().map_or(Ok(()), slow)
@@ -138,7 +138,7 @@ impl<K: Kinds> TimeProfile<K> {
         let at = Location::caller();
         self.edge(
             kind,
-            |shortcut, timer_id| current::start(shortcut, timer_id, at),
+            |fast_path, timer_id| current::start(fast_path, timer_id, at),
             |handle| handle.start(kind.index(), at),
         )
     }
@@ -161,7 +161,7 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn switch(&self, from: K, to: K) -> Result<(), Error> {
         let (to, at) = (to.index(), Location::caller());
-        let hot = |shortcut: Shortcut, timer_id| current::switch(shortcut, timer_id, to, at);
+        let hot = |fast_path: FastPath, timer_id| current::switch(fast_path, timer_id, to, at);
         self.edge(from, hot, |handle| handle.switch(from.index(), to, at))
     }
 
@@ -177,7 +177,7 @@ impl<K: Kinds> TimeProfile<K> {
                 .map_or(OpenTimerId::NONE, |timer_id| timer_id.with_kind(kind.index()))
         };
         Scope::new(
-            |shortcut| current::scope(shortcut, timer_id(), at),
+            |fast_path| current::scope(fast_path, timer_id(), at),
             || {
                 self.handle()
                     .map_or(OpenTimerId::NONE, |handle| scope::open(handle, timer_id(), at.into()))
@@ -246,7 +246,7 @@ fn show<R>(
     show: impl FnOnce(&Report) -> R,
 ) -> Option<R> {
     device::settle();
-    let _inside = Inside::enter()?;
+    let _reentry_guard = ReentryGuard::enter()?;
     let figures = figures(&Registry::lock());
     Some(show(&Report::of_part(figures)))
 }

@@ -8,7 +8,7 @@ use crate::account::{Action, KindTable, OpenTimerId, Refusal, Starter, Verb};
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{Owner, current, with_owner};
 
 /// Times a kind until it is dropped, also by `?` or a panic.
@@ -50,7 +50,7 @@ pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
     let at = Location::caller();
     let kind = kind.index();
     Scope::new(
-        |shortcut| current::ambient(shortcut, K::table(), kind, at),
+        |fast_path| current::ambient(fast_path, K::table(), kind, at),
         || open_ambient(K::table(), kind, at.into()),
     )
 }
@@ -58,7 +58,7 @@ pub fn scope<K: Kinds>(kind: K) -> Scope<K> {
 impl<K: Kinds> Scope<K> {
     #[inline(always)]
     pub(super) fn new(
-        hot: impl FnOnce(Shortcut) -> OpenTimerId,
+        hot: impl FnOnce(FastPath) -> OpenTimerId,
         slow: impl FnOnce() -> OpenTimerId,
     ) -> Self {
         Self { timer_id: Live::new(|| either(hot, slow)), kinds: PhantomData, thread: PhantomData }
@@ -71,7 +71,7 @@ impl<K: Kinds> Scope<K> {
         if let Some(timer_id) = self.timer_id.get_mut() {
             let (from, to, at) = (*timer_id, to.index(), Location::caller());
             *timer_id = either(
-                |shortcut| current::switch(shortcut, from, to, at),
+                |fast_path| current::switch(fast_path, from, to, at),
                 || switch(from, K::table(), to, at.into()),
             );
         }
@@ -82,7 +82,7 @@ impl<K: Kinds> Drop for Scope<K> {
     #[inline]
     fn drop(&mut self) {
         if let Some(&timer_id) = self.timer_id.get()
-            && current::close(Shortcut::of_this_thread(), timer_id) == OpenTimerId::NONE
+            && current::close(FastPath::of_this_thread(), timer_id) == OpenTimerId::NONE
         {
             close(timer_id, K::table());
         }
@@ -91,10 +91,10 @@ impl<K: Kinds> Drop for Scope<K> {
 
 #[inline(always)]
 fn either(
-    hot: impl FnOnce(Shortcut) -> OpenTimerId,
+    hot: impl FnOnce(FastPath) -> OpenTimerId,
     slow: impl FnOnce() -> OpenTimerId,
 ) -> OpenTimerId {
-    match hot(Shortcut::of_this_thread()) {
+    match hot(FastPath::of_this_thread()) {
         OpenTimerId::NONE => slow(),
         opened => opened,
     }

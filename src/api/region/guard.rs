@@ -7,7 +7,7 @@ use std::panic::Location;
 
 use crate::account::{Account, Edge, NO_RANGE, Name, RangeId, Site, Source};
 use crate::sys::enable::{Live, NotSend};
-use crate::sys::reentry::{Inside, Shortcut, is_inside};
+use crate::sys::reentry::{FastPath, ReentryGuard, is_in_library};
 use crate::threads::{current, with_owner};
 
 /// A region that is open until this is dropped, for when no block encloses it. It is not `Send`.
@@ -79,7 +79,7 @@ impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(&range_id) = self.range_id.get()
-            && !close_innermost(Shortcut::of_this_thread(), range_id)
+            && !close_innermost(FastPath::of_this_thread(), range_id)
         {
             close(range_id);
         }
@@ -89,14 +89,14 @@ impl Drop for Region {
 #[inline(always)]
 fn open_site(site: &'static Site) -> Option<RangeId> {
     #[inline(never)]
-    fn hot(shortcut: Shortcut, site: &'static Site) -> Option<RangeId> {
+    fn hot(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
         current::edge(
-            shortcut,
+            fast_path,
             #[inline(always)]
             |account, edge| account.regions.open_site(site, edge),
         )
     }
-    hot(Shortcut::of_this_thread(), site)
+    hot(FastPath::of_this_thread(), site)
 }
 
 #[inline(never)]
@@ -142,7 +142,7 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
     }
     // Formatting allocates, so an allocator that builds a name must not get to do it in turn.
-    if is_inside() {
+    if is_in_library() {
         return NO_RANGE;
     }
     let opened = BUFFER.try_with(|buffer| {
@@ -163,7 +163,8 @@ struct NameBuffer(String);
 impl Write for NameBuffer {
     #[inline]
     fn write_str(&mut self, part: &str) -> fmt::Result {
-        let _inside = (self.0.capacity() - self.0.len() < part.len()).then(Inside::enter);
+        let _reentry_guard =
+            (self.0.capacity() - self.0.len() < part.len()).then(ReentryGuard::enter);
         self.0.push_str(part);
         Ok(())
     }
@@ -171,20 +172,20 @@ impl Write for NameBuffer {
 
 #[inline(never)]
 pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> RangeId {
-    let hot = |shortcut: Shortcut| open_known(shortcut, name, source, 0);
-    hot(Shortcut::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0))
+    let hot = |fast_path: FastPath| open_known(fast_path, name, source, 0);
+    hot(FastPath::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0))
 }
 
 /// `flags` go into the region's ticket.
 #[inline(always)]
 pub(super) fn open_known(
-    shortcut: Shortcut,
+    fast_path: FastPath,
     name: &str,
     source: Source,
     flags: RangeId,
 ) -> Option<RangeId> {
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.open_named(Name::new(name), source, flags, edge),
     )
@@ -204,9 +205,9 @@ pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: Ra
 }
 
 #[inline(never)]
-fn close_innermost(shortcut: Shortcut, range_id: RangeId) -> bool {
+fn close_innermost(fast_path: FastPath, range_id: RangeId) -> bool {
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.close(range_id, edge),
     )

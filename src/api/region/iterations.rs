@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::guard::{Region, close_slowly, open_named};
 use crate::account::{Account, Caller, Edge, NO_RANGE, RangeId, Source};
 use crate::sys::enable::Live;
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{current, with_owner};
 
 /// Times a loop as the region `name`, and each of its turns as the child `iteration`.
@@ -72,7 +72,7 @@ impl Turn {
     #[inline(always)]
     fn advance(&mut self, whole: RangeId) {
         let (range_id, number) = (self.range_id, self.next);
-        let next = lap(Shortcut::of_this_thread(), range_id, number);
+        let next = lap(FastPath::of_this_thread(), range_id, number);
         (self.range_id, self.next) =
             (next.unwrap_or_else(|| next_turn([whole, range_id], number, self.at)), number + 1);
     }
@@ -80,7 +80,7 @@ impl Turn {
     #[inline]
     fn end(&mut self) {
         let range_id = std::mem::replace(&mut self.range_id, NO_RANGE);
-        if range_id != NO_RANGE && !last_turn(Shortcut::of_this_thread(), range_id) {
+        if range_id != NO_RANGE && !last_turn(FastPath::of_this_thread(), range_id) {
             close_slowly(range_id, |account, edge| account.regions.last_turn(range_id, edge));
         }
     }
@@ -94,10 +94,10 @@ impl Drop for Turn {
 }
 
 #[inline(never)]
-fn lap(shortcut: Shortcut, turn: RangeId, number: u64) -> Option<RangeId> {
+fn lap(fast_path: FastPath, turn: RangeId, number: u64) -> Option<RangeId> {
     (turn != NO_RANGE).then_some(())?;
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.lap(turn, number, edge),
     )
@@ -118,13 +118,13 @@ fn next_turn([whole, turn]: [RangeId; 2], number: u64, at: Caller) -> RangeId {
     if whole == NO_RANGE {
         return NO_RANGE;
     }
-    let begun = current::edge(Shortcut::of_this_thread(), known);
+    let begun = current::edge(FastPath::of_this_thread(), known);
     begun
         .or_else(|| with_owner(|owner| owner.edge(turn == NO_RANGE, known, learn)))
         .unwrap_or(NO_RANGE)
 }
 
 #[inline(never)]
-fn last_turn(shortcut: Shortcut, turn: RangeId) -> bool {
-    current::edge(shortcut, |account, edge| account.regions.last_turn(turn, edge)).is_some()
+fn last_turn(fast_path: FastPath, turn: RangeId) -> bool {
+    current::edge(fast_path, |account, edge| account.regions.last_turn(turn, edge)).is_some()
 }

@@ -15,7 +15,7 @@ pub use iterations::{Iterations, iterations};
 use crate::account::{BEGUN, Caller, Name, Source};
 use crate::api::error::Error;
 use crate::sys::enable::ENABLED;
-use crate::sys::reentry::Shortcut;
+use crate::sys::reentry::FastPath;
 use crate::threads::{current, with_owner};
 
 /// Opens a region that lasts until [`end`], for spans that no block encloses.
@@ -40,14 +40,14 @@ pub fn begin_with_id(id: u32, name: &str) {
 
 #[inline(always)]
 fn begin_at(name: &str, id: Option<u32>, at: Caller) {
-    if ENABLED && !begin_known(Shortcut::of_this_thread(), name, at) {
+    if ENABLED && !begin_known(FastPath::of_this_thread(), name, at) {
         guard::learn_named(name, id, Source::Call(at), BEGUN);
     }
 }
 
 #[inline(never)]
-fn begin_known(shortcut: Shortcut, name: &str, at: Caller) -> bool {
-    guard::open_known(shortcut, name, Source::Call(at), BEGUN).is_some()
+fn begin_known(fast_path: FastPath, name: &str, at: Caller) -> bool {
+    guard::open_known(fast_path, name, Source::Call(at), BEGUN).is_some()
 }
 
 /// Closes the region that [`begin`] opened.
@@ -58,7 +58,7 @@ fn begin_known(shortcut: Shortcut, name: &str, at: Caller) -> bool {
 #[track_caller]
 pub fn end(name: &str) -> Result<(), Error> {
     let at = Location::caller();
-    if !ENABLED || end_innermost(Shortcut::of_this_thread(), name, at) {
+    if !ENABLED || end_innermost(FastPath::of_this_thread(), name, at) {
         Ok(())
     } else {
         end_slowly(name, Source::Call(at), at)
@@ -66,9 +66,9 @@ pub fn end(name: &str) -> Result<(), Error> {
 }
 
 #[inline(never)]
-fn end_innermost(shortcut: Shortcut, name: &str, at: Caller) -> bool {
+fn end_innermost(fast_path: FastPath, name: &str, at: Caller) -> bool {
     current::edge(
-        shortcut,
+        fast_path,
         #[inline(always)]
         |account, edge| account.regions.end(Name::new(name), Source::Call(at), edge),
     )

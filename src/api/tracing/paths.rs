@@ -16,7 +16,7 @@ use crate::api::workers::{enter_slowly, leave};
 use crate::report::MAX_PATHS;
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Lazy, Lock};
-use crate::sys::reentry::{Inside, Shortcut, thread_key};
+use crate::sys::reentry::{FastPath, ReentryGuard, thread_key};
 use crate::threads::{current, with_owner};
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ struct Known {
 /// `None` if the thread is inside the library.
 fn with_known<R>(work: impl FnOnce(&mut Known) -> R) -> Option<R> {
     static KNOWN: Lazy<Lock<Known>> = Lazy::new(Lock::default);
-    let _inside = Inside::enter()?;
+    let _reentry_guard = ReentryGuard::enter()?;
     Some(work(&mut KNOWN.lock()))
 }
 
@@ -61,7 +61,7 @@ pub struct Position {
 /// Runs an operation that needs nothing learnt, also while a tool listens.
 #[inline(always)]
 fn update<R>(known: impl Fn(&Account) -> Option<R>) -> Option<R> {
-    current::update(Shortcut::of_this_thread(), &known)
+    current::update(FastPath::of_this_thread(), &known)
         .or_else(|| with_owner(|owner| owner.update(&known))?)
 }
 
@@ -102,7 +102,7 @@ impl Position {
         let is_for_another = is_poll && self.thread != thread_key();
         let purpose = Purpose { is_poll, is_for_another, turn: self.turn };
         let entered = current::edge(
-            Shortcut::of_this_thread(),
+            FastPath::of_this_thread(),
             #[inline(always)]
             |account, edge| Some((account.regions.enter_path(self.path, purpose, edge)?, edge.now)),
         );

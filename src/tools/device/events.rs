@@ -13,7 +13,7 @@ use cudarc::driver::CudaContext;
 use super::driver::{self, Context, Elapsed, Event, Stream, beside_captures};
 use crate::sys::console::warn_once;
 use crate::sys::lock::Lock;
-use crate::sys::reentry::Inside;
+use crate::sys::reentry::ReentryGuard;
 
 /// For each context. It is several times what a stream queues before a launch blocks.
 const MAX_PAIRS: usize = 4096;
@@ -82,7 +82,7 @@ impl Interval {
         profile: Arc<dyn Recipient>,
         kind: usize,
     ) -> Option<Self> {
-        let _inside = Inside::enter()?;
+        let _reentry_guard = ReentryGuard::enter()?;
         let context = match owner {
             Some(owner) => Context(owner.cu_ctx() as usize),
             // SAFETY: the caller vouches for the stream.
@@ -100,7 +100,7 @@ impl Interval {
     }
 
     pub fn end(self) {
-        let Some(_inside) = Inside::enter() else { return };
+        let Some(_reentry_guard) = ReentryGuard::enter() else { return };
         let Self { context, stream, pair, profile, kind } = self;
         // SAFETY: `begin` was promised that the stream still lives.
         let recorded = context.enter(|| unsafe { stream.record(pair.0[1]) });
@@ -233,7 +233,9 @@ impl Pool {
 /// Waits for the device time of all scopes that have ended, as long as the device makes progress.
 /// Inside the library it does nothing, so it is called before entering.
 pub fn settle() {
-    let Some(_inside) = driver::is_in_use().then(Inside::enter).flatten() else { return };
+    let Some(_reentry_guard) = driver::is_in_use().then(ReentryGuard::enter).flatten() else {
+        return;
+    };
     // Scopes that end from now on are not waited for.
     let last = POOLS.lock().recorded;
     let (mut outstanding, mut deadline) = (usize::MAX, Instant::now() + PATIENCE);

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
-use crate::sys::reentry::is_inside;
+use crate::sys::reentry::is_in_library;
 
 type Wait = Arc<dyn Fn() + Send + Sync>;
 
@@ -27,7 +27,7 @@ static SYNCING: AtomicBool = AtomicBool::new(false);
 /// ```
 #[inline]
 pub fn set_device_sync(wait: impl Fn() + Send + Sync + 'static) {
-    if ENABLED && !is_inside() {
+    if ENABLED && !is_in_library() {
         replace(Some(Arc::new(wait)));
     }
 }
@@ -54,7 +54,7 @@ pub fn sync(is_top_level: bool) {
         static WAITING: Cell<bool> = const { Cell::new(false) };
     }
     // The function may be timed itself.
-    if !is_inside() && is_top_level && !WAITING.replace(true) {
+    if !is_in_library() && is_top_level && !WAITING.replace(true) {
         wait_for_device();
         WAITING.set(false);
     }

@@ -167,10 +167,10 @@ fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
                 let mut around: Vec<(usize, Span)> = Vec::new();
                 for (place, span @ (_, start, end)) in spans {
                     around.retain(|(_, outer)| outer.2 > start);
-                    let is_inside = |(outer_place, outer): &(usize, Span)| {
+                    let is_in_library = |(outer_place, outer): &(usize, Span)| {
                         *outer_place < place && outer.1 < start && end <= outer.2
                     };
-                    assert!(around.iter().all(is_inside));
+                    assert!(around.iter().all(is_in_library));
                     around.push((place, span));
                 }
             }
