@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::refusal::{Fault, Status};
+use crate::sys::atomic_arc::AtomicArc;
 use crate::sys::lock::Lock;
-use crate::sys::slot::Slot;
 
 /// The low 16 bits of a handle are its index in a table.
 pub(super) const CAPACITY: usize = 1 << 16;
@@ -19,7 +19,7 @@ pub(super) struct Handles<T> {
 struct Entry<T> {
     handle: AtomicUsize,
     word: AtomicU64,
-    value: Slot<T>,
+    value: AtomicArc<T>,
 }
 
 /// What goes with a table and is not all zeros.
@@ -45,7 +45,7 @@ pub(super) fn bad_handle(noun: &str, handle: usize) -> Fault {
 impl<T> Handles<T> {
     pub const fn new() -> Self {
         let entries = [const {
-            Entry { handle: AtomicUsize::new(0), word: AtomicU64::new(0), value: Slot::new() }
+            Entry { handle: AtomicUsize::new(0), word: AtomicU64::new(0), value: AtomicArc::new() }
         }; CAPACITY];
         Self { entries }
     }

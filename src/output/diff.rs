@@ -8,7 +8,7 @@ use super::table::page::{Emphasis, Page, Streamed};
 use super::table::units::{self, counted};
 use crate::report::diff::{FEWEST_RUNS, Flaw};
 use crate::report::{Diff, DiffRow, Verdict};
-use crate::sys::console::Stream;
+use crate::sys::console::StandardStream;
 use crate::sys::text::fit;
 
 impl Diff {
@@ -19,7 +19,8 @@ impl Diff {
 
     /// Prints the table to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
-        Stream::Output.print(Streamed(|out| self.write(out, Page::of(Stream::Output))))
+        StandardStream::Output
+            .print(Streamed(|out| self.write(out, Page::of(StandardStream::Output))))
     }
 
     fn write(&self, out: &mut dyn fmt::Write, page: Page) -> fmt::Result {

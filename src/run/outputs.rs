@@ -146,7 +146,7 @@ impl Outputs {
 
     pub fn render(&self, content: Content, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let page = match content {
-            Content::Console => Page::of(console::Stream::Error),
+            Content::Console => Page::of(console::StandardStream::Error),
             Content::Report(Format::Table) => Page::PLAIN,
             Content::Report(Format::Markdown) => Page::MARKDOWN,
             Content::Report(format) => return report.write_to(format, out),

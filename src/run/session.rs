@@ -16,13 +16,13 @@ use super::outputs::Outputs;
 use super::pulse::{self, Pulse};
 use super::signals::Watch;
 use super::writer::{Final, Writer};
+use crate::sys::atomic_arc::AtomicArc;
 use crate::sys::console::{warn, warn_without_memory};
 use crate::sys::exit::{self, Hook, at_exit};
 use crate::sys::lineage::Lineage;
 use crate::sys::lock::{Lock, Once};
 use crate::sys::reentry::{is_in_library, thread_key};
 use crate::sys::signal;
-use crate::sys::slot::Slot;
 use crate::sys::thread_exit::ThreadExit;
 use crate::threads::{Settings, with_registry};
 use crate::tools::device::{self, set_syncing};
@@ -33,7 +33,7 @@ use crate::tools::device::{self, set_syncing};
 const EXIT_HOOKS: usize = 8;
 
 /// A forked child finds its parent's here, until it opens its own.
-static OPEN: Slot<Session> = Slot::new();
+static OPEN: AtomicArc<Session> = AtomicArc::new();
 static OPENED_BY: AtomicU32 = AtomicU32::new(0);
 
 static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {

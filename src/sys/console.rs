@@ -10,12 +10,12 @@ const PREFIX: &str = "timeprofile: ";
 const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Stream {
+pub enum StandardStream {
     Output = 1,
     Error = 2,
 }
 
-impl Stream {
+impl StandardStream {
     /// Text of up to 64 KiB goes in one write, so that ranks and threads do not interleave.
     pub fn print(self, text: impl Display) -> io::Result<()> {
         let stream: &mut dyn Write = match self {

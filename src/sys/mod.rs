@@ -1,5 +1,6 @@
 //! What the library needs of the machine and the process. It knows nothing of timers.
 
+pub mod atomic_arc;
 pub mod claim;
 pub mod clock;
 pub mod console;
@@ -13,7 +14,6 @@ pub mod lock;
 pub mod process;
 pub mod reentry;
 pub mod signal;
-pub mod slot;
 pub mod stream;
 pub mod text;
 pub mod thread_exit;

@@ -15,7 +15,7 @@ use crate::account::{
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
-use crate::tools::Stream;
+use crate::tools::RangeStack;
 
 thread_local! {
     /// Into `KEEPER`. None of these has a destructor, so they can be reached at any time.
@@ -61,7 +61,7 @@ pub fn attend() {
 /// the record up when the thread exits.
 pub struct Owner {
     record: Arc<Record>,
-    stream: Stream,
+    range_stack: RangeStack,
     /// The hot path reads only the counter, and waits for no device.
     allows_fast_path: bool,
     /// Nor does it make up for a jump of the counter.
@@ -85,21 +85,21 @@ impl Owner {
 
     fn new() -> Self {
         static IS_HOOKED: AtomicBool = AtomicBool::new(false);
-        let stream = Stream::new();
+        let range_stack = RangeStack::new();
         // Tools must hear of each range's end, before their own exit handlers run.
-        if stream.is_active() && !IS_HOOKED.swap(true, Relaxed) {
+        if range_stack.is_active() && !IS_HOOKED.swap(true, Relaxed) {
             exit::stay_loaded();
             exit::at_exit::<Self>();
         }
         // Calibrating takes too long for the registry's lock.
         clock::now();
         let record = Registry::lock().add_thread();
-        Self { record, stream, allows_fast_path: false, has_jumped: false, is_leaving: false }
+        Self { record, range_stack, allows_fast_path: false, has_jumped: false, is_leaving: false }
     }
 
     #[inline]
     fn fast_path(&self) -> FastPath {
-        if !self.allows_fast_path || self.has_jumped || self.stream.is_active() {
+        if !self.allows_fast_path || self.has_jumped || self.range_stack.is_active() {
             return FastPath::none();
         }
         // SAFETY: a record begins with its sequence lock, and `drop` takes the shortcut away.
@@ -122,7 +122,7 @@ impl Owner {
         known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<R>,
         learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
     ) -> R {
-        let Self { record, stream, has_jumped, .. } = self;
+        let Self { record, range_stack, has_jumped, .. } = self;
         // SAFETY: as in `update`.
         let done = unsafe {
             record.account.update(
@@ -130,39 +130,39 @@ impl Owner {
                 |account| {
                     let now = account.time.advance_to_present(clock::now());
                     *has_jumped = account.time.has_jumped();
-                    known(account, &mut account.edge(now, stream.as_listener()))
+                    known(account, &mut account.edge(now, range_stack.as_listener()))
                 },
             )
         };
         done.unwrap_or_else(|| {
-            self.restructure_with_stream(|account, stream| {
+            self.restructure_with_ranges(|account, range_stack| {
                 let time = &account.time;
                 let now =
                     if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
-                account.with_edge(now, stream.as_listener(), learn)
+                account.with_edge(now, range_stack.as_listener(), learn)
             })
         })
     }
 
     /// Acts on the requests, then runs `change` with readers locked out.
     pub fn restructure<R>(&mut self, change: impl FnOnce(&mut Account) -> R) -> R {
-        self.restructure_with_stream(|account, _| change(account))
+        self.restructure_with_ranges(|account, _| change(account))
     }
 
     #[cold]
-    fn restructure_with_stream<R>(
+    fn restructure_with_ranges<R>(
         &mut self,
-        change: impl FnOnce(&mut Account, &mut Stream) -> R,
+        change: impl FnOnce(&mut Account, &mut RangeStack) -> R,
     ) -> R {
-        let Self { record, stream, allows_fast_path, has_jumped, is_leaving } = self;
+        let Self { record, range_stack, allows_fast_path, has_jumped, is_leaving } = self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
                 if !requests.is_empty() {
                     keep_snapshots_whole(requests, account, *is_leaving);
-                    act_on(requests, record.place(), account, stream, allows_fast_path);
+                    act_on(requests, record.place(), account, range_stack, allows_fast_path);
                 }
-                let result = change(account, stream);
+                let result = change(account, range_stack);
                 *has_jumped = account.time.has_jumped();
                 result
             })
@@ -249,21 +249,21 @@ fn act_on(
     requests: &mut Vec<Request>,
     place: u32,
     account: &mut Account,
-    stream: &mut Stream,
+    range_stack: &mut RangeStack,
     allows_fast_path: &mut bool,
 ) {
     for request in requests.extract_if(.., |request| !matches!(request, Request::Keep(_))) {
         match request {
             Request::Change(change, reading) => {
-                account.apply(change, reading, stream.as_listener());
+                account.apply(change, reading, range_stack.as_listener());
                 if change == Change::Reset {
-                    stream.restart_trace(account.time.at(reading));
+                    range_stack.restart_trace(account.time.at(reading));
                 }
             }
             Request::Keep(_) => {}
             Request::Settings(settings) => {
                 account.regions.skip_crates(&settings.skipped);
-                stream.set_trace(settings.trace, place);
+                range_stack.set_trace(settings.trace, place);
                 *allows_fast_path = clock::is_counter() && !settings.syncs;
             }
         }
@@ -290,6 +290,6 @@ impl Drop for Owner {
         let account = self.restructure(|account| std::mem::replace(account, Account::new(reading)));
         let now = registry.retire_thread(&self.record, account, reading);
         drop(registry);
-        self.stream.close_all(now);
+        self.range_stack.close_all(now);
     }
 }

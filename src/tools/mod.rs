@@ -12,16 +12,16 @@ mod cuda;
 pub(crate) mod device;
 #[cfg(feature = "nvtx")]
 mod nvtx;
+mod range_stack;
 #[cfg(all(feature = "roctx", unix))]
 mod roctx;
-mod stream;
 #[cfg(all(any(feature = "craypat", feature = "roctx"), unix))]
 mod symbols;
 #[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
 mod user;
 
-pub(crate) use stream::Stream;
+pub(crate) use range_stack::RangeStack;
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 

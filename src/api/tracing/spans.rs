@@ -15,7 +15,7 @@ use super::paths::Position;
 use crate::sys::clock::{self, Ticks};
 use crate::threads;
 
-const SLOT_BITS: u32 = 10;
+const CACHE_BITS: u32 = 10;
 /// The registry's ids begin with a count of reuses. Without it, a loop's span keeps to one slot.
 const GENERATION_BITS: u32 = 13;
 /// No span has this id.
@@ -34,23 +34,23 @@ pub struct Span {
 
 #[derive(Debug, Default)]
 #[repr(align(64))]
-struct Slot {
+struct CacheEntry {
     id: AtomicU64,
     span: Span,
 }
 
-pub struct Spans(Box<[Slot]>);
+pub struct Spans(Box<[CacheEntry]>);
 
 impl Spans {
     pub fn new() -> Self {
-        Self((0..1 << SLOT_BITS).map(|_| Slot::default()).collect())
+        Self((0..1 << CACHE_BITS).map(|_| CacheEntry::default()).collect())
     }
 
     #[inline]
-    fn slot(&self, id: &Id) -> &Slot {
+    fn entry(&self, id: &Id) -> &CacheEntry {
         let hash =
             (id.into_u64() & u64::MAX >> GENERATION_BITS).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        &self.0[(hash >> (u64::BITS - SLOT_BITS)) as usize]
+        &self.0[(hash >> (u64::BITS - CACHE_BITS)) as usize]
     }
 
     #[inline]
@@ -58,9 +58,9 @@ impl Spans {
     where
         S: Subscriber + for<'a> LookupSpan<'a>,
     {
-        let slot = self.slot(id);
-        if slot.id.compare_exchange(FREE, id.into_u64(), Acquire, Relaxed).is_ok() {
-            slot.span.begin(position);
+        let entry = self.entry(id);
+        if entry.id.compare_exchange(FREE, id.into_u64(), Acquire, Relaxed).is_ok() {
+            entry.span.begin(position);
         } else if let Some(registered) = context.span(id) {
             let span = Span::default();
             span.begin(position);
@@ -79,18 +79,18 @@ impl Spans {
     where
         S: Subscriber + for<'a> LookupSpan<'a>,
     {
-        let slot = self.slot(id);
-        if slot.id.load(Relaxed) == id.into_u64() {
-            return Some(work(&slot.span));
+        let entry = self.entry(id);
+        if entry.id.load(Relaxed) == id.into_u64() {
+            return Some(work(&entry.span));
         }
         context.span(id)?.extensions().get().map(work)
     }
 
     #[inline]
     pub fn remove(&self, id: &Id) {
-        let slot = self.slot(id);
-        if slot.id.load(Relaxed) == id.into_u64() {
-            slot.id.store(FREE, Release);
+        let entry = self.entry(id);
+        if entry.id.load(Relaxed) == id.into_u64() {
+            entry.id.store(FREE, Release);
         }
     }
 }

@@ -30,7 +30,7 @@ use super::findings::Selection;
 use super::findings::flat::Hottest;
 use super::findings::loops::UnsteadyLoop;
 use crate::report::{Report, Tree};
-use crate::sys::console::Stream;
+use crate::sys::console::StandardStream;
 
 const FOLDED: &str = "Rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
 
@@ -93,7 +93,7 @@ impl Tables<'_> {
     /// Prints them to standard output, in colour if that is a terminal. The default width is the
     /// variable `COLUMNS`, or else the terminal's.
     pub fn print(&self) -> io::Result<()> {
-        Stream::Output.print(self.on(Page::of(Stream::Output)))
+        StandardStream::Output.print(self.on(Page::of(StandardStream::Output)))
     }
 
     /// The text for a page. It is made while it is written, so it takes little memory.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::markdown;
-use crate::sys::console::Stream;
+use crate::sys::console::StandardStream;
 use crate::sys::text::{fit, wrap};
 
 const DEFAULT_WIDTH: usize = 120;
@@ -35,7 +35,7 @@ impl Page {
     pub const PLAIN: Self = Self { style: Style::Plain, width: DEFAULT_WIDTH };
     pub const MARKDOWN: Self = Self { style: Style::Markdown, width: DEFAULT_WIDTH };
 
-    pub fn of(stream: Stream) -> Self {
+    pub fn of(stream: StandardStream) -> Self {
         let style = if stream.has_colour() { Style::Colour } else { Style::Plain };
         Self { style, width: DEFAULT_WIDTH }.with_width(stream.columns())
     }

@@ -10,14 +10,14 @@ use crate::account::Listener;
 use crate::account::label::{Label, Subject};
 use crate::sys::clock::{Ticks, scripted::at};
 use crate::tests::scripted;
-use crate::tools::Stream;
+use crate::tools::RangeStack;
 
 /// A thread's number, and a slice's start and end.
 type Span = (u64, Ticks, Ticks);
 
 /// One thread's stream, and all that it has closed.
 struct Writer {
-    stream: Stream,
+    range_stack: RangeStack,
     label: &'static Label,
     number: u64,
     now: Ticks,
@@ -27,24 +27,24 @@ struct Writer {
 
 impl Writer {
     fn new(trace: &Arc<Trace>) -> Self {
-        let mut stream = Stream::new();
-        stream.set_trace(Some(Arc::clone(trace)), 0);
+        let mut range_stack = RangeStack::new();
+        range_stack.set_trace(Some(Arc::clone(trace)), 0);
         let label = Label::of("slice".to_owned(), Subject::Region { id: None });
         let number = trace.threads.load(Relaxed);
-        Self { stream, label, number, now: 0, open: Vec::new(), closed: Vec::new() }
+        Self { range_stack, label, number, now: 0, open: Vec::new(), closed: Vec::new() }
     }
 
     /// Tickets are starts, which all differ.
     fn open(&mut self) {
         self.now += 1;
-        self.stream.opened(self.now, self.label, None, self.now);
+        self.range_stack.opened(self.now, self.label, None, self.now);
         self.open.push(self.now);
     }
 
     fn close_after(&mut self, ticks: Ticks) {
         if let Some(start) = self.open.pop() {
             self.now += ticks;
-            self.stream.closed(start, self.now);
+            self.range_stack.closed(start, self.now);
             self.closed.push((self.number, start, self.now));
         }
     }

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 
 /// Holds an `Arc`, or nothing. Reading it takes no lock and no memory.
 #[derive(Debug)]
-pub struct Slot<T> {
+pub struct AtomicArc<T> {
     value: AtomicPtr<T>,
     /// Those who may have the pointer, but no count of their own yet.
     readers: AtomicUsize,
     _owns: PhantomData<Arc<T>>,
 }
 
-impl<T> Slot<T> {
+impl<T> AtomicArc<T> {
     pub const fn new() -> Self {
         let value = AtomicPtr::new(ptr::null_mut());
         Self { value, readers: AtomicUsize::new(0), _owns: PhantomData }

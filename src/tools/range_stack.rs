@@ -21,7 +21,7 @@ struct Range {
     is_pushed: Pushed,
 }
 
-pub struct Stream {
+pub struct RangeStack {
     tools: &'static [Present],
     trace: Option<Recorder>,
     open: Vec<Range>,
@@ -29,7 +29,7 @@ pub struct Stream {
     lifted: Vec<Range>,
 }
 
-impl Stream {
+impl RangeStack {
     /// For a caller that is inside the library.
     pub fn new() -> Self {
         Self { tools: super::present(), trace: None, open: Vec::new(), lifted: Vec::new() }
@@ -124,7 +124,7 @@ impl Stream {
     }
 }
 
-impl Drop for Stream {
+impl Drop for RangeStack {
     fn drop(&mut self) {
         // A signal handler has called `exit`, and this thread may hold the trace's locks.
         if crate::sys::reentry::is_in_library() {
@@ -137,7 +137,7 @@ fn slices(ranges: &mut [Range]) -> impl Iterator<Item = &mut SliceRef> {
     ranges.iter_mut().filter_map(|range| range.slice.as_mut())
 }
 
-impl Listener for Stream {
+impl Listener for RangeStack {
     fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks) {
         let is_pushed = if self.has_tools() {
             self.push_in_tools(label, turn)
