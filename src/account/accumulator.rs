@@ -201,7 +201,7 @@ impl Intervals {
     }
 
     /// The figures with an `open` interval of this length, and all of the time as self time.
-    pub fn figures(self, open: Option<Ticks>) -> (Stats, Detail) {
+    pub fn measurements(self, open: Option<Ticks>) -> (Stats, Detail) {
         let (count, finished) = (self.count, clock::nanos(self.total).into());
         let total =
             open.map_or(finished, |open| clock::nanos(self.total.wrapping_add(open)).into());

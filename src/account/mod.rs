@@ -19,14 +19,15 @@ use std::cell::Cell;
 pub use accumulator::{Accumulator, Intervals};
 use cells::{OwnerOnly, RelaxedU64};
 pub use kinds::{
-    Action, Context, Identity, KindTable, KindTimer, Labels, OpenTimerId, Profiles, Refusal, Verb,
+    Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
+    Verb,
 };
 pub use regions::{BEGUN, CallTree, Name, Path, Purpose, Snapshot};
-pub use site::{Caller, Site, Skipped, Source, Starter};
+pub use site::{CallSite, Caller, Site, Skipped, Source};
 use time::Time;
 
 use crate::account::label::Label;
-use crate::report::{Count, Figures};
+use crate::report::{Count, Measurements};
 use crate::sys::clock::Ticks;
 
 /// Tells an open range from all others on its thread. A later region has a greater one.
@@ -173,23 +174,23 @@ impl Account {
         Self { time, profiles, regions: CallTree::default(), was_interrupted: false }
     }
 
-    pub fn figures(&self, now: Ticks) -> Figures {
-        let mut figures = Figures {
+    pub fn measurements(&self, now: Ticks) -> Measurements {
+        let mut measurements = Measurements {
             profiles: self.profiles.tree(now),
             global: self.profiles.global_tree(now),
             regions: self.regions.tree(now),
             erased: self.profiles.erased.clone(),
-            ..Figures::default()
+            ..Measurements::default()
         };
         if self.was_interrupted {
-            figures.trees_mut().into_iter().for_each(|tree| _ = tree.balance());
+            measurements.trees_mut().into_iter().for_each(|tree| _ = tree.balance());
         }
-        figures.counts[Count::UntimedScopes] = self.profiles.untimed_scopes;
-        figures.counts[Count::UntimedRegions] = self.regions.untimed_calls;
-        figures.counts[Count::RegionsClosedEarly] = self.regions.closed_early;
-        figures.counts[Count::ClockJumps] = self.time.jumps.get();
-        figures.counts[Count::InterruptedThreads] = self.was_interrupted.into();
-        figures
+        measurements.counts[Count::UntimedScopes] = self.profiles.untimed_scopes;
+        measurements.counts[Count::UntimedRegions] = self.regions.untimed_calls;
+        measurements.counts[Count::RegionsClosedEarly] = self.regions.closed_early;
+        measurements.counts[Count::ClockJumps] = self.time.jumps.get();
+        measurements.counts[Count::InterruptedThreads] = self.was_interrupted.into();
+        measurements
     }
 }
 

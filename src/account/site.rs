@@ -10,9 +10,9 @@ pub type Caller = &'static Location<'static>;
 /// Who started a timer, in one word: a [`Caller`], whose address is even, or an odd number that
 /// means something to the bindings of other languages.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Starter(NonZeroU64);
+pub struct CallSite(NonZeroU64);
 
-impl Starter {
+impl CallSite {
     #[cfg(feature = "bindings")]
     #[inline(always)]
     pub fn foreign(word: u64) -> Self {
@@ -31,7 +31,7 @@ impl Starter {
     }
 }
 
-impl From<Caller> for Starter {
+impl From<Caller> for CallSite {
     #[inline(always)]
     fn from(caller: Caller) -> Self {
         const { assert!(align_of::<Location<'_>>() > 1) };

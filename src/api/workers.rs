@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::account::{
-    Account, Action, Context, Identity, NO_RANGE, NO_TURN, OpenTimerId, Path, Purpose, RangeId,
+    Account, Action, Context, NO_RANGE, NO_TURN, OpenTimerId, Path, ProfileInfo, Purpose, RangeId,
     Verb,
 };
 use crate::sys::clock::Ticks;
@@ -172,9 +172,9 @@ pub(super) fn leave(range_id: RangeId, lifetime: Option<Ticks>) -> Option<Ticks>
 }
 
 #[inline(always)]
-fn step(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
+fn step(action: Action, profile: Option<&Arc<ProfileInfo>>) -> OpenTimerId {
     #[cold]
-    fn slowly(action: Action, profile: Option<&Arc<Identity>>) -> OpenTimerId {
+    fn slowly(action: Action, profile: Option<&Arc<ProfileInfo>>) -> OpenTimerId {
         with_owner(|owner| owner.change_context(action, profile)).unwrap_or(OpenTimerId::NONE)
     }
     let changed = current::update(FastPath::of_this_thread(), |account| {

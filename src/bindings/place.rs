@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::panic::Location;
 
-use crate::account::{Caller, Starter};
+use crate::account::{CallSite, Caller};
 use crate::threads::with_owner;
 
 /// Stands in an [`Error`](crate::Error) where Rust would have its caller.
@@ -20,11 +20,11 @@ impl Place {
     pub(super) const UNKNOWN: Self = Self(0);
 
     #[inline(always)]
-    pub(super) fn starter(self) -> Starter {
-        Starter::foreign(self.0)
+    pub(super) fn starter(self) -> CallSite {
+        CallSite::foreign(self.0)
     }
 
-    pub(super) fn of_starter(starter: Starter) -> Option<String> {
+    pub(super) fn of_starter(starter: CallSite) -> Option<String> {
         match starter.caller() {
             Some(caller) => Some(caller.to_string()),
             None => Self(starter.word()).in_source(),
@@ -33,7 +33,7 @@ impl Place {
 
     fn in_source(self) -> Option<String> {
         let address = Some(self.0 >> 16).filter(|&address| address != 0)?;
-        // SAFETY: the header takes it from `__FILE__`, and only a `Place` makes a foreign `Starter`.
+        // SAFETY: the header takes it from `__FILE__`, and only a `Place` makes a foreign `CallSite`.
         let file = unsafe { CStr::from_ptr(std::ptr::with_exposed_provenance(address as usize)) };
         Some(match self.0 as u16 >> 1 {
             0 => file.to_string_lossy().into_owned(),

@@ -7,7 +7,7 @@ use super::handles::{Handles, Issuer};
 use super::place::STAND_IN;
 use super::refusal::{Fault, Status, attempt};
 use super::{Place, Text, kinds, run};
-use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Starter, Verb};
+use crate::account::{Action, CallSite, KindTimer, OpenTimerId, Refusal, Verb};
 use crate::api::profile::{self, Handle, global_stats};
 use crate::sys::reentry::FastPath;
 use crate::threads::current;
@@ -45,7 +45,7 @@ pub(super) fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
 /// The profile, and the index of its kind.
 pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize), Fault> {
     let profile = ISSUER.get(profile)?;
-    let kind = kinds::checked_index(kind, profile.identity.kinds)?;
+    let kind = kinds::checked_index(kind, profile.info.kinds)?;
     Ok((profile, kind))
 }
 
@@ -53,7 +53,7 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
 #[inline(always)]
 pub(super) fn follow(
     action: impl FnOnce() -> Option<Action>,
-    at: Option<Starter>,
+    at: Option<CallSite>,
 ) -> Option<OpenTimerId> {
     let (fast_path, action) = (FastPath::of_this_thread(), action()?);
     current::edge(
@@ -68,7 +68,7 @@ pub(super) fn follow(
 #[inline(always)]
 pub(super) fn follow_with_total(
     action: Option<Action>,
-    at: Option<Starter>,
+    at: Option<CallSite>,
 ) -> Option<OpenTimerId> {
     Some(current::follow_with_total(FastPath::of_this_thread(), action?, at))
         .filter(|&timer_id| timer_id != OpenTimerId::NONE)
@@ -143,7 +143,7 @@ pub fn switch(profile: usize, from: i32, to: i32, at: Place) -> Status {
         Status::of(attempt(at, || {
             run::check_timing()?;
             let (profile, from) = checked(profile, from)?;
-            let to = kinds::checked_index(to, profile.identity.kinds)?;
+            let to = kinds::checked_index(to, profile.info.kinds)?;
             profile.try_switch(from, to, at.starter()).map_err(|refusal| refused(&profile, refusal))
         }))
     }

@@ -75,7 +75,7 @@ pub fn switch(scope: u64, to: i32, at: Place) -> u64 {
     let timer_id = OpenTimerId::from_bits(scope);
     let known = || {
         let kinds = current::update(FastPath::of_this_thread(), |account| {
-            Some(account.profiles.get(timer_id.profile())?.identity.kinds)
+            Some(account.profiles.get(timer_id.profile())?.info.kinds)
         });
         run::is_timing().then_some(Action::switch(timer_id, kinds::index(to, kinds?.total())?))
     };
@@ -94,7 +94,7 @@ pub fn switch(scope: u64, to: i32, at: Place) -> u64 {
 fn kinds_of(timer_id: OpenTimerId) -> Result<Option<&'static KindTable>, Fault> {
     let own = with_owner(|owner| {
         owner.update(|account| {
-            let kinds = account.profiles.get(timer_id.profile())?.identity.kinds;
+            let kinds = account.profiles.get(timer_id.profile())?.info.kinds;
             Some(
                 (account.profiles.is_open(timer_id) && timer_id.kind() <= kinds.total())
                     .then_some(kinds),
@@ -116,7 +116,7 @@ pub(super) struct HostScope(OpenTimerId, &'static KindTable);
 
 impl HostScope {
     pub fn open(profile: &Handle, kind: usize, at: Place) -> Self {
-        Self(scope::open(profile, profile.timer_id(kind), at.starter()), profile.identity.kinds)
+        Self(scope::open(profile, profile.timer_id(kind), at.starter()), profile.info.kinds)
     }
 }
 

@@ -48,13 +48,15 @@ struct Line {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    if report.figures.trees().iter().all(|tree| tree.rows().is_empty()) {
+    if report.measurements.trees().iter().all(|tree| tree.rows().is_empty()) {
         return write_header(out);
     }
     let mut writer = csv::Writer::from_writer(out);
     let ended = ending(report).map(|how| as_text(&how));
     let mut next_id = 0;
-    for (table, tree) in ["profiles", "global", "regions"].into_iter().zip(report.figures.trees()) {
+    for (table, tree) in
+        ["profiles", "global", "regions"].into_iter().zip(report.measurements.trees())
+    {
         let (paths, mut ids) = (paths(tree), vec![0; tree.rows().len()]);
         for (at, _) in tree.walk() {
             let row = &tree.rows()[at];

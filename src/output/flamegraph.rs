@@ -16,7 +16,7 @@ const SMALLEST_FRAME: u128 = 20_000;
 const LONGEST_NAME: usize = 100;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (profiles, regions) = (&report.figures.profiles, &report.figures.regions);
+    let (profiles, regions) = (&report.measurements.profiles, &report.measurements.regions);
     let whole = profiles.total().saturating_add(regions.total());
     // The picture's script counts in doubles.
     let (unit, unit_name) = [(1, "ns"), (1_000_000, "ms")]

@@ -59,7 +59,7 @@ struct Node {
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mean = |sum: u128| sum as f64 / report.processes.max(1) as f64;
     let (mut data, mut nodes) = (Vec::new(), Vec::new());
-    for tree in [&report.figures.regions, &report.figures.profiles] {
+    for tree in [&report.measurements.regions, &report.measurements.profiles] {
         let mut places = vec![0; tree.rows().len()];
         let is_callers = tree.callers_rows();
         for (at, _) in tree.walk() {

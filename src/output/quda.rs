@@ -14,8 +14,8 @@ const BUILT_IN: &str = "h2d d2h init preamble compute training comms epilogue fr
     memcpy_h2d_async memcpy_default_async comms_start comms_query constant";
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    write_profiles(report, &report.figures.profiles, None, out)?;
-    write_profiles(report, &report.figures.global, Some("QUDA"), out)?;
+    write_profiles(report, &report.measurements.profiles, None, out)?;
+    write_profiles(report, &report.measurements.global, Some("QUDA"), out)?;
     // QUDA's own logs have such lines, so scripts pass over them.
     partial_warning(report).map_or(Ok(()), |warning| writeln!(out, "WARNING: {warning}"))
 }

@@ -188,7 +188,7 @@ impl Merger {
 }
 
 fn digest(report: &Report) -> u64 {
-    let rows = report.figures.trees().into_iter().flat_map(|tree| tree.rows());
+    let rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
     let rows: Vec<_> = rows.map(|row| (&row.name, row.stats.count, row.stats.total)).collect();
     let facts = format!("{:?}", [&report.collected, &report.metadata]);
     BuildHasherDefault::<DefaultHasher>::default().hash_one((report.rank, facts, rows))

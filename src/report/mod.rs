@@ -3,9 +3,9 @@
 pub(crate) mod collected;
 mod detail;
 pub(crate) mod diff;
-mod figures;
 pub(crate) mod histogram;
 pub(crate) mod lineup;
+mod measurements;
 mod merger;
 pub(crate) mod metadata;
 mod misuse;
@@ -20,8 +20,8 @@ mod tree;
 
 pub(crate) use detail::{Detail, Share};
 pub use diff::{Diff, DiffRow, Verdict};
-pub(crate) use figures::{
-    Count, Counts, Figures, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, TOTAL, TURN,
+pub(crate) use measurements::{
+    Count, Counts, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Measurements, TOTAL, TURN,
     duration, saturate,
 };
 pub use merger::{MergeError, Merger};
@@ -55,7 +55,7 @@ pub(crate) use tree::{Role, Row, Tree};
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
-    pub(crate) figures: Figures,
+    pub(crate) measurements: Measurements,
     pub(crate) metadata: Metadata,
     pub(crate) collected: Metadata,
     /// How many processes' reports were merged into this one, and the lowest of their ranks.
@@ -70,7 +70,7 @@ pub struct Report {
 impl Report {
     /// Drops empty rows, and marks one process's figures as those of its rank.
     pub(crate) fn sealed(mut self) -> Self {
-        for tree in self.figures.trees_mut() {
+        for tree in self.measurements.trees_mut() {
             *tree = std::mem::take(tree).pruned();
             if self.processes == 1 {
                 tree.spread_over_threads(self.rank);
@@ -93,23 +93,23 @@ impl Report {
     /// The figures of a kind in the profiles of this name, if it ran. `kind` is a kind or its label,
     /// such as `"compute"` or `"total"`.
     pub fn profile(&self, name: &str, kind: impl ToString) -> Option<Stats> {
-        self.figures.profiles.kind(name, &kind.to_string()).filter(|stats| !stats.is_empty())
+        self.measurements.profiles.kind(name, &kind.to_string()).filter(|stats| !stats.is_empty())
     }
 
     /// The figures of a global timer, if it ran. `kind` is a kind or its label.
     pub fn global(&self, kind: impl ToString) -> Option<Stats> {
-        self.figures.global.kind(GLOBAL, &kind.to_string())
+        self.measurements.global.kind(GLOBAL, &kind.to_string())
     }
 
     /// The figures of the region with this path from the top level, if it ran.
     pub fn region(&self, path: &[&str]) -> Option<Stats> {
-        self.figures.regions.get(path)
+        self.measurements.regions.get(path)
     }
 
     /// The series of the loop of [`iterations`](crate::iterations) with this path, if a turn of it has
     /// finished. [`since`](Self::since) has none for a loop that had turns before.
     pub fn steps(&self, path: &[&str]) -> Option<&Steps> {
-        self.figures.regions.at_path(&[path, &[TURN]].concat())?.detail.steps.as_deref()
+        self.measurements.regions.at_path(&[path, &[TURN]].concat())?.detail.steps.as_deref()
     }
 
     /// What [`set_metadata`](crate::set_metadata) was given for this key, or else what was collected without asking.
@@ -135,7 +135,7 @@ impl Report {
     /// after [`reset`](crate::reset), the figures begin there.
     pub fn since(&self, earlier: &Self) -> Self {
         let mut step = self.clone();
-        step.figures.subtract(&earlier.figures);
+        step.measurements.subtract(&earlier.measurements);
         step.each_run.clear();
         step.sources =
             self.sources.after(earlier.collected_number(collected::WALL).unwrap_or(0.0) as u64);
@@ -158,7 +158,7 @@ impl Report {
     /// refuses a report that is there twice, or of a job of another size.
     pub fn merge(&mut self, other: &Self) {
         self.merge_runs(other);
-        self.figures.merge(&other.figures);
+        self.measurements.merge(&other.measurements);
         // One rank may speak for its job, but one run does not for another.
         if [&*self, other].iter().all(|report| report.processes > 0 && !report.is_of_job()) {
             metadata::mark_unshared(&mut self.metadata, &other.metadata);
@@ -225,6 +225,6 @@ impl Report {
     }
 
     pub(crate) fn counts(&self) -> &Counts {
-        &self.figures.counts
+        &self.measurements.counts
     }
 }

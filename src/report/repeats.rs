@@ -193,7 +193,10 @@ pub(super) fn keys(section: Section, tree: &Tree) -> Vec<u64> {
 impl Report {
     /// The global timers only repeat the profiles.
     pub(super) fn compared_trees(&self) -> [(Section, &Tree); 2] {
-        [(Section::Profiles, &self.figures.profiles), (Section::Regions, &self.figures.regions)]
+        [
+            (Section::Profiles, &self.measurements.profiles),
+            (Section::Regions, &self.measurements.regions),
+        ]
     }
 
     /// Whether several processes may have worked side by side in a run.

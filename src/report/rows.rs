@@ -35,7 +35,7 @@ impl Report {
     pub fn rows(&self) -> impl Iterator<Item = ReportRow<'_>> {
         let sections = [Section::Profiles, Section::Global, Section::Regions]
             .into_iter()
-            .zip(self.figures.trees());
+            .zip(self.measurements.trees());
         sections.flat_map(|(section, tree)| {
             tree.walk().into_iter().map(move |(at, _)| ReportRow::new(section, tree, at))
         })

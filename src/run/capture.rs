@@ -3,7 +3,7 @@
 use super::launcher::Placement;
 use super::{facts, share};
 use crate::report::metadata::Metadata;
-use crate::report::{Count, Figures, Report, RunId, Sources, Value};
+use crate::report::{Count, Measurements, Report, RunId, Sources, Value};
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
 use crate::sys::process::{FIRST_USE, Moment};
@@ -52,17 +52,17 @@ impl Report {
 
     /// The figures count from `since`, or from a later reset.
     pub(super) fn of_process(
-        mut figures: Figures,
+        mut measurements: Measurements,
         since: Moment,
         id: RunId,
         placement: Placement,
     ) -> Self {
         let since =
             LAST_RESET.lock().filter(|reset| reset.instant > since.instant).unwrap_or(since);
-        let threads = std::mem::take(&mut figures.counts[Count::Threads]);
+        let threads = std::mem::take(&mut measurements.counts[Count::Threads]);
         let metadata = METADATA.lock().clone();
         let report = Self {
-            figures,
+            measurements,
             metadata,
             collected: facts::current(since, placement, threads),
             processes: 1,
@@ -75,7 +75,7 @@ impl Report {
     }
 
     /// For the table of one profile.
-    pub(crate) fn of_part(figures: Figures) -> Self {
-        Self { figures, collected: facts::timer_cost_only(), processes: 1, ..Self::default() }
+    pub(crate) fn of_part(measurements: Measurements) -> Self {
+        Self { measurements, collected: facts::timer_cost_only(), processes: 1, ..Self::default() }
     }
 }

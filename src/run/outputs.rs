@@ -134,8 +134,8 @@ impl Outputs {
 
     fn completed(&self, mut report: Report) -> Report {
         let missing = self.trace.as_ref().map(|trace| trace.missing()).unwrap_or_default();
-        report.figures.counts[Count::UntracedSlices] = missing.slices;
-        report.figures.counts[Count::UntracedBelowNs] = missing.below_nanos;
+        report.measurements.counts[Count::UntracedSlices] = missing.slices;
+        report.measurements.counts[Count::UntracedBelowNs] = missing.below_nanos;
         let unmatched = self.skipped.iter().filter(|skipped| !skipped.has_matched());
         let unmatched: Vec<_> = unmatched.map(|skipped| skipped.name.as_str()).collect();
         if !unmatched.is_empty() {

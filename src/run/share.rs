@@ -1,7 +1,7 @@
 //! The part of a process's work that is one run's, so that no moment is in the reports of two.
 
 use super::launcher::{self, Placement};
-use crate::report::{Figures, Report, RunId};
+use crate::report::{Measurements, Report, RunId};
 use crate::sys::lock::Lock;
 use crate::sys::process::{self, FIRST_USE, Moment};
 use crate::threads;
@@ -14,13 +14,13 @@ static ID: Lock<Option<(u32, RunId)>> = Lock::new(None);
 /// What had been measured by some moment.
 #[derive(Clone, Debug)]
 struct Mark {
-    figures: Figures,
+    measurements: Measurements,
     moment: Moment,
 }
 
 impl Mark {
     fn now() -> Self {
-        Self { figures: threads::capture(), moment: Moment::now() }
+        Self { measurements: threads::capture(), moment: Moment::now() }
     }
 }
 
@@ -54,7 +54,8 @@ pub fn set_id(id: RunId) {
 impl Share {
     pub fn begin() -> Self {
         let left_off = LEFT_OFF.lock().clone().filter(|mark| mark.moment.is_of_this_process());
-        let at_fork = || threads::inherited().map(|(figures, moment)| Mark { figures, moment });
+        let at_fork =
+            || threads::inherited().map(|(measurements, moment)| Mark { measurements, moment });
         Self { id: current_id(), baseline: left_off.or_else(at_fork) }
     }
 
@@ -65,27 +66,27 @@ impl Share {
     /// The final report. The next run begins where it ends.
     pub fn close(&self, placement: Placement) -> Report {
         let end = Mark::now();
-        let figures = end.figures.clone();
+        let measurements = end.measurements.clone();
         *LEFT_OFF.lock() = Some(end);
         // A worker's next run is a worker's too: no process has the id 0, so it counts as inherited.
         *ID.lock() = self.id.is_forked.then_some((0, self.id));
-        self.report(figures, placement)
+        self.report(measurements, placement)
     }
 
-    fn report(&self, mut figures: Figures, placement: Placement) -> Report {
+    fn report(&self, mut measurements: Measurements, placement: Placement) -> Report {
         let Some(baseline) = &self.baseline else {
-            return Report::of_process(figures, *FIRST_USE, self.id, placement);
+            return Report::of_process(measurements, *FIRST_USE, self.id, placement);
         };
-        let whole = figures.clone();
-        figures.subtract(&baseline.figures);
+        let whole = measurements.clone();
+        measurements.subtract(&baseline.measurements);
         // A row that had no calls before still knows its shortest and longest.
-        for (ours, whole) in figures.trees_mut().into_iter().zip(whole.trees()) {
+        for (ours, whole) in measurements.trees_mut().into_iter().zip(whole.trees()) {
             for (at, row) in whole.rows().iter().enumerate() {
                 if ours.stats_at(at).count == row.stats.count {
                     ours.stats_at(at).extremes = row.stats.extremes;
                 }
             }
         }
-        Report::of_process(figures, baseline.moment, self.id, placement)
+        Report::of_process(measurements, baseline.moment, self.id, placement)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::account::{Account, Action, Edge, Identity, KindTable, Labels, OpenTimerId, Verb};
+use crate::account::{Account, Action, Edge, KindTable, Labels, OpenTimerId, ProfileInfo, Verb};
 use crate::sys::clock;
 
 /// The nanoseconds of a start and stop, in an account that nobody else sees.
@@ -10,7 +10,7 @@ pub fn measure_timer_cost() -> u64 {
     const PAIRS: u64 = 100;
     static KINDS: KindTable = KindTable::new(|| Labels::new(&["work"], &[]));
     let (mut account, timer_id) = (Account::new(0), OpenTimerId::of_profile(1));
-    account.profiles.adopt(&Arc::new(Identity {
+    account.profiles.adopt(&Arc::new(ProfileInfo {
         index: 1,
         name: "".into(),
         kinds: &KINDS,

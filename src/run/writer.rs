@@ -226,7 +226,7 @@ impl<'a> Writer<'a> {
 }
 
 fn is_empty(report: &Report) -> bool {
-    report.figures.trees().iter().all(|tree| tree.rows().is_empty())
+    report.measurements.trees().iter().all(|tree| tree.rows().is_empty())
 }
 
 fn timed_out(message: String) -> io::Error {

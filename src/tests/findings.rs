@@ -152,8 +152,8 @@ fn a_job_claims_no_more_untimed_time_than_its_busiest_rank_leaves() {
 #[test]
 fn what_could_not_be_an_error_is_remarked_on() {
     let mut report = run_of(&[("solve", 1.0)]);
-    report.figures.counts[Count::ClockJumps] = 2;
-    report.figures.counts[Count::InterruptedThreads] = 1;
+    report.measurements.counts[Count::ClockJumps] = 2;
+    report.measurements.counts[Count::InterruptedThreads] = 1;
     report.collected.insert(collected::UNMATCHED_SKIPS.into(), "sprss".into());
     for remark in
         ["jumped back 2 times", "1 thread had been stopped", "matched no region for: sprss"]

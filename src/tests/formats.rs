@@ -122,7 +122,7 @@ fn a_run_of_version_1_takes_series_threads_and_tails_out_of_every_format() {
 }
 
 fn as_in_version_1(mut report: Report) -> Report {
-    for tree in report.figures.trees_mut() {
+    for tree in report.measurements.trees_mut() {
         for at in 0..tree.rows().len() {
             let row = tree.row_at(at);
             (row.detail, row.stats.percentiles, row.stats.over_threads) = Default::default();

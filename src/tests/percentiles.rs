@@ -100,7 +100,7 @@ fn a_bucket_counts_past_four_billion() {
             intervals.make_room(true);
             intervals.stop(length, || 0).unwrap();
         }
-        let (stats, detail) = Intervals::of(&intervals).figures(None);
+        let (stats, detail) = Intervals::of(&intervals).measurements(None);
         assert_eq!(
             detail.histogram.iter().map(|(_, count)| count).collect::<Vec<_>>(),
             [(1 << 32) + 1, 2]

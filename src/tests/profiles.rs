@@ -154,8 +154,11 @@ fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
         let intervals = Accumulator::with_sums(u32::MAX.into(), THIRTY_DAYS);
         intervals.start(THIRTY_DAYS);
         intervals.stop(THIRTY_DAYS + 1, || 0).unwrap();
-        assert_eq!(sums(Intervals::of(&intervals).figures(None).0).0, 1 << 32);
-        assert_eq!(sums(Intervals::of(&intervals).figures(None).0).1, u128::from(THIRTY_DAYS) + 1);
+        assert_eq!(sums(Intervals::of(&intervals).measurements(None).0).0, 1 << 32);
+        assert_eq!(
+            sums(Intervals::of(&intervals).measurements(None).0).1,
+            u128::from(THIRTY_DAYS) + 1
+        );
 
         let tp = TimeProfile::new("p");
         interval(&tp, Compute, 0, THIRTY_DAYS);
@@ -215,7 +218,7 @@ fn each_misuse_names_its_cause_and_changes_nothing() {
         let (_, first_line) = (tp.start(Compute), line!());
         let _scope = tp.scope(Comms);
         at(5);
-        let before = Report::capture().figures;
+        let before = Report::capture().measurements;
 
         let (double_start, line) = (tp.start(Compute).unwrap_err(), line!());
         let Error::AlreadyRunning { at: here, started_at, .. } = double_start else {
@@ -245,7 +248,7 @@ fn each_misuse_names_its_cause_and_changes_nothing() {
             let message = result.unwrap_err().to_string();
             assert!(message.starts_with(file!()) && message.contains(expected), "{message}");
         }
-        assert_eq!(Report::capture().figures, before);
+        assert_eq!(Report::capture().measurements, before);
     });
 }
 
@@ -388,7 +391,7 @@ fn a_timer_works_alone() {
         assert_eq!((timer.last().as_nanos(), timer.peek()), (6, Duration::ZERO));
         timer.reset().unwrap();
         assert_eq!((timer.stats(), timer.last()), Default::default());
-        assert!(Report::capture().figures.profiles.rows().is_empty());
+        assert!(Report::capture().measurements.profiles.rows().is_empty());
     });
 }
 

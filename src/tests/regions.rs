@@ -8,7 +8,7 @@ use crate::threads::{Settings, with_registry};
 use crate::{Error, Report, begin, begin_with_id, end, function, iterations, region};
 
 fn paths() -> Vec<String> {
-    crate::output::names::paths(&Report::capture().figures.regions)
+    crate::output::names::paths(&Report::capture().measurements.regions)
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_function_is_named_by_its_path_also_from_a_closure() {
         let name = "timeprofile::tests::regions::a_function_is_named_by_its_path_also_from_a_closure::timed";
         let name_of = |row: &crate::report::Row| row.name.split('<').next().unwrap().to_owned();
         assert_eq!(
-            Report::capture().figures.regions.rows().iter().map(name_of).collect::<Vec<_>>(),
+            Report::capture().measurements.regions.rows().iter().map(name_of).collect::<Vec<_>>(),
             [name; 2]
         );
     });
@@ -81,7 +81,7 @@ fn recursion_counts_once_in_the_flat_list() {
     }
     scripted(|| {
         descend(0);
-        let tree = Report::capture().figures.regions;
+        let tree = Report::capture().measurements.regions;
         assert_eq!(sums(tree.get(&["solve", "solve"])), (1, 8, 2));
         let flat = crate::output::findings::flat::flatten(&tree, &tree.walk(), |_| true);
         let solve = flat.get(&["solve"]).unwrap();
@@ -117,7 +117,7 @@ fn a_wrong_end_names_both_regions_and_changes_nothing() {
         assert!(matches!(end("io"), Err(Error::NoOpenRegion { .. })));
         begin("outer");
         region!("guarded");
-        let before = Report::capture().figures;
+        let before = Report::capture().measurements;
         let message = end("outer").unwrap_err().to_string();
         assert!(
             message.starts_with(file!())
@@ -125,7 +125,7 @@ fn a_wrong_end_names_both_regions_and_changes_nothing() {
             "{message}"
         );
         assert!(matches!(end("guarded"), Err(Error::RegionNotBegun { .. })));
-        assert_eq!(Report::capture().figures, before);
+        assert_eq!(Report::capture().measurements, before);
     });
 }
 
@@ -243,7 +243,7 @@ fn past_the_limit_of_paths_known_ones_are_still_timed() {
             [(1, 9, 7), (2, 2, 2)]
         );
         assert_eq!(
-            (report.figures.regions.rows().len(), report.counts()[Count::UntimedRegions]),
+            (report.measurements.regions.rows().len(), report.counts()[Count::UntimedRegions]),
             (MAX_PATHS, 7)
         );
     });

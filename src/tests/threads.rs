@@ -198,7 +198,7 @@ fn past_the_bound_of_a_process_the_time_stays_with_the_parent() {
             });
         }
         let report = Report::capture();
-        let (rows, pooled) = (report.figures.regions.rows(), 210_000 + 3 - MAX_ROWS as u128);
+        let (rows, pooled) = (report.measurements.regions.rows(), 210_000 + 3 - MAX_ROWS as u128);
         assert_eq!(
             (rows.len(), sums(report.region(&["all"]))),
             (MAX_ROWS + 1, (3, 210_000, pooled))

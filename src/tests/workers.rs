@@ -104,7 +104,7 @@ impl Model {
         }
         let timed = self.self_times.iter().filter(|(path, _)| !path.is_empty());
         assert_eq!(
-            report.figures.regions.total() as u64,
+            report.measurements.regions.total() as u64,
             timed.flat_map(|(_, times)| times).sum::<u64>()
         );
     }

@@ -4,7 +4,7 @@
 //! through [`super::owner`], which runs the same code of the account once it has seen to that.
 
 use super::record::Record;
-use crate::account::{Account, Action, Caller, Edge, KindTable, OpenTimerId, Starter, Verb};
+use crate::account::{Account, Action, CallSite, Caller, Edge, KindTable, OpenTimerId, Verb};
 use crate::sys::clock;
 use crate::sys::reentry::FastPath;
 
@@ -35,7 +35,7 @@ pub fn edge<R>(
 
 /// Gives [`OpenTimerId::NONE`] if it did nothing.
 #[inline(always)]
-fn follow(fast_path: FastPath, action: Action, at: Option<Starter>) -> OpenTimerId {
+fn follow(fast_path: FastPath, action: Action, at: Option<CallSite>) -> OpenTimerId {
     let followed = edge(
         fast_path,
         #[inline(always)]
@@ -47,7 +47,7 @@ fn follow(fast_path: FastPath, action: Action, at: Option<Starter>) -> OpenTimer
 
 #[cold]
 #[inline(never)]
-pub fn follow_with_total(fast_path: FastPath, action: Action, at: Option<Starter>) -> OpenTimerId {
+pub fn follow_with_total(fast_path: FastPath, action: Action, at: Option<CallSite>) -> OpenTimerId {
     edge(fast_path, |account, edge| account.profiles.follow_with_total(action, at, edge))
         .unwrap_or(OpenTimerId::NONE)
 }

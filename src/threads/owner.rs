@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::record::{Record, Request};
 use super::registry::Registry;
 use crate::account::{
-    Account, Action, Change, Edge, Identity, KindTable, OpenTimerId, Refusal, Starter,
+    Account, Action, CallSite, Change, Edge, KindTable, OpenTimerId, ProfileInfo, Refusal,
 };
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
@@ -175,8 +175,8 @@ impl Owner {
     pub fn follow(
         &mut self,
         action: Action,
-        at: Option<Starter>,
-        profile: Option<&Arc<Identity>>,
+        at: Option<CallSite>,
+        profile: Option<&Arc<ProfileInfo>>,
     ) -> Result<OpenTimerId, Box<Refusal>> {
         let mut adopted = None;
         let followed = self.edge(
@@ -196,7 +196,7 @@ impl Owner {
     pub fn change_context(
         &mut self,
         action: Action,
-        profile: Option<&Arc<Identity>>,
+        profile: Option<&Arc<ProfileInfo>>,
     ) -> OpenTimerId {
         let changed =
             self.update(|account| account.profiles.change_context(action)).or_else(|| {
@@ -212,7 +212,7 @@ impl Owner {
     }
 
     /// Sees that the profile has its timers here.
-    pub fn adopt(&mut self, profile: &Arc<Identity>) {
+    pub fn adopt(&mut self, profile: &Arc<ProfileInfo>) {
         if self.restructure(|account| account.profiles.adopt(profile)) {
             self.become_user(profile);
         }
@@ -225,7 +225,7 @@ impl Owner {
         self.restructure(|account| account.profiles.set_default(&default));
     }
 
-    fn become_user(&mut self, profile: &Identity) {
+    fn become_user(&mut self, profile: &ProfileInfo) {
         // A worker may enter a profile that has been dropped, and will hear of that from nobody.
         if !Registry::lock().add_user(profile.index, &self.record) {
             self.restructure(|account| account.apply(Change::DropProfile(profile.index), 0, None));

@@ -6,20 +6,20 @@ use std::sync::Arc;
 use super::record::{Record, visit_all};
 use super::registry::Registry;
 use crate::account::{Account, OpenTimerId};
-use crate::report::{Figures, GLOBAL, Role, Tree};
+use crate::report::{GLOBAL, Measurements, Role, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 use crate::sys::process::Moment;
 use crate::sys::reentry::ReentryGuard;
 
 /// Everything that the process has measured up to now. The caller has not interrupted the library.
-pub fn capture() -> Figures {
+pub fn capture() -> Measurements {
     let _reentry_guard = ReentryGuard::enter();
     Copies::new(Registry::lock).add_up()
 }
 
 /// In a forked child, what [`capture`] would have given at the fork, and that moment.
-pub fn inherited() -> Option<(Figures, Moment)> {
+pub fn inherited() -> Option<(Measurements, Moment)> {
     let _reentry_guard = ReentryGuard::enter()?;
     let copies = Registry::lock().inherited.take()?;
     let moment = copies.moment;
@@ -30,7 +30,7 @@ pub fn inherited() -> Option<(Figures, Moment)> {
 #[derive(Debug)]
 pub struct Copies {
     accounts: Vec<(u32, Account)>,
-    retired: Arc<Figures>,
+    retired: Arc<Measurements>,
     settled: Vec<Tree>,
     reading: Ticks,
     moment: Moment,
@@ -58,16 +58,16 @@ impl Copies {
         }
     }
 
-    fn add_up(self) -> Figures {
-        let mut figures = Arc::unwrap_or_clone(self.retired);
-        self.settled.into_iter().for_each(|tree| _ = figures.profiles.absorb(tree));
+    fn add_up(self) -> Measurements {
+        let mut measurements = Arc::unwrap_or_clone(self.retired);
+        self.settled.into_iter().for_each(|tree| _ = measurements.profiles.absorb(tree));
         for (place, account) in self.accounts {
-            let own = account.figures(account.time.at(self.reading));
+            let own = account.measurements(account.time.at(self.reading));
             drop(account);
-            figures.absorb(own, place);
+            measurements.absorb(own, place);
         }
-        figures.count_threads();
-        figures
+        measurements.count_threads();
+        measurements
     }
 }
 
@@ -82,7 +82,7 @@ impl Registry {
     /// The figures of this very profile, without others of its name: all, or `only` one kind's.
     pub fn profile_tree(&self, profile: usize, only: Option<usize>) -> Tree {
         let Some(live) = &self.profiles[profile] else { return Tree::default() };
-        sum(&live.settled, &live.identity.name, &live.users, |account, now| {
+        sum(&live.settled, &live.info.name, &live.users, |account, now| {
             let mut tree = Tree::default();
             account.profiles.add_kinds_to(&mut tree, profile, only, now);
             tree

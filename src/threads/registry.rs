@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::places::{Folded, Places};
 use super::queries::Copies;
 use super::record::{Record, Request, Settings, visit_all};
-use crate::account::{Account, Change, Identity, KindTable};
-use crate::report::{Count, Figures, Tree};
+use crate::account::{Account, Change, KindTable, ProfileInfo};
+use crate::report::{Count, Measurements, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Guard, Lazy, Lock};
 use crate::sys::reentry::ReentryGuard;
@@ -30,16 +30,16 @@ pub fn last_reset() -> Ticks {
 #[derive(Debug, Default)]
 pub struct Registry {
     pub(super) threads: Vec<Arc<Record>>,
-    /// By [`Identity::index`]; `None` once dropped.
+    /// By [`ProfileInfo::index`]; `None` once dropped.
     pub(super) profiles: Vec<Option<LiveProfile>>,
     /// Dropped profiles, whose indices are free once no thread has timers for them.
-    dropped: Vec<Arc<Identity>>,
+    dropped: Vec<Arc<ProfileInfo>>,
     sweep_at: usize,
     free: Vec<usize>,
-    defaults: Vec<Arc<Identity>>,
+    defaults: Vec<Arc<ProfileInfo>>,
     /// Finished threads, but for their share of live profiles.
     /// A report shares it, so as not to copy it under the lock.
-    pub(super) retired: Arc<Figures>,
+    pub(super) retired: Arc<Measurements>,
     /// All that had been measured when this process was forked.
     pub(super) inherited: Option<Copies>,
     places: Places,
@@ -48,7 +48,7 @@ pub struct Registry {
 
 #[derive(Debug)]
 pub(super) struct LiveProfile {
-    pub identity: Arc<Identity>,
+    pub info: Arc<ProfileInfo>,
     pub users: Vec<Arc<Record>>,
     /// What no living thread's account holds: finished threads, and device time.
     pub settled: Tree,
@@ -92,9 +92,7 @@ impl Registry {
         let now = account.time.advance_to_past(reading);
         let busy_until = if account.is_idle() { last_call } else { now };
         account.stop_everything(now);
-        for index in
-            account.profiles.iter().map(|profile| profile.identity.index).collect::<Vec<_>>()
-        {
+        for index in account.profiles.iter().map(|profile| profile.info.index).collect::<Vec<_>>() {
             if let Some(live) = &mut self.profiles[index] {
                 live.users.retain(is_other);
                 let mut tree = Tree::default();
@@ -104,7 +102,7 @@ impl Registry {
                 live.settled.absorb(tree);
             }
         }
-        Arc::make_mut(&mut self.retired).absorb(account.figures(now), place);
+        Arc::make_mut(&mut self.retired).absorb(account.measurements(now), place);
         if let Some(folded) = self.places.leave(place, busy_until) {
             self.renumber(&folded, place);
         }
@@ -115,7 +113,7 @@ impl Registry {
         let holder = self.threads.iter().find(|record| record.place() == from.place);
         holder.inspect(|record| record.move_to(to));
         if from.has_figures {
-            let Figures { profiles, global, regions, erased, .. } =
+            let Measurements { profiles, global, regions, erased, .. } =
                 Arc::make_mut(&mut self.retired);
             let settled = self.profiles.iter_mut().flatten().map(|live| &mut live.settled);
             let trees = settled.chain([profiles, global, regions, erased]);
@@ -140,30 +138,29 @@ impl Registry {
         name: Box<str>,
         kinds: &'static KindTable,
         is_global: bool,
-    ) -> Arc<Identity> {
+    ) -> Arc<ProfileInfo> {
         let index = self.reusable_index().unwrap_or_else(|| {
             // No profile has the index 0.
             self.profiles.resize_with(self.profiles.len().max(1) + 1, || None);
             self.profiles.len() - 1
         });
-        let identity = Arc::new(Identity { index, name, kinds, is_global });
+        let info = Arc::new(ProfileInfo { index, name, kinds, is_global });
         let (users, settled) = Default::default();
-        self.profiles[index] =
-            Some(LiveProfile { identity: Arc::clone(&identity), users, settled });
-        identity
+        self.profiles[index] = Some(LiveProfile { info: Arc::clone(&info), users, settled });
+        info
     }
 
     fn reusable_index(&mut self) -> Option<usize> {
         // Looking only when the list has doubled keeps those still in use from making this quadratic.
         if self.free.is_empty() && self.dropped.len() > self.sweep_at {
-            let unused = self.dropped.extract_if(.., |identity| Arc::get_mut(identity).is_some());
-            self.free.extend(unused.map(|identity| identity.index));
+            let unused = self.dropped.extract_if(.., |info| Arc::get_mut(info).is_some());
+            self.free.extend(unused.map(|info| info.index));
             self.sweep_at = 2 * self.dropped.len();
         }
         self.free.pop()
     }
 
-    pub(super) fn default_profile(&mut self, kinds: &'static KindTable) -> Arc<Identity> {
+    pub(super) fn default_profile(&mut self, kinds: &'static KindTable) -> Arc<ProfileInfo> {
         let known = self.defaults.iter().find(|default| std::ptr::eq(default.kinds, kinds));
         known.cloned().unwrap_or_else(|| {
             let default = self.add_profile("default".into(), kinds, true);
@@ -181,7 +178,7 @@ impl Registry {
         if !live.settled.rows().is_empty() {
             Arc::make_mut(&mut self.retired).profiles.absorb(live.settled);
         }
-        self.dropped.push(live.identity);
+        self.dropped.push(live.info);
     }
 
     /// Empties a profile, or gives a kind that runs on some thread.
@@ -232,7 +229,7 @@ impl Registry {
 
     /// Adds figures that were not measured in a thread's account.
     #[cfg(feature = "cuda")]
-    pub fn add_to_kind(&mut self, profile: &Identity, kind: usize, stats: &crate::Stats) {
+    pub fn add_to_kind(&mut self, profile: &ProfileInfo, kind: usize, stats: &crate::Stats) {
         let live = self.profiles[profile.index].as_mut();
         let tree = live.map_or_else(
             || &mut Arc::make_mut(&mut self.retired).profiles,

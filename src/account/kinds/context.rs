@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use super::open_timers::{OpenTimer, OpenTimerId, Standing};
+use super::open_timers::{EntryType, OpenTimer, OpenTimerId};
 use super::states::{Action, Transition, Verb};
 use super::sums::Effects;
-use super::{Identity, Profiles};
+use super::{ProfileInfo, Profiles};
 use crate::report::MAX_OPEN;
 
 /// The latest open profile of each enum, for the four latest enums.
-pub type Context = [Option<Arc<Identity>>; 4];
+pub type Context = [Option<Arc<ProfileInfo>>; 4];
 
 impl Profiles {
     #[inline(always)]
@@ -25,7 +25,7 @@ impl Profiles {
         let mut is_hidden = false;
         let timers = self.lists.timers(self.state());
         let visible = timers.take_while(move |open| {
-            !std::mem::replace(&mut is_hidden, open.standing == Standing::FirstOfContext)
+            !std::mem::replace(&mut is_hidden, open.entry_type == EntryType::FirstOfContext)
         });
         visible.filter(|open| open.timer_id.profile() != 0)
     }
@@ -33,12 +33,12 @@ impl Profiles {
     /// The profile of the latest open timer of the enum at this address, or else its default one.
     pub(super) fn ambient(&self, kinds: u64) -> Option<OpenTimerId> {
         let is_it =
-            |family: &super::Family| std::ptr::from_ref(family.kinds).addr() as u64 == kinds;
-        let family = self.families.iter().position(is_it)?;
-        let latest = self.visible().find(|open| open.family as usize == family);
+            |kind_set: &super::KindSet| std::ptr::from_ref(kind_set.kinds).addr() as u64 == kinds;
+        let kind_set = self.kind_sets.iter().position(is_it)?;
+        let latest = self.visible().find(|open| open.kind_set as usize == kind_set);
         latest
             .map(|open| open.timer_id.profile())
-            .or(self.families[family].default_profile)
+            .or(self.kind_sets[kind_set].default_profile)
             .map(OpenTimerId::of_profile)
     }
 
@@ -46,13 +46,13 @@ impl Profiles {
     pub fn context(&self) -> Context {
         let mut context = Context::default();
         for profile in self.visible().filter_map(|open| self.get(open.timer_id.profile())) {
-            let is_its_place = |taken: &&mut Option<Arc<Identity>>| {
-                taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.identity.kinds))
+            let is_its_place = |taken: &&mut Option<Arc<ProfileInfo>>| {
+                taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.info.kinds))
             };
             context
                 .iter_mut()
                 .find(is_its_place)
-                .map(|place| place.get_or_insert_with(|| Arc::clone(&profile.identity)));
+                .map(|place| place.get_or_insert_with(|| Arc::clone(&profile.info)));
         }
         context
     }
@@ -79,7 +79,8 @@ impl Profiles {
                 .take_while(|open| open.timer_id != action.timer_id())
                 .copied()
                 .collect();
-            let rest = later.iter().rev().take_while(|open| open.standing == Standing::InContext);
+            let rest =
+                later.iter().rev().take_while(|open| open.entry_type == EntryType::InContext);
             let mut leaving = rest.map(|open| open.timer_id).chain([action.timer_id()]);
             (
                 leaving.try_fold(from, |state, timer_id| {
@@ -90,12 +91,14 @@ impl Profiles {
         } else {
             (self.lists.len(from) < MAX_OPEN).then_some(())?;
             let timer_id = self.lists.scope(from, action.timer_id());
-            let family = self.get(timer_id.profile()).map_or(0, |profile| profile.family);
-            let standing =
-                if action.kind() == 0 { Standing::FirstOfContext } else { Standing::InContext };
+            let kind_set = self.get(timer_id.profile()).map_or(0, |profile| profile.kind_set);
+            let entry_type =
+                if action.kind() == 0 { EntryType::FirstOfContext } else { EntryType::InContext };
             (
-                self.lists
-                    .with(from, OpenTimer { timer_id, family, standing, ..OpenTimer::default() }),
+                self.lists.with(
+                    from,
+                    OpenTimer { timer_id, kind_set, entry_type, ..OpenTimer::default() },
+                ),
                 timer_id,
             )
         };

@@ -19,7 +19,7 @@ use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 pub use context::Context;
 pub use open_timers::OpenTimerId;
-use open_timers::{GLOBAL_TOTAL, Lists, OpenTimer, Standing, State};
+use open_timers::{EntryType, GLOBAL_TOTAL, Lists, OpenTimer, State};
 pub use rules::Refusal;
 use slots::{SlotId, Slots};
 use states::Transition;
@@ -29,7 +29,7 @@ pub use table::{KindTable, Labels};
 
 /// What all threads know of a profile.
 #[derive(Debug)]
-pub struct Identity {
+pub struct ProfileInfo {
     /// Its place among each thread's profiles, from 1; reused once nothing refers to this identity.
     pub index: usize,
     pub name: Box<str>,
@@ -37,7 +37,7 @@ pub struct Identity {
     pub is_global: bool,
 }
 
-impl Identity {
+impl ProfileInfo {
     pub fn describe(&self, kind: usize) -> (&'static str, Role) {
         let level = if self.kinds.is_lower_level(kind) { Role::LowerLevel } else { Role::TopLevel };
         (self.kinds.label(kind), level(kind as u32))
@@ -69,13 +69,13 @@ impl KindTimer {
 /// One thread's share of a profile.
 #[derive(Clone, Debug)]
 pub struct Profile {
-    pub identity: Arc<Identity>,
+    pub info: Arc<ProfileInfo>,
     /// By kind, with TOTAL last.
     pub timers: Box<[KindTimer]>,
     /// Every transition that opens or closes one of its timers.
     effects: Vec<(Key, Effects)>,
     has_opened: bool,
-    family: u32,
+    kind_set: u32,
 }
 
 impl Profile {
@@ -94,7 +94,7 @@ impl Profile {
 
 /// What a thread remembers of one enum of kinds.
 #[derive(Clone, Debug)]
-struct Family {
+struct KindSet {
     pub kinds: &'static KindTable,
     globals: Vec<u32>,
     pub default_profile: Option<usize>,
@@ -110,7 +110,7 @@ pub struct Profiles {
     lists: Lists,
     profiles: Vec<Option<Box<Profile>>>,
     globals: Vec<GlobalTimer>,
-    families: Vec<Family>,
+    kind_sets: Vec<KindSet>,
     /// Dropped profiles that a guard kept running, and the number of them at which to look again.
     orphans: Vec<usize>,
     sweep_at: usize,
@@ -145,7 +145,7 @@ impl Profiles {
 
     /// The profile's open timers in that state, latest first.
     fn timers_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
-        self.entries_of(state, profile).filter(|open| open.standing == Standing::Timer)
+        self.entries_of(state, profile).filter(|open| open.entry_type == EntryType::Timer)
     }
 
     fn entries_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
@@ -173,47 +173,47 @@ impl Profiles {
     }
 
     /// Gives the profile its timers on this thread. Returns whether it had none.
-    pub fn adopt(&mut self, identity: &Arc<Identity>) -> bool {
-        if self.get(identity.index).is_some() {
+    pub fn adopt(&mut self, info: &Arc<ProfileInfo>) -> bool {
+        if self.get(info.index).is_some() {
             return false;
         }
-        let family = self.family(identity.kinds).unwrap_or_else(|| self.add_family(identity.kinds));
-        if self.profiles.len() <= identity.index {
-            self.profiles.resize_with(identity.index + 1, || None);
+        let kind_set = self.kind_set(info.kinds).unwrap_or_else(|| self.add_kind_set(info.kinds));
+        if self.profiles.len() <= info.index {
+            self.profiles.resize_with(info.index + 1, || None);
         }
-        let spare = self.spare.0.take_if(|spare| spare.family as usize == family);
+        let spare = self.spare.0.take_if(|spare| spare.kind_set as usize == kind_set);
         let mut profile = spare.unwrap_or_else(|| {
             Box::new(Profile {
-                identity: Arc::clone(identity),
-                timers: (0..=identity.kinds.total()).map(|_| KindTimer::default()).collect(),
+                info: Arc::clone(info),
+                timers: (0..=info.kinds.total()).map(|_| KindTimer::default()).collect(),
                 effects: Vec::new(),
                 has_opened: false,
-                family: family as u32,
+                kind_set: kind_set as u32,
             })
         });
-        (profile.identity, profile.has_opened) = (Arc::clone(identity), false);
-        self.profiles[identity.index] = Some(profile);
+        (profile.info, profile.has_opened) = (Arc::clone(info), false);
+        self.profiles[info.index] = Some(profile);
         true
     }
 
     /// For a profile that has been adopted.
-    pub fn set_default(&mut self, identity: &Identity) {
-        if let Some(family) = self.family(identity.kinds) {
-            self.families[family].default_profile = Some(identity.index);
+    pub fn set_default(&mut self, info: &ProfileInfo) {
+        if let Some(kind_set) = self.kind_set(info.kinds) {
+            self.kind_sets[kind_set].default_profile = Some(info.index);
         }
     }
 
-    fn family(&self, kinds: &KindTable) -> Option<usize> {
-        self.families.iter().position(|family| std::ptr::eq(family.kinds, kinds))
+    fn kind_set(&self, kinds: &KindTable) -> Option<usize> {
+        self.kind_sets.iter().position(|kind_set| std::ptr::eq(kind_set.kinds, kinds))
     }
 
-    fn add_family(&mut self, kinds: &'static KindTable) -> usize {
+    fn add_kind_set(&mut self, kinds: &'static KindTable) -> usize {
         self.add_global(TOTAL, Role::Total);
         let labels = kinds.top_level().iter().zip(0..);
         let globals =
             labels.map(|(label, kind)| self.add_global(label, Role::TopLevel(kind))).collect();
-        self.families.push(Family { kinds, globals, default_profile: None });
-        self.families.len() - 1
+        self.kind_sets.push(KindSet { kinds, globals, default_profile: None });
+        self.kind_sets.len() - 1
     }
 
     fn add_global(&mut self, label: &'static str, role: Role) -> u32 {
@@ -227,17 +227,17 @@ impl Profiles {
     }
 
     fn describe(&self, profile: &Profile, timer_id: OpenTimerId) -> OpenTimer {
-        let (family, is_global) = (profile.family, profile.identity.is_global);
+        let (kind_set, is_global) = (profile.kind_set, profile.info.is_global);
         let global =
-            self.families[family as usize].globals.get(timer_id.kind()).filter(|_| is_global);
+            self.kind_sets[kind_set as usize].globals.get(timer_id.kind()).filter(|_| is_global);
         OpenTimer {
             timer_id,
-            family,
+            kind_set,
             global: global.copied().unwrap_or(GLOBAL_TOTAL),
             is_in_global_total: is_global,
             is_total: profile.is_total(timer_id.kind()),
             shares: false,
-            standing: Standing::Timer,
+            entry_type: EntryType::Timer,
         }
     }
 

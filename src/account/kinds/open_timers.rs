@@ -75,18 +75,18 @@ pub const GLOBAL_TOTAL: u32 = 0;
 pub struct OpenTimer {
     pub timer_id: OpenTimerId,
     /// Its enum, as this thread numbers them.
-    pub family: u32,
+    pub kind_set: u32,
     pub global: u32,
     pub is_in_global_total: bool,
     pub is_total: bool,
     /// Its kind's interval began together with TOTAL's.
     pub shares: bool,
-    pub standing: Standing,
+    pub entry_type: EntryType,
 }
 
 /// See [`super::context`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum EntryType {
     #[default]
     Timer,
     FirstOfContext,

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::open_timers::{OpenTimerId, Standing};
+use super::open_timers::{EntryType, OpenTimerId};
 use super::states::{Action, Verb};
 use super::{Profile, Profiles};
 use crate::account::Edge;
@@ -38,7 +38,7 @@ impl Profiles {
 
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
         let timers =
-            self.lists.timers(self.state()).filter(|open| open.standing == Standing::Timer);
+            self.lists.timers(self.state()).filter(|open| open.entry_type == EntryType::Timer);
         let open: Vec<_> = timers.map(|open| open.timer_id).collect();
         open.into_iter().for_each(|timer_id| self.force_close(timer_id, edge));
     }
@@ -51,7 +51,7 @@ impl Profiles {
     fn retire(&mut self, index: usize, now: Ticks) {
         let Some(mut profile) = self.take_out(index) else { return };
         let is_alike = |recent: &Profile| {
-            recent.family == profile.family && recent.identity.name == profile.identity.name
+            recent.kind_set == profile.kind_set && recent.info.name == profile.info.name
         };
         let Some(sum) = self.recent.iter_mut().find(|recent| is_alike(recent)) else {
             self.recent.push(*profile);

@@ -1,12 +1,12 @@
 //! The rules of the manual: what an action does to a list of open timers, or why it is refused.
 
 use super::Profiles;
-use super::open_timers::{GLOBAL_TOTAL, OpenTimer, OpenTimerId, Standing, State};
+use super::open_timers::{EntryType, GLOBAL_TOTAL, OpenTimer, OpenTimerId, State};
 use super::slots::SlotId;
 use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
 use super::sums::Effects;
 use crate::account::transitions::Key;
-use crate::account::{Edge, Starter};
+use crate::account::{CallSite, Edge};
 use crate::report::MAX_OPEN;
 
 /// Timers that overlap in no order make states without end. Past these, the machine begins again.
@@ -18,7 +18,7 @@ const SPARE_LISTS: usize = 8192;
 /// Each names the kind that it is about.
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
-    AlreadyRunning(usize, Option<Starter>),
+    AlreadyRunning(usize, Option<CallSite>),
     NotStarted(usize),
     /// TOTAL cannot stop while this kind runs.
     TotalInUse(usize),
@@ -42,7 +42,7 @@ impl Profiles {
     pub fn learn_and_follow(
         &mut self,
         action: Action,
-        at: Option<Starter>,
+        at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Result<OpenTimerId, Refusal> {
         let key = |total| action.key(self.state.get() | total);
@@ -212,7 +212,7 @@ impl Profiles {
         // Timers in no order would defeat the prediction of any branch but the last.
         for open in self.lists.timers(state) {
             let is_of_profile = (open.timer_id.profile() == timer.timer_id.profile())
-                & (open.standing == Standing::Timer);
+                & (open.entry_type == EntryType::Timer);
             others.profile_runs |= is_of_profile;
             others.global_runs |= open.global == timer.global;
             others.global_total_runs |= open.is_in_global_total;

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use crate::account::accumulator::Accumulator;
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
-use crate::account::{Edge, Starter};
+use crate::account::{CallSite, Edge};
 
 /// Intervals of one timer.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Slot {
     pub intervals: Accumulator,
     /// Tells which of several slots stopped last.
     pub stopped_at: RelaxedU64,
-    pub caller: OwnerOnly<Cell<Option<Starter>>>,
+    pub caller: OwnerOnly<Cell<Option<CallSite>>>,
 }
 
 /// A place among a thread's slots. They come in pairs: for the intervals that were only a kind's

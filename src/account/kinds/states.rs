@@ -7,10 +7,10 @@
 
 use super::open_timers::{OpenTimerId, State};
 use super::slots::SlotId;
-use super::{Identity, Profiles};
+use super::{ProfileInfo, Profiles};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
-use crate::account::{Edge, KindTable, Starter};
+use crate::account::{CallSite, Edge, KindTable};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum Verb {
@@ -60,7 +60,7 @@ impl Action {
     }
 
     #[inline(always)]
-    pub fn enter(profile: Option<&Identity>, is_first: bool) -> Self {
+    pub fn enter(profile: Option<&ProfileInfo>, is_first: bool) -> Self {
         // No enum has this kind.
         let timer_id = OpenTimerId::of_profile(profile.map_or(0, |profile| profile.index))
             .with_kind(u16::MAX.into());
@@ -135,7 +135,7 @@ impl Profiles {
     pub fn follow(
         &self,
         action: Action,
-        at: Option<Starter>,
+        at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
@@ -147,7 +147,7 @@ impl Profiles {
     pub fn follow_with_total(
         &self,
         action: Action,
-        at: Option<Starter>,
+        at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.get_as_owner() | WITH_TOTAL))?;
@@ -171,7 +171,7 @@ impl Profiles {
     pub fn follow_any(
         &self,
         action: Action,
-        at: Option<Starter>,
+        at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         match self.follow(action, at, edge) {
@@ -185,7 +185,7 @@ impl Profiles {
         &self,
         step: &Transition,
         action: Action,
-        at: Option<Starter>,
+        at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         if action.closes() {
@@ -212,7 +212,7 @@ impl Profiles {
             && let Some(timer) = profile.timers.get(timer_id.kind())
         {
             edge.opened(timer_id.range_id(), None, &timer.label, || {
-                profile.identity.label(timer_id.kind())
+                profile.info.label(timer_id.kind())
             });
         }
     }

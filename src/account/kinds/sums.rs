@@ -187,7 +187,7 @@ impl Profiles {
     /// By kind, the slot of the interval that is open.
     fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
         let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
-        for open in self.timers_of(self.state(), profile.identity.index) {
+        for open in self.timers_of(self.state(), profile.info.index) {
             let timer = &profile.timers[open.timer_id.kind()];
             let slot = Some(&self.slots[timer.own.shared_if(open.shares)]);
             if !open.is_total {
@@ -234,7 +234,7 @@ impl Profiles {
             self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
             let KindTimer { flops, bytes, .. } = &profile.timers[kind];
             let open = running[kind].map(|slot| slot.intervals.elapsed(now));
-            let (stats, detail) = intervals.figures(open);
+            let (stats, detail) = intervals.measurements(open);
             (Stats { flops: flops.get(), bytes: bytes.get(), ..stats }, detail)
         };
         let total = profile.timers.len() - 1;
@@ -244,9 +244,9 @@ impl Profiles {
         let kinds = kinds.map(|kind| {
             let self_time = clock::nanos(self_times[kind]).into();
             let (stats, detail) = stats_of(kind);
-            (profile.identity.describe(kind), (Stats { self_time, ..stats }, detail))
+            (profile.info.describe(kind), (Stats { self_time, ..stats }, detail))
         });
-        add_rows(tree, &profile.identity.name, kinds, stats_of(total));
+        add_rows(tree, &profile.info.name, kinds, stats_of(total));
     }
 
     pub fn global_tree(&self, now: Ticks) -> Tree {
@@ -282,7 +282,7 @@ impl Profiles {
     pub fn tree(&self, now: Ticks) -> Tree {
         let mut tree = self.retired.clone();
         self.recent.iter().for_each(|profile| self.add_idle_to(&mut tree, profile, now));
-        self.iter().for_each(|profile| self.add_to(&mut tree, profile.identity.index, now));
+        self.iter().for_each(|profile| self.add_to(&mut tree, profile.info.index, now));
         tree
     }
 }

@@ -37,16 +37,16 @@ impl CallTree {
                         .for_each(|row| tree.stats_at(row).has_workers |= has_helped.get() != 0);
                 }
                 let stayed = clock::nanos(visit.stayed.get() + open[at].unwrap_or(0));
-                (row, stayed.into(), intervals.figures(open[at].map(|_| 0)))
+                (row, stayed.into(), intervals.measurements(open[at].map(|_| 0)))
             } else {
-                let mut figures = intervals.figures(open[at]);
-                figures.1.steps = self.steps(node);
+                let mut measurements = intervals.measurements(open[at]);
+                measurements.1.steps = self.steps(node);
                 let (parent, left) = &mut own[node.parent.index()];
-                *left = left.saturating_sub(figures.0.total);
+                *left = left.saturating_sub(measurements.0.total);
                 (
                     Some(tree.row(*parent, &node.name, report::Role::Region)),
-                    figures.0.total,
-                    figures,
+                    measurements.0.total,
+                    measurements,
                 )
             };
             row.into_iter().for_each(|row| {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::account::{
-    Action, Caller, Identity, KindTable, KindTimer, OpenTimerId, Profiles, Refusal, Starter, Verb,
+    Action, CallSite, Caller, KindTable, KindTimer, OpenTimerId, ProfileInfo, Profiles, Refusal,
+    Verb,
 };
 use crate::api::error::Error;
 use crate::report::{MAX_OPEN, Stats};
@@ -15,19 +16,19 @@ use crate::tools::device;
 
 #[derive(Debug)]
 pub struct Handle {
-    pub identity: Arc<Identity>,
+    pub info: Arc<ProfileInfo>,
 }
 
 impl Handle {
     /// `None` inside the library, where a profile cannot be registered.
     pub fn new(name: &str, kinds: &'static KindTable, is_global: bool) -> Option<Arc<Self>> {
         with_registry(|registry| {
-            Arc::new(Self { identity: registry.add_profile(name.into(), kinds, is_global) })
+            Arc::new(Self { info: registry.add_profile(name.into(), kinds, is_global) })
         })
     }
 
     pub fn index(&self) -> usize {
-        self.identity.index
+        self.info.index
     }
 
     pub fn timer_id(&self, kind: usize) -> OpenTimerId {
@@ -50,11 +51,11 @@ impl Handle {
     }
 
     #[inline(always)]
-    pub fn try_start(&self, kind: usize, at: Starter) -> Result<(), Refusal> {
+    pub fn try_start(&self, kind: usize, at: CallSite) -> Result<(), Refusal> {
         self.follow(
             Action::new(Verb::Start, self.timer_id(kind)),
             [kind; 2],
-            Some(&self.identity),
+            Some(&self.info),
             Some(at),
         )
     }
@@ -65,7 +66,7 @@ impl Handle {
     }
 
     #[inline(always)]
-    pub fn try_switch(&self, from: usize, to: usize, at: Starter) -> Result<(), Refusal> {
+    pub fn try_switch(&self, from: usize, to: usize, at: CallSite) -> Result<(), Refusal> {
         self.follow(Action::switch(self.timer_id(from), to), [from, to], None, Some(at))
     }
 
@@ -74,10 +75,10 @@ impl Handle {
         &self,
         action: Action,
         [from, to]: [usize; 2],
-        adopt: Option<&Arc<Identity>>,
-        at: Option<Starter>,
+        adopt: Option<&Arc<ProfileInfo>>,
+        at: Option<CallSite>,
     ) -> Result<(), Refusal> {
-        sync_at_edge(|| self.identity.kinds, from, to);
+        sync_at_edge(|| self.info.kinds, from, to);
         let followed = with_owner(
             #[inline(always)]
             |owner| owner.follow(action, at, adopt),
@@ -87,8 +88,7 @@ impl Handle {
 
     #[cold]
     pub fn error(&self, refusal: Refusal, at: Caller) -> Error {
-        let (profile, label) =
-            (self.identity.name.to_string(), |kind| self.identity.kinds.label(kind));
+        let (profile, label) = (self.info.name.to_string(), |kind| self.info.kinds.label(kind));
         let is_elsewhere =
             |kind| with_registry(|registry| registry.is_open(self.timer_id(kind))) == Some(true);
         match refusal {
@@ -96,7 +96,7 @@ impl Handle {
                 profile,
                 kind: label(kind),
                 at,
-                started_at: started_at.and_then(Starter::caller).unwrap_or(at),
+                started_at: started_at.and_then(CallSite::caller).unwrap_or(at),
             },
             Refusal::NotStarted(kind) if is_elsewhere(kind) => {
                 Error::WrongThread { profile, kind: label(kind), at }
@@ -125,7 +125,7 @@ impl Handle {
     pub fn count(&self, kind: usize, add: impl Fn(&KindTimer)) {
         let add = |profiles: &Profiles| profiles.get(self.index())?.timers.get(kind).map(&add);
         if self.ask(add).is_none() {
-            with_owner(|owner| owner.adopt(&self.identity));
+            with_owner(|owner| owner.adopt(&self.info));
             self.ask(add);
         }
     }
@@ -151,7 +151,7 @@ impl Handle {
 
     pub fn stats(&self, kind: usize) -> Stats {
         device::settle();
-        let Identity { index, name, kinds, .. } = &*self.identity;
+        let ProfileInfo { index, name, kinds, .. } = &*self.info;
         let stats = with_registry(|registry| {
             registry.profile_tree(*index, Some(kind)).kind(name, kinds.label(kind))
         });
@@ -163,8 +163,7 @@ impl Handle {
         let reset =
             with_registry(|registry| registry.reset_profile(self.index())).unwrap_or(Ok(()));
         reset.map_err(|running| {
-            let (profile, kind) =
-                (self.identity.name.to_string(), self.identity.kinds.label(running));
+            let (profile, kind) = (self.info.name.to_string(), self.info.kinds.label(running));
             Error::ResetWhileRunning { profile, kind, at }
         })
     }

@@ -21,7 +21,7 @@ use crate::api::error::Error;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::report::Report;
-use crate::report::{Figures, GLOBAL, Stats};
+use crate::report::{GLOBAL, Measurements, Stats};
 use crate::sys::enable::{ENABLED, Live};
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::threads::{self, Registry, current, with_registry};
@@ -77,7 +77,10 @@ impl TimeProfile {
     pub fn print_global() {
         if ENABLED {
             show(
-                |registry| Figures { global: registry.global_tree(), ..Figures::default() },
+                |registry| Measurements {
+                    global: registry.global_tree(),
+                    ..Measurements::default()
+                },
                 Report::print,
             );
         }
@@ -242,19 +245,19 @@ pub(crate) fn print(handle: &Handle) {
 
 /// All inside the library, since a signal handler may print too.
 fn show<R>(
-    figures: impl FnOnce(&Registry) -> Figures,
+    measurements: impl FnOnce(&Registry) -> Measurements,
     show: impl FnOnce(&Report) -> R,
 ) -> Option<R> {
     device::settle();
     let _reentry_guard = ReentryGuard::enter()?;
-    let figures = figures(&Registry::lock());
-    Some(show(&Report::of_part(figures)))
+    let measurements = measurements(&Registry::lock());
+    Some(show(&Report::of_part(measurements)))
 }
 
-fn figures_of(handle: &Handle) -> impl FnOnce(&Registry) -> Figures {
-    |registry| Figures {
+fn figures_of(handle: &Handle) -> impl FnOnce(&Registry) -> Measurements {
+    |registry| Measurements {
         profiles: registry.profile_tree(handle.index(), None),
-        ..Figures::default()
+        ..Measurements::default()
     }
 }
 
@@ -282,7 +285,7 @@ impl<K: Kinds> fmt::Display for TimeProfile<K> {
 
 impl<K: Kinds> fmt::Debug for TimeProfile<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.handle().map_or("", |handle| &handle.identity.name);
+        let name = self.handle().map_or("", |handle| &handle.info.name);
         f.debug_tuple("TimeProfile").field(&name).finish()
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 
 use super::{Handle, Scope, TimeProfile};
-use crate::account::Identity;
+use crate::account::ProfileInfo;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::report::Stats;
@@ -100,13 +100,13 @@ impl OnStream {
         // SAFETY: the caller vouches for the stream and its context.
         let interval =
             outermost.filter(|handle| handle.is_running(kind)).and_then(|handle| unsafe {
-                Interval::begin(Stream::from(raw), context, handle.identity.clone(), kind)
+                Interval::begin(Stream::from(raw), context, handle.info.clone(), kind)
             });
         Self { interval, _keeps_alive: owned.cloned() }
     }
 }
 
-impl Recipient for Identity {
+impl Recipient for ProfileInfo {
     fn add_device_time(&self, kind: usize, nanos: u64) {
         let stats = Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
         Registry::lock().add_to_kind(self, kind, &stats);

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::handle::{Handle, sync_at_edge};
-use crate::account::{Action, KindTable, OpenTimerId, Refusal, Starter, Verb};
+use crate::account::{Action, CallSite, KindTable, OpenTimerId, Refusal, Verb};
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
 use crate::sys::enable::{Live, NotSend};
@@ -101,18 +101,17 @@ fn either(
 }
 
 #[inline(never)]
-pub fn open(profile: &Handle, started: OpenTimerId, at: Starter) -> OpenTimerId {
-    sync_at_edge(|| profile.identity.kinds, started.kind(), started.kind());
+pub fn open(profile: &Handle, started: OpenTimerId, at: CallSite) -> OpenTimerId {
+    sync_at_edge(|| profile.info.kinds, started.kind(), started.kind());
     let open = |owner: &mut Owner| {
-        let opened =
-            owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.identity));
+        let opened = owner.follow(Action::new(Verb::Scope, started), Some(at), Some(&profile.info));
         opened.unwrap_or_else(|_| leave_untimed(owner))
     };
     with_owner(open).unwrap_or(OpenTimerId::NONE)
 }
 
 #[inline(never)]
-pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: Starter) -> OpenTimerId {
+pub fn open_ambient(kinds: &'static KindTable, kind: usize, at: CallSite) -> OpenTimerId {
     sync_at_edge(|| kinds, kind, kind);
     let open = |owner: &mut Owner| loop {
         match owner.follow(Action::ambient(kinds, kind), Some(at), None) {
@@ -138,7 +137,7 @@ pub fn close(timer_id: OpenTimerId, kinds: &KindTable) {
 }
 
 #[inline(never)]
-pub fn switch(timer_id: OpenTimerId, kinds: &KindTable, to: usize, at: Starter) -> OpenTimerId {
+pub fn switch(timer_id: OpenTimerId, kinds: &KindTable, to: usize, at: CallSite) -> OpenTimerId {
     if timer_id == OpenTimerId::NONE {
         return timer_id;
     }

@@ -24,7 +24,7 @@ pub struct Hottest {
 
 impl Hottest {
     pub fn of(report: &Report, walk: &[(usize, usize)], shown: &Shown) -> Self {
-        let tree = &report.figures.regions;
+        let tree = &report.measurements.regions;
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);
         // Figures are large, so only the chosen names get them.

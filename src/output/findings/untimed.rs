@@ -22,7 +22,7 @@ impl Untimed {
     /// `None` if the report has no wall time, or shows no gap worth telling.
     pub fn of(report: &Report) -> Option<Self> {
         let wall = report.collected_number(collected::WALL)? as u128;
-        let (profiles, regions) = (&report.figures.profiles, &report.figures.regions);
+        let (profiles, regions) = (&report.measurements.profiles, &report.measurements.regions);
         let is_merged = report.processes > 1;
 
         // At most, nothing overlapped, and this process was the slowest in everything.
@@ -35,7 +35,7 @@ impl Untimed {
 
         // At least, some thread spent the mean of all threads in a root, or in its regions.
         let on_threads =
-            (roots(profiles).chain(roots(&report.figures.global)).chain(roots(regions)))
+            (roots(profiles).chain(roots(&report.measurements.global)).chain(roots(regions)))
                 .map(|stats| (stats.total, stats.threads))
                 .chain([(regions.total(), report.counts()[Count::RegionThreads])]);
         let means = on_threads.filter_map(|(time, threads)| time.checked_div(threads.into()));
@@ -45,7 +45,7 @@ impl Untimed {
         for span in roots(regions).map(|stats| stats.over_threads.total) {
             *in_regions.entry(span.thread).or_default() += u128::from(span.max);
         }
-        let in_profiles = (roots(profiles).chain(roots(&report.figures.global)))
+        let in_profiles = (roots(profiles).chain(roots(&report.measurements.global)))
             .map(|stats| stats.over_threads.total.max.into());
         let together = means.chain(in_regions.into_values()).chain(in_profiles).max();
 

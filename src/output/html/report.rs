@@ -42,16 +42,16 @@ impl Timer<'_> {
 }
 
 pub fn page(report: &Report) -> String {
-    let figures = &report.figures;
+    let measurements = &report.measurements;
     let shown = |tree| Selection::default().apply(report, tree);
-    let trees = [&figures.profiles].into_iter().chain(global_timers(report));
+    let trees = [&measurements.profiles].into_iter().chain(global_timers(report));
     let trees: Vec<_> = trees.map(|tree| (tree, shown(tree), tree.walk())).collect();
     let profiles = trees.iter().flat_map(|(tree, shown, walk)| {
         Group::profiles(report, tree, shown, walk).take(MOST_PROFILES)
     });
     let profiles: Vec<_> = profiles.collect();
 
-    let shown = shown(&figures.regions);
+    let shown = shown(&measurements.regions);
     let regions = Group::regions(report, &shown);
     let hottest = Hottest::of(report, &regions.walk, &shown);
     let unsteady = UnsteadyLoop::all(report, |row| shown.kept[row]);
@@ -63,7 +63,7 @@ pub fn page(report: &Report) -> String {
     let [executable, facts @ ..] = heading::facts(report);
     let opening = html! {
         (about_the_run(report, facts.into_iter().flatten()))
-        @if figures.regions.rows().is_empty() && profiles.is_empty() { p.lead { "Nothing was timed." } }
+        @if measurements.regions.rows().is_empty() && profiles.is_empty() { p.lead { "Nothing was timed." } }
         (findings::shares(&regions, &hottest, all_kinds))
         (findings::cards(&groups, &unsteady))
         @for (emphasis, remark) in remarks::all(report) {
@@ -102,7 +102,8 @@ fn profile_tables(report: &Report, profiles: &[Group<'_>]) -> Option<Markup> {
         Some(remark) => html! { p.note { (remark) } },
         None => Table::panel(profile.kinds().grid()),
     });
-    let all = report.figures.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
+    let all =
+        report.measurements.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
     let rest = (all > MOST_PROFILES).then(|| {
         let rest = counted((all - MOST_PROFILES) as u64, "shorter profile");
         html! { p.note { "Only the text tables have the " (rest) "." } }
@@ -112,7 +113,7 @@ fn profile_tables(report: &Report, profiles: &[Group<'_>]) -> Option<Markup> {
 
 /// The largest first.
 fn by_self_time(report: &Report) -> Vec<Timer<'_>> {
-    let trees = [&report.figures.regions, &report.figures.profiles].into_iter();
+    let trees = [&report.measurements.regions, &report.measurements.profiles].into_iter();
     let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| Timer { tree, at }));
     let mut timers: Vec<_> = all.filter(|timer| timer.row().role != Role::Total).collect();
     timers.sort_by_key(|timer| Reverse(timer.row().stats.self_time));

@@ -31,7 +31,7 @@ pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
         let (times, imbalance) = ([it.min, it.mean, it.max], it.imbalance());
         Some(Line { timer, count: it.ranks, times, imbalance, slowest })
     });
-    let is_callers = report.figures.regions.callers_rows();
+    let is_callers = report.measurements.regions.callers_rows();
     let over_threads = timers.iter().filter_map(|timer| {
         let row = timer.row();
         let compares =

@@ -22,7 +22,7 @@ pub fn section(
     unsteady: &[UnsteadyLoop<'_>],
     coloured: &[&Row],
 ) -> Option<Markup> {
-    let tree = &report.figures.regions;
+    let tree = &report.measurements.regions;
     let mut loops: Vec<_> = outermost(report).filter(|(_, it)| it.bins().count() > 1).collect();
     loops.sort_by_key(|&(turns, _)| Reverse(tree.rows()[turns].stats.elapsed));
     let panels = loops.iter().take(MOST_LOOPS).filter_map(|&(turns, steps)| {

@@ -16,8 +16,8 @@ fn too_large(what: std::fmt::Arguments<'_>) -> io::Error {
 }
 
 pub fn check_entries(report: &Report) -> io::Result<()> {
-    let figures = &report.figures;
-    let trees = figures.trees().into_iter().chain([&figures.erased]);
+    let measurements = &report.measurements;
+    let trees = measurements.trees().into_iter().chain([&measurements.erased]);
     let lists = trees.map(|tree| ("rows in one table", tree.rows().len())).chain([
         ("keys of metadata", report.metadata.len().max(report.collected.len())),
         ("merged runs", report.sources.iter().len()),

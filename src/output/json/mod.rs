@@ -62,7 +62,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     field(out, "run", &report.collected)?;
     field(out, "metadata", &report.metadata)?;
     field(out, "counts", counts)?;
-    let misuses = misuse::save(&report.figures.misuses);
+    let misuses = misuse::save(&report.measurements.misuses);
     if !misuses.is_empty() {
         field(out, "misuses", misuses)?;
     }
@@ -72,10 +72,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ("global", Section::Global),
         ("regions", Section::Regions),
     ];
-    let erased = Some(&report.figures.erased).filter(|tree| !tree.rows().is_empty());
+    let erased = Some(&report.measurements.erased).filter(|tree| !tree.rows().is_empty());
     let erased = erased.map(|tree| (("erased", Section::Profiles), tree));
     let mut line = Vec::new();
-    for ((name, section), tree) in sections.into_iter().zip(report.figures.trees()).chain(erased) {
+    for ((name, section), tree) in
+        sections.into_iter().zip(report.measurements.trees()).chain(erased)
+    {
         write!(out, ",\n\"{name}\":[")?;
         let mut ids = vec![0; tree.rows().len()];
         for (id, (at, _)) in tree.walk().into_iter().enumerate() {

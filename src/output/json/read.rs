@@ -20,7 +20,7 @@ use super::values::Integer;
 use super::{FORMAT, Section, VERSION};
 use crate::report::collected::NUMBERS;
 use crate::report::repeats::Repeat;
-use crate::report::{Count, Figures, GLOBAL, MAX_DEPTH, Role, Tree};
+use crate::report::{Count, GLOBAL, MAX_DEPTH, Measurements, Role, Tree};
 use crate::report::{Report, Sources, Value};
 use crate::sys::text::fit;
 
@@ -141,19 +141,19 @@ struct Saved<'a> {
 
 impl Saved<'_> {
     fn into_report(self) -> Result<Report, ReadError> {
-        let mut figures = Figures {
+        let mut measurements = Measurements {
             profiles: self.profiles,
             global: self.global,
             regions: self.regions,
             erased: self.erased,
             misuses: misuse::restore(&self.misuses),
-            ..Figures::default()
+            ..Measurements::default()
         };
         for count in Count::iter() {
-            figures.counts[count] =
+            measurements.counts[count] =
                 self.counts.0.get(<&str>::from(count)).map_or(0, |count| count.0);
         }
-        for tree in figures.trees_mut() {
+        for tree in measurements.trees_mut() {
             // Rows may have been filtered out, and then leave their time to their parent.
             if let Some(row) = tree.balance() {
                 let name = fit(&tree.rows()[row].name, 60);
@@ -174,14 +174,23 @@ impl Saved<'_> {
         let (processes, rank, is_partial) = (self.processes.0, self.rank.0, self.partial);
         let (sources, each_run) = (self.sources, self.repeats);
         // A merge would pass over the rows, and a comparison would trust runs that never were.
-        let has_rows = figures.trees().iter().any(|tree| !tree.rows().is_empty());
+        let has_rows = measurements.trees().iter().any(|tree| !tree.rows().is_empty());
         let in_repeats = each_run.iter().map(|run| u128::from(run.origin.all_processes().max(1)));
         if in_repeats.sum::<u128>().max(has_rows.into()) > processes.into() {
             let fault = format!("`processes` is {processes}, too few for its rows or `repeats`");
             return Err(ReadError::Damaged(fault));
         }
-        Ok(Report { figures, metadata, collected, processes, rank, sources, each_run, is_partial }
-            .sealed())
+        Ok(Report {
+            measurements,
+            metadata,
+            collected,
+            processes,
+            rank,
+            sources,
+            each_run,
+            is_partial,
+        }
+        .sealed())
     }
 }
 

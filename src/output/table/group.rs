@@ -23,7 +23,7 @@ pub struct Group<'a> {
 
 /// Beside a single profile, they would only repeat it.
 pub fn global_timers(report: &Report) -> Option<&Tree> {
-    let (profiles, global) = (&report.figures.profiles, &report.figures.global);
+    let (profiles, global) = (&report.measurements.profiles, &report.measurements.global);
     let count = profiles.rows().iter().filter(|row| row.role == Role::Total).count();
     (count != 1 || profiles.total() != global.total()).then_some(global)
 }
@@ -36,7 +36,7 @@ impl<'a> Group<'a> {
         shown: &'a Shown,
         walk: &'a [(usize, usize)],
     ) -> impl Iterator<Item = Self> {
-        let is_global = std::ptr::eq(tree, &report.figures.global);
+        let is_global = std::ptr::eq(tree, &report.measurements.global);
         let profiles = walk.chunk_by(|_, (_, depth)| *depth > 0);
         profiles.filter(|rows| shown.kept[rows[0].0]).map(move |rows| {
             let &Row { ref name, stats: total, .. } = &tree.rows()[rows[0].0];
@@ -49,7 +49,7 @@ impl<'a> Group<'a> {
     }
 
     pub fn regions(report: &'a Report, shown: &'a Shown) -> Self {
-        let tree = &report.figures.regions;
+        let tree = &report.measurements.regions;
         let (walk, total) = (tree.walk(), Stats { total: tree.total(), ..Stats::default() });
         let threads = report.counts()[Count::RegionThreads];
         let imbalances = Imbalances::new(report, tree, &walk, shown, (total.total, threads));

@@ -102,10 +102,10 @@ impl Tables<'_> {
     }
 
     fn write(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
-        let figures = &self.report.figures;
+        let measurements = &self.report.measurements;
         heading::write(out, page, self.report)?;
         let mut has_rows = false;
-        for tree in [&figures.profiles].into_iter().chain(global_timers(self.report)) {
+        for tree in [&measurements.profiles].into_iter().chain(global_timers(self.report)) {
             has_rows |= self.write_profiles(out, page, tree)?;
         }
         has_rows |= self.write_regions(out, page)?;
@@ -138,7 +138,7 @@ impl Tables<'_> {
 
     /// Returns whether there were any.
     fn write_regions(&self, out: &mut dyn Write, page: Page) -> Result<bool, fmt::Error> {
-        let (report, tree) = (self.report, &self.report.figures.regions);
+        let (report, tree) = (self.report, &self.report.measurements.regions);
         let shown = self.selection.apply(report, tree);
         if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
             return Ok(false);

@@ -28,7 +28,7 @@ pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
 }
 
 fn misuses(report: &Report) -> impl Iterator<Item = String> {
-    report.figures.misuses.iter().map(|(misuse, count)| {
+    report.measurements.misuses.iter().map(|(misuse, count)| {
         format!("Refused {}: {}: {}.", counted(count, "time"), misuse.place, misuse.message)
     })
 }
@@ -43,7 +43,8 @@ fn untimed(report: &Report) -> Option<String> {
         Some(most) => format!("Between {} and {} of the wall time", part(least), part(most)),
         None => format!("At least {} of the longest wall time", part(least)),
     };
-    let was_reset = report.counts()[Count::Resets] > 0 || !report.figures.erased.rows().is_empty();
+    let was_reset =
+        report.counts()[Count::Resets] > 0 || !report.measurements.erased.rows().is_empty();
     let cause = if was_reset { ", or was reset" } else { "" };
     Some(format!("{amount} was outside every timer{cause}."))
 }

@@ -102,6 +102,6 @@ fn working_threads(run: &Report) -> Option<f64> {
         let rows = rows.iter().zip(counts).filter(|&(_, counts)| counts);
         rows.map(|(row, _)| row.stats.over_threads.count).max()
     };
-    let threads = most(&run.figures.profiles).max(most(&run.figures.regions))?;
+    let threads = most(&run.measurements.profiles).max(most(&run.measurements.regions))?;
     (threads > 0).then(|| threads as f64 / run.repeats() as f64)
 }

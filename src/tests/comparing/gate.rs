@@ -42,8 +42,8 @@ fn the_slowest_rank_is_judged() {
 fn the_slowest_forked_worker_is_judged() {
     let [old, new] = [20.0, 80.0].map(|time| {
         let parents = (1..=3).map(|launch| run(launch, &[("wait", 100.0)]));
-        let family = |parent| [worker(&parent, 1, 10.0), worker(&parent, 2, time), parent];
-        merged(&parents.flat_map(family).collect::<Vec<_>>())
+        let kind_set = |parent| [worker(&parent, 1, 10.0), worker(&parent, 2, time), parent];
+        merged(&parents.flat_map(kind_set).collect::<Vec<_>>())
     });
     assert_eq!(failures(&old, &new), ["work"]);
 }

@@ -75,16 +75,17 @@ fn a_jobs_ranks_are_one_run_in_any_order_and_keep_nothing() {
 
 #[test]
 fn forked_workers_belong_to_their_parents_run_in_any_order() {
-    let family = |launch, workers: &[f64]| {
+    let kind_set = |launch, workers: &[f64]| {
         let mut parts = job(launch, &[90, 90], 1);
         let parent = parts[1].clone();
         parts.extend((1..).zip(workers).map(|(number, &time)| worker(&parent, number, time)));
         parts
     };
-    let families = [family(1, &[10.0, 20.0]), family(2, &[40.0]), family(3, &[5.0, 60.0, 5.0])];
+    let kind_sets =
+        [kind_set(1, &[10.0, 20.0]), kind_set(2, &[40.0]), kind_set(3, &[5.0, 60.0, 5.0])];
     let mut random = fastrand::Rng::with_seed(1);
     for (runs, slowest) in [(1, 20), (3, 40)].repeat(10) {
-        let mut parts = families[..runs].concat();
+        let mut parts = kind_sets[..runs].concat();
         random.shuffle(&mut parts);
         let sum = checked(parts).unwrap();
         let diff = Diff::new(&sum, &sum);
@@ -97,7 +98,7 @@ fn forked_workers_belong_to_their_parents_run_in_any_order() {
             assert_eq!(Report::read_from(&saved[..]).unwrap(), sum);
         }
     }
-    let stale = [&families[0][..], &families[1][2..]].concat();
+    let stale = [&kind_sets[0][..], &kind_sets[1][2..]].concat();
     assert_eq!(checked(stale), Err(DifferentRanks("0".into(), "4".into())));
 }
 

@@ -66,6 +66,10 @@ fn checked(reports: impl IntoIterator<Item = Report>) -> Result<Report, MergeErr
 /// As version 1 has it.
 fn anonymous(mut report: Report) -> Report {
     (report.sources, report.each_run) = Default::default();
-    report.figures.regions.stats_mut().for_each(|stats| stats.over_threads = Default::default());
+    report
+        .measurements
+        .regions
+        .stats_mut()
+        .for_each(|stats| stats.over_threads = Default::default());
     report
 }

@@ -9,7 +9,7 @@ fn study(reports: impl IntoIterator<Item = Report>) -> Study {
 }
 
 /// Milliseconds, speed-up and efficiency.
-fn figures(scaling: &Scaling, name: &str) -> Vec<(u128, f64, f64)> {
+fn measurements(scaling: &Scaling, name: &str) -> Vec<(u128, f64, f64)> {
     let points = scaling.rows().find(|row| row.name() == name).unwrap().points();
     points
         .map(|at| (at.time.unwrap().as_millis(), at.speed_up.unwrap(), at.efficiency.unwrap()))
@@ -31,10 +31,10 @@ fn ranks_repeats_and_whole_jobs_make_a_study_in_any_order() {
         random.shuffle(&mut reports);
         let scaling = study(reports.clone()).finish().unwrap();
         assert_eq!(
-            figures(&scaling, "compute"),
+            measurements(&scaling, "compute"),
             [(800, 1.0, 1.0), (400, 2.0, 1.0), (400, 2.0, 0.5)]
         );
-        assert_eq!(figures(&scaling, "(all regions)")[2].0, 410);
+        assert_eq!(measurements(&scaling, "(all regions)")[2].0, 410);
         assert_snapshot("scaling.txt", &scaling.to_string());
     }
 }
@@ -43,8 +43,8 @@ fn ranks_repeats_and_whole_jobs_make_a_study_in_any_order() {
 fn a_weak_study_expects_constant_time() {
     let scaling =
         study([job(1, &[100; 2], 25), job(2, &[100; 8], 100)].concat()).finish().unwrap().weak();
-    assert_eq!(figures(&scaling, "compute")[1], (100, 4.0, 1.0));
-    assert_eq!(figures(&scaling, "halo")[1], (100, 1.0, 0.25));
+    assert_eq!(measurements(&scaling, "compute")[1], (100, 4.0, 1.0));
+    assert_eq!(measurements(&scaling, "halo")[1], (100, 1.0, 0.25));
     assert_eq!(limit(&scaling), Some(("halo", 75, false)));
 }
 

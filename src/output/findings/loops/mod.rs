@@ -27,7 +27,8 @@ impl<'a> UnsteadyLoop<'a> {
     /// Among the loops whose row `is_wanted`, in the order of the tree.
     pub fn all(report: &'a Report, is_wanted: impl Fn(usize) -> bool) -> Vec<Self> {
         let of_turns = |(turns, steps): (usize, &'a Steps)| {
-            let row = report.figures.regions.rows()[turns].parent.filter(|&row| is_wanted(row))?;
+            let row =
+                report.measurements.regions.rows()[turns].parent.filter(|&row| is_wanted(row))?;
             let mut bins: Vec<_> = steps.bins().collect();
             let spike = Spike::of(report, turns, steps, &bins);
             bins.retain(|bin| spike.as_ref().is_none_or(|it| !bin.numbers().contains(&it.turn)));
@@ -50,7 +51,7 @@ impl<'a> UnsteadyLoop<'a> {
 
 /// The row of each outermost loop's turns, and its series.
 pub fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
-    let rows = report.figures.regions.rows().iter().enumerate();
+    let rows = report.measurements.regions.rows().iter().enumerate();
     rows.filter_map(|(at, row)| Some((at, row.detail.steps.as_deref()?)))
         .filter(|(_, steps)| steps.is_outermost)
 }

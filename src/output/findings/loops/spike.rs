@@ -55,7 +55,7 @@ impl<'a> Spike<'a> {
         let usual = quantile(means(before), 0.5).max(quantile(means(&after[1..]), 0.5));
         let lost = time - usual;
 
-        let stats = &report.figures.regions.rows()[turns].stats;
+        let stats = &report.measurements.regions.rows()[turns].stats;
         let whole = stats.finished as f64 / stats.ranks.count.max(1) as f64;
         let is_long = lost >= STALL;
         let ratio = (LEAST_RATIO * (STALL / lost).powi(2)).clamp(LEAST_RATIO, SURE_RATIO);
@@ -70,7 +70,7 @@ impl<'a> Spike<'a> {
         (lost >= STANDING_OUT * quantile(others, if is_long { 0.9 } else { 0.98 })).then_some(())?;
 
         let mut spike = Self { turn, time, usual, culprits: Vec::new() };
-        let regions = &report.figures.regions;
+        let regions = &report.measurements.regions;
         spike.blame_regions(regions, turns);
         if spike.culprits.is_empty() {
             spike.blame_many_calls(regions, turns, &bins[at], around(at));
@@ -125,7 +125,7 @@ impl<'a> Spike<'a> {
         let rivals = outermost(report).filter(|(row, _)| *row != turns);
         let rivals = rivals.flat_map(|(_, steps)| steps.bins());
         let rival = rivals.filter(|bin| bin.numbers().contains(&self.turn)).map(|bin| bin.max());
-        let (rival, rows) = (rival.max(), report.figures.profiles.rows());
+        let (rival, rows) = (rival.max(), report.measurements.profiles.rows());
         for row in rows.iter().filter(|row| row.role != Role::Total && row.stats.max() > rival) {
             if let Some((lost, profile)) = self.loss_of(&row.stats).zip(row.parent) {
                 let (profile, kind) = (&*rows[profile].name, &*row.name);

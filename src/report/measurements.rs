@@ -22,7 +22,7 @@ pub(crate) const TURN: &str = "iteration";
 
 /// Everything that was measured, by any number of threads.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Figures {
+pub(crate) struct Measurements {
     /// For each name, a root that is the profile's TOTAL, with the kinds as its children.
     pub profiles: Tree,
     /// The same, for the one profile named [`GLOBAL`].
@@ -37,7 +37,7 @@ pub(crate) struct Figures {
 
 pub(crate) const GLOBAL: &str = "global";
 
-impl Figures {
+impl Measurements {
     pub fn trees(&self) -> [&Tree; 3] {
         [&self.profiles, &self.global, &self.regions]
     }
