@@ -91,6 +91,7 @@ fn on_a_gpu_a_scope_costs_the_host_at_most_1_2_times_two_event_records() {
         (0..100).map(|_| (batch(&bare), batch(&|| drop(tp.scope_on(Compute, &stream))))).collect();
     let mut ratios: Vec<f64> =
         rounds.iter().map(|(bare, scope)| scope.div_duration_f64(*bare)).collect();
+    #[expect(clippy::disallowed_methods, reason = "only the library must build quickly")]
     ratios.sort_by(f64::total_cmp);
     println!(
         "two records and a scope, last round: {:?}; median ratio {:.2}",

@@ -9,6 +9,7 @@ use super::table::units::{self, counted};
 use crate::report::diff::{FEWEST_RUNS, Flaw};
 use crate::report::{Diff, DiffRow, Verdict};
 use crate::sys::console::StandardStream;
+use crate::sys::sort;
 use crate::sys::text::fit;
 
 impl Diff {
@@ -108,7 +109,7 @@ impl Diff {
             }
             (Verdict::TooNoisy, _) => {
                 let mut needs: Vec<_> = with_verdict().map(|row| row.runs_to_settle()).collect();
-                needs.sort_unstable_by_key(|runs| runs.unwrap_or(usize::MAX));
+                sort::by_key(&mut needs, |runs| runs.unwrap_or(usize::MAX));
                 let remedy = match (needs[needs.len() / 2], needs[needs.len() - 1]) {
                     (_, Some(all)) => format!("About {all} runs a side would settle it, or"),
                     (Some(most), _) => format!("About {most} runs a side would settle most, or"),

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::{Role, Tree};
+use crate::sys::sort;
 use crate::sys::text::{fit, fit_end, whole};
 
 /// A longer name only has its middle cut out, which bounds the work.
@@ -41,7 +42,7 @@ pub fn shorten(name: &str, columns: usize) -> String {
 pub fn without_modules<'a>(names: &[&'a str]) -> Vec<&'a str> {
     let backwards = |name: &'a str| name.bytes().rev();
     let mut by_ending = names.to_vec();
-    by_ending.sort_unstable_by(|a, b| backwards(a).cmp(backwards(b)));
+    sort::by(&mut by_ending, |a, b| backwards(a).cmp(backwards(b)));
     by_ending.dedup();
     let shortest = |&name: &&'a str| {
         let at = by_ending.partition_point(|other| backwards(other).lt(backwards(name)));
@@ -77,7 +78,7 @@ impl<'a> Shortener<'a> {
     /// Takes each name with the columns that it has.
     pub fn new(names: impl Iterator<Item = (&'a str, usize)>) -> Self {
         let mut long: Vec<_> = names.filter(|&(name, room)| whole(name, room).is_none()).collect();
-        long.sort_unstable();
+        sort::ascending(&mut long);
         long.dedup_by_key(|(name, _)| *name);
         // What clashes in the least room is ambiguous in any.
         let least = long.iter().map(|&(_, room)| room).min().unwrap_or(0);
@@ -85,7 +86,7 @@ impl<'a> Shortener<'a> {
             |(name, room)| Short { text: shorten(name, least).into(), name, room, clashed: false };
         let mut long: Vec<_> = long.into_iter().map(plain).collect();
         for tell_apart in [by_own_words, by_first_difference, by_number] {
-            long.sort_unstable_by(|a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
+            sort::by(&mut long, |a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
             for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
             {
                 tell_apart(alike);
@@ -199,7 +200,7 @@ fn drop_words(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> Stri
     let rank = |at: usize| (is_own(&name[words[at].text.clone()]), words[at].part);
     let mut order: Vec<usize> =
         (0..words.len()).filter(|&at| words[at].part != Part::Function).collect();
-    order.sort_by_key(|&at| rank(at));
+    sort::by_key(&mut order, |&at| rank(at));
     let mut is_dropped = vec![false; words.len()];
     // Half of the inner modules would mislead, so they go together.
     for step in order.chunk_by(|&a, &b| rank(a) == rank(b) && words[a].part == Part::InnerModule) {

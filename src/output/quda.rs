@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::findings::partial_warning;
 use crate::report::{Report, Row, Tree};
+use crate::sys::sort;
 use crate::sys::text::escape;
 
 /// The labels of the built-in kinds, in the order in which QUDA prints them.
@@ -43,7 +44,7 @@ fn write_profiles(
         let kinds = profile[1..].iter().map(|&(at, _)| &tree.rows()[at]);
         let mut kinds: Vec<_> = kinds.filter(|row| row.stats.count > 0).collect();
         if kinds.iter().all(|row| place(row).is_some()) {
-            kinds.sort_by_key(|row| place(row));
+            sort::by_key(&mut kinds, |row| place(row));
         }
         for row in &kinds {
             let (label, stats) = (label(row), row.stats);

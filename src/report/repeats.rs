@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::UNIX_EPOCH;
 
 use super::{Report, Role, Section, Stats, Tree, collected, saturate};
+use crate::sys::sort;
 
 /// The most runs that keep their own times. Later ones are only in the sums.
 pub(crate) const MAX_REPEATS: usize = 100;
@@ -112,7 +113,7 @@ impl Origin {
 
 /// Sorts ranges, and makes one of those that touch.
 pub(crate) fn joined(mut ranges: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
-    ranges.sort_unstable();
+    sort::ascending(&mut ranges);
     ranges.dedup_by(|next, kept| {
         let touches = next[0] <= kept[1].saturating_add(1);
         kept[1] = if touches { kept[1].max(next[1]) } else { kept[1] };

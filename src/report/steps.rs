@@ -1,5 +1,7 @@
 //! How the turns of a loop went, in memory that does not grow with their number.
 
+use crate::sys::sort;
+
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
@@ -101,7 +103,7 @@ impl Steps {
                 add_into(ours, times, finer_by, add_times);
             }
         }
-        self.parts.sort();
+        sort::ascending(&mut self.parts);
         if (other.slowest.0, self.slowest.1) > (self.slowest.0, other.slowest.1) {
             self.slowest = other.slowest;
         }

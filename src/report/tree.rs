@@ -8,6 +8,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use super::steps::MAX_WORDS;
 use super::{Detail, MAX_ROWS, Share, Stats, saturate};
 use crate::report::TOTAL;
+use crate::sys::sort;
 
 /// The name of the root for those past the bound.
 const POOLED: &str = "(other names)";
@@ -337,7 +338,7 @@ impl Tree {
     /// enum, and regions as they were first opened.
     pub fn walk(&self) -> Vec<(usize, usize)> {
         let mut order: Vec<usize> = (0..self.rows.len()).collect();
-        order.sort_by_key(|&at| {
+        sort::by_key(&mut order, |&at| {
             let Row { name, parent, role, stats, .. } = &self.rows[at];
             let length = if *role == Role::Total { stats.total } else { 0 };
             (*parent, *role, Reverse(length), (*role != Role::Region).then_some(name))

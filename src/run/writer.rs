@@ -14,6 +14,7 @@ use super::session::Session;
 use crate::report::Report;
 use crate::sys::console::warn_once;
 use crate::sys::reentry::ReentryGuard;
+use crate::sys::sort;
 use crate::sys::{file, stream};
 
 /// How long a stream may take nothing; and the same after a signal, or once another has run out.
@@ -168,9 +169,9 @@ impl<'a> Writer<'a> {
         let _reentry_guard = ReentryGuard::enter();
         let is_in_a_hurry =
             matches!(self.session.request.get(), Some(Ending::Signal(_) | Ending::Exit(_)));
-        let mut tasks = Vec::from_iter(tasks);
-        tasks.sort_by_cached_key(|task| task.turn(is_in_a_hurry));
-        let write = |task: Task<'_>| match self.write(task) {
+        let mut tasks: Vec<_> = tasks.map(|task| (task.turn(is_in_a_hurry), task)).collect();
+        sort::by_key(&mut tasks, |&(turn, _)| turn);
+        let write = |(_, task): (u8, Task<'_>)| match self.write(task) {
             // A closed standard error is the user's way not to see the tables.
             Err(cause)
                 if task.content != Content::Console || cause.kind() == io::ErrorKind::TimedOut =>

@@ -14,6 +14,7 @@ pub mod lock;
 pub mod process;
 pub mod reentry;
 pub mod signal;
+pub mod sort;
 pub mod stream;
 pub mod text;
 pub mod thread_exit;

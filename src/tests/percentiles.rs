@@ -23,7 +23,7 @@ fn shapes(seed: u64) -> [Vec<u64>; 4] {
 #[track_caller]
 fn assert_percentiles(stats: Stats, ticks: &[u64], ticks_per_nanosecond: f64) {
     let mut sorted = ticks.to_vec();
-    sorted.sort_unstable();
+    crate::sys::sort::ascending(&mut sorted);
     for (found, percent) in [(stats.median(), 50), (stats.p90(), 90), (stats.p99(), 99)] {
         let exact =
             sorted[(percent * sorted.len()).div_ceil(100) - 1] as f64 / ticks_per_nanosecond;

@@ -35,6 +35,7 @@ fn ranks_never_overwrite_each_other_and_only_the_first_prints() {
 fn calls_by_file(program: &Child) -> (u64, Vec<u64>) {
     let others = program.files().into_iter().filter(|name| name != "run.json");
     let mut others: Vec<_> = others.map(|name| calls(&program.report(&name))).collect();
+    #[expect(clippy::disallowed_methods, reason = "only the library must build quickly")]
     others.sort();
     (calls(&program.report("run.json")), others)
 }
@@ -87,6 +88,7 @@ fn of_processes_that_start_together_one_keeps_the_name() {
         program.run();
         let (plain, mut all) = calls_by_file(&program);
         all.push(plain);
+        #[expect(clippy::disallowed_methods, reason = "only the library must build quickly")]
         all.sort();
         assert_eq!(all, Vec::from_iter(1..=12));
     }

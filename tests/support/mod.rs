@@ -115,6 +115,7 @@ impl Child {
         let entries = std::fs::read_dir(self.folder.path()).unwrap();
         let mut names: Vec<_> =
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        #[expect(clippy::disallowed_methods, reason = "only the library must build quickly")]
         names.sort();
         names
     }

@@ -20,6 +20,7 @@ fn calls(test: &str, work: impl FnOnce()) -> Vec<(String, u64)> {
     let rows = report.rows().filter(|row| row.path().len() > 1 && row.path()[0] == test);
     let name = |path: Vec<&str>| path[1..].join(" > ").replace("timed::", "");
     let mut calls: Vec<_> = rows.map(|row| (name(row.path()), row.stats().count())).collect();
+    #[expect(clippy::disallowed_methods, reason = "only the library must build quickly")]
     calls.sort();
     calls
 }

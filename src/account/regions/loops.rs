@@ -5,6 +5,7 @@ use crate::account::cells::RelaxedU64;
 use crate::account::{Edge, NO_TURN, RangeId, Source};
 use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
 use crate::sys::clock;
+use crate::sys::sort;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Series {
@@ -213,7 +214,7 @@ impl CallTree {
             ((*self.nodes[part.node].name).into(), part.bins[..used].iter().map(nanos).collect())
         };
         let mut parts: Vec<_> = series.parts.iter().map(part).collect();
-        parts.sort();
+        sort::ascending(&mut parts);
         Some(Box::new(Steps {
             shift: series.shift,
             bins: series.bins[..used].iter().map(bin).collect(),

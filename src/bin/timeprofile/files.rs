@@ -61,6 +61,7 @@ fn list(path: &Path) -> Result<Vec<PathBuf>, String> {
         // A pipe would never end. A link that leads nowhere stays, to be refused by name.
         is_json && !is_hidden && (file.is_file() || !file.exists())
     });
+    #[expect(clippy::disallowed_methods, reason = "the command is not in the default build")]
     files.sort();
     Ok(files)
 }

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 
 use super::{NEGLIGIBLE, Shown, mean, peak};
 use crate::report::{Detail, Report, Role, Row, Spread, Stats, TURN, Tree};
+use crate::sys::sort;
 
 /// The list is for finding the worst regions; the tree has them all.
 const MOST_NAMES: usize = 20;
@@ -38,7 +39,7 @@ impl Hottest {
         let wanted = names.into_iter().filter(|(_, (_, is_wanted))| *is_wanted);
         let mut top: Vec<_> =
             wanted.map(|(name, (time, _))| (Reverse(time as u128), name)).collect();
-        top.sort_unstable();
+        sort::ascending(&mut top);
         top.truncate(MOST_NAMES);
         if shown.is_folded {
             let least = NEGLIGIBLE * mean(report, tree.total());
@@ -47,7 +48,7 @@ impl Hottest {
 
         let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| chosen == name));
         let mut rows = flat.rows().to_vec();
-        rows.sort_by_key(|row| Reverse(row.stats.self_time));
+        sort::by_key(&mut rows, |row| Reverse(row.stats.self_time));
         let rest =
             rows.iter().fold(tree.total(), |rest, row| rest.saturating_sub(row.stats.self_time));
         Self { others: ((count - rows.len()) as u64, rest), rows }

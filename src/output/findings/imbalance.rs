@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::{NEGLIGIBLE, wall};
 use crate::report::{Report, Stats, ThreadSpread, Tree};
+use crate::sys::sort;
 
 /// The row whose self time, on its slowest rank, is furthest above the mean of all ranks. By
 /// totals, the blame would always fall on an enclosing row.
@@ -74,7 +75,7 @@ impl ThreadImbalance {
             (within_rank.min(excess) as f64 > least).then_some(Self { row, spread, excess })
         };
         let mut found: Vec<_> = rows.filter_map(of_row).collect();
-        found.sort_by_key(|found| Reverse(found.excess));
+        sort::by_key(&mut found, |found| Reverse(found.excess));
         Some(found)
     }
 

@@ -2,6 +2,7 @@
 
 use super::{NEGLIGIBLE, mean, peak, wall};
 use crate::report::{Report, Role, Row, Tree};
+use crate::sys::sort;
 
 /// A tree with more rows than this folds its negligible ones.
 const SCREENFUL: usize = 40;
@@ -105,7 +106,9 @@ fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) 
         }
     }
     let mut others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
-    others.sort_by(|&a, &b| peak_total(report, &rows[b]).total_cmp(&peak_total(report, &rows[a])));
+    sort::by(&mut others, |&a, &b| {
+        peak_total(report, &rows[b]).total_cmp(&peak_total(report, &rows[a]))
+    });
     let room = SCREENFUL.saturating_sub(kept.iter().filter(|kept| **kept).count());
     let allowed = MOST_HIDDEN * own.iter().sum::<f64>();
     let mut hidden: f64 = others.iter().map(|&at| own[at]).sum();

@@ -14,6 +14,7 @@ use crate::output::table::group::Group;
 use crate::output::table::imbalance::Worst;
 use crate::output::table::{loops, units};
 use crate::report::Row;
+use crate::sys::sort;
 
 const LONGEST_NAME: usize = 48;
 /// Less would read 0.0%.
@@ -32,7 +33,7 @@ pub fn shares(regions: &Group<'_>, hottest: &Hottest, profile: Option<&Group<'_>
 /// Those of `rows` that have a colour in a strip, in the order of the colours.
 pub fn coloured<'a>(group: &Group<'_>, mut rows: Vec<&'a Row>) -> Vec<&'a Row> {
     let share = |row: &Row| row.stats.self_time as f64 / group.total.total as f64;
-    rows.sort_by_key(|row| Reverse(row.stats.self_time));
+    sort::by_key(&mut rows, |row| Reverse(row.stats.self_time));
     let large = rows.partition_point(|row| share(row) >= NEGLIGIBLE);
     rows.truncate(large.clamp(1, Ink::SERIES));
     rows

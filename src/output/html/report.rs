@@ -16,6 +16,7 @@ use crate::output::table::page::Emphasis;
 use crate::output::table::units::counted;
 use crate::output::table::{heading, remarks};
 use crate::report::{Report, Role, Row, Tree};
+use crate::sys::sort;
 use crate::sys::text::fit;
 
 const MOST_PROFILES: usize = 100;
@@ -116,6 +117,6 @@ fn by_self_time(report: &Report) -> Vec<Timer<'_>> {
     let trees = [&report.measurements.regions, &report.measurements.profiles].into_iter();
     let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| Timer { tree, at }));
     let mut timers: Vec<_> = all.filter(|timer| timer.row().role != Role::Total).collect();
-    timers.sort_by_key(|timer| Reverse(timer.row().stats.self_time));
+    sort::by_key(&mut timers, |timer| Reverse(timer.row().stats.self_time));
     timers
 }

@@ -13,6 +13,7 @@ use crate::output::scaling::number;
 use crate::output::table::units;
 use crate::report::lineup::Subject;
 use crate::report::{Scaling, ScalingPoint, ScalingRow};
+use crate::sys::sort;
 use crate::sys::text::fit;
 
 type Curve = Vec<(f64, f64)>;
@@ -101,7 +102,7 @@ impl Scaling {
             matches!(row.line.subject, Subject::Row(..)) && row.line.subject != whole.line.subject
         });
         let mut rows: Vec<_> = rows.filter(|row| weight(row) >= NEGLIGIBLE).collect();
-        rows.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        sort::by(&mut rows, |a, b| weight(b).total_cmp(&weight(a)));
         [whole].into_iter().chain(rows).take(Ink::SERIES).collect()
     }
 

@@ -10,6 +10,7 @@ use super::report::Timer;
 use crate::output::findings::{NEGLIGIBLE, is_threaded};
 use crate::output::table::units;
 use crate::report::{Report, Role};
+use crate::sys::sort;
 
 const MOST_ROWS: usize = 8;
 
@@ -51,7 +52,7 @@ pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
 
 fn panel(each: &str, mut lines: Vec<Line<'_>>) -> Option<Markup> {
     lines.retain(|line| !line.times[2].is_zero());
-    lines.sort_by_key(|line| Reverse(line.times[2]));
+    sort::by_key(&mut lines, |line| Reverse(line.times[2]));
     lines.truncate(MOST_ROWS);
     let longest = lines.first()?.times[2];
     lines.retain(|line| line.times[2].div_duration_f64(longest) >= NEGLIGIBLE);

@@ -13,6 +13,7 @@ use crate::output::names::shorten;
 use crate::output::table::loops::slowest;
 use crate::output::table::units::{self, counted};
 use crate::report::{Bin, Report, Row, Steps};
+use crate::sys::sort;
 
 const MOST_LOOPS: usize = 8;
 
@@ -24,7 +25,7 @@ pub fn section(
 ) -> Option<Markup> {
     let tree = &report.measurements.regions;
     let mut loops: Vec<_> = outermost(report).filter(|(_, it)| it.bins().count() > 1).collect();
-    loops.sort_by_key(|&(turns, _)| Reverse(tree.rows()[turns].stats.elapsed));
+    sort::by_key(&mut loops, |&(turns, _)| Reverse(tree.rows()[turns].stats.elapsed));
     let panels = loops.iter().take(MOST_LOOPS).filter_map(|&(turns, steps)| {
         let row = tree.rows()[turns].parent?;
         let has_spike = unsteady.iter().any(|found| found.row == row && found.spike.is_some());
@@ -40,7 +41,7 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
     let bins: Vec<_> = steps.bins().collect();
     let mut places: Vec<_> = (0..steps.parts.len()).collect();
     let sum = |place| bins.iter().map(|bin| region_time(bin, place)).sum::<f64>();
-    places.sort_by(|&a, &b| sum(b).total_cmp(&sum(a)));
+    sort::by(&mut places, |&a, &b| sum(b).total_cmp(&sum(a)));
     places.truncate(Ink::SERIES);
     // The top of the lowest so many regions. Above all of them comes the rest of the turn.
     let height = |bin: &Bin<'_>, layers: usize| {

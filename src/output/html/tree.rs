@@ -11,6 +11,7 @@ use maud::{Markup, PreEscaped, html};
 use super::table::{self, LONGEST_NAME, MOST_ROWS, Table};
 use crate::output::findings::Item;
 use crate::output::table::group::Group;
+use crate::sys::sort;
 
 /// How many siblings one click on `(N more)` brings.
 const BATCH: usize = 100;
@@ -70,7 +71,7 @@ fn nodes(regions: &Group<'_>) -> Vec<Node> {
     // Backwards, so that they come off a stack in order.
     let mut stack_children = |stack: &mut Vec<Node>, parent: usize, depth, is_open: bool| {
         let siblings = &mut children[parent];
-        siblings.sort_by_key(|&at| ((!is_kept[at]).then_some(Reverse(rows[at].stats.total)), at));
+        sort::by_key(siblings, |&at| ((!is_kept[at]).then_some(Reverse(rows[at].stats.total)), at));
         let first_hidden = siblings.partition_point(|&at| is_kept[at]);
         let (mut count, mut self_time) = (0, 0u128);
         for (place, &at) in siblings.iter().enumerate().rev() {

@@ -11,6 +11,7 @@ use welch::Sample;
 use super::lineup::{Fallback, Line, Lineup, Subject};
 use super::repeats::MAX_REPEATS;
 use super::{Count, Report, Value, collected};
+use crate::sys::sort;
 
 /// With fewer runs on a side, their scatter is unknown, and only the bound decides.
 pub(crate) const FEWEST_RUNS: usize = 3;
@@ -108,7 +109,7 @@ impl Diff {
             lineup.lines.retain(|line| line.subject != Subject::Wall);
         }
         let change = |line: &Line| (line.time(1) - line.time(0)).abs() as u128;
-        lineup.lines.sort_by_cached_key(|line| std::cmp::Reverse(change(line)));
+        sort::by_key(&mut lineup.lines, |line| std::cmp::Reverse(change(line)));
         let diff = Self {
             lineup,
             judgements: Vec::new(),

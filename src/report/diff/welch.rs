@@ -3,6 +3,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 use crate::report::lineup::mean;
+use crate::sys::sort;
 
 /// The times of one side's runs.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +49,7 @@ fn upper_tail(t: f64, freedom: f64) -> f64 {
 
 /// The largest of `chances` that is significant, if the chance of any false finding is to be `level`.
 pub fn holm(mut chances: Vec<f64>, level: f64) -> Option<f64> {
-    chances.sort_by(f64::total_cmp);
+    sort::by(&mut chances, f64::total_cmp);
     let left = (1..=chances.len()).rev();
     let passing = chances.into_iter().zip(left).take_while(|&(p, left)| p * left as f64 <= level);
     passing.last().map(|(chance, _)| chance)

@@ -24,6 +24,7 @@ use store::{Page, Store};
 
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
+use crate::sys::sort;
 
 /// The end of a slice that is open.
 const OPEN: Ticks = Ticks::MAX;
@@ -85,7 +86,7 @@ impl Contents {
         });
         let unfiled = self.unfiled.values().flat_map(|(_, page)| unpack(page));
         let mut chunks: Vec<_> = filed.chain(unfiled).collect();
-        chunks.sort_unstable_by_key(|chunk| chunk.order());
+        sort::by_key(&mut chunks, |chunk| chunk.order());
         chunks
     }
 }

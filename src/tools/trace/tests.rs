@@ -163,7 +163,7 @@ fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
             });
             while !is_done.load(Relaxed) {
                 let mut spans: Vec<_> = spans(&trace).into_iter().enumerate().collect();
-                spans.sort_by_key(|(_, span)| *span);
+                crate::sys::sort::by_key(&mut spans, |(_, span)| *span);
                 let mut around: Vec<(usize, Span)> = Vec::new();
                 for (place, span @ (_, start, end)) in spans {
                     around.retain(|(_, outer)| outer.2 > start);

@@ -10,6 +10,7 @@ pub use drift::Drift;
 pub use spike::{Culprit, Spike};
 
 use crate::report::{Bin, Report, Steps};
+use crate::sys::sort;
 
 /// Less time than this, in nanoseconds, is one slice of a scheduler.
 const JITTER: f64 = 5e6;
@@ -82,7 +83,7 @@ pub fn region_time(bin: &Bin<'_>, place: usize) -> f64 {
 /// The value that this fraction of them lie below, or 0 of none.
 pub fn quantile(values: impl Iterator<Item = f64>, fraction: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
+    sort::by(&mut values, f64::total_cmp);
     let at = fraction * values.len().saturating_sub(1) as f64;
     values.get(at as usize).copied().unwrap_or(0.0)
 }

@@ -3,6 +3,7 @@
 use super::{JITTER, means, outermost, quantile, region_time};
 use crate::output::findings::NEGLIGIBLE;
 use crate::report::{Bin, Report, Role, Stats, Steps, Tree};
+use crate::sys::sort;
 
 /// A busy machine can hold a thread up for this many nanoseconds.
 const STALL: f64 = 1e8;
@@ -102,7 +103,7 @@ impl<'a> Spike<'a> {
                 found.push((Culprit::Region(at), lost));
             }
         }
-        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sort::by(&mut found, |a, b| b.1.total_cmp(&a.1));
         self.culprits = found;
     }
 
