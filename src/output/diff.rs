@@ -2,11 +2,11 @@
 
 use std::{fmt, io};
 
-use super::labels::Labels;
-use super::table::grid::{Column, Grid, Line};
-use super::table::page::{Emphasis, Page, Streamed};
+use super::row_paths::RowPaths;
+use super::table::grid::{Column, Grid, RowLabel};
+use super::table::layout::{Emphasis, Streamed, TextLayout};
 use super::table::units::{self, counted};
-use crate::report::diff::{FEWEST_RUNS, Flaw};
+use crate::report::diff::{CannotJudge, FEWEST_RUNS};
 use crate::report::{Diff, DiffRow, Verdict};
 use crate::sys::console::StandardStream;
 use crate::sys::sort;
@@ -15,25 +15,25 @@ use crate::sys::text::fit;
 impl Diff {
     /// The table in GitHub's Markdown, for a pull request.
     pub fn to_markdown(&self) -> String {
-        Streamed(|out| self.write(out, Page::MARKDOWN)).to_string()
+        Streamed(|out| self.write(out, TextLayout::MARKDOWN)).to_string()
     }
 
     /// Prints the table to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
         StandardStream::Output
-            .print(Streamed(|out| self.write(out, Page::of(StandardStream::Output))))
+            .print(Streamed(|out| self.write(out, TextLayout::of(StandardStream::Output))))
     }
 
-    fn write(&self, out: &mut dyn fmt::Write, page: Page) -> fmt::Result {
+    fn write(&self, out: &mut dyn fmt::Write, layout: TextLayout) -> fmt::Result {
         self.with_grid(|_, mut grid| {
             grid.notes.insert(0, self.conclusion());
-            if grid.lines.is_empty() {
+            if grid.labels.is_empty() {
                 return grid
                     .notes
                     .iter()
-                    .try_for_each(|note| page.paragraph(out, Emphasis::None, note));
+                    .try_for_each(|note| layout.paragraph(out, Emphasis::None, note));
             }
-            grid.write(out, page)
+            grid.write(out, layout)
         })
     }
 
@@ -47,7 +47,7 @@ impl Diff {
             Column::new("", 9, rows, |row| fails(row).then(|| "◀".to_owned())),
             Column::new("old", 4, rows, |row| time(row.old_time())),
             Column::new("new", 5, rows, |row| time(row.new_time())),
-            Column::new("change", 6, rows, |row| signed(|side| row.line().time(side))),
+            Column::new("change", 6, rows, |row| signed(|side| row.compared().time(side))),
             Column::new("%", 8, rows, |row| match row.percent() {
                 Some(percent) => Some(units::change(percent)),
                 None => Some(if row.old_time().is_none() { "new" } else { "gone" }.to_owned()),
@@ -63,13 +63,13 @@ impl Diff {
                 (old != new).then(|| format!("{} → {}", units::count(old), units::count(new)))
             }),
         ];
-        let labels = Labels::new(&self.lineup);
+        let paths = RowPaths::new(&self.comparison);
         let lines = rows.iter().map(|row| {
             let emphasis = if fails(row) { Emphasis::Alert } else { Emphasis::None };
-            Line { name: labels.of(row.line().subject).into(), emphasis, ..Line::default() }
+            RowLabel { name: paths.of(row.compared().id).into(), emphasis, ..RowLabel::default() }
         });
         let lines: Vec<_> = lines.collect();
-        let title = match self.lineup.runs[..] {
+        let title = match self.comparison.runs[..] {
             [old, new] if old.max(new) > 1 => {
                 format!("{} against {new} new", counted(old as u64, "old run"))
             }
@@ -78,7 +78,7 @@ impl Diff {
         let title = format!("Time on the slowest rank and thread, {title}");
         take(
             rows,
-            Grid { title, name_header: "timer", lines: lines.iter().collect(), columns, notes },
+            Grid { title, name_header: "timer", labels: lines.iter().collect(), columns, notes },
         )
     }
 
@@ -87,21 +87,21 @@ impl Diff {
         let (bound, verdict) = (self.tolerance(), self.verdict());
         let with_verdict = || self.rows().filter(|row| row.verdict() == Some(verdict));
         let rows = counted(with_verdict().count() as u64, "row");
-        match (verdict, self.bound.and(self.flaw())) {
+        match (verdict, self.bound.and(self.cannot_judge())) {
             (Verdict::Slower, _) if self.bound.is_some() => {
                 format!("◀ Failed: {rows} more than {bound}% slower.")
             }
-            (_, Some(Flaw::Partial)) => {
+            (_, Some(CannotJudge::Partial)) => {
                 "Failed: the new report is partial, so it cannot be judged.".to_owned()
             }
-            (_, Some(Flaw::NoRows)) => {
+            (_, Some(CannotJudge::NoRows)) => {
                 "Failed: the new report has no rows, so it cannot be judged.".to_owned()
             }
-            (_, Some(Flaw::NoVerdict)) => {
+            (_, Some(CannotJudge::NoVerdict)) => {
                 "Failed: nothing was judged, as each row is new, gone, under --min-share or not chosen."
                     .to_owned()
             }
-            (_, Some(Flaw::Unmatched(text))) => {
+            (_, Some(CannotJudge::Unmatched(text))) => {
                 format!(
                     "Failed: no row of both reports matches \"{}\", so it cannot be judged.",
                     fit(text, 60)
@@ -137,7 +137,7 @@ impl Diff {
     fn notes(&self, shown: usize) -> Vec<String> {
         let mut notes = Vec::new();
         let has_changes = self.verdict() != Verdict::Same;
-        if has_changes && self.lineup.runs.iter().any(|&runs| runs < FEWEST_RUNS) {
+        if has_changes && self.comparison.runs.iter().any(|&runs| runs < FEWEST_RUNS) {
             notes.push(format!(
                 "With fewer than {FEWEST_RUNS} runs a side, noise cannot be told from a change."
             ));
@@ -151,7 +151,7 @@ impl Diff {
         if self.rows().any(|row| row.is_shown() && may_be_waiting(&row)) {
             notes.push("‖ its self time includes any waiting for its workers".to_owned());
         }
-        let hidden = (self.lineup.lines.len() - shown) as u64;
+        let hidden = (self.comparison.rows.len() - shown) as u64;
         if hidden > 0 {
             let rows = counted(hidden, "row");
             notes.push(format!(
@@ -162,17 +162,17 @@ impl Diff {
             if self.is_partial[side] {
                 notes.push(format!("The {which} report is PARTIAL: its run had not finished."));
             }
-            if self.lineup.lacks_ranks[side] {
+            if self.comparison.lacks_ranks[side] {
                 notes.push(format!(
                     "The {which} report lacks some ranks: the slowest may be missing."
                 ));
             }
-            let (known, runs) = (self.lineup.runs[side], self.repeats[side]);
+            let (known, runs) = (self.comparison.runs[side], self.repeats[side]);
             if (1..runs).contains(&(known as u64)) {
                 notes.push(format!("The {which} report has {runs} runs, which count as {known}."));
             }
         }
-        if !self.lineup.knows_threads {
+        if !self.comparison.knows_threads {
             notes.push(
                 "A report does not know its busiest threads, so their times are summed.".to_owned(),
             );
@@ -189,7 +189,7 @@ impl Diff {
 
 /// Whether a change of its self time may only echo one in its workers' rows.
 fn may_be_waiting(row: &DiffRow<'_>) -> bool {
-    row.line().times.iter().flatten().any(|times| times.has_workers)
+    row.compared().times.iter().flatten().any(|times| times.has_workers)
 }
 
 /// The change of a time from the old side to the new, if any.
@@ -201,6 +201,6 @@ fn signed(nanos: impl Fn(usize) -> f64) -> Option<String> {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, Page::PLAIN)
+        self.write(f, TextLayout::PLAIN)
     }
 }

@@ -12,9 +12,9 @@ mod hatchet;
 mod html;
 #[cfg(feature = "json")]
 mod json;
-mod labels;
 pub(crate) mod names;
 mod quda;
+mod row_paths;
 mod scaling;
 #[cfg(feature = "json")]
 mod scaling_csv;
@@ -26,7 +26,7 @@ use std::path::Path;
 #[cfg(feature = "json")]
 pub use json::ReadError;
 
-use crate::output::table::page::Page;
+use crate::output::table::layout::TextLayout;
 use crate::report::Report;
 
 /// A format that a [`Report`] can be written in. Its name in lower case, which `Display` and
@@ -73,7 +73,7 @@ impl Report {
     fn write_dyn(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Table => write!(out, "{self}"),
-            Format::Markdown => write!(out, "{}", self.tables().on(Page::MARKDOWN)),
+            Format::Markdown => write!(out, "{}", self.tables().on(TextLayout::MARKDOWN)),
             #[cfg(feature = "json")]
             Format::Json => json::write(self, out),
             #[cfg(feature = "json")]

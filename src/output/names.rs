@@ -33,7 +33,8 @@ pub fn paths(tree: &Tree) -> Vec<String> {
 pub fn shorten(name: &str, columns: usize) -> String {
     let is_function = name.contains("::") || name.ends_with('>');
     let shorter = whole(name, columns);
-    let shorter = shorter.or_else(|| is_function.then(|| drop_words(name, columns, &|_| false)));
+    let shorter =
+        shorter.or_else(|| is_function.then(|| drop_identifiers(name, columns, &|_| false)));
     shorter.unwrap_or_else(|| fit(name, columns))
 }
 
@@ -82,10 +83,14 @@ impl<'a> Shortener<'a> {
         long.dedup_by_key(|(name, _)| *name);
         // What clashes in the least room is ambiguous in any.
         let least = long.iter().map(|&(_, room)| room).min().unwrap_or(0);
-        let plain =
-            |(name, room)| Short { text: shorten(name, least).into(), name, room, clashed: false };
+        let plain = |(name, room)| ShortName {
+            text: shorten(name, least).into(),
+            name,
+            room,
+            clashed: false,
+        };
         let mut long: Vec<_> = long.into_iter().map(plain).collect();
-        for tell_apart in [by_own_words, by_first_difference, by_number] {
+        for tell_apart in [by_own_identifiers, by_first_difference, by_number] {
             sort::by(&mut long, |a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
             for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
             {
@@ -103,7 +108,7 @@ impl<'a> Shortener<'a> {
     }
 }
 
-struct Short<'a> {
+struct ShortName<'a> {
     name: &'a str,
     room: usize,
     text: Box<str>,
@@ -111,24 +116,26 @@ struct Short<'a> {
 }
 
 /// Keeps the words that not all of the names have.
-fn by_own_words(alike: &mut [Short<'_>]) {
-    let texts = |name| words(name).into_iter().map(move |word| &name[word.text]);
+fn by_own_identifiers(alike: &mut [ShortName<'_>]) {
+    let texts = |name| identifiers(name).into_iter().map(move |identifier| &name[identifier.text]);
     let mut shared: Vec<&str> = texts(alike[0].name).collect();
     for short in &*alike {
         let own: Vec<&str> = texts(short.name).collect();
-        shared.retain(|word| own.contains(word));
+        shared.retain(|identifier| own.contains(identifier));
     }
     for short in alike {
-        short.text = drop_words(short.name, short.room, &|word| !shared.contains(&word)).into();
+        short.text =
+            drop_identifiers(short.name, short.room, &|identifier| !shared.contains(&identifier))
+                .into();
     }
 }
 
 /// Begins a little before the first letter in which a name differs from those most like it.
-fn by_first_difference(alike: &mut [Short<'_>]) {
+fn by_first_difference(alike: &mut [ShortName<'_>]) {
     for at in 0..alike.len() {
-        let Short { name, room, .. } = alike[at];
+        let ShortName { name, room, .. } = alike[at];
         let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| alike.get(at));
-        let shared = |other: &Short<'_>| {
+        let shared = |other: &ShortName<'_>| {
             name.chars().zip(other.name.chars()).take_while(|(a, b)| a == b).count()
         };
         let skipped = neighbours.map(shared).max().unwrap_or(0).saturating_sub(room / 4);
@@ -138,7 +145,7 @@ fn by_first_difference(alike: &mut [Short<'_>]) {
     }
 }
 
-fn by_number(alike: &mut [Short<'_>]) {
+fn by_number(alike: &mut [ShortName<'_>]) {
     for (short, number) in alike.iter_mut().zip(1u64..) {
         let number = format!(" ({number})");
         short.text =
@@ -148,7 +155,7 @@ fn by_number(alike: &mut [Short<'_>]) {
 
 /// What a word of a name is, from the first to be dropped to the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum Importance {
     /// A module inside angle brackets. It goes without a trace.
     InnerModule,
     Module,
@@ -159,25 +166,27 @@ enum Part {
     Function,
 }
 
-struct Word {
+struct Identifier {
     text: Range<usize>,
-    part: Part,
+    importance: Importance,
 }
 
-fn words(name: &str) -> Vec<Word> {
+fn identifiers(name: &str) -> Vec<Identifier> {
     if name.len() > LONGEST_PARSED {
         return Vec::new();
     }
     let is_letter = |letter: char| letter.is_alphanumeric() || "_{}".contains(letter);
-    let (mut words, mut start, mut brackets) = (Vec::new(), 0, 0usize);
+    let (mut identifiers, mut start, mut brackets) = (Vec::new(), 0, 0usize);
     for piece in name.split_inclusive(|letter| !is_letter(letter)) {
         let end = start + piece.trim_end_matches(|letter| !is_letter(letter)).len();
-        let part = match brackets {
-            0 => Part::Module,
-            _ if name[end..].starts_with("::") => Part::InnerModule,
-            _ => Part::Argument(Reverse((brackets, start))),
+        let importance = match brackets {
+            0 => Importance::Module,
+            _ if name[end..].starts_with("::") => Importance::InnerModule,
+            _ => Importance::Argument(Reverse((brackets, start))),
         };
-        words.extend((start < end && piece != "as ").then_some(Word { text: start..end, part }));
+        identifiers.extend(
+            (start < end && piece != "as ").then_some(Identifier { text: start..end, importance }),
+        );
         start += piece.len();
         if piece.ends_with('<') {
             brackets += 1;
@@ -185,27 +194,38 @@ fn words(name: &str) -> Vec<Word> {
             brackets = brackets.saturating_sub(1);
         }
     }
-    let outer = words.iter_mut().rev().filter(|word| word.part == Part::Module);
-    let named = outer.filter(|word| !name[word.text.clone()].starts_with('{'));
-    named.zip([Part::Function, Part::Owner]).for_each(|(word, part)| word.part = part);
-    words
+    let outer = identifiers
+        .iter_mut()
+        .rev()
+        .filter(|identifier| identifier.importance == Importance::Module);
+    let named = outer.filter(|identifier| !name[identifier.text.clone()].starts_with('{'));
+    named
+        .zip([Importance::Function, Importance::Owner])
+        .for_each(|(identifier, importance)| identifier.importance = importance);
+    identifiers
 }
 
 /// Drops the words that say least until the rest fit. Those that `is_own` go last.
-fn drop_words(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> String {
-    let words = words(name);
-    let Some(function) = words.iter().find(|word| word.part == Part::Function) else {
+fn drop_identifiers(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> String {
+    let identifiers = identifiers(name);
+    let Some(function) =
+        identifiers.iter().find(|identifier| identifier.importance == Importance::Function)
+    else {
         return fit(name, columns);
     };
-    let rank = |at: usize| (is_own(&name[words[at].text.clone()]), words[at].part);
-    let mut order: Vec<usize> =
-        (0..words.len()).filter(|&at| words[at].part != Part::Function).collect();
+    let rank =
+        |at: usize| (is_own(&name[identifiers[at].text.clone()]), identifiers[at].importance);
+    let mut order: Vec<usize> = (0..identifiers.len())
+        .filter(|&at| identifiers[at].importance != Importance::Function)
+        .collect();
     sort::by_key(&mut order, |&at| rank(at));
-    let mut is_dropped = vec![false; words.len()];
+    let mut is_dropped = vec![false; identifiers.len()];
     // Half of the inner modules would mislead, so they go together.
-    for step in order.chunk_by(|&a, &b| rank(a) == rank(b) && words[a].part == Part::InnerModule) {
+    for step in order.chunk_by(|&a, &b| {
+        rank(a) == rank(b) && identifiers[a].importance == Importance::InnerModule
+    }) {
         step.iter().for_each(|&at| is_dropped[at] = true);
-        if let Some(text) = whole(&without(name, &words, &is_dropped), columns) {
+        if let Some(text) = whole(&without(name, &identifiers, &is_dropped), columns) {
             return text;
         }
     }
@@ -213,17 +233,17 @@ fn drop_words(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> Stri
 }
 
 /// `name` with an ellipsis for each run of dropped words. Brackets stay in pairs.
-fn without(name: &str, words: &[Word], is_dropped: &[bool]) -> String {
+fn without(name: &str, identifiers: &[Identifier], is_dropped: &[bool]) -> String {
     let (mut text, mut end) = (String::with_capacity(name.len()), 0);
-    for (word, &is_dropped) in words.iter().zip(is_dropped) {
-        text += &name[end..word.text.start];
-        end = word.text.end;
+    for (identifier, &is_dropped) in identifiers.iter().zip(is_dropped) {
+        text += &name[end..identifier.text.start];
+        end = identifier.text.end;
         if !is_dropped {
-            text += &name[word.text.clone()];
+            text += &name[identifier.text.clone()];
             continue;
         }
         end += if name[end..].starts_with("::") { 2 } else { 0 };
-        if word.part != Part::InnerModule {
+        if identifier.importance != Importance::InnerModule {
             text.truncate(text.trim_end_matches([':', ',', ' ']).trim_end_matches(" as").len());
             text += if text.ends_with('…') { "" } else { "…" };
         }

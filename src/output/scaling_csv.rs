@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::csv::{as_text, io_error};
-use super::labels::Labels;
+use super::row_paths::RowPaths;
 use crate::report::{Scaling, Value};
 
 impl Scaling {
@@ -13,12 +13,12 @@ impl Scaling {
         let mut writer = csv::Writer::from_writer(out);
         let header = "table path by size runs time_ns speed_up efficiency limits";
         writer.write_record(header.split(' '))?;
-        let (labels, key) = (Labels::new(&self.lineup), as_text(self.key()));
-        let limit = self.limit().map(|limit| limit.row.line.subject);
+        let (paths, key) = (RowPaths::new(&self.comparison), as_text(self.key()));
+        let limit = self.limit().map(|limit| limit.row.compared.id);
         for row in self.rows() {
             let table = row.section().map_or("run", <&str>::from);
             let (path, limits) =
-                (as_text(&labels.of(row.line.subject)), limit == Some(row.line.subject));
+                (as_text(&paths.of(row.compared.id)), limit == Some(row.compared.id));
             for point in row.points() {
                 let time = point.time.map(|time| time.as_nanos());
                 let size = Value::from(point.size).to_string();

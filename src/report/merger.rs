@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use super::repeats::Origin;
+use super::repeats::RunIdentity;
 use super::{Count, Report, RunId, collected};
 
 /// Why reports were not merged. Each has the names that were given to [`Merger::add`].
@@ -51,20 +51,20 @@ crate::sys::text::debug_as_display!(MergeError);
 pub struct Merger {
     pub(super) sum: Report,
     /// Each run, with the first report that had a part of it.
-    runs: Vec<(Origin, Name)>,
+    runs: Vec<(RunIdentity, ReportName)>,
     /// By run, first rank and number of resets.
-    claims: BTreeMap<(RunId, u32, Option<u64>), (u32, Name)>,
+    claims: BTreeMap<(RunId, u32, Option<u64>), (u32, ReportName)>,
     /// Version 1 names no runs. A copy has the same contents, and a merged report has the very
     /// wall time of one of its parts.
-    contents: BTreeMap<u64, Name>,
+    contents: BTreeMap<u64, ReportName>,
     walls: BTreeMap<u64, Wall>,
 }
 
-type Name = Arc<str>;
+type ReportName = Arc<str>;
 
 #[derive(Clone, Debug)]
 struct Wall {
-    name: Name,
+    name: ReportName,
     is_merged: bool,
     has_sources: bool,
 }
@@ -77,13 +77,14 @@ impl Merger {
 
     /// The merged report. Of several runs, each must have the same ranks here.
     pub fn finish(self) -> Result<Report, MergeError> {
-        let differ = |a: &Origin, b: &Origin| {
-            let knows_ranks = |run: &Origin| {
+        let differ = |a: &RunIdentity, b: &RunIdentity| {
+            let knows_ranks = |run: &RunIdentity| {
                 let known = run.ranks.iter().map(|[first, last]| u64::from(last - first) + 1);
                 known.sum::<u64>() == run.processes
             };
-            let is_whole =
-                |run: &Origin| run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks());
+            let is_whole = |run: &RunIdentity| {
+                run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks())
+            };
             let is_alike = if knows_ranks(a) && knows_ranks(b) {
                 a.ranks == b.ranks
             } else {
@@ -106,36 +107,37 @@ impl Merger {
         if report.processes == 0 {
             return Self::default();
         }
-        let (name, is_merged) = (Name::from(name), report.processes > 1);
+        let (name, is_merged) = (ReportName::from(name), report.processes > 1);
         let has_sources = report.sources.iter().len() > 0;
-        let mut origins: Vec<_> = report.each_run.iter().map(|run| run.origin.clone()).collect();
-        if origins.is_empty() {
-            origins.push(Origin::of(&report));
+        let mut identities: Vec<_> =
+            report.each_run.iter().map(|run| run.identity.clone()).collect();
+        if identities.is_empty() {
+            identities.push(RunIdentity::of(&report));
         }
         // What a process captured before and after a reset is not the same work.
         let resets = (!is_merged).then(|| report.counts()[Count::Resets]);
         let claims = (report.sources.iter())
             .map(|(id, ranks)| ((id, *ranks.start(), resets), (*ranks.end(), name.clone())));
         let longest = report.collected_number(collected::WALL).map(|nanos| nanos as u64);
-        let walls = origins.iter().filter_map(|run| run.wall).chain(longest);
+        let walls = identities.iter().filter_map(|run| run.wall).chain(longest);
         let wall = Wall { name: name.clone(), is_merged, has_sources };
         Self {
             claims: claims.collect(),
             contents: (!has_sources).then(|| (digest(&report), name.clone())).into_iter().collect(),
             walls: walls.map(|nanos| (nanos, wall.clone())).collect(),
-            runs: origins.into_iter().map(|run| (run, name.clone())).collect(),
+            runs: identities.into_iter().map(|run| (run, name.clone())).collect(),
             sum: report,
         }
     }
 
     /// Its run, if it has just one.
-    pub(super) fn origin(&self) -> Option<&Origin> {
-        if let [(origin, _)] = &self.runs[..] { Some(origin) } else { None }
+    pub(super) fn identity(&self) -> Option<&RunIdentity> {
+        if let [(identity, _)] = &self.runs[..] { Some(identity) } else { None }
     }
 
     /// Whether their jobs may be of one size.
     pub(super) fn is_sized_like(&self, other: &Self) -> bool {
-        self.sum.room() == other.sum.room()
+        self.sum.most_ranks() == other.sum.most_ranks()
     }
 
     pub(super) fn absorb(&mut self, other: Self) -> Result<(), MergeError> {
@@ -153,7 +155,7 @@ impl Merger {
                 ([self.name(), other.name()], [self.sum.ranks(), other.sum.ranks()]);
             return Err(MergeError::DifferentSizes { names, ranks });
         }
-        let size = self.sum.room();
+        let size = self.sum.most_ranks();
         for (theirs, name) in other.runs {
             match theirs.place_among(self.runs.iter().map(|(run, _)| (run, size))) {
                 Some(at) => self.runs[at].0.join(&theirs),
@@ -168,7 +170,7 @@ impl Merger {
     }
 
     /// A report of each that holds the same work.
-    fn overlap<'a>(&'a self, other: &'a Self) -> Option<[&'a Name; 2]> {
+    fn overlap<'a>(&'a self, other: &'a Self) -> Option<[&'a ReportName; 2]> {
         let by_source = other.claims.iter().find_map(|(&(id, first, resets), (last, theirs))| {
             let before = self.claims.range((id, 0, None)..=(id, *last, Some(u64::MAX))).rev();
             let mut shared = before.take_while(|(_, (end, _))| *end >= first);

@@ -1,10 +1,10 @@
 //! A snapshot of everything measured, as plain data.
 
 pub(crate) mod collected;
+pub(crate) mod comparison;
 mod detail;
 pub(crate) mod diff;
 pub(crate) mod histogram;
-pub(crate) mod lineup;
 mod measurements;
 mod merger;
 pub(crate) mod metadata;

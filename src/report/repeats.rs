@@ -16,23 +16,23 @@ const MIN_REPEATS: usize = 5;
 const CLOCK_SKEW: u64 = 60;
 
 /// A row's total and self time on the busiest thread, and the same on the slowest rank.
-pub(crate) type Slowest = [u64; 4];
+pub(crate) type SlowestTimes = [u64; 4];
 
 /// One run of a program, with all its ranks.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Repeat {
-    pub origin: Origin,
+    pub identity: RunIdentity,
     /// If not, the times of threads are those of the mean thread.
     pub knows_threads: bool,
     /// Of all profiles and of all regions, summed over the ranks: on the mean thread, and on all.
     pub sums: [[u64; 2]; 2],
-    /// By [`keys`].
-    pub rows: BTreeMap<u64, Slowest>,
+    /// By [`path_hashes`].
+    pub rows: BTreeMap<u64, SlowestTimes>,
 }
 
 /// What tells whether some processes belong to one run with others.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Origin {
+pub(crate) struct RunIdentity {
     pub launch: Option<u64>,
     pub job: Option<String>,
     /// In seconds since 1970.
@@ -45,7 +45,7 @@ pub(crate) struct Origin {
     pub ranks: Vec<[u32; 2]>,
 }
 
-impl Origin {
+impl RunIdentity {
     /// Of a report that is taken as one run.
     pub(super) fn of(report: &Report) -> Self {
         let text = |key| report.collected.get(key).map(ToString::to_string);
@@ -127,7 +127,7 @@ impl Repeat {
         let (mut rows, mut knows_threads) = (BTreeMap::new(), true);
         let mut sums = [[0; 2]; 2];
         for (sum, (section, tree)) in sums.iter_mut().zip(report.compared_trees()) {
-            for (key, row) in keys(section, tree).into_iter().zip(tree.rows()) {
+            for (key, row) in path_hashes(section, tree).into_iter().zip(tree.rows()) {
                 let root = row.parent.filter(|_| row.role != Role::Region);
                 let owner = root.map_or(&row.stats, |root| &tree.rows()[root].stats);
                 let threads = (owner.threads / owner.ranks.count.max(1)).max(1);
@@ -142,11 +142,11 @@ impl Repeat {
                 }
             }
         }
-        Self { origin: Origin::of(report), knows_threads, sums, rows }
+        Self { identity: RunIdentity::of(report), knows_threads, sums, rows }
     }
 
     fn join(&mut self, other: &Self) {
-        self.origin.join(&other.origin);
+        self.identity.join(&other.identity);
         self.knows_threads &= other.knows_threads;
         self.sums.iter_mut().zip(other.sums).for_each(|(ours, theirs)| add(ours, theirs));
         for (&key, theirs) in &other.rows {
@@ -161,7 +161,7 @@ fn add(sum: &mut [u64; 2], more: [u64; 2]) {
 }
 
 /// `threads` is the number in each process that had the row.
-pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> Slowest {
+pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> SlowestTimes {
     let Stats { ranks, over_threads, .. } = stats;
     let [total, own] = if report.is_parallel() && ranks.count > 0 {
         [ranks.total.max, ranks.self_time.max]
@@ -179,16 +179,16 @@ pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> Slowest {
 
 /// For each row, the FNV-1a hash of its section and path, with 0xff after each name. It is saved,
 /// and stays right when a tool drops or reorders rows.
-pub(super) fn keys(section: Section, tree: &Tree) -> Vec<u64> {
+pub(super) fn path_hashes(section: Section, tree: &Tree) -> Vec<u64> {
     let hash = |start: u64, name: &str| {
         let bytes = name.bytes().chain([0xff]);
         bytes.fold(start, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
     };
-    let (top, mut keys) = (hash(0xcbf2_9ce4_8422_2325, section.into()), Vec::<u64>::new());
+    let (top, mut path_hashes) = (hash(0xcbf2_9ce4_8422_2325, section.into()), Vec::<u64>::new());
     for row in tree.rows() {
-        keys.push(hash(row.parent.map_or(top, |parent| keys[parent]), &row.name));
+        path_hashes.push(hash(row.parent.map_or(top, |parent| path_hashes[parent]), &row.name));
     }
-    keys
+    path_hashes
 }
 
 impl Report {
@@ -206,7 +206,7 @@ impl Report {
     }
 
     /// The most ranks that one of its runs can have.
-    pub(super) fn room(&self) -> u64 {
+    pub(super) fn most_ranks(&self) -> u64 {
         if self.collected.contains_key(collected::LEAST_RANKS) { u64::MAX } else { self.ranks() }
     }
 
@@ -224,13 +224,13 @@ impl Report {
         if self.processes == 0 {
             return self.each_run.clone_from(&other.each_run);
         }
-        let size = self.room().max(other.room());
+        let size = self.most_ranks().max(other.most_ranks());
         let is_copy = self.sources.iter().len() > 0
             && self.sources == other.sources
             && self.collected.get(collected::WALL) == other.collected.get(collected::WALL);
         let is_one_run = self.each_run.is_empty()
             && other.each_run.is_empty()
-            && Origin::of(self).admits(&Origin::of(other), size);
+            && RunIdentity::of(self).admits(&RunIdentity::of(other), size);
         if other.processes == 0 || is_copy || is_one_run {
             return;
         }
@@ -240,7 +240,7 @@ impl Report {
         let runs = &mut self.each_run;
         for theirs in other.runs().iter() {
             let most = (MAX_TIMES / runs[0].rows.len().max(1)).clamp(MIN_REPEATS, MAX_REPEATS);
-            match theirs.origin.place_among(runs.iter().map(|run| (&run.origin, size))) {
+            match theirs.identity.place_among(runs.iter().map(|run| (&run.identity, size))) {
                 Some(at) => runs[at].join(theirs),
                 None if runs.len() < most => runs.push(theirs.clone()),
                 None => {}

@@ -12,7 +12,7 @@ use super::{RunError, paths};
 use crate::account::Skipped;
 use crate::output::Format;
 use crate::output::table::Tables;
-use crate::output::table::page::Page;
+use crate::output::table::layout::TextLayout;
 use crate::report::{Count, Report, collected};
 use crate::sys::claim::Claim;
 use crate::sys::{console, file};
@@ -146,9 +146,9 @@ impl Outputs {
 
     pub fn render(&self, content: Content, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let page = match content {
-            Content::Console => Page::of(console::StandardStream::Error),
-            Content::Report(Format::Table) => Page::PLAIN,
-            Content::Report(Format::Markdown) => Page::MARKDOWN,
+            Content::Console => TextLayout::of(console::StandardStream::Error),
+            Content::Report(Format::Table) => TextLayout::PLAIN,
+            Content::Report(Format::Markdown) => TextLayout::MARKDOWN,
             Content::Report(format) => return report.write_to(format, out),
             #[cfg(feature = "json")]
             Content::Trace => return self.render_trace(report, out),

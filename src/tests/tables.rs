@@ -8,13 +8,13 @@ use super::{
     threaded_reports, varied_report,
 };
 use crate::output::names::{Shortener, shorten};
-use crate::output::table::page::{Page, Style};
+use crate::output::table::layout::{Style, TextLayout};
 use crate::{Diff, Kind, TimeProfile};
 
 #[test]
 fn a_whole_report() {
     assert_snapshot("report.txt", &varied_report().to_string());
-    assert_snapshot("report.md", &varied_report().tables().on(Page::MARKDOWN).to_string());
+    assert_snapshot("report.md", &varied_report().tables().on(TextLayout::MARKDOWN).to_string());
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_job_points_at_its_worst_imbalance() {
 fn a_threaded_run_says_which_thread_which_step_and_how_bad() {
     let reports = threaded_reports();
     assert_snapshot("threads.txt", &reports[1].to_string());
-    assert_snapshot("threads.md", &reports[1].tables().on(Page::MARKDOWN).to_string());
+    assert_snapshot("threads.md", &reports[1].tables().on(TextLayout::MARKDOWN).to_string());
     assert_snapshot("threads-job.txt", &merged(&reports).to_string());
     for (report, width) in [(&reports[1], 40), (&merged(&reports), 40), (&reports[1], 80)] {
         let text = report.tables().width(width).to_string();
@@ -61,7 +61,10 @@ fn a_diff_lists_the_largest_change_first() {
 #[test]
 fn colour_changes_nothing_else() {
     for report in [varied_report(), merged(&job_reports())] {
-        let coloured = report.tables().on(Page { style: Style::Colour, ..Page::PLAIN }).to_string();
+        let coloured = report
+            .tables()
+            .on(TextLayout { style: Style::Colour, ..TextLayout::PLAIN })
+            .to_string();
         let mut parts = coloured.split('\x1b');
         let plain: String = parts
             .next()
@@ -148,7 +151,7 @@ fn names_stay_text_in_markdown() {
     let rows: Vec<_> = names.iter().chain(&others).map(|name| (*name, 1.0)).collect();
     let mut report = run_of(&rows);
     report.metadata.insert("by".into(), "ask @someone :+1:".into());
-    let markdown = report.tables().on(Page::MARKDOWN).to_string();
+    let markdown = report.tables().on(TextLayout::MARKDOWN).to_string();
     let rest =
         [r"| `` a\|b `c` `` |", "| snake_case, level-2: (x/y) |", "by = ask `@someone` `:+1:`"];
     for text in names.iter().map(|name| format!("| `{name}` |")).chain(rest.map(String::from)) {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 
-use super::{NEGLIGIBLE, Shown, mean, peak};
+use super::{NEGLIGIBLE, Visibility, mean, peak};
 use crate::report::{Detail, Report, Role, Row, Spread, Stats, TURN, Tree};
 use crate::sys::sort;
 
@@ -16,15 +16,15 @@ const FEWEST_NAMES: usize = 10;
 
 /// The regions with the most self time on any rank, by name alone.
 #[derive(Debug)]
-pub struct Hottest {
+pub struct RegionsByName {
     /// The largest mean first.
     pub rows: Vec<Row>,
     /// How many other names there are, and their self time.
     pub others: (u64, u128),
 }
 
-impl Hottest {
-    pub fn of(report: &Report, walk: &[(usize, usize)], shown: &Shown) -> Self {
+impl RegionsByName {
+    pub fn of(report: &Report, walk: &[(usize, usize)], shown: &Visibility) -> Self {
         let tree = &report.measurements.regions;
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);

@@ -7,7 +7,7 @@ mod selection;
 mod untimed;
 
 pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
-pub use selection::{Item, Selection, Shown};
+pub use selection::{Selection, TreeLine, Visibility};
 pub use untimed::Untimed;
 
 use super::names::{shorten, without_modules};

@@ -21,7 +21,7 @@ pub struct Selection {
 
 /// For each row of a tree, by its index.
 #[derive(Debug)]
-pub struct Shown {
+pub struct Visibility {
     /// The filter and the smallest share let it pass, at whatever depth.
     pub wanted: Vec<bool>,
     /// It has a line. So have its ancestors.
@@ -31,7 +31,7 @@ pub struct Shown {
 }
 
 impl Selection {
-    pub fn apply(&self, report: &Report, tree: &Tree) -> Shown {
+    pub fn apply(&self, report: &Report, tree: &Tree) -> Visibility {
         let rows = tree.rows();
         let wanted = self.wanted(report, tree);
         let mut kept = wanted.clone();
@@ -54,7 +54,7 @@ impl Selection {
         }
         tree.mark_ancestors(&mut kept);
         let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
-        Shown { wanted, kept, is_folded }
+        Visibility { wanted, kept, is_folded }
     }
 
     fn wanted(&self, report: &Report, tree: &Tree) -> Vec<bool> {
@@ -123,7 +123,7 @@ fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) 
 
 /// One line of a tree.
 #[derive(Clone, Copy, Debug)]
-pub enum Item {
+pub enum TreeLine {
     Row(usize),
     /// The hidden rows under one kept row, as its last child; or the remaining ones, at the end.
     Hidden {
@@ -132,13 +132,13 @@ pub enum Item {
     },
 }
 
-impl Shown {
+impl Visibility {
     /// Calls `line` with each item of `walk` and its depth, in reading order.
     pub fn for_each(
         &self,
         tree: &Tree,
         walk: &[(usize, usize)],
-        mut line: impl FnMut(Item, usize),
+        mut line: impl FnMut(TreeLine, usize),
     ) {
         // Folding would gain little if every parent had a line for its trifles.
         let least = if self.is_folded { NEGLIGIBLE * tree.total() as f64 } else { 0.0 };
@@ -151,12 +151,12 @@ impl Shown {
                 let Some((rows @ 1.., self_time)) = levels.pop() else { continue };
                 match levels.first_mut().filter(|_| (self_time as f64) < least) {
                     Some(top_level) => add(top_level, rows, self_time),
-                    None => line(Item::Hidden { rows, self_time }, levels.len()),
+                    None => line(TreeLine::Hidden { rows, self_time }, levels.len()),
                 }
             }
             let Some(&(at, depth)) = next else { break };
             if self.kept[at] {
-                line(Item::Row(at), depth);
+                line(TreeLine::Row(at), depth);
                 levels.push((0, 0));
             } else if let Some(level) = levels.last_mut() {
                 add(level, 1, tree.rows()[at].stats.self_time);

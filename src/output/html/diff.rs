@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::document::{Document, sentence};
-use super::table::{LONGEST_NAME, Table, caveats};
+use super::table::{HtmlTable, LONGEST_NAME, caveats};
 use crate::output::table::grid::Grid;
 use crate::output::table::units;
 use crate::report::{Diff, DiffRow, Verdict};
@@ -33,9 +33,9 @@ impl Diff {
                 (caveats(&mut grid))
             };
             let changes = changes(rows, &grid);
-            let table = (!rows.is_empty()).then(|| Table::panel(grid));
+            let table = (!rows.is_empty()).then(|| HtmlTable::panel(grid));
             let sections = vec![("Largest changes", changes), ("Rows", table)];
-            Document { sort: "comparison", title: "Old against new", opening, sections }.render()
+            Document { kind: "comparison", title: "Old against new", opening, sections }.render()
         })
     }
 }
@@ -47,7 +47,7 @@ fn changes(rows: &[DiffRow<'_>], grid: &Grid<'_>) -> Option<Markup> {
     let longest = rows.iter().flat_map(times).filter_map(|(_, time)| time).max()?;
     let longest = longest.as_nanos().max(1) as f64;
     Some(html! {
-        .panel { table.changes { tbody { @for (row, line) in rows.iter().zip(&grid.lines) {
+        .panel { table.changes { tbody { @for (row, line) in rows.iter().zip(&grid.labels) {
             tr class=(class(row.verdict())) {
                 th { (fit(&line.name, LONGEST_NAME)) }
                 td.pair { @for (side, time) in times(row) {

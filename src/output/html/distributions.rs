@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use plotters::prelude::{Color, PathElement, Polygon};
 
 use super::plot::{self, Axis, Ink};
-use super::report::Timer;
+use super::report::TimerRow;
 use crate::output::table::timers::p99;
 use crate::output::table::units::{self, counted};
 use crate::report::histogram::Histogram;
@@ -18,8 +18,8 @@ const MOST_BARS: u16 = 64;
 const LOWEST_BAR: f64 = 0.03;
 
 /// `timers` has the largest self time first.
-pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
-    let has_shape = |timer: &&Timer<'_>| {
+pub fn section(timers: &[TimerRow<'_>]) -> Option<Markup> {
+    let has_shape = |timer: &&TimerRow<'_>| {
         timer.row().stats.count >= FEWEST_CALLS && !timer.row().detail.histogram.is_empty()
     };
     let plots: Vec<_> = timers.iter().filter(has_shape).take(MOST).map(panel).collect();
@@ -41,7 +41,7 @@ pub fn section(timers: &[Timer<'_>]) -> Option<Markup> {
     })
 }
 
-fn panel(timer: &Timer<'_>) -> Markup {
+fn panel(timer: &TimerRow<'_>) -> Markup {
     let (stats, histogram) = (&timer.row().stats, &timer.row().detail.histogram);
     let buckets: Vec<_> = histogram.iter().collect();
     let width = (buckets[buckets.len() - 1].0 - buckets[0].0) / MOST_BARS + 1;

@@ -7,8 +7,8 @@ const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 pub struct Document<'a> {
-    /// What sort of page it is.
-    pub sort: &'static str,
+    /// What kind of page it is.
+    pub kind: &'static str,
     pub title: &'a str,
     /// What stands below the title, before the first section.
     pub opening: Markup,
@@ -29,13 +29,13 @@ impl Document<'_> {
                     meta charset="utf-8";
                     meta http-equiv="Content-Security-Policy" content=(POLICY);
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (self.title) " · timeprofile " (self.sort) }
+                    title { (self.title) " · timeprofile " (self.kind) }
                     link rel="icon" href="data:,";
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
                 body {
                     header {
-                        p.eyebrow { "timeprofile " (self.sort) }
+                        p.eyebrow { "timeprofile " (self.kind) }
                         nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
                     }
                     main {

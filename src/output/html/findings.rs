@@ -6,11 +6,11 @@ use maud::{Markup, html};
 
 use super::document::{card, sentence};
 use super::plot::{self, Ink};
-use crate::output::findings::flat::Hottest;
+use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::loops::UnsteadyLoop;
 use crate::output::findings::{NEGLIGIBLE, label};
 use crate::output::names::{Shortener, without_modules};
-use crate::output::table::group::Group;
+use crate::output::table::group::TimerGroup;
 use crate::output::table::imbalance::Worst;
 use crate::output::table::{loops, units};
 use crate::report::Row;
@@ -21,9 +21,13 @@ const LONGEST_NAME: usize = 48;
 const SMALLEST_REST: f64 = 0.0005;
 
 /// Where the time goes, in the regions and in the first of `profiles`.
-pub fn shares(regions: &Group<'_>, hottest: &Hottest, profile: Option<&Group<'_>>) -> Markup {
+pub fn shares(
+    regions: &TimerGroup<'_>,
+    by_name: &RegionsByName,
+    profile: Option<&TimerGroup<'_>>,
+) -> Markup {
     html! {
-        @if regions.total.total > 0 { (strip(regions, hottest.rows.iter().collect())) }
+        @if regions.total.total > 0 { (strip(regions, by_name.rows.iter().collect())) }
         @if let Some(profile) = profile.filter(|profile| profile.total.total > 0) {
             (strip(profile, profile.walk.iter().map(|&(at, _)| &profile.tree.rows()[at]).collect()))
         }
@@ -31,7 +35,7 @@ pub fn shares(regions: &Group<'_>, hottest: &Hottest, profile: Option<&Group<'_>
 }
 
 /// Those of `rows` that have a colour in a strip, in the order of the colours.
-pub fn coloured<'a>(group: &Group<'_>, mut rows: Vec<&'a Row>) -> Vec<&'a Row> {
+pub fn coloured<'a>(group: &TimerGroup<'_>, mut rows: Vec<&'a Row>) -> Vec<&'a Row> {
     let share = |row: &Row| row.stats.self_time as f64 / group.total.total as f64;
     sort::by_key(&mut rows, |row| Reverse(row.stats.self_time));
     let large = rows.partition_point(|row| share(row) >= NEGLIGIBLE);
@@ -39,7 +43,7 @@ pub fn coloured<'a>(group: &Group<'_>, mut rows: Vec<&'a Row>) -> Vec<&'a Row> {
     rows
 }
 
-fn strip(group: &Group<'_>, rows: Vec<&Row>) -> Markup {
+fn strip(group: &TimerGroup<'_>, rows: Vec<&Row>) -> Markup {
     let (whole, rows) = (group.total.total, coloured(group, rows));
     let share = |time: u128| time as f64 / whole as f64;
     let names = without_modules(&rows.iter().map(|row| &*row.name).collect::<Vec<_>>());
@@ -66,8 +70,8 @@ fn strip(group: &Group<'_>, rows: Vec<&Row>) -> Markup {
 }
 
 /// The worst of each sort that the tables mark. `groups` begins with the regions.
-pub fn cards(groups: &[&Group<'_>], unsteady: &[UnsteadyLoop<'_>]) -> Markup {
-    let imbalance = |about, start: &str, find: fn(&Group<'_>) -> Option<Worst>| {
+pub fn cards(groups: &[&TimerGroup<'_>], unsteady: &[UnsteadyLoop<'_>]) -> Markup {
+    let imbalance = |about, start: &str, find: fn(&TimerGroup<'_>) -> Option<Worst>| {
         let found = groups.iter().enumerate().filter_map(|(at, group)| Some((at, find(group)?)));
         let (at, worst) = found.min_by_key(|(_, worst)| Reverse(worst.excess))?;
         let place = (at > 0).then(|| format!(", in {}", groups[at].name));

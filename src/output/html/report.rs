@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::document::{Document, joined};
-use super::table::Table;
+use super::table::HtmlTable;
 use super::{distributions, findings, spread, steps, tree};
-use crate::output::findings::flat::Hottest;
+use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::loops::UnsteadyLoop;
 use crate::output::findings::{Selection, label, partial_warning};
 use crate::output::names::shorten;
-use crate::output::table::group::{Group, global_timers};
-use crate::output::table::page::Emphasis;
+use crate::output::table::group::{TimerGroup, global_timers};
+use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 use crate::output::table::{heading, remarks};
 use crate::report::{Report, Role, Row, Tree};
@@ -22,12 +22,12 @@ use crate::sys::text::fit;
 const MOST_PROFILES: usize = 100;
 
 /// A region, or a kind of a profile.
-pub struct Timer<'a> {
+pub struct TimerRow<'a> {
     tree: &'a Tree,
     pub at: usize,
 }
 
-impl Timer<'_> {
+impl TimerRow<'_> {
     pub fn row(&self) -> &Row {
         &self.tree.rows()[self.at]
     }
@@ -48,13 +48,13 @@ pub fn page(report: &Report) -> String {
     let trees = [&measurements.profiles].into_iter().chain(global_timers(report));
     let trees: Vec<_> = trees.map(|tree| (tree, shown(tree), tree.walk())).collect();
     let profiles = trees.iter().flat_map(|(tree, shown, walk)| {
-        Group::profiles(report, tree, shown, walk).take(MOST_PROFILES)
+        TimerGroup::profiles(report, tree, shown, walk).take(MOST_PROFILES)
     });
     let profiles: Vec<_> = profiles.collect();
 
     let shown = shown(&measurements.regions);
-    let regions = Group::regions(report, &shown);
-    let hottest = Hottest::of(report, &regions.walk, &shown);
+    let regions = TimerGroup::regions(report, &shown);
+    let by_name = RegionsByName::of(report, &regions.walk, &shown);
     let unsteady = UnsteadyLoop::all(report, |row| shown.kept[row]);
     let timers = by_self_time(report);
 
@@ -65,17 +65,17 @@ pub fn page(report: &Report) -> String {
     let opening = html! {
         (about_the_run(report, facts.into_iter().flatten()))
         @if measurements.regions.rows().is_empty() && profiles.is_empty() { p.lead { "Nothing was timed." } }
-        (findings::shares(&regions, &hottest, all_kinds))
+        (findings::shares(&regions, &by_name, all_kinds))
         (findings::cards(&groups, &unsteady))
         @for (emphasis, remark) in remarks::all(report) {
             p class=(if emphasis == Emphasis::Alert { "warning" } else { "note" }) { (remark) }
         }
     };
     let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions));
-    let flat = regions.by_self_time(&hottest).map(|mut table| {
-        html! { details { summary { "By name alone" } (Table::panel(table.grid())) } }
+    let flat = regions.by_self_time(&by_name).map(|mut table| {
+        html! { details { summary { "By name alone" } (HtmlTable::panel(table.grid())) } }
     });
-    let coloured = findings::coloured(&regions, hottest.rows.iter().collect());
+    let coloured = findings::coloured(&regions, by_name.rows.iter().collect());
     let sections = vec![
         ("Call tree", joined(tree.into_iter().chain(flat))),
         ("Profiles", profile_tables(report, &profiles)),
@@ -84,7 +84,7 @@ pub fn page(report: &Report) -> String {
         ("Spread", spread::section(report, &timers)),
     ];
     let title = executable.as_deref().unwrap_or("Timers");
-    Document { sort: "report", title, opening, sections }.render()
+    Document { kind: "report", title, opening, sections }.render()
 }
 
 fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup {
@@ -98,10 +98,10 @@ fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup
     }
 }
 
-fn profile_tables(report: &Report, profiles: &[Group<'_>]) -> Option<Markup> {
+fn profile_tables(report: &Report, profiles: &[TimerGroup<'_>]) -> Option<Markup> {
     let tables = profiles.iter().map(|profile| match profile.remark_if_empty() {
         Some(remark) => html! { p.note { (remark) } },
-        None => Table::panel(profile.kinds().grid()),
+        None => HtmlTable::panel(profile.kinds().grid()),
     });
     let all =
         report.measurements.profiles.rows().iter().filter(|row| row.role == Role::Total).count();
@@ -113,9 +113,9 @@ fn profile_tables(report: &Report, profiles: &[Group<'_>]) -> Option<Markup> {
 }
 
 /// The largest first.
-fn by_self_time(report: &Report) -> Vec<Timer<'_>> {
+fn by_self_time(report: &Report) -> Vec<TimerRow<'_>> {
     let trees = [&report.measurements.regions, &report.measurements.profiles].into_iter();
-    let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| Timer { tree, at }));
+    let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| TimerRow { tree, at }));
     let mut timers: Vec<_> = all.filter(|timer| timer.row().role != Role::Total).collect();
     sort::by_key(&mut timers, |timer| Reverse(timer.row().stats.self_time));
     timers

@@ -6,12 +6,12 @@ use plotters::prelude::{Circle, Color, PathElement};
 
 use super::document::{Document, card, joined};
 use super::plot::{self, Axis, Ink, PIXEL};
-use super::table::{Table, caveats};
+use super::table::{HtmlTable, caveats};
 use crate::output::findings::NEGLIGIBLE;
-use crate::output::labels::Labels;
+use crate::output::row_paths::RowPaths;
 use crate::output::scaling::number;
 use crate::output::table::units;
-use crate::report::lineup::Subject;
+use crate::report::comparison::RowId;
 use crate::report::{Scaling, ScalingPoint, ScalingRow};
 use crate::sys::sort;
 use crate::sys::text::fit;
@@ -21,20 +21,20 @@ type Curve = Vec<(f64, f64)>;
 impl Scaling {
     /// One page for a browser, which fetches nothing. Feature `html`.
     pub fn to_html(&self) -> String {
-        let (sort, title) = ("study", &self.title());
+        let (kind, title) = ("study", &self.title());
         let Some(whole) = self.whole() else {
             let opening = html! { p.lead { "Nothing was timed." } };
-            return Document { sort, title, opening, sections: Vec::new() }.render();
+            return Document { kind, title, opening, sections: Vec::new() }.render();
         };
-        let labels = Labels::new(&self.lineup);
+        let paths = RowPaths::new(&self.comparison);
         let last = whole.point(self.sizes().len() - 1);
         let key = fit(self.key(), 30);
         let [from, to] = [self.sizes()[0], last.size].map(number);
-        let (name, ideal) = (labels.of(whole.line.subject), last.size / self.sizes()[0]);
-        let (caveats, summary) =
-            self.with_summary(whole, &labels, |mut grid| (caveats(&mut grid), Table::panel(grid)));
+        let (name, ideal) = (paths.of(whole.compared.id), last.size / self.sizes()[0]);
+        let (caveats, summary) = self
+            .with_summary(whole, &paths, |mut grid| (caveats(&mut grid), HtmlTable::panel(grid)));
         let opening = html! {
-            @if let Some(conclusion) = self.conclusion(&labels) {
+            @if let Some(conclusion) = self.conclusion(&paths) {
                 p.verdict.noisy { (conclusion.trim_start_matches("◀ ")) }
             }
             .cards {
@@ -48,15 +48,15 @@ impl Scaling {
             }
             (caveats)
         };
-        let tables = self.with_grids(&labels, Table::panel);
+        let tables = self.with_grids(&paths, HtmlTable::panel);
         let sections = vec![
-            ("Curves", Some(self.curves(whole, &labels))),
+            ("Curves", Some(self.curves(whole, &paths))),
             ("Tables", joined([summary].into_iter().chain(tables))),
         ];
-        Document { sort, title, opening, sections }.render()
+        Document { kind, title, opening, sections }.render()
     }
 
-    fn curves(&self, whole: ScalingRow<'_>, labels: &Labels<'_>) -> Markup {
+    fn curves(&self, whole: ScalingRow<'_>, paths: &RowPaths<'_>) -> Markup {
         let rows = self.rows_to_draw(whole);
         let curves = |figure: fn(ScalingPoint) -> Option<f64>| -> Vec<Curve> {
             let point = move |it: ScalingPoint| Some((it.size, figure(it).filter(|y| *y > 0.0)?));
@@ -69,7 +69,7 @@ impl Scaling {
         let times = self.plot(
             "Time",
             curves(|point| Some(point.time?.as_nanos() as f64)),
-            ideal(&|at| whole.line.time(0) * self.ideal(at)),
+            ideal(&|at| whole.compared.time(0) * self.ideal(at)),
             plot::time_label,
         );
         let speed_ups = self.plot(
@@ -78,7 +78,7 @@ impl Scaling {
             ideal(&|at| self.sizes()[at] / self.sizes()[0]),
             |speed_up| format!("{}×", speed_up as f32),
         );
-        let names = rows.iter().map(|row| html! { (fit(&labels.of(row.line.subject), 70)) });
+        let names = rows.iter().map(|row| html! { (fit(&paths.of(row.compared.id), 70)) });
         let names = names.enumerate().map(|(at, name)| (Ink::series(at), name));
         html! {
             .panel {
@@ -91,15 +91,15 @@ impl Scaling {
 
     /// The whole, the limit, and the rows with the most self time at some size.
     fn rows_to_draw<'a>(&'a self, whole: ScalingRow<'a>) -> Vec<ScalingRow<'a>> {
-        let limit = self.limit().map(|limit| limit.row.line.subject);
+        let limit = self.limit().map(|limit| limit.row.compared.id);
         let weight = |row: &ScalingRow<'_>| {
-            let shares = row.line.times.iter().enumerate().filter_map(|(at, times)| {
-                Some(times.as_ref()?.self_time / whole.line.time(at).max(1.0))
+            let shares = row.compared.times.iter().enumerate().filter_map(|(at, times)| {
+                Some(times.as_ref()?.self_time / whole.compared.time(at).max(1.0))
             });
-            if Some(row.line.subject) == limit { f64::MAX } else { shares.fold(0.0, f64::max) }
+            if Some(row.compared.id) == limit { f64::MAX } else { shares.fold(0.0, f64::max) }
         };
         let rows = self.rows().filter(|row| {
-            matches!(row.line.subject, Subject::Row(..)) && row.line.subject != whole.line.subject
+            matches!(row.compared.id, RowId::Row(..)) && row.compared.id != whole.compared.id
         });
         let mut rows: Vec<_> = rows.filter(|row| weight(row) >= NEGLIGIBLE).collect();
         sort::by(&mut rows, |a, b| weight(b).total_cmp(&weight(a)));

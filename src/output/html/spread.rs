@@ -6,7 +6,7 @@ use std::time::Duration;
 use maud::{Markup, html};
 
 use super::document::joined;
-use super::report::Timer;
+use super::report::TimerRow;
 use crate::output::findings::{NEGLIGIBLE, is_threaded};
 use crate::output::table::units;
 use crate::report::{Report, Role};
@@ -14,8 +14,8 @@ use crate::sys::sort;
 
 const MOST_ROWS: usize = 8;
 
-struct Line<'a> {
-    timer: &'a Timer<'a>,
+struct SpreadRow<'a> {
+    timer: &'a TimerRow<'a>,
     count: u64,
     /// The minimum, the mean and the maximum.
     times: [Duration; 3],
@@ -24,13 +24,13 @@ struct Line<'a> {
     slowest: Option<String>,
 }
 
-pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
+pub fn section(report: &Report, timers: &[TimerRow<'_>]) -> Option<Markup> {
     let is_job = report.processes > 1 && report.ranks() > 1;
     let over_ranks = timers.iter().filter(|_| report.processes > 1).filter_map(|timer| {
         let it = timer.row().stats.self_time_over_ranks()?;
         let slowest = is_job.then(|| format!("rank {}", it.slowest_rank));
         let (times, imbalance) = ([it.min, it.mean, it.max], it.imbalance());
-        Some(Line { timer, count: it.ranks, times, imbalance, slowest })
+        Some(SpreadRow { timer, count: it.ranks, times, imbalance, slowest })
     });
     let is_callers = report.measurements.regions.callers_rows();
     let over_threads = timers.iter().filter_map(|timer| {
@@ -41,7 +41,7 @@ pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
         let rank = is_job.then(|| format!(" of rank {}", it.busiest_rank));
         let slowest = Some(format!("thread {}{}", it.busiest_thread, rank.unwrap_or_default()));
         let (times, imbalance) = ([it.min, it.mean, it.max], it.imbalance());
-        Some(Line { timer, count: it.threads, times, imbalance, slowest })
+        Some(SpreadRow { timer, count: it.threads, times, imbalance, slowest })
     });
     let panels = [
         panel(if is_job { "rank" } else { "run" }, over_ranks.collect()),
@@ -50,7 +50,7 @@ pub fn section(report: &Report, timers: &[Timer<'_>]) -> Option<Markup> {
     joined(panels.into_iter().flatten())
 }
 
-fn panel(each: &str, mut lines: Vec<Line<'_>>) -> Option<Markup> {
+fn panel(each: &str, mut lines: Vec<SpreadRow<'_>>) -> Option<Markup> {
     lines.retain(|line| !line.times[2].is_zero());
     sort::by_key(&mut lines, |line| Reverse(line.times[2]));
     lines.truncate(MOST_ROWS);

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use crate::output::names::{Shortener, without_modules};
-use crate::output::table::grid::{Alignment, Bar, Column, Grid, Line};
-use crate::output::table::page::Emphasis;
+use crate::output::table::grid::{Alignment, Bar, Column, Grid, RowLabel};
+use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 
 /// A browser lays out this many rows without a wait.
@@ -16,13 +16,13 @@ const ROOMY_NAME: usize = 48;
 /// As in the style sheet. Deeper rows give their level as a number.
 const DEEPEST_INDENT: usize = 20;
 
-pub struct Table<'a> {
+pub struct HtmlTable<'a> {
     pub grid: Grid<'a>,
     /// For each line.
     pub names: Vec<String>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> HtmlTable<'a> {
     pub fn new(mut grid: Grid<'a>) -> Self {
         grid.columns.retain(|column| !column.is_empty());
         Self { names: names(&grid, LONGEST_NAME), grid }
@@ -30,8 +30,8 @@ impl<'a> Table<'a> {
 
     /// The whole of a grid, in a panel.
     pub fn panel(grid: Grid<'_>) -> Markup {
-        let mut table = Table::new(grid);
-        let count = table.grid.lines.len();
+        let mut table = HtmlTable::new(grid);
+        let count = table.grid.labels.len();
         if count > MOST_ROWS {
             let rest = counted((count - MOST_ROWS) as u64, "further row");
             table.grid.notes.push(format!("Only the text tables have the {rest}."));
@@ -40,7 +40,7 @@ impl<'a> Table<'a> {
     }
 
     /// These lines, and the notes.
-    pub fn render(&self, lines: impl Iterator<Item = usize>) -> Markup {
+    pub fn render(&self, labels: impl Iterator<Item = usize>) -> Markup {
         let Grid { name_header, columns, notes, .. } = &self.grid;
         html! {
             .scrolls { table {
@@ -48,20 +48,20 @@ impl<'a> Table<'a> {
                     th { (name_header) }
                     @for column in columns { th class=(class(column)) { (column.header) } }
                 } }
-                tbody { @for at in lines { (self.row(at)) } }
+                tbody { @for at in labels { (self.row(at)) } }
             } }
             @for note in notes { p.note { (note) } }
         }
     }
 
     fn row(&self, at: usize) -> Markup {
-        let (line, columns) = (self.grid.lines[at], &self.grid.columns);
+        let (label, columns) = (self.grid.labels[at], &self.grid.columns);
         html! {
-            @if let Some(caption) = line.rule.filter(|caption| !caption.is_empty()) {
+            @if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {
                 tr.caption { td colspan=(columns.len() + 1) { (caption) } }
             }
-            tr class=(emphasis(line.emphasis)) {
-                th style={ "--depth:" (line.depth) } { (self.names[at]) }
+            tr class=(emphasis(label.emphasis)) {
+                th style={ "--depth:" (label.depth) } { (self.names[at]) }
                 @for column in columns {
                     @let text = cell(column, at);
                     @if column.bars.is_some() {
@@ -82,16 +82,17 @@ pub fn caveats(grid: &mut Grid<'_>) -> Markup {
 
 /// Each line's name, distinct from the others and of at most so many columns.
 pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
-    let mut names: Vec<&str> = grid.lines.iter().map(|line| &*line.name).collect();
+    let mut names: Vec<&str> = grid.labels.iter().map(|label| &*label.name).collect();
     if names.iter().any(|name| name.len() > ROOMY_NAME.min(longest)) {
         names = without_modules(&names);
     }
     let shortener = Shortener::new(names.iter().map(|&name| (name, longest)));
-    let with_level = |(name, line): (&str, &&Line<'_>)| match shortener.shorten(name, longest) {
-        name if line.depth > DEEPEST_INDENT => format!("[{}] {name}", line.depth + 1),
+    let with_level = |(name, label): (&str, &&RowLabel<'_>)| match shortener.shorten(name, longest)
+    {
+        name if label.depth > DEEPEST_INDENT => format!("[{}] {name}", label.depth + 1),
         name => name,
     };
-    names.iter().copied().zip(&grid.lines).map(with_level).collect()
+    names.iter().copied().zip(&grid.labels).map(with_level).collect()
 }
 
 /// A bar is its percentage, and negative if it is pale.

@@ -8,9 +8,9 @@ use std::fmt::Write;
 
 use maud::{Markup, PreEscaped, html};
 
-use super::table::{self, LONGEST_NAME, MOST_ROWS, Table};
-use crate::output::findings::Item;
-use crate::output::table::group::Group;
+use super::table::{self, HtmlTable, LONGEST_NAME, MOST_ROWS};
+use crate::output::findings::TreeLine;
+use crate::output::table::group::TimerGroup;
 use crate::sys::sort;
 
 /// How many siblings one click on `(N more)` brings.
@@ -24,18 +24,18 @@ const MAIN_COLUMN: u8 = 17;
 /// and then their names get shorter, down to this.
 const SHORTEST_NAME: usize = 16;
 
-struct Node {
-    item: Item,
+struct FoldingRow {
+    item: TreeLine,
     depth: usize,
     /// Whether it has a line at first.
     is_shown: bool,
 }
 
-pub fn panel(regions: &Group<'_>) -> Markup {
+pub fn panel(regions: &TimerGroup<'_>) -> Markup {
     let nodes = nodes(regions);
     let entries = nodes.iter().map(|node| regions.entry(node.item, node.depth));
     let mut timers = regions.table(entries.collect());
-    let mut table = Table::new(timers.grid());
+    let mut table = HtmlTable::new(timers.grid());
     let list = list_within_budget(regions, &nodes, &mut table);
     let shown = (0..=nodes.len()).filter(|&at| nodes.get(at).is_none_or(|node| node.is_shown));
     html! {
@@ -54,7 +54,7 @@ pub fn panel(regions: &Group<'_>) -> Markup {
 
 /// All rows in reading order. Those that a table would leave out follow their siblings, the longest
 /// first, and behind a line that stands for them.
-fn nodes(regions: &Group<'_>) -> Vec<Node> {
+fn nodes(regions: &TimerGroup<'_>) -> Vec<FoldingRow> {
     let rows = regions.tree.rows();
     let mut is_kept = vec![false; rows.len()];
     let kept = regions.walk.iter().filter(|(at, _)| regions.shown.kept[*at]);
@@ -69,26 +69,26 @@ fn nodes(regions: &Group<'_>) -> Vec<Node> {
     }
 
     // Backwards, so that they come off a stack in order.
-    let mut stack_children = |stack: &mut Vec<Node>, parent: usize, depth, is_open: bool| {
+    let mut stack_children = |stack: &mut Vec<FoldingRow>, parent: usize, depth, is_open: bool| {
         let siblings = &mut children[parent];
         sort::by_key(siblings, |&at| ((!is_kept[at]).then_some(Reverse(rows[at].stats.total)), at));
         let first_hidden = siblings.partition_point(|&at| is_kept[at]);
         let (mut count, mut self_time) = (0, 0u128);
         for (place, &at) in siblings.iter().enumerate().rev() {
-            stack.push(Node { item: Item::Row(at), depth, is_shown: is_kept[at] });
+            stack.push(FoldingRow { item: TreeLine::Row(at), depth, is_shown: is_kept[at] });
             (count, self_time) =
                 (count + sizes[at], self_time.saturating_add(rows[at].stats.total));
             let begins_batch = place >= first_hidden && (place - first_hidden) % BATCH == 0;
             if begins_batch && (is_open || place > 0) {
-                let item = Item::Hidden { rows: count, self_time };
-                stack.push(Node { item, depth, is_shown: is_open && place == first_hidden });
+                let item = TreeLine::Hidden { rows: count, self_time };
+                stack.push(FoldingRow { item, depth, is_shown: is_open && place == first_hidden });
             }
         }
     };
     let (mut nodes, mut stack) = (Vec::with_capacity(rows.len()), Vec::new());
     stack_children(&mut stack, rows.len(), 0, true);
     while let Some(node) = stack.pop() {
-        if let Item::Row(at) = node.item {
+        if let TreeLine::Row(at) = node.item {
             stack_children(&mut stack, at, node.depth + 1, node.is_shown);
         }
         nodes.push(node);
@@ -96,13 +96,17 @@ fn nodes(regions: &Group<'_>) -> Vec<Node> {
     nodes
 }
 
-fn list_within_budget(regions: &Group<'_>, nodes: &[Node], table: &mut Table<'_>) -> Markup {
+fn list_within_budget(
+    regions: &TimerGroup<'_>,
+    nodes: &[FoldingRow],
+    table: &mut HtmlTable<'_>,
+) -> Markup {
     let mut text = list(nodes, table, &table.names, |_| false);
     if text.0.len() <= BUDGET {
         return text;
     }
-    let is_small = |node: &Node| match node.item {
-        Item::Row(at) if !node.is_shown => {
+    let is_small = |node: &FoldingRow| match node.item {
+        TreeLine::Row(at) if !node.is_shown => {
             regions.tree.rows()[at].stats.self_time <= regions.total.total / SMALL_ROW
         }
         _ => false,
@@ -125,22 +129,22 @@ fn list_within_budget(regions: &Group<'_>, nodes: &[Node], table: &mut Table<'_>
 /// A line for each node, with tabs between its depth, flags, class, name and cells. No name has a tab
 /// or a line break left in it.
 fn list(
-    nodes: &[Node],
-    table: &Table<'_>,
+    nodes: &[FoldingRow],
+    table: &HtmlTable<'_>,
     short_names: &[String],
-    is_small: impl Fn(&Node) -> bool,
+    is_small: impl Fn(&FoldingRow) -> bool,
 ) -> Markup {
     let mut text = String::new();
     for (at, node) in nodes.iter().enumerate() {
         let is_small = is_small(node);
         let shown = if node.is_shown { "s" } else { "" };
-        let more = if matches!(node.item, Item::Hidden { .. }) { "m" } else { "" };
-        let class = table::emphasis(table.grid.lines[at].emphasis);
+        let more = if matches!(node.item, TreeLine::Hidden { .. }) { "m" } else { "" };
+        let class = table::emphasis(table.grid.labels[at].emphasis);
         let name = if is_small { &short_names[at] } else { &table.names[at] };
         let _ = write!(text, "{}\t{shown}{more}\t{class}\t{name}", node.depth);
         for column in &table.grid.columns {
             text.push('\t');
-            if !is_small || column.worth >= MAIN_COLUMN {
+            if !is_small || column.priority >= MAIN_COLUMN {
                 text += &table::cell(column, at);
             }
         }

@@ -175,7 +175,7 @@ impl Saved<'_> {
         let (sources, each_run) = (self.sources, self.repeats);
         // A merge would pass over the rows, and a comparison would trust runs that never were.
         let has_rows = measurements.trees().iter().any(|tree| !tree.rows().is_empty());
-        let in_repeats = each_run.iter().map(|run| u128::from(run.origin.all_processes().max(1)));
+        let in_repeats = each_run.iter().map(|run| u128::from(run.identity.all_processes().max(1)));
         if in_repeats.sum::<u128>().max(has_rows.into()) > processes.into() {
             let fault = format!("`processes` is {processes}, too few for its rows or `repeats`");
             return Err(ReadError::Damaged(fault));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::source::Hexadecimal;
 use super::values::Integer;
-use crate::report::repeats::{MAX_REPEATS, Origin, Repeat, joined};
+use crate::report::repeats::{MAX_REPEATS, Repeat, RunIdentity, joined};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SavedRepeat {
@@ -29,15 +29,15 @@ pub struct SavedRepeat {
 }
 
 impl SavedRepeat {
-    pub fn new(Repeat { origin, knows_threads, sums, rows }: &Repeat) -> Self {
+    pub fn new(Repeat { identity, knows_threads, sums, rows }: &Repeat) -> Self {
         Self {
-            launch: origin.launch.map(Hexadecimal),
-            job_id: origin.job.clone(),
-            started_s: origin.started.map(Integer),
-            wall_ns: origin.wall.map(Integer),
-            processes: Integer(origin.processes),
-            forked: (origin.forked > 0).then_some(Integer(origin.forked)),
-            ranks: origin.ranks.iter().map(|range| range.map(Integer)).collect(),
+            launch: identity.launch.map(Hexadecimal),
+            job_id: identity.job.clone(),
+            started_s: identity.started.map(Integer),
+            wall_ns: identity.wall.map(Integer),
+            processes: Integer(identity.processes),
+            forked: (identity.forked > 0).then_some(Integer(identity.forked)),
+            ranks: identity.ranks.iter().map(|range| range.map(Integer)).collect(),
             knows_threads: *knows_threads,
             sums_ns: sums.map(|sum| sum.map(Integer)),
             slowest_ns: rows
@@ -48,7 +48,7 @@ impl SavedRepeat {
     }
 
     fn into_repeat(self) -> Repeat {
-        let origin = Origin {
+        let identity = RunIdentity {
             launch: self.launch.map(|launch| launch.0),
             job: self.job_id,
             started: self.started_s.map(|seconds| seconds.0),
@@ -59,7 +59,7 @@ impl SavedRepeat {
         };
         let rows = self.slowest_ns.iter().map(|(key, row)| (key.0, row.map(|nanos| nanos.0)));
         let sums = self.sums_ns.map(|sum| sum.map(|nanos| nanos.0));
-        Repeat { origin, sums, knows_threads: self.knows_threads, rows: rows.collect() }
+        Repeat { identity, sums, knows_threads: self.knows_threads, rows: rows.collect() }
     }
 }
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use unicode_width::UnicodeWidthStr;
 
 use super::align::align;
-use super::page::{Emphasis, Page, Style};
+use super::layout::{Emphasis, Style, TextLayout};
 use super::{markdown, units};
 use crate::output::names::{Shortener, without_modules};
 
@@ -22,7 +22,7 @@ const BATCH: usize = 256;
 
 /// The left end of a row.
 #[derive(Clone, Debug, Default)]
-pub struct Line<'a> {
+pub struct RowLabel<'a> {
     pub name: Cow<'a, str>,
     pub depth: usize,
     pub emphasis: Emphasis,
@@ -53,7 +53,7 @@ pub struct Column<'a> {
     cell: Cells<'a, String>,
     widest: String,
     /// When the table is too wide, the columns with the least go first.
-    pub worth: u8,
+    pub priority: u8,
     pub bars: Option<Cells<'a, Bar>>,
     pub alignment: Alignment,
 }
@@ -61,22 +61,22 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     pub fn new<R>(
         header: impl Into<Cow<'static, str>>,
-        worth: u8,
+        priority: u8,
         rows: &'a [R],
         cell: impl Fn(&'a R) -> Option<String> + 'a,
     ) -> Self {
-        Self::of_cells(header.into(), worth, rows.len(), Rc::new(move |at| cell(&rows[at])))
+        Self::of_cells(header.into(), priority, rows.len(), Rc::new(move |at| cell(&rows[at])))
     }
 
     /// Not generic, so that it is compiled once.
     fn of_cells(
         header: Cow<'static, str>,
-        worth: u8,
+        priority: u8,
         rows: usize,
         cell: Rc<dyn Fn(usize) -> Option<String> + 'a>,
     ) -> Self {
         let widest = widest((0..rows).filter_map(&*cell));
-        Self { header, cell, widest, worth, bars: None, alignment: Alignment::Right }
+        Self { header, cell, widest, priority, bars: None, alignment: Alignment::Right }
     }
 
     pub fn left_aligned(self) -> Self {
@@ -84,7 +84,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn of_bars<R>(
-        worth: u8,
+        priority: u8,
         rows: &'a [R],
         bar: impl Fn(&'a R) -> Option<Bar> + Copy + 'a,
     ) -> Self {
@@ -93,7 +93,7 @@ impl<'a> Column<'a> {
             Bar::Pale(fraction) => Some(units::pale_bar(fraction)),
         };
         let bars: Cells<'a, Bar> = Rc::new(move |at| bar(&rows[at]));
-        Self { bars: Some(bars), ..Self::new("", worth, rows, text).left_aligned() }
+        Self { bars: Some(bars), ..Self::new("", priority, rows, text).left_aligned() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -112,21 +112,21 @@ fn widest(texts: impl Iterator<Item = String>) -> String {
 pub struct Grid<'a> {
     pub title: String,
     pub name_header: &'static str,
-    pub lines: Vec<&'a Line<'a>>,
+    pub labels: Vec<&'a RowLabel<'a>>,
     pub columns: Vec<Column<'a>>,
     pub notes: Vec<String>,
 }
 
 impl<'a> Grid<'a> {
     /// Columns with nothing in them are left out.
-    pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
+    pub fn write(mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
         self.columns.retain(|column| !column.is_empty());
-        page.paragraph(out, Emphasis::Strong, &self.title)?;
-        match page.style {
-            Style::Markdown => self.write_markdown(out, page)?,
-            Style::Plain | Style::Colour => self.write_aligned(out, page)?,
+        layout.paragraph(out, Emphasis::Strong, &self.title)?;
+        match layout.style {
+            Style::Markdown => self.write_markdown(out, layout)?,
+            Style::Plain | Style::Colour => self.write_aligned(out, layout)?,
         }
-        self.notes.iter().try_for_each(|note| page.paragraph(out, Emphasis::None, note))
+        self.notes.iter().try_for_each(|note| layout.paragraph(out, Emphasis::None, note))
     }
 
     fn row(&self, name: &str, cell: impl Fn(&Column<'_>) -> String) -> Row {
@@ -142,79 +142,85 @@ impl<'a> Grid<'a> {
         ruler.push(("|".to_owned(), Alignment::Left));
         let header = self.row(self.name_header, |column| column.header.to_string());
         let text = align([ruler, header].into_iter().chain(rows));
-        let mut lines = text.lines().map(str::trim_end);
-        let width = lines.next().map_or(0, |ruler| ruler.width() - " |".len());
-        (width, lines.map(str::to_owned).collect())
+        let mut labels = text.lines().map(str::trim_end);
+        let width = labels.next().map_or(0, |ruler| ruler.width() - " |".len());
+        (width, labels.map(str::to_owned).collect())
     }
 
-    fn room_for_names(&self, page: Page) -> usize {
+    fn room_for_names(&self, layout: TextLayout) -> usize {
         let (width, _) = self.lay_out("", std::iter::empty());
-        (page.width + self.name_header.len()).saturating_sub(width)
+        (layout.width + self.name_header.len()).saturating_sub(width)
     }
 
     /// Gives up the modules in names, and then columns, until the rest fit.
-    fn make_fit(&mut self, page: Page) -> Names<'a> {
-        let fair = (NAME_SHARE * page.width as f64) as usize;
+    fn make_fit(&mut self, layout: TextLayout) -> Names<'a> {
+        let fair = (NAME_SHARE * layout.width as f64) as usize;
         let needed = |texts: &[&str]| {
             let widths =
-                self.lines.iter().zip(texts).map(|(line, text)| 2 * line.depth + text.width());
+                self.labels.iter().zip(texts).map(|(label, text)| 2 * label.depth + text.width());
             widths.fold(self.name_header.len(), usize::max)
         };
         let mut texts = self.whole_names();
-        if needed(&texts) > self.room_for_names(page) {
+        if needed(&texts) > self.room_for_names(layout) {
             texts = without_modules(&texts);
         }
         let needed = needed(&texts).min(fair);
-        while self.room_for_names(page) < needed
-            && let Some(least) = (0..self.columns.len()).min_by_key(|&at| self.columns[at].worth)
+        while self.room_for_names(layout) < needed
+            && let Some(least) = (0..self.columns.len()).min_by_key(|&at| self.columns[at].priority)
         {
             self.columns.remove(least);
         }
-        Names::new(&self.lines, texts, self.room_for_names(page))
+        Names::new(&self.labels, texts, self.room_for_names(layout))
     }
 
     fn whole_names(&self) -> Vec<&'a str> {
-        self.lines.iter().map(|line| &*line.name).collect()
+        self.labels.iter().map(|label| &*label.name).collect()
     }
 
-    fn write_aligned(&mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
-        let names = self.make_fit(page);
-        let name =
-            |at: usize| names.indent(self.lines[at].depth) + &names.short(at, self.lines[at].depth);
-        let widest_name = widest((0..self.lines.len()).map(name));
+    fn write_aligned(&mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
+        let names = self.make_fit(layout);
+        let name = |at: usize| {
+            names.indent(self.labels[at].depth) + &names.short(at, self.labels[at].depth)
+        };
+        let widest_name = widest((0..self.labels.len()).map(name));
         let (width, header) = self.lay_out(&widest_name, std::iter::empty());
 
         // prettytable has rules between all rows or none, and miscounts colour codes, so both go in afterwards.
         let rule = |caption: &str| {
             let start = if caption.is_empty() { String::new() } else { format!("─ {caption} ") };
-            page.paint(Emphasis::Faint, &format!("{start:─<width$}"))
+            layout.paint(Emphasis::Faint, &format!("{start:─<width$}"))
         };
         writeln!(out, "{0}\n{1}\n{0}", rule(""), header.concat())?;
-        let bars =
-            self.columns.iter().find(|column| column.bars.is_some() && page.style == Style::Colour);
-        for first in (0..self.lines.len()).step_by(BATCH) {
-            let batch = first..self.lines.len().min(first + BATCH);
+        let bars = self
+            .columns
+            .iter()
+            .find(|column| column.bars.is_some() && layout.style == Style::Colour);
+        for first in (0..self.labels.len()).step_by(BATCH) {
+            let batch = first..self.labels.len().min(first + BATCH);
             let rows = batch.clone().map(|at| self.row(&name(at), |column| column.cell(at)));
             for (at, mut text) in batch.zip(self.lay_out(&widest_name, rows).1.into_iter().skip(1))
             {
-                let line = self.lines[at];
-                if let Some(caption) = line.rule.filter(|caption| at > 0 || !caption.is_empty()) {
+                let label = self.labels[at];
+                if let Some(caption) = label.rule.filter(|caption| at > 0 || !caption.is_empty()) {
                     writeln!(out, "{}", rule(caption))?;
                 }
                 let bar =
-                    bars.filter(|_| line.emphasis != Emphasis::Alert).map(|bars| bars.cell(at));
+                    bars.filter(|_| label.emphasis != Emphasis::Alert).map(|bars| bars.cell(at));
                 if let Some(bar) = bar.filter(|bar| !bar.is_empty())
                     && let Some(start) = text.rfind(&bar)
                 {
-                    text.replace_range(start..start + bar.len(), &page.paint(Emphasis::Bar, &bar));
+                    text.replace_range(
+                        start..start + bar.len(),
+                        &layout.paint(Emphasis::Bar, &bar),
+                    );
                 }
-                writeln!(out, "{}", page.paint(line.emphasis, &text))?;
+                writeln!(out, "{}", layout.paint(label.emphasis, &text))?;
             }
         }
         writeln!(out, "{}", rule(""))
     }
 
-    fn write_markdown(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
+    fn write_markdown(&self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
         let mut row = |name: &str, cell: &dyn Fn(&Column<'_>) -> String| {
             let cells: String =
                 self.columns.iter().map(|column| format!(" {} |", cell(column))).collect();
@@ -224,14 +230,14 @@ impl<'a> Grid<'a> {
         row(":--", &|column| {
             if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
         })?;
-        let names = Names::new(&self.lines, self.whole_names(), page.width);
-        for (at, line) in self.lines.iter().enumerate() {
-            if let Some(caption) = line.rule.filter(|caption| !caption.is_empty()) {
+        let names = Names::new(&self.labels, self.whole_names(), layout.width);
+        for (at, label) in self.labels.iter().enumerate() {
+            if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {
                 row(&format!("*{caption}*"), &|_| String::new())?;
             }
-            let indent = names.indent(line.depth).replace(' ', "&nbsp;");
-            let name =
-                indent + &page.paint(line.emphasis, &markdown::cell(&names.short(at, line.depth)));
+            let indent = names.indent(label.depth).replace(' ', "&nbsp;");
+            let name = indent
+                + &layout.paint(label.emphasis, &markdown::cell(&names.short(at, label.depth)));
             row(&name, &|column| markdown::cell(&column.cell(at)))?;
         }
         writeln!(out)
@@ -250,14 +256,14 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    fn new(lines: &[&Line<'_>], texts: Vec<&'a str>, room: usize) -> Self {
+    fn new(labels: &[&RowLabel<'_>], texts: Vec<&'a str>, room: usize) -> Self {
         let is_roomy =
-            lines.iter().zip(&texts).all(|(line, text)| 2 * line.depth + text.width() <= room);
+            labels.iter().zip(&texts).all(|(label, text)| 2 * label.depth + text.width() <= room);
         let mut names = Self { texts, room, step: 2, is_roomy, shortener: Shortener::default() };
-        if lines.iter().any(|line| line.depth > names.levels()) {
+        if labels.iter().any(|label| label.depth > names.levels()) {
             names.step = 1;
         }
-        let rooms = lines.iter().map(|line| names.room_at(line.depth));
+        let rooms = labels.iter().map(|label| names.room_at(label.depth));
         names.shortener = Shortener::new(names.texts.iter().copied().zip(rooms));
         names
     }

@@ -1,17 +1,17 @@
 //! The rows that one table is about: a profile, the global timers, or the regions.
 
 use super::imbalance::Imbalances;
-use super::page::Emphasis;
+use super::layout::Emphasis;
 use super::timers::{Entry, TimerTable};
-use crate::output::findings::flat::Hottest;
-use crate::output::findings::{Item, Shown};
+use crate::output::findings::flat::RegionsByName;
+use crate::output::findings::{TreeLine, Visibility};
 use crate::report::{Count, Report, Role, Row, Stats, Tree};
 use crate::sys::text::fit;
 
-pub struct Group<'a> {
+pub struct TimerGroup<'a> {
     pub report: &'a Report,
     pub tree: &'a Tree,
-    pub shown: &'a Shown,
+    pub shown: &'a Visibility,
     pub name: String,
     pub name_header: &'static str,
     /// Each row and its depth in the table, shown or not.
@@ -28,12 +28,12 @@ pub fn global_timers(report: &Report) -> Option<&Tree> {
     (count != 1 || profiles.total() != global.total()).then_some(global)
 }
 
-impl<'a> Group<'a> {
+impl<'a> TimerGroup<'a> {
     /// Those that are shown, of the report's profiles or of its [`global_timers`].
     pub fn profiles(
         report: &'a Report,
         tree: &'a Tree,
-        shown: &'a Shown,
+        shown: &'a Visibility,
         walk: &'a [(usize, usize)],
     ) -> impl Iterator<Item = Self> {
         let is_global = std::ptr::eq(tree, &report.measurements.global);
@@ -48,7 +48,7 @@ impl<'a> Group<'a> {
         })
     }
 
-    pub fn regions(report: &'a Report, shown: &'a Shown) -> Self {
+    pub fn regions(report: &'a Report, shown: &'a Visibility) -> Self {
         let tree = &report.measurements.regions;
         let (walk, total) = (tree.walk(), Stats { total: tree.total(), ..Stats::default() });
         let threads = report.counts()[Count::RegionThreads];
@@ -63,10 +63,10 @@ impl<'a> Group<'a> {
             .then(|| format!("{}: nothing was timed", self.name))
     }
 
-    pub fn entry(&self, item: Item, depth: usize) -> Entry<'a> {
+    pub fn entry(&self, item: TreeLine, depth: usize) -> Entry<'a> {
         match item {
-            Item::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
-            Item::Row(at) => {
+            TreeLine::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
+            TreeLine::Row(at) => {
                 let mut entry = Entry::timer(&self.tree.rows()[at], depth);
                 if self.imbalances.is_worst(at) {
                     entry.line.emphasis = Emphasis::Alert;
@@ -108,10 +108,10 @@ impl<'a> Group<'a> {
     }
 
     /// The flat list of the regions, unless their tree is flat itself.
-    pub fn by_self_time<'t>(&'t self, hottest: &'t Hottest) -> Option<TimerTable<'t>> {
-        let (names, time) = hottest.others;
+    pub fn by_self_time<'t>(&'t self, by_name: &'t RegionsByName) -> Option<TimerTable<'t>> {
+        let (names, time) = by_name.others;
         let others = (names > 0).then(|| Entry::hidden(names, 0, time));
-        let entries = hottest.rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
+        let entries = by_name.rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
         let is_nested = self.walk.iter().any(|&(at, depth)| depth > 0 && self.shown.wanted[at]);
         let (name, notes) = ("Regions by self time", Vec::new());
         is_nested.then(|| TimerTable { name, notes, ..self.table(entries) })

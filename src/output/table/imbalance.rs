@@ -3,10 +3,10 @@
 use std::fmt::{self, Write};
 use std::time::Duration;
 
-use super::grid::{Column, Grid, Line};
-use super::page::Page;
+use super::grid::{Column, Grid, RowLabel};
+use super::layout::TextLayout;
 use super::units;
-use crate::output::findings::{Imbalance, Shown, ThreadImbalance, label, wall};
+use crate::output::findings::{Imbalance, ThreadImbalance, Visibility, label, wall};
 use crate::report::{Report, ThreadSpread, Tree};
 
 const MOST_ROWS: usize = 6;
@@ -24,7 +24,7 @@ pub struct Worst {
 pub struct Imbalances<'a> {
     report: &'a Report,
     tree: &'a Tree,
-    shown: &'a Shown,
+    shown: &'a Visibility,
     of_ranks: Option<Imbalance>,
     of_threads: Option<Vec<ThreadImbalance>>,
     lone: Option<ThreadImbalance>,
@@ -36,7 +36,7 @@ impl<'a> Imbalances<'a> {
         report: &'a Report,
         tree: &'a Tree,
         walk: &[(usize, usize)],
-        shown: &'a Shown,
+        shown: &'a Visibility,
         (whole, threads): (u128, u64),
     ) -> Self {
         let of_ranks = Imbalance::worst(report, tree, walk, whole);
@@ -111,7 +111,7 @@ impl<'a> Imbalances<'a> {
     pub fn write_threads(
         &self,
         out: &mut dyn Write,
-        page: Page,
+        layout: TextLayout,
         name: &str,
         name_header: &'static str,
     ) -> fmt::Result {
@@ -120,10 +120,10 @@ impl<'a> Imbalances<'a> {
         if found.is_empty() {
             return Ok(());
         }
-        let line = |row| Line { name: label(self.tree, row).into(), ..Line::default() };
+        let line = |row| RowLabel { name: label(self.tree, row).into(), ..RowLabel::default() };
         let lines: Vec<_> = found.iter().map(|found| line(found.row)).collect();
-        let column = |header, worth, cell: fn(&ThreadSpread) -> String| {
-            Column::new(header, worth, &found, move |found| Some(cell(&found.spread)))
+        let column = |header, priority, cell: fn(&ThreadSpread) -> String| {
+            Column::new(header, priority, &found, move |found| Some(cell(&found.spread)))
         };
         fn time(time: Duration) -> String {
             units::time(time.as_nanos())
@@ -139,8 +139,8 @@ impl<'a> Imbalances<'a> {
         columns
             .extend(self.is_job().then(|| column("of rank", 5, |it| it.busiest_rank.to_string())));
         let title = format!("{name} · self time of a thread, where threads differ most");
-        page.gap(out)?;
-        Grid { title, name_header, lines: lines.iter().collect(), columns, notes: Vec::new() }
-            .write(out, page)
+        layout.gap(out)?;
+        Grid { title, name_header, labels: lines.iter().collect(), columns, notes: Vec::new() }
+            .write(out, layout)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::page::{Emphasis, Page};
+use super::layout::{Emphasis, TextLayout};
 use super::units;
 use crate::output::findings::label;
 use crate::output::findings::loops::{Culprit, Drift, Spike, UnsteadyLoop, quantile};
@@ -15,21 +15,21 @@ const LONGEST_SPARKLINE: usize = 64;
 
 pub fn write(
     out: &mut dyn Write,
-    page: Page,
+    layout: TextLayout,
     tree: &Tree,
     found: &UnsteadyLoop<'_>,
 ) -> fmt::Result {
     let (first, last) = found.steps.numbers().into_inner();
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
-    let room = page.width.saturating_sub(first.len() + last.len() + 1);
+    let room = layout.width.saturating_sub(first.len() + last.len() + 1);
     let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
     let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), |it| spike(tree, it));
-    page.gap(out)?;
-    page.paragraph(out, Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
-    page.paragraph(out, Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
-    page.paragraph(out, Emphasis::None, &format!("Slowest: {slowest}"))?;
+    layout.gap(out)?;
+    layout.paragraph(out, Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
+    layout.paragraph(out, Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
+    layout.paragraph(out, Emphasis::None, &format!("Slowest: {slowest}"))?;
     let drift = found.drift.map(|found| format!("Drift: {}", drift(found)));
-    drift.map_or(Ok(()), |drift| page.paragraph(out, Emphasis::None, &drift))
+    drift.map_or(Ok(()), |drift| layout.paragraph(out, Emphasis::None, &drift))
 }
 
 /// The spike is off the scale, or it would flatten the drift.

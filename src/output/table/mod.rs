@@ -13,9 +13,9 @@ pub(crate) mod grid;
 pub(super) mod group;
 pub(super) mod heading;
 pub(super) mod imbalance;
+pub(crate) mod layout;
 pub(super) mod loops;
 mod markdown;
-pub(crate) mod page;
 pub(super) mod remarks;
 pub mod timers;
 pub(crate) mod units;
@@ -23,11 +23,11 @@ pub(crate) mod units;
 use std::fmt::{self, Write};
 use std::io;
 
-use group::{Group, global_timers};
-use page::{Emphasis, Page, Streamed};
+use group::{TimerGroup, global_timers};
+use layout::{Emphasis, Streamed, TextLayout};
 
 use super::findings::Selection;
-use super::findings::flat::Hottest;
+use super::findings::flat::RegionsByName;
 use super::findings::loops::UnsteadyLoop;
 use crate::report::{Report, Tree};
 use crate::sys::console::StandardStream;
@@ -93,73 +93,73 @@ impl Tables<'_> {
     /// Prints them to standard output, in colour if that is a terminal. The default width is the
     /// variable `COLUMNS`, or else the terminal's.
     pub fn print(&self) -> io::Result<()> {
-        StandardStream::Output.print(self.on(Page::of(StandardStream::Output)))
+        StandardStream::Output.print(self.on(TextLayout::of(StandardStream::Output)))
     }
 
     /// The text for a page. It is made while it is written, so it takes little memory.
-    pub(crate) fn on(&self, page: Page) -> impl fmt::Display {
-        Streamed(move |out| self.write(out, page.with_width(self.width)))
+    pub(crate) fn on(&self, layout: TextLayout) -> impl fmt::Display {
+        Streamed(move |out| self.write(out, layout.with_width(self.width)))
     }
 
-    fn write(&self, out: &mut dyn Write, page: Page) -> fmt::Result {
+    fn write(&self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
         let measurements = &self.report.measurements;
-        heading::write(out, page, self.report)?;
+        heading::write(out, layout, self.report)?;
         let mut has_rows = false;
         for tree in [&measurements.profiles].into_iter().chain(global_timers(self.report)) {
-            has_rows |= self.write_profiles(out, page, tree)?;
+            has_rows |= self.write_profiles(out, layout, tree)?;
         }
-        has_rows |= self.write_regions(out, page)?;
+        has_rows |= self.write_regions(out, layout)?;
         if !has_rows && !self.selection.filter.is_empty() {
-            page.gap(out)?;
-            page.paragraph(out, Emphasis::None, "No row is left by the filter.")?;
+            layout.gap(out)?;
+            layout.paragraph(out, Emphasis::None, "No row is left by the filter.")?;
         }
-        remarks::write(out, page, self.report)
+        remarks::write(out, layout, self.report)
     }
 
     /// Returns whether there were any.
     fn write_profiles(
         &self,
         out: &mut dyn Write,
-        page: Page,
+        layout: TextLayout,
         tree: &Tree,
     ) -> Result<bool, fmt::Error> {
         let (shown, walk) = (self.selection.apply(self.report, tree), tree.walk());
-        for profile in Group::profiles(self.report, tree, &shown, &walk) {
+        for profile in TimerGroup::profiles(self.report, tree, &shown, &walk) {
             if let Some(remark) = profile.remark_if_empty() {
-                page.gap(out)?;
-                page.paragraph(out, Emphasis::None, &remark)?;
+                layout.gap(out)?;
+                layout.paragraph(out, Emphasis::None, &remark)?;
                 continue;
             }
-            profile.kinds().write(out, page)?;
-            profile.imbalances.write_threads(out, page, &profile.name, profile.name_header)?;
+            profile.kinds().write(out, layout)?;
+            profile.imbalances.write_threads(out, layout, &profile.name, profile.name_header)?;
         }
         Ok(shown.kept.contains(&true))
     }
 
     /// Returns whether there were any.
-    fn write_regions(&self, out: &mut dyn Write, page: Page) -> Result<bool, fmt::Error> {
+    fn write_regions(&self, out: &mut dyn Write, layout: TextLayout) -> Result<bool, fmt::Error> {
         let (report, tree) = (self.report, &self.report.measurements.regions);
         let shown = self.selection.apply(report, tree);
         if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
             return Ok(false);
         }
-        let regions = Group::regions(report, &shown);
+        let regions = TimerGroup::regions(report, &shown);
         let mut table = regions.table(regions.entries());
         table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
-        table.write(out, page)?;
-        regions.imbalances.write_threads(out, page, &regions.name, regions.name_header)?;
+        table.write(out, layout)?;
+        regions.imbalances.write_threads(out, layout, &regions.name, regions.name_header)?;
         for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
-            loops::write(out, page, tree, &unsteady)?;
+            loops::write(out, layout, tree, &unsteady)?;
         }
-        let hottest = Hottest::of(report, &regions.walk, &shown);
-        regions.by_self_time(&hottest).map_or(Ok(()), |table| table.write(out, page))?;
+        let by_name = RegionsByName::of(report, &regions.walk, &shown);
+        regions.by_self_time(&by_name).map_or(Ok(()), |table| table.write(out, layout))?;
         Ok(true)
     }
 }
 
 impl fmt::Display for Tables<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.on(Page::PLAIN).fmt(f)
+        self.on(TextLayout::PLAIN).fmt(f)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use strum::IntoEnumIterator;
 
-use super::page::{Emphasis, Page};
+use super::layout::{Emphasis, TextLayout};
 use super::units::{self, counted};
 use crate::output::findings::{NEGLIGIBLE, Untimed};
 use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
@@ -19,12 +19,12 @@ pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
     untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect()
 }
 
-pub fn write(out: &mut dyn Write, page: Page, report: &Report) -> fmt::Result {
+pub fn write(out: &mut dyn Write, layout: TextLayout, report: &Report) -> fmt::Result {
     let remarks = all(report);
     if !remarks.is_empty() {
-        page.gap(out)?;
+        layout.gap(out)?;
     }
-    remarks.iter().try_for_each(|(emphasis, text)| page.paragraph(out, *emphasis, text))
+    remarks.iter().try_for_each(|(emphasis, text)| layout.paragraph(out, *emphasis, text))
 }
 
 fn misuses(report: &Report) -> impl Iterator<Item = String> {

@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 use std::time::Duration;
 
-use super::grid::{Bar, Column, Grid, Line};
-use super::page::{Emphasis, Page};
+use super::grid::{Bar, Column, Grid, RowLabel};
+use super::layout::{Emphasis, TextLayout};
 use super::units;
 use crate::output::findings::{distinct_elapsed, is_threaded, wall};
 use crate::report::{RankSpread, Report, Row, Stats, collected};
@@ -23,18 +23,18 @@ enum Part<'a> {
 
 #[derive(Clone, Debug)]
 pub struct Entry<'a> {
-    pub line: Line<'a>,
+    pub line: RowLabel<'a>,
     part: Part<'a>,
 }
 
 impl<'a> Entry<'a> {
     pub fn timer(row: &'a Row, depth: usize) -> Self {
-        let line = Line { name: (*row.name).into(), depth, ..Line::default() };
+        let line = RowLabel { name: (*row.name).into(), depth, ..RowLabel::default() };
         Self { line, part: Part::Timer(&row.stats) }
     }
 
     pub fn rest(name: String, depth: usize, self_time: u128) -> Self {
-        let line = Line { name: name.into(), depth, emphasis: Emphasis::Faint, rule: None };
+        let line = RowLabel { name: name.into(), depth, emphasis: Emphasis::Faint, rule: None };
         Self { line, part: Part::Rest(self_time) }
     }
 
@@ -44,7 +44,7 @@ impl<'a> Entry<'a> {
 
     fn sum(stats: &'a Stats) -> Self {
         let line =
-            Line { name: "TOTAL".into(), depth: 0, emphasis: Emphasis::Strong, rule: Some("") };
+            RowLabel { name: "TOTAL".into(), depth: 0, emphasis: Emphasis::Strong, rule: Some("") };
         Self { line, part: Part::Sum(stats) }
     }
 
@@ -77,9 +77,9 @@ pub struct TimerTable<'a> {
 }
 
 impl TimerTable<'_> {
-    pub fn write(mut self, out: &mut dyn Write, page: Page) -> fmt::Result {
-        page.gap(out)?;
-        self.grid().write(out, page)
+    pub fn write(mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
+        layout.gap(out)?;
+        self.grid().write(out, layout)
     }
 
     /// It adds the line of TOTAL, so a table gives only one.
@@ -93,8 +93,8 @@ impl TimerTable<'_> {
 
         let notes = self.notes.iter().cloned().chain(self.legend()).chain(self.note_on_rates());
         let notes = notes.collect();
-        let lines = self.entries.iter().map(|entry| &entry.line).collect();
-        Grid { title: self.title(), name_header: self.name_header, lines, columns, notes }
+        let labels = self.entries.iter().map(|entry| &entry.line).collect();
+        Grid { title: self.title(), name_header: self.name_header, labels, columns, notes }
     }
 
     fn note_on_rates(&self) -> Option<String> {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 pub use row::DiffRow;
 use welch::Sample;
 
-use super::lineup::{Fallback, Line, Lineup, Subject};
+use super::comparison::{ComparedRow, Comparison, RowId, ThreadFallback};
 use super::repeats::MAX_REPEATS;
 use super::{Count, Report, Value, collected};
 use crate::sys::sort;
@@ -67,7 +67,7 @@ pub enum Verdict {
 #[must_use]
 pub struct Diff {
     /// The old report and the new, with the largest change first.
-    pub(crate) lineup: Lineup,
+    pub(crate) comparison: Comparison,
     /// For each line.
     judgements: Vec<Judgement>,
     pub(crate) bound: Option<f64>,
@@ -92,7 +92,7 @@ struct Judgement {
 
 /// Why no bound can be passed.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Flaw<'a> {
+pub(crate) enum CannotJudge<'a> {
     Partial,
     NoRows,
     /// Nothing in both reports matches this text of [`Diff::only`].
@@ -104,14 +104,14 @@ pub(crate) enum Flaw<'a> {
 impl Diff {
     /// Compares the wall time, the profiles and the regions of two reports.
     pub fn new(old: &Report, new: &Report) -> Self {
-        let mut lineup = Lineup::new(&[old, new], Fallback::SumOfThreads);
+        let mut comparison = Comparison::new(&[old, new], ThreadFallback::SumOfThreads);
         if are_moments_of_one_run(old, new) {
-            lineup.lines.retain(|line| line.subject != Subject::Wall);
+            comparison.rows.retain(|compared| compared.id != RowId::Wall);
         }
-        let change = |line: &Line| (line.time(1) - line.time(0)).abs() as u128;
-        sort::by_key(&mut lineup.lines, |line| std::cmp::Reverse(change(line)));
+        let change = |compared: &ComparedRow| (compared.time(1) - compared.time(0)).abs() as u128;
+        sort::by_key(&mut comparison.rows, |compared| std::cmp::Reverse(change(compared)));
         let diff = Self {
-            lineup,
+            comparison,
             judgements: Vec::new(),
             bound: None,
             min_share: 0.01,
@@ -164,7 +164,7 @@ impl Diff {
     /// if the new report is partial or has lost all its rows, if [`only`](Self::only) finds none, or
     /// if no row has a verdict.
     pub fn has_failed(&self) -> bool {
-        self.bound.is_some() && (self.flaw().is_some() || self.verdict() == Verdict::Slower)
+        self.bound.is_some() && (self.cannot_judge().is_some() || self.verdict() == Verdict::Slower)
     }
 
     /// The wall time and every row of either report, with the largest change first.
@@ -177,60 +177,63 @@ impl Diff {
         self.bound.unwrap_or(DEFAULT_TOLERANCE)
     }
 
-    pub(crate) fn flaw(&self) -> Option<Flaw<'_>> {
-        let lines = || self.lineup.lines.iter();
+    pub(crate) fn cannot_judge(&self) -> Option<CannotJudge<'_>> {
+        let rows = || self.comparison.rows.iter();
         let has_rows = |side: usize| {
-            lines().any(|line| line.subject.section().is_some() && line.times[side].is_some())
+            rows().any(|compared| compared.id.section().is_some() && compared.times[side].is_some())
         };
         let unmatched = self.only.iter().find(|text| {
-            !lines().any(|line| line.times.iter().all(Option::is_some) && self.matches(line, text))
+            !rows().any(|compared| {
+                compared.times.iter().all(Option::is_some) && self.matches(compared, text)
+            })
         });
         let is_judged = self.judgements.iter().any(|row| row.verdict.is_some());
-        (self.is_partial[1].then_some(Flaw::Partial))
-            .or((has_rows(0) && !has_rows(1)).then_some(Flaw::NoRows))
-            .or(unmatched.map(|text| Flaw::Unmatched(text)))
-            .or((lines().next().is_some() && !is_judged).then_some(Flaw::NoVerdict))
+        (self.is_partial[1].then_some(CannotJudge::Partial))
+            .or((has_rows(0) && !has_rows(1)).then_some(CannotJudge::NoRows))
+            .or(unmatched.map(|text| CannotJudge::Unmatched(text)))
+            .or((rows().next().is_some() && !is_judged).then_some(CannotJudge::NoVerdict))
     }
 
-    fn matches(&self, line: &Line, text: &str) -> bool {
-        self.lineup.label(line.subject).to_lowercase().contains(text)
+    fn matches(&self, compared: &ComparedRow, text: &str) -> bool {
+        self.comparison.label(compared.id).to_lowercase().contains(text)
     }
 
     fn judged(mut self) -> Self {
-        let smallest = self.min_share * self.lineup.whole(0).max(self.lineup.whole(1));
-        let counts = |line: &Line| {
-            let has = |texts: &[String]| texts.iter().any(|text| self.matches(line, text));
-            line.time(0).max(line.time(1)) >= smallest
+        let smallest = self.min_share * self.comparison.whole(0).max(self.comparison.whole(1));
+        let counts = |compared: &ComparedRow| {
+            let has = |texts: &[String]| texts.iter().any(|text| self.matches(compared, text));
+            compared.time(0).max(compared.time(1)) >= smallest
                 && (self.only.is_empty() || has(&self.only))
                 && !has(&self.ignored)
         };
-        let lines = self.lineup.lines.iter().map(|line| (counts(line), self.contest(line)));
-        let lines: Vec<_> = lines.map(|(counts, both)| (counts, both.filter(|_| counts))).collect();
-        let chances = lines.iter().filter_map(|(_, contest)| contest.as_ref()?.chance());
+        let rows =
+            self.comparison.rows.iter().map(|compared| (counts(compared), self.test(compared)));
+        let rows: Vec<_> = rows.map(|(counts, both)| (counts, both.filter(|_| counts))).collect();
+        let chances = rows.iter().filter_map(|(_, test)| test.as_ref()?.chance());
         let significant = welch::holm(chances.collect(), LEVEL);
-        let judge = |(counts, contest): (bool, Option<Contest>)| Judgement {
+        let judge = |(counts, test): (bool, Option<TwoSampleTest>)| Judgement {
             counts,
-            verdict: contest.map(|contest| contest.verdict(significant)),
+            verdict: test.map(|test| test.verdict(significant)),
         };
-        self.judgements = lines.into_iter().map(judge).collect();
+        self.judgements = rows.into_iter().map(judge).collect();
         self
     }
 
-    fn contest(&self, line: &Line) -> Option<Contest> {
-        let [old, new] = [0, 1].map(|side| Some(Sample::of(&line.times[side].as_ref()?.runs)));
-        Some(Contest { samples: [old?, new?], percent: self.tolerance() })
+    fn test(&self, compared: &ComparedRow) -> Option<TwoSampleTest> {
+        let [old, new] = [0, 1].map(|side| Some(Sample::of(&compared.times[side].as_ref()?.runs)));
+        Some(TwoSampleTest { samples: [old?, new?], percent: self.tolerance() })
     }
 
     /// The fewest runs a side that would give a verdict, if they went on as they are.
-    fn runs_to_settle(&self, line: &Line) -> Option<usize> {
-        let contest = self.contest(line)?;
+    fn runs_to_settle(&self, compared: &ComparedRow) -> Option<usize> {
+        let test = self.test(compared)?;
         let rows = self.judgements.iter().filter(|row| row.verdict.is_some()).count();
-        let fewest = contest.samples.iter().map(|sample| sample.size as usize).min()?;
+        let fewest = test.samples.iter().map(|sample| sample.size as usize).min()?;
         let more: Vec<_> = (fewest + 1..=MAX_REPEATS).collect();
         let is_noisy = |&runs: &usize| {
-            let samples =
-                contest.samples.map(|old| Sample { size: old.size.max(runs as f64), ..old });
-            Contest { samples, ..contest }.verdict(Some(LEVEL / rows as f64)) == Verdict::TooNoisy
+            let samples = test.samples.map(|old| Sample { size: old.size.max(runs as f64), ..old });
+            TwoSampleTest { samples, ..test }.verdict(Some(LEVEL / rows as f64))
+                == Verdict::TooNoisy
         };
         more.get(more.partition_point(is_noisy)).copied()
     }
@@ -238,12 +241,12 @@ impl Diff {
 
 /// One row's old and new runs, and the bound.
 #[derive(Clone, Copy)]
-struct Contest {
+struct TwoSampleTest {
     samples: [Sample; 2],
     percent: f64,
 }
 
-impl Contest {
+impl TwoSampleTest {
     fn change(&self) -> f64 {
         self.samples[1].mean - self.samples[0].mean
     }

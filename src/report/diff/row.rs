@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::welch::Sample;
 use super::{Diff, Verdict};
-use crate::report::lineup::{Line, Times};
+use crate::report::comparison::{ComparedRow, RowTimes};
 use crate::report::{Section, duration};
 
 /// One timer of two reports, from [`Diff::rows`].
@@ -19,18 +19,18 @@ impl<'a> DiffRow<'a> {
         Self { diff, at }
     }
 
-    pub(crate) fn line(&self) -> &'a Line {
-        &self.diff.lineup.lines[self.at]
+    pub(crate) fn compared(&self) -> &'a ComparedRow {
+        &self.diff.comparison.rows[self.at]
     }
 
     /// 0 is the old report, and 1 the new.
-    pub(crate) fn side(&self, side: usize) -> Option<&'a Times> {
-        self.line().times[side].as_ref()
+    pub(crate) fn side(&self, side: usize) -> Option<&'a RowTimes> {
+        self.compared().times[side].as_ref()
     }
 
     /// Its table. `None` for `(wall time)`, `(all profiles)` and `(all regions)`.
     pub fn section(&self) -> Option<Section> {
-        self.line().subject.section()
+        self.compared().id.section()
     }
 
     /// The last part of its [`path`](Self::path).
@@ -40,7 +40,7 @@ impl<'a> DiffRow<'a> {
 
     /// As [`ReportRow::path`](crate::ReportRow::path).
     pub fn path(&self) -> Vec<&'a str> {
-        self.diff.lineup.path(self.line().subject)
+        self.diff.comparison.path(self.compared().id)
     }
 
     /// The old total on the slowest rank and thread, as the mean of the runs. `None` if it is new.
@@ -62,7 +62,7 @@ impl<'a> DiffRow<'a> {
     /// The standard deviation of a side's runs in percent of their mean, on the side where that is
     /// larger. `None` unless one has several.
     pub fn scatter(&self) -> Option<f64> {
-        let sides = self.line().times.iter().flatten().filter(|times| times.runs.len() > 1);
+        let sides = self.compared().times.iter().flatten().filter(|times| times.runs.len() > 1);
         let samples = sides.map(|times| Sample::of(&times.runs));
         samples.map(|runs| 100.0 * runs.variance.sqrt() / runs.mean.max(1.0)).reduce(f64::max)
     }
@@ -76,13 +76,13 @@ impl<'a> DiffRow<'a> {
     /// would not.
     pub fn runs_to_settle(&self) -> Option<usize> {
         self.verdict().filter(|&verdict| verdict == Verdict::TooNoisy)?;
-        self.diff.runs_to_settle(self.line())
+        self.diff.runs_to_settle(self.compared())
     }
 
     /// Whether a table shows it.
     pub(crate) fn is_shown(&self) -> bool {
         let counts = self.diff.judgements[self.at].counts;
-        let is_wall = self.line().subject == crate::report::lineup::Subject::Wall;
+        let is_wall = self.compared().id == crate::report::comparison::RowId::Wall;
         self.diff.shows_all || is_wall || (counts && self.verdict() != Some(Verdict::Same))
     }
 }

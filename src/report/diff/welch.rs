@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use crate::report::lineup::mean;
+use crate::report::comparison::mean;
 use crate::sys::sort;
 
 /// The times of one side's runs.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Scaling, ScalingRow};
+use crate::report::comparison::RowId;
 use crate::report::duration;
-use crate::report::lineup::Subject;
 
 /// A run that loses less than this part of its time has no limit worth naming.
 const SMALLEST_LOSS: f64 = 0.05;
@@ -50,7 +50,7 @@ impl Scaling {
     /// The row that loses most self time against the ideal, at the largest size. `None` if the run
     /// has an efficiency of 95% or more there.
     pub fn limit(&self) -> Option<Limit<'_>> {
-        let (last, whole) = (self.sizes.len() - 1, self.whole()?.line);
+        let (last, whole) = (self.sizes.len() - 1, self.whole()?.compared);
         let lost = whole.time(last) - whole.time(0) * self.ideal(last);
         if lost <= SMALLEST_LOSS * whole.time(last) {
             return None;
@@ -68,7 +68,7 @@ impl Scaling {
         // the one that was the longer at the smallest size is taken to be the work.
         let others = losses.iter().filter(|other| {
             other.row.section() == worst.row.section()
-                && other.row.line.subject != worst.row.line.subject
+                && other.row.compared.id != worst.row.compared.id
                 && other.at_first >= worst.at_first
         });
         let cause = others.max_by(|a, b| a.imbalance().total_cmp(&b.imbalance()));
@@ -85,12 +85,13 @@ impl Scaling {
 
     /// A line's self time on the slowest and on the mean, less any wait for its workers.
     fn own_time(&self, at: usize, side: usize) -> [f64; 2] {
-        let line = &self.lineup.lines[at];
-        let Some(times) = &line.times[side] else { return [0.0; 2] };
-        let inside = self.lineup.lines[at + 1..].iter().take_while(|next| next.depth > line.depth);
-        let children = inside.filter(|next| next.depth == line.depth + 1);
+        let compared = &self.comparison.rows[at];
+        let Some(times) = &compared.times[side] else { return [0.0; 2] };
+        let inside =
+            self.comparison.rows[at + 1..].iter().take_while(|next| next.depth > compared.depth);
+        let children = inside.filter(|next| next.depth == compared.depth + 1);
         if times.has_workers
-            && matches!(line.subject, Subject::Row(..))
+            && matches!(compared.id, RowId::Row(..))
             && children.clone().count() > 0
         {
             let rest = times.time() - children.map(|child| child.time(side)).sum::<f64>();

@@ -8,7 +8,7 @@ use std::time::Duration;
 pub use limit::Limit;
 pub use study::{ScalingError, Study};
 
-use super::lineup::{Fallback, Line, Lineup, Subject};
+use super::comparison::{ComparedRow, Comparison, RowId, ThreadFallback};
 use super::{Report, Section, duration};
 
 /// A scaling study: each row's time, speed-up and efficiency at each size, against the smallest.
@@ -33,7 +33,7 @@ use super::{Report, Section, duration};
 pub struct Scaling {
     key: String,
     sizes: Vec<f64>,
-    pub(crate) lineup: Lineup,
+    pub(crate) comparison: Comparison,
     pub(crate) is_weak: bool,
     /// A fraction.
     min_share: f64,
@@ -45,7 +45,7 @@ pub struct Scaling {
 #[derive(Clone, Copy, Debug)]
 pub struct ScalingRow<'a> {
     scaling: &'a Scaling,
-    pub(crate) line: &'a Line,
+    pub(crate) compared: &'a ComparedRow,
 }
 
 /// One row at one size.
@@ -68,12 +68,12 @@ impl Scaling {
     /// There are at least two groups, in order of size.
     fn new(key: &str, groups: &[(f64, Report)]) -> Self {
         let reports: Vec<_> = groups.iter().map(|(_, report)| report).collect();
-        let lineup = Lineup::new(&reports, Fallback::MeanThread);
+        let comparison = Comparison::new(&reports, ThreadFallback::MeanThread);
         Self {
             key: key.to_owned(),
             sizes: groups.iter().map(|(size, _)| *size).collect(),
-            wholes: (0..groups.len()).map(|side| lineup.whole(side)).collect(),
-            lineup,
+            wholes: (0..groups.len()).map(|side| comparison.whole(side)).collect(),
+            comparison,
             is_weak: false,
             min_share: 0.01,
         }
@@ -101,13 +101,14 @@ impl Scaling {
 
     /// The wall time, the profiles and the regions. A parent comes before its children.
     pub fn rows(&self) -> impl Iterator<Item = ScalingRow<'_>> {
-        self.lineup.lines.iter().map(|line| ScalingRow { scaling: self, line })
+        self.comparison.rows.iter().map(|compared| ScalingRow { scaling: self, compared })
     }
 
     /// The row that stands for the run: the wall time, or else the longest.
     pub(crate) fn whole(&self) -> Option<ScalingRow<'_>> {
-        let length = |row: &ScalingRow<'_>| row.line.time(0) + row.line.time(self.sizes.len() - 1);
-        let wall = self.rows().find(|row| row.line.subject == Subject::Wall);
+        let length =
+            |row: &ScalingRow<'_>| row.compared.time(0) + row.compared.time(self.sizes.len() - 1);
+        let wall = self.rows().find(|row| row.compared.id == RowId::Wall);
         wall.or_else(|| self.rows().max_by(|a, b| length(a).total_cmp(&length(b))))
     }
 
@@ -120,7 +121,7 @@ impl Scaling {
 impl<'a> ScalingRow<'a> {
     /// Its table. `None` for `(wall time)`, `(all profiles)` and `(all regions)`.
     pub fn section(&self) -> Option<Section> {
-        self.line.subject.section()
+        self.compared.id.section()
     }
 
     /// The last part of its [`path`](Self::path).
@@ -130,7 +131,7 @@ impl<'a> ScalingRow<'a> {
 
     /// As [`ReportRow::path`](crate::ReportRow::path).
     pub fn path(&self) -> Vec<&'a str> {
-        self.scaling.lineup.path(self.line.subject)
+        self.scaling.comparison.path(self.compared.id)
     }
 
     /// Its figures at each size.
@@ -140,13 +141,14 @@ impl<'a> ScalingRow<'a> {
     }
 
     pub(crate) fn point(&self, at: usize) -> ScalingPoint {
-        let (sizes, base, time) = (&self.scaling.sizes, self.line.time(0), self.line.time(at));
+        let (sizes, base, time) =
+            (&self.scaling.sizes, self.compared.time(0), self.compared.time(at));
         let efficiency = (base > 0.0 && time > 0.0).then(|| base * self.scaling.ideal(at) / time);
         let speed_up = efficiency.map(|efficiency| efficiency * (sizes[at] / sizes[0]));
         ScalingPoint {
             size: sizes[at],
-            runs: self.scaling.lineup.runs[at],
-            time: self.line.times[at].as_ref().map(|_| duration(time as u128)),
+            runs: self.scaling.comparison.runs[at],
+            time: self.compared.times[at].as_ref().map(|_| duration(time as u128)),
             speed_up: speed_up.filter(|speed_up| speed_up.is_finite()),
             efficiency,
         }
@@ -155,6 +157,6 @@ impl<'a> ScalingRow<'a> {
     /// Whether a table shows it.
     pub(crate) fn is_shown(&self) -> bool {
         let mut wholes = self.scaling.wholes.iter().enumerate();
-        wholes.any(|(at, whole)| self.line.time(at) >= self.scaling.min_share * whole)
+        wholes.any(|(at, whole)| self.compared.time(at) >= self.scaling.min_share * whole)
     }
 }

@@ -44,11 +44,12 @@ impl Study {
         }
         // Only a whole run knows its size: one rank may have more threads, or set the metadata.
         let part = Merger::of_one(&name.to_string(), report);
-        let open = (self.runs.iter().enumerate())
-            .filter_map(|(at, run)| Some((at, run.origin().filter(|_| run.is_sized_like(&part))?)));
-        let (places, origins): (Vec<_>, Vec<_>) = open.unzip();
-        let origins = origins.into_iter().map(|origin| (origin, part.sum.room()));
-        match part.origin().and_then(|origin| origin.place_among(origins)) {
+        let open = (self.runs.iter().enumerate()).filter_map(|(at, run)| {
+            Some((at, run.identity().filter(|_| run.is_sized_like(&part))?))
+        });
+        let (places, identities): (Vec<_>, Vec<_>) = open.unzip();
+        let identities = identities.into_iter().map(|identity| (identity, part.sum.most_ranks()));
+        match part.identity().and_then(|identity| identity.place_among(identities)) {
             Some(found) => self.runs[places[found]].absorb(part)?,
             None => self.runs.push(part),
         }

@@ -26,12 +26,12 @@ pub enum Emphasis {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Page {
+pub struct TextLayout {
     pub style: Style,
     pub width: usize,
 }
 
-impl Page {
+impl TextLayout {
     pub const PLAIN: Self = Self { style: Style::Plain, width: DEFAULT_WIDTH };
     pub const MARKDOWN: Self = Self { style: Style::Markdown, width: DEFAULT_WIDTH };
 

@@ -1,22 +1,22 @@
 //! The rows of several reports side by side, with the times that users wait for.
 
-use super::repeats::{Repeat, keys, slowest};
+use super::repeats::{Repeat, path_hashes, slowest};
 use super::{Report, ReportRow, Section, Stats, Tree};
 
 /// What a line of a comparison is about.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Subject {
+pub(crate) enum RowId {
     /// Its self time is what no timer covers.
     Wall,
     /// The sum of a section's roots, which still compares when they are renamed.
     All(Section),
-    /// With its place in that section's [`Lineup::tree`].
+    /// With its place in that section's [`Comparison::tree`].
     Row(Section, usize),
 }
 
 /// A subject in one report, in nanoseconds.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Times {
+pub(crate) struct RowTimes {
     /// In each run, on its slowest rank and thread.
     pub runs: Vec<f64>,
     /// Likewise on the slowest, as the mean of the runs.
@@ -29,7 +29,7 @@ pub(crate) struct Times {
     pub has_workers: bool,
 }
 
-impl Times {
+impl RowTimes {
     pub fn time(&self) -> f64 {
         mean(&self.runs)
     }
@@ -40,19 +40,19 @@ pub(super) fn mean(values: &[f64]) -> f64 {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Line {
-    pub subject: Subject,
+pub(crate) struct ComparedRow {
+    pub id: RowId,
     pub depth: usize,
     /// For each report, if it has the subject.
-    pub times: Vec<Option<Times>>,
+    pub times: Vec<Option<RowTimes>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Lineup {
+pub(crate) struct Comparison {
     /// The names of all reports' profiles, and of their regions.
     trees: [Tree; 2],
     /// In reading order.
-    pub lines: Vec<Line>,
+    pub rows: Vec<ComparedRow>,
     /// For each report, the runs whose own times it has.
     pub runs: Vec<usize>,
     /// For each report, whether some of a run's ranks are not in it.
@@ -63,23 +63,23 @@ pub(crate) struct Lineup {
 
 /// What to compare if a report does not know its busiest threads.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fallback {
+pub(super) enum ThreadFallback {
     MeanThread,
     SumOfThreads,
 }
 
-impl Lineup {
-    pub(super) fn new(reports: &[&Report], fallback: Fallback) -> Self {
+impl Comparison {
+    pub(super) fn new(reports: &[&Report], fallback: ThreadFallback) -> Self {
         let runs: Vec<_> = reports.iter().map(|report| report.runs()).collect();
         let knows_threads = runs.iter().flat_map(|runs| runs.iter()).all(|run| run.knows_threads);
-        let by_thread = knows_threads || fallback == Fallback::MeanThread;
-        let (mut trees, mut lines) = (<[Tree; 2]>::default(), Vec::new());
+        let by_thread = knows_threads || fallback == ThreadFallback::MeanThread;
+        let (mut trees, mut rows) = (<[Tree; 2]>::default(), Vec::new());
         for (which, names) in trees.iter_mut().enumerate() {
             let section = [Section::Profiles, Section::Regions][which];
-            let mut found: Vec<Vec<Option<Times>>> = Vec::new();
+            let mut found: Vec<Vec<Option<RowTimes>>> = Vec::new();
             for (side, report) in reports.iter().enumerate() {
                 let (tree, mut places) = (report.compared_trees()[which].1, Vec::new());
-                for (at, key) in keys(section, tree).into_iter().enumerate() {
+                for (at, key) in path_hashes(section, tree).into_iter().enumerate() {
                     let row = &tree.rows()[at];
                     let place = names.row(row.parent.map(|at| places[at]), &row.name, row.role);
                     places.push(place);
@@ -90,36 +90,35 @@ impl Lineup {
                         Some(times(report, &row.stats, key, &runs[side], by_thread));
                 }
             }
-            let rows = names.walk().into_iter().map(|(at, depth)| Line {
-                subject: Subject::Row(section, at),
+            let section_rows = names.walk().into_iter().map(|(at, depth)| ComparedRow {
+                id: RowId::Row(section, at),
                 depth,
                 times: std::mem::take(&mut found[at]),
             });
-            let rows: Vec<_> = rows.collect();
-            if rows.iter().filter(|line| line.depth == 0).count() > 1 {
+            let section_rows: Vec<_> = section_rows.collect();
+            if section_rows.iter().filter(|row| row.depth == 0).count() > 1 {
                 let roots = |side: usize| {
-                    let roots = rows.iter().filter(|line| line.depth == 0);
-                    roots.filter_map(move |line| line.times[side].as_ref())
+                    let roots = section_rows.iter().filter(|row| row.depth == 0);
+                    roots.filter_map(move |row| row.times[side].as_ref())
                 };
                 let sum = |side: usize| sum(&runs[side], which, by_thread, roots(side));
                 let times = (0..reports.len()).map(sum).collect();
-                lines.push(Line { subject: Subject::All(section), depth: 0, times });
+                rows.push(ComparedRow { id: RowId::All(section), depth: 0, times });
             }
-            lines.extend(rows);
+            rows.extend(section_rows);
         }
-        let walls: Vec<_> =
-            (0..reports.len()).map(|side| wall(&runs[side], &lines, side)).collect();
+        let walls: Vec<_> = (0..reports.len()).map(|side| wall(&runs[side], &rows, side)).collect();
         if walls.iter().all(Option::is_some) {
-            lines.insert(0, Line { subject: Subject::Wall, depth: 0, times: walls });
+            rows.insert(0, ComparedRow { id: RowId::Wall, depth: 0, times: walls });
         }
         let lacks_ranks = (reports.iter().zip(&runs))
             .map(|(report, runs)| {
-                runs.iter().any(|run| run.origin.all_processes() < report.ranks())
+                runs.iter().any(|run| run.identity.all_processes() < report.ranks())
             })
             .collect();
         Self {
             trees,
-            lines,
+            rows,
             lacks_ranks,
             runs: runs.iter().map(|runs| runs.len()).collect(),
             knows_threads,
@@ -132,43 +131,39 @@ impl Lineup {
 
     /// The longest time of any line in one report.
     pub fn whole(&self, side: usize) -> f64 {
-        self.lines.iter().map(|line| line.time(side)).fold(0.0, f64::max)
+        self.rows.iter().map(|row| row.time(side)).fold(0.0, f64::max)
     }
 
-    pub fn path(&self, subject: Subject) -> Vec<&str> {
-        match subject {
-            Subject::Wall => vec!["(wall time)"],
-            Subject::All(Section::Regions) => vec!["(all regions)"],
-            Subject::All(_) => vec!["(all profiles)"],
-            Subject::Row(section, at) => ReportRow::new(section, self.tree(section), at).path(),
+    pub fn path(&self, id: RowId) -> Vec<&str> {
+        match id {
+            RowId::Wall => vec!["(wall time)"],
+            RowId::All(Section::Regions) => vec!["(all regions)"],
+            RowId::All(_) => vec!["(all profiles)"],
+            RowId::Row(section, at) => ReportRow::new(section, self.tree(section), at).path(),
         }
     }
 
     /// As `cg.compute` or `solve > smooth`.
-    pub fn label(&self, subject: Subject) -> String {
-        self.path(subject).join(if subject.section() == Some(Section::Regions) {
-            " > "
-        } else {
-            "."
-        })
+    pub fn label(&self, id: RowId) -> String {
+        self.path(id).join(if id.section() == Some(Section::Regions) { " > " } else { "." })
     }
 }
 
-impl Subject {
+impl RowId {
     /// `None` unless it is a row of the reports.
     pub fn section(self) -> Option<Section> {
         if let Self::Row(section, _) = self { Some(section) } else { None }
     }
 }
 
-impl Line {
+impl ComparedRow {
     /// 0 if that report lacks it.
     pub fn time(&self, side: usize) -> f64 {
-        self.times[side].as_ref().map_or(0.0, Times::time)
+        self.times[side].as_ref().map_or(0.0, RowTimes::time)
     }
 }
 
-fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: bool) -> Times {
+fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: bool) -> RowTimes {
     let mut each: Vec<_> = runs.iter().map(|run| run.rows.get(&key).copied()).collect();
     if each.iter().all(Option::is_none) {
         // It was renamed in the file, or only runs past the bound had it.
@@ -180,7 +175,7 @@ fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: b
     };
     let (processes, self_time) = (report.processes.max(1), mean(&column(1)));
     let sharing = stats.over_threads.count.max(processes);
-    Times {
+    RowTimes {
         runs: column(0),
         self_time,
         even_self_time: (stats.self_time as f64 / sharing as f64).min(self_time),
@@ -195,27 +190,28 @@ fn sum<'a>(
     runs: &[Repeat],
     section: usize,
     by_thread: bool,
-    roots: impl Iterator<Item = &'a Times>,
-) -> Option<Times> {
+    roots: impl Iterator<Item = &'a RowTimes>,
+) -> Option<RowTimes> {
     let in_run = |run: &Repeat| {
-        run.sums[section][usize::from(!by_thread)] as f64 / run.origin.all_processes().max(1) as f64
+        run.sums[section][usize::from(!by_thread)] as f64
+            / run.identity.all_processes().max(1) as f64
     };
-    let mut times = Times { runs: runs.iter().map(in_run).collect(), ..Times::default() };
+    let mut times = RowTimes { runs: runs.iter().map(in_run).collect(), ..RowTimes::default() };
     for root in roots {
         times.runs.iter_mut().zip(&root.runs).for_each(|(sum, root)| *sum = sum.max(*root));
     }
     (times.time() > 0.0).then_some(times)
 }
 
-fn wall(runs: &[Repeat], lines: &[Line], side: usize) -> Option<Times> {
-    let runs: Vec<_> = runs.iter().filter_map(|run| Some(run.origin.wall? as f64)).collect();
+fn wall(runs: &[Repeat], rows: &[ComparedRow], side: usize) -> Option<RowTimes> {
+    let runs: Vec<_> = runs.iter().filter_map(|run| Some(run.identity.wall? as f64)).collect();
     let at_most = |section| {
-        let roots =
-            lines.iter().filter(|line| line.depth == 0 && line.subject.section() == section);
-        roots.map(|line| line.time(side)).sum::<f64>()
+        let roots = rows.iter().filter(|row| row.depth == 0 && row.id.section() == section);
+        roots.map(|row| row.time(side)).sum::<f64>()
     };
     let timed = at_most(Some(Section::Profiles)).max(at_most(Some(Section::Regions)));
     let untimed = (mean(&runs) - timed).max(0.0);
-    let times = Times { runs, self_time: untimed, even_self_time: untimed, ..Times::default() };
+    let times =
+        RowTimes { runs, self_time: untimed, even_self_time: untimed, ..RowTimes::default() };
     (!times.runs.is_empty()).then_some(times)
 }
