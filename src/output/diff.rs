@@ -4,36 +4,31 @@ use std::{fmt, io};
 
 use super::row_paths::RowPaths;
 use super::table::grid::{Column, Grid, RowLabel};
-use super::table::layout::{Emphasis, Streamed, TextLayout};
+use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
 use super::table::units::{self, counted};
 use crate::report::diff::{CannotJudge, FEWEST_RUNS};
 use crate::report::{Diff, DiffRow, Verdict};
-use crate::sys::console::StandardStream;
 use crate::sys::sort;
 use crate::sys::text::fit;
 
 impl Diff {
     /// The table in GitHub's Markdown, for a pull request.
     pub fn to_markdown(&self) -> String {
-        Streamed(|out| self.write(out, TextLayout::MARKDOWN)).to_string()
+        TextLayout::MARKDOWN.display(|out| self.write(out)).to_string()
     }
 
     /// Prints the table to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
-        StandardStream::Output
-            .print(Streamed(|out| self.write(out, TextLayout::of(StandardStream::Output))))
+        print(&|out| self.write(out))
     }
 
-    fn write(&self, out: &mut dyn fmt::Write, layout: TextLayout) -> fmt::Result {
+    fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
         self.with_grid(|_, mut grid| {
             grid.notes.insert(0, self.conclusion());
             if grid.labels.is_empty() {
-                return grid
-                    .notes
-                    .iter()
-                    .try_for_each(|note| layout.paragraph(out, Emphasis::None, note));
+                return grid.notes.iter().try_for_each(|note| out.paragraph(Emphasis::None, note));
             }
-            grid.write(out, layout)
+            grid.write(out)
         })
     }
 
@@ -76,10 +71,7 @@ impl Diff {
             _ => "old against new".to_owned(),
         };
         let title = format!("Time on the slowest rank and thread, {title}");
-        take(
-            rows,
-            Grid { title, name_header: "timer", labels: lines.iter().collect(), columns, notes },
-        )
+        take(rows, Grid { title, name_header: "timer", labels: lines.clone(), columns, notes })
     }
 
     /// The verdict, as a sentence.
@@ -201,6 +193,6 @@ fn signed(nanos: impl Fn(usize) -> f64) -> Option<String> {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, TextLayout::PLAIN)
+        self.write(&mut TextWriter { text: f, layout: TextLayout::PLAIN })
     }
 }

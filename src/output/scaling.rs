@@ -4,36 +4,33 @@ use std::{fmt, io};
 
 use super::row_paths::RowPaths;
 use super::table::grid::{Bar, Column, Grid, RowLabel};
-use super::table::layout::{Emphasis, Streamed, TextLayout};
+use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
 use super::table::units;
 use crate::report::comparison::RowId;
 use crate::report::{Scaling, ScalingPoint, ScalingRow, Section, Value};
-use crate::sys::console::StandardStream;
 use crate::sys::text::fit;
 
 impl Scaling {
     /// The tables in GitHub's Markdown.
     pub fn to_markdown(&self) -> String {
-        Streamed(|out| self.write(out, TextLayout::MARKDOWN)).to_string()
+        TextLayout::MARKDOWN.display(|out| self.write(out)).to_string()
     }
 
     /// Prints the tables to standard output, in colour if that is a terminal.
     pub fn print(&self) -> io::Result<()> {
-        StandardStream::Output
-            .print(Streamed(|out| self.write(out, TextLayout::of(StandardStream::Output))))
+        print(&|out| self.write(out))
     }
 
-    fn write(&self, out: &mut dyn fmt::Write, layout: TextLayout) -> fmt::Result {
+    fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
         let Some(whole) = self.whole() else {
-            return layout.paragraph(out, Emphasis::None, "Nothing was timed.");
+            return out.paragraph(Emphasis::None, "Nothing was timed.");
         };
         let paths = RowPaths::new(&self.comparison);
         self.with_summary(whole, &paths, |mut grid| {
             grid.notes.splice(..0, self.conclusion(&paths));
-            grid.write(out, layout)
+            grid.write(out)
         })?;
-        let tables =
-            self.with_grids(&paths, |grid| layout.gap(out).and_then(|()| grid.write(out, layout)));
+        let tables = self.with_grids(&paths, |grid| out.gap().and_then(|()| grid.write(out)));
         tables.into_iter().collect()
     }
 
@@ -68,7 +65,7 @@ impl Scaling {
             take(Grid {
                 title: format!("{title}, by {}", fit(self.key(), 30)),
                 name_header: "timer",
-                labels: lines.iter().collect(),
+                labels: lines.clone(),
                 columns: [mark].into_iter().chain(sizes).collect(),
                 notes: Vec::new(),
             })
@@ -98,7 +95,7 @@ impl Scaling {
         take(Grid {
             title: format!("{}: {}", self.title(), paths.of(whole.compared.id)),
             name_header: "size",
-            labels: lines.iter().collect(),
+            labels: lines.clone(),
             columns,
             notes: self.notes(),
         })
@@ -165,6 +162,6 @@ pub(super) fn number(size: f64) -> String {
 
 impl fmt::Display for Scaling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, TextLayout::PLAIN)
+        self.write(&mut TextWriter { text: f, layout: TextLayout::PLAIN })
     }
 }

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use crate::output::names::{Shortener, without_modules};
-use crate::output::table::grid::{Alignment, Bar, Column, Grid, RowLabel};
-use crate::output::table::layout::Emphasis;
+use crate::output::table::grid::{Bar, Column, Grid, RowLabel};
+use crate::output::table::layout::{Alignment, Emphasis};
 use crate::output::table::units::counted;
 
 /// A browser lays out this many rows without a wait.
@@ -55,7 +55,7 @@ impl<'a> HtmlTable<'a> {
     }
 
     fn row(&self, at: usize) -> Markup {
-        let (label, columns) = (self.grid.labels[at], &self.grid.columns);
+        let (label, columns) = (&self.grid.labels[at], &self.grid.columns);
         html! {
             @if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {
                 tr.caption { td colspan=(columns.len() + 1) { (caption) } }
@@ -87,8 +87,7 @@ pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
         names = without_modules(&names);
     }
     let shortener = Shortener::new(names.iter().map(|&name| (name, longest)));
-    let with_level = |(name, label): (&str, &&RowLabel<'_>)| match shortener.shorten(name, longest)
-    {
+    let with_level = |(name, label): (&str, &RowLabel<'_>)| match shortener.shorten(name, longest) {
         name if label.depth > DEEPEST_INDENT => format!("[{}] {name}", label.depth + 1),
         name => name,
     };

@@ -1,82 +1,87 @@
-//! The one table builder: it lays out cells for a terminal, a log or Markdown.
+//! A table before it is drawn, and its drawing as aligned text or as Markdown.
 //!
-//! Cells are made when they are needed and never kept, so a table of any length takes little memory.
+//! Every table of a report, a comparison or a study is a [`Grid`]: a label for each row, and
+//! columns. A column is a function from a row's index to its text. Cells are made when they are
+//! needed and never kept, so a table of any length takes little memory.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
-use std::rc::Rc;
+use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
 use super::align::align;
-use super::layout::{Emphasis, Style, TextLayout};
+use super::layout::{Alignment, Emphasis, Style, TextLayout, TextWriter};
+use super::name_column::{NameColumn, full_width};
 use super::{markdown, units};
-use crate::output::names::{Shortener, without_modules};
+use crate::output::names::without_modules;
 
-/// Long names may take this part of the width, at the cost of columns.
+/// Columns are dropped to make room for long names, until those have this part of the width.
 const NAME_SHARE: f64 = 0.4;
-/// And indentation this part of a name's room. Deeper rows give their level as a number.
-const INDENT_SHARE: f64 = 0.4;
 /// prettytable holds a table whole, so it is given this many rows at a time.
 const BATCH: usize = 256;
+/// The spaces around each cell.
+const PADDING: usize = 2;
 
-/// The left end of a row.
+/// A row's name, and how the row is drawn.
 #[derive(Clone, Debug, Default)]
 pub struct RowLabel<'a> {
     pub name: Cow<'a, str>,
     pub depth: usize,
     pub emphasis: Emphasis,
-    /// Draws a rule above the line, with this caption in it.
+    /// Draws a rule above the row, with this caption in it.
     pub rule: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Alignment {
-    Left,
-    Right,
+impl<'a> RowLabel<'a> {
+    pub fn new(name: impl Into<Cow<'a, str>>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
 }
 
-pub type Row = Vec<(String, Alignment)>;
-
-/// A fraction, drawn.
+/// A fraction, drawn as a bar.
 #[derive(Clone, Copy, Debug)]
 pub enum Bar {
     Full(f64),
-    /// For time that may be no work.
+    /// For time that may be waiting and not work.
     Pale(f64),
 }
 
-type Cells<'a, T> = Rc<dyn Fn(usize) -> Option<T> + 'a>;
+/// Gives the cell of the row with an index, or `None` if that cell is blank.
+type Cells<'a, T> = Box<dyn Fn(usize) -> Option<T> + 'a>;
 
 pub struct Column<'a> {
     pub header: Cow<'static, str>,
-    cell: Cells<'a, String>,
-    widest: String,
-    /// When the table is too wide, the columns with the least go first.
+    cells: Cells<'a, String>,
+    /// The width of the widest cell, not counting the header.
+    widest_cell: usize,
+    /// When the table is too wide, the columns with the lowest priority are dropped first.
     pub priority: u8,
+    /// In a column of bars, their lengths, for the HTML page to draw.
     pub bars: Option<Cells<'a, Bar>>,
     pub alignment: Alignment,
 }
 
 impl<'a> Column<'a> {
+    /// A right-aligned column, with a `cell` for each of `rows`.
     pub fn new<R>(
         header: impl Into<Cow<'static, str>>,
         priority: u8,
         rows: &'a [R],
         cell: impl Fn(&'a R) -> Option<String> + 'a,
     ) -> Self {
-        Self::of_cells(header.into(), priority, rows.len(), Rc::new(move |at| cell(&rows[at])))
+        Self::of_cells(header.into(), priority, rows.len(), Box::new(move |at| cell(&rows[at])))
     }
 
     /// Not generic, so that it is compiled once.
+    #[inline(never)]
     fn of_cells(
         header: Cow<'static, str>,
         priority: u8,
         rows: usize,
-        cell: Rc<dyn Fn(usize) -> Option<String> + 'a>,
+        cells: Cells<'a, String>,
     ) -> Self {
-        let widest = widest((0..rows).filter_map(&*cell));
-        Self { header, cell, widest, priority, bars: None, alignment: Alignment::Right }
+        let widest_cell = (0..rows).filter_map(&cells).map(|text| text.width()).max().unwrap_or(0);
+        Self { header, cells, widest_cell, priority, bars: None, alignment: Alignment::Right }
     }
 
     pub fn left_aligned(self) -> Self {
@@ -92,198 +97,143 @@ impl<'a> Column<'a> {
             Bar::Full(fraction) => Some(units::bar(fraction)),
             Bar::Pale(fraction) => Some(units::pale_bar(fraction)),
         };
-        let bars: Cells<'a, Bar> = Rc::new(move |at| bar(&rows[at]));
+        let bars: Cells<'a, Bar> = Box::new(move |at| bar(&rows[at]));
         Self { bars: Some(bars), ..Self::new("", priority, rows, text).left_aligned() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.widest.is_empty()
+        self.widest_cell == 0
     }
 
     pub fn cell(&self, at: usize) -> String {
-        (self.cell)(at).unwrap_or_default()
+        (self.cells)(at).unwrap_or_default()
     }
-}
 
-fn widest(texts: impl Iterator<Item = String>) -> String {
-    texts.max_by_key(|text| text.width()).unwrap_or_default()
+    fn width(&self) -> usize {
+        self.widest_cell.max(self.header.width())
+    }
 }
 
 pub struct Grid<'a> {
     pub title: String,
+    /// The header above the rows' names.
     pub name_header: &'static str,
-    pub labels: Vec<&'a RowLabel<'a>>,
+    pub labels: Vec<RowLabel<'a>>,
     pub columns: Vec<Column<'a>>,
+    /// The paragraphs below the table.
     pub notes: Vec<String>,
 }
 
-impl<'a> Grid<'a> {
-    /// Columns with nothing in them are left out.
-    pub fn write(mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
+impl Grid<'_> {
+    /// Writes the title, the table and the notes. Columns with nothing in them are left out.
+    pub fn write(mut self, out: &mut TextWriter<'_>) -> fmt::Result {
         self.columns.retain(|column| !column.is_empty());
-        layout.paragraph(out, Emphasis::Strong, &self.title)?;
-        match layout.style {
-            Style::Markdown => self.write_markdown(out, layout)?,
-            Style::Plain | Style::Colour => self.write_aligned(out, layout)?,
+        out.paragraph(Emphasis::Strong, &self.title)?;
+        let names = self.labels.iter().map(|label| &*label.name).collect();
+        let depths = self.labels.iter().map(|label| label.depth).collect();
+        if out.layout.style == Style::Markdown {
+            self.write_markdown(out, &NameColumn::new(names, depths, out.layout.width))?;
+        } else {
+            let names = make_fit(&mut self.columns, names, depths, self.name_header, out.layout);
+            self.write_aligned(out, &names)?;
         }
-        self.notes.iter().try_for_each(|note| layout.paragraph(out, Emphasis::None, note))
+        out.notes(&self.notes)
     }
 
-    fn row(&self, name: &str, cell: impl Fn(&Column<'_>) -> String) -> Row {
-        let cells = self.columns.iter().map(|column| (cell(column), column.alignment));
-        [(name.to_owned(), Alignment::Left)].into_iter().chain(cells).collect()
+    /// The cells of one row, beginning with its `name`.
+    fn row(&self, name: String, cell: &dyn Fn(&Column<'_>) -> String) -> Vec<String> {
+        [name].into_iter().chain(self.columns.iter().map(cell)).collect()
     }
 
-    /// Lays out the header and `rows`. A first line of the widest cells, which is not for showing,
-    /// gives every batch the same columns; its width is returned.
-    fn lay_out(&self, widest_name: &str, rows: impl Iterator<Item = Row>) -> (usize, Vec<String>) {
-        let mut ruler = self.row(widest_name, |column| column.widest.clone());
-        // It marks the right edge, since prettytable does not pad a last cell.
-        ruler.push(("|".to_owned(), Alignment::Left));
-        let header = self.row(self.name_header, |column| column.header.to_string());
-        let text = align([ruler, header].into_iter().chain(rows));
-        let mut labels = text.lines().map(str::trim_end);
-        let width = labels.next().map_or(0, |ruler| ruler.width() - " |".len());
-        (width, labels.map(str::to_owned).collect())
-    }
-
-    fn room_for_names(&self, layout: TextLayout) -> usize {
-        let (width, _) = self.lay_out("", std::iter::empty());
-        (layout.width + self.name_header.len()).saturating_sub(width)
-    }
-
-    /// Gives up the modules in names, and then columns, until the rest fit.
-    fn make_fit(&mut self, layout: TextLayout) -> Names<'a> {
-        let fair = (NAME_SHARE * layout.width as f64) as usize;
-        let needed = |texts: &[&str]| {
-            let widths =
-                self.labels.iter().zip(texts).map(|(label, text)| 2 * label.depth + text.width());
-            widths.fold(self.name_header.len(), usize::max)
-        };
-        let mut texts = self.whole_names();
-        if needed(&texts) > self.room_for_names(layout) {
-            texts = without_modules(&texts);
-        }
-        let needed = needed(&texts).min(fair);
-        while self.room_for_names(layout) < needed
-            && let Some(least) = (0..self.columns.len()).min_by_key(|&at| self.columns[at].priority)
-        {
-            self.columns.remove(least);
-        }
-        Names::new(&self.labels, texts, self.room_for_names(layout))
-    }
-
-    fn whole_names(&self) -> Vec<&'a str> {
-        self.labels.iter().map(|label| &*label.name).collect()
-    }
-
-    fn write_aligned(&mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
-        let names = self.make_fit(layout);
-        let name = |at: usize| {
-            names.indent(self.labels[at].depth) + &names.short(at, self.labels[at].depth)
-        };
-        let widest_name = widest((0..self.labels.len()).map(name));
-        let (width, header) = self.lay_out(&widest_name, std::iter::empty());
-
-        // prettytable has rules between all rows or none, and miscounts colour codes, so both go in afterwards.
+    /// prettytable pads the cells. It can only draw rules between all rows or none, and it miscounts
+    /// the width of colour codes, so rules and colours are added to its lines afterwards.
+    fn write_aligned(&self, out: &mut TextWriter<'_>, names: &NameColumn<'_>) -> fmt::Result {
+        let (layout, count) = (out.layout, self.labels.len());
+        let name = |at| names.indent(at) + &names.name(at);
+        let name_width =
+            (0..count).map(|at| name(at).width()).fold(self.name_header.len(), usize::max);
+        let mut shape = vec![(name_width, Alignment::Left)];
+        shape.extend(self.columns.iter().map(|column| (column.width(), column.alignment)));
+        let width = shape.iter().map(|(width, _)| width + PADDING).sum();
         let rule = |caption: &str| {
             let start = if caption.is_empty() { String::new() } else { format!("─ {caption} ") };
             layout.paint(Emphasis::Faint, &format!("{start:─<width$}"))
         };
-        writeln!(out, "{0}\n{1}\n{0}", rule(""), header.concat())?;
-        let bars = self
-            .columns
-            .iter()
-            .find(|column| column.bars.is_some() && layout.style == Style::Colour);
-        for first in (0..self.labels.len()).step_by(BATCH) {
-            let batch = first..self.labels.len().min(first + BATCH);
-            let rows = batch.clone().map(|at| self.row(&name(at), |column| column.cell(at)));
-            for (at, mut text) in batch.zip(self.lay_out(&widest_name, rows).1.into_iter().skip(1))
-            {
-                let label = self.labels[at];
-                if let Some(caption) = label.rule.filter(|caption| at > 0 || !caption.is_empty()) {
-                    writeln!(out, "{}", rule(caption))?;
-                }
-                let bar =
-                    bars.filter(|_| label.emphasis != Emphasis::Alert).map(|bars| bars.cell(at));
-                if let Some(bar) = bar.filter(|bar| !bar.is_empty())
-                    && let Some(start) = text.rfind(&bar)
+
+        let header = self.row(self.name_header.to_owned(), &|column| column.header.to_string());
+        writeln!(out.text, "{0}\n{1}\n{0}", rule(""), align(&shape, &[header]).concat())?;
+        for first in (0..count).step_by(BATCH) {
+            let batch = first..count.min(first + BATCH);
+            let rows: Vec<_> =
+                batch.map(|at| self.row(name(at), &|column| column.cell(at))).collect();
+            for (line, at) in align(&shape, &rows).into_iter().zip(first..) {
+                if let Some(caption) =
+                    self.labels[at].rule.filter(|caption| at > 0 || !caption.is_empty())
                 {
-                    text.replace_range(
-                        start..start + bar.len(),
-                        &layout.paint(Emphasis::Bar, &bar),
-                    );
+                    writeln!(out.text, "{}", rule(caption))?;
                 }
-                writeln!(out, "{}", layout.paint(label.emphasis, &text))?;
+                writeln!(out.text, "{}", self.paint(layout, at, line))?;
             }
         }
-        writeln!(out, "{}", rule(""))
+        writeln!(out.text, "{}", rule(""))
     }
 
-    fn write_markdown(&self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
-        let mut row = |name: &str, cell: &dyn Fn(&Column<'_>) -> String| {
-            let cells: String =
-                self.columns.iter().map(|column| format!(" {} |", cell(column))).collect();
-            writeln!(out, "| {name} |{cells}")
+    /// Colours the `line` of row `at`. Its bar has a colour of its own, unless the row is an alert.
+    fn paint(&self, layout: TextLayout, at: usize, mut line: String) -> String {
+        let emphasis = self.labels[at].emphasis;
+        if layout.style == Style::Colour
+            && emphasis != Emphasis::Alert
+            && let Some(bars) = self.columns.iter().find(|column| column.bars.is_some())
+            && let Some(bar) = (bars.cells)(at).filter(|bar| !bar.is_empty())
+            && let Some(start) = line.rfind(&bar)
+        {
+            line.replace_range(start..start + bar.len(), &layout.paint(Emphasis::Bar, &bar));
+        }
+        layout.paint(emphasis, &line)
+    }
+
+    fn write_markdown(&self, out: &mut TextWriter<'_>, names: &NameColumn<'_>) -> fmt::Result {
+        let mut write_row = |name: String, cell: &dyn Fn(&Column<'_>) -> String| {
+            writeln!(out.text, "| {} |", self.row(name, cell).join(" | "))
         };
-        row(self.name_header, &|column| column.header.to_string())?;
-        row(":--", &|column| {
+        write_row(self.name_header.to_owned(), &|column| column.header.to_string())?;
+        write_row(":--".to_owned(), &|column| {
             if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
         })?;
-        let names = Names::new(&self.labels, self.whole_names(), layout.width);
         for (at, label) in self.labels.iter().enumerate() {
             if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {
-                row(&format!("*{caption}*"), &|_| String::new())?;
+                write_row(format!("*{caption}*"), &|_| String::new())?;
             }
-            let indent = names.indent(label.depth).replace(' ', "&nbsp;");
-            let name = indent
-                + &layout.paint(label.emphasis, &markdown::cell(&names.short(at, label.depth)));
-            row(&name, &|column| markdown::cell(&column.cell(at)))?;
+            let indent = names.indent(at).replace(' ', "&nbsp;");
+            let name = out.layout.paint(label.emphasis, &markdown::cell(&names.name(at)));
+            write_row(indent + &name, &|column| markdown::cell(&column.cell(at)))?;
         }
-        writeln!(out)
+        writeln!(out.text)
     }
 }
 
-/// The first column, in a given room.
-struct Names<'a> {
-    texts: Vec<&'a str>,
-    room: usize,
-    /// The spaces for one level.
-    step: usize,
-    /// Whether every name fits whole at its full indentation.
-    is_roomy: bool,
-    shortener: Shortener<'a>,
-}
-
-impl<'a> Names<'a> {
-    fn new(labels: &[&RowLabel<'_>], texts: Vec<&'a str>, room: usize) -> Self {
-        let is_roomy =
-            labels.iter().zip(&texts).all(|(label, text)| 2 * label.depth + text.width() <= room);
-        let mut names = Self { texts, room, step: 2, is_roomy, shortener: Shortener::default() };
-        if labels.iter().any(|label| label.depth > names.levels()) {
-            names.step = 1;
-        }
-        let rooms = labels.iter().map(|label| names.room_at(label.depth));
-        names.shortener = Shortener::new(names.texts.iter().copied().zip(rooms));
-        names
+/// Makes a table fit the width. First the names lose their modules, then `columns` are dropped, and
+/// last the names are shortened to the room that is left.
+fn make_fit<'a>(
+    columns: &mut Vec<Column<'_>>,
+    mut names: Vec<&'a str>,
+    depths: Vec<usize>,
+    name_header: &str,
+    layout: TextLayout,
+) -> NameColumn<'a> {
+    let room = |columns: &[Column<'_>]| {
+        let taken: usize = columns.iter().map(|column| column.width() + PADDING).sum();
+        layout.width.saturating_sub(taken + PADDING)
+    };
+    let needed = |names: &[&str]| full_width(names, &depths).max(name_header.len());
+    if needed(&names) > room(columns) {
+        names = without_modules(&names);
     }
-
-    fn levels(&self) -> usize {
-        let share = if self.is_roomy { 1.0 } else { INDENT_SHARE };
-        (share * self.room as f64) as usize / self.step
+    let needed = needed(&names).min((NAME_SHARE * layout.width as f64) as usize);
+    while room(columns) < needed
+        && let Some(least) = (0..columns.len()).min_by_key(|&at| columns[at].priority)
+    {
+        columns.remove(least);
     }
-
-    fn indent(&self, depth: usize) -> String {
-        let width = self.step * depth.min(self.levels());
-        let level = if depth > self.levels() { format!("[{}] ", depth + 1) } else { String::new() };
-        format!("{:width$}{level}", "")
-    }
-
-    fn room_at(&self, depth: usize) -> usize {
-        self.room.saturating_sub(self.indent(depth).len())
-    }
-
-    fn short(&self, at: usize, depth: usize) -> String {
-        self.shortener.shorten(self.texts[at], self.room_at(depth))
-    }
+    NameColumn::new(names, depths, room(columns))
 }

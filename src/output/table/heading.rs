@@ -1,8 +1,8 @@
 //! The lines above a report's tables.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use super::layout::{Emphasis, TextLayout};
+use super::layout::{Emphasis, TextWriter};
 use super::units::{self, counted};
 use crate::output::findings::partial_warning;
 use crate::report::{Report, collected};
@@ -31,20 +31,20 @@ pub fn facts(report: &Report) -> [Option<String>; 9] {
     ]
 }
 
-pub fn write(out: &mut dyn Write, layout: TextLayout, report: &Report) -> fmt::Result {
+pub fn write(out: &mut TextWriter<'_>, report: &Report) -> fmt::Result {
     let metadata = report
         .metadata
         .iter()
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
-    let mut lines = wrap(facts(report).into_iter().flatten(), " · ", layout.width - 1);
-    lines.extend(wrap(metadata, " · ", layout.width - 1));
+    let mut lines = wrap(facts(report).into_iter().flatten(), " · ", out.layout.width - 1);
+    lines.extend(wrap(metadata, " · ", out.layout.width - 1));
     lines.extend(coverage(report));
     let warning = partial_warning(report);
     if !lines.is_empty() || warning.is_some() {
-        layout.gap(out)?;
+        out.gap()?;
     }
-    lines.iter().try_for_each(|line| layout.paragraph(out, Emphasis::None, line))?;
-    warning.map_or(Ok(()), |warning| layout.paragraph(out, Emphasis::Alert, &warning))
+    out.notes(&lines)?;
+    warning.map_or(Ok(()), |warning| out.paragraph(Emphasis::Alert, &warning))
 }
 
 /// Whose figures these are, unless they are simply one whole run's.

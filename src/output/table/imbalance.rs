@@ -1,10 +1,10 @@
 //! What a table says of the differences between ranks and between threads.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::time::Duration;
 
 use super::grid::{Column, Grid, RowLabel};
-use super::layout::TextLayout;
+use super::layout::TextWriter;
 use super::units;
 use crate::output::findings::{Imbalance, ThreadImbalance, Visibility, label, wall};
 use crate::report::{Report, ThreadSpread, Tree};
@@ -110,8 +110,7 @@ impl<'a> Imbalances<'a> {
     /// A table of the rows in which threads differ most, if there are any.
     pub fn write_threads(
         &self,
-        out: &mut dyn Write,
-        layout: TextLayout,
+        out: &mut TextWriter<'_>,
         name: &str,
         name_header: &'static str,
     ) -> fmt::Result {
@@ -120,8 +119,7 @@ impl<'a> Imbalances<'a> {
         if found.is_empty() {
             return Ok(());
         }
-        let line = |row| RowLabel { name: label(self.tree, row).into(), ..RowLabel::default() };
-        let lines: Vec<_> = found.iter().map(|found| line(found.row)).collect();
+        let labels = found.iter().map(|found| RowLabel::new(label(self.tree, found.row))).collect();
         let column = |header, priority, cell: fn(&ThreadSpread) -> String| {
             Column::new(header, priority, &found, move |found| Some(cell(&found.spread)))
         };
@@ -139,8 +137,7 @@ impl<'a> Imbalances<'a> {
         columns
             .extend(self.is_job().then(|| column("of rank", 5, |it| it.busiest_rank.to_string())));
         let title = format!("{name} · self time of a thread, where threads differ most");
-        layout.gap(out)?;
-        Grid { title, name_header, labels: lines.iter().collect(), columns, notes: Vec::new() }
-            .write(out, layout)
+        out.gap()?;
+        Grid { title, name_header, labels, columns, notes: Vec::new() }.write(out)
     }
 }

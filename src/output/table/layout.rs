@@ -1,4 +1,4 @@
-//! Where text goes: its style and its width.
+//! How text is laid out (plain, coloured or Markdown, and how wide), and the writer that does it.
 
 use std::fmt::{self, Write};
 
@@ -25,6 +25,12 @@ pub enum Emphasis {
     Bar,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Alignment {
+    Left,
+    Right,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct TextLayout {
     pub style: Style,
@@ -35,6 +41,7 @@ impl TextLayout {
     pub const PLAIN: Self = Self { style: Style::Plain, width: DEFAULT_WIDTH };
     pub const MARKDOWN: Self = Self { style: Style::Markdown, width: DEFAULT_WIDTH };
 
+    /// What suits the terminal or the log behind `stream`.
     pub fn of(stream: StandardStream) -> Self {
         let style = if stream.has_colour() { Style::Colour } else { Style::Plain };
         Self { style, width: DEFAULT_WIDTH }.with_width(stream.columns())
@@ -44,6 +51,7 @@ impl TextLayout {
         Self { width: columns.map_or(self.width, |columns| columns.clamp(40, 1000)), ..self }
     }
 
+    /// `text` with the escape codes or the Markdown that give it `emphasis`.
     pub fn paint(self, emphasis: Emphasis, text: &str) -> String {
         match (self.style, emphasis) {
             (Style::Plain, _)
@@ -57,27 +65,48 @@ impl TextLayout {
         }
     }
 
-    /// Begins a table, or a group of paragraphs.
-    pub fn gap(self, out: &mut dyn Write) -> fmt::Result {
-        out.write_str(if self.style == Style::Markdown { "" } else { "\n" })
-    }
-
-    /// A line that stands alone, of text that is already free of control characters.
-    pub fn paragraph(self, out: &mut dyn Write, emphasis: Emphasis, text: &str) -> fmt::Result {
-        if self.style == Style::Markdown {
-            return write!(out, "{}\n\n", self.paint(emphasis, &markdown::prose(text)));
+    /// Text that `write` makes piece by piece whenever it is displayed, so it is never held whole.
+    pub fn display(self, write: impl Fn(&mut TextWriter<'_>) -> fmt::Result) -> impl fmt::Display {
+        struct Text<F>(TextLayout, F);
+        impl<F: Fn(&mut TextWriter<'_>) -> fmt::Result> fmt::Display for Text<F> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.1(&mut TextWriter { text: f, layout: self.0 })
+            }
         }
-        let room = self.width - 1;
-        let lines = wrap(text.split(' ').map(|word| fit(word, room)), " ", room);
-        lines.iter().try_for_each(|line| writeln!(out, " {}", self.paint(emphasis, line)))
+        Text(self, write)
     }
 }
 
-/// Text that is written piece by piece when it is displayed, and so is never held whole.
-pub struct Streamed<F: Fn(&mut dyn Write) -> fmt::Result>(pub F);
+/// A destination for text, and the layout that the text takes there.
+pub struct TextWriter<'a> {
+    pub text: &'a mut dyn Write,
+    pub layout: TextLayout,
+}
 
-impl<F: Fn(&mut dyn Write) -> fmt::Result> fmt::Display for Streamed<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0(f)
+impl TextWriter<'_> {
+    /// Writes the blank line before a table or a group of paragraphs. Markdown has one already.
+    pub fn gap(&mut self) -> fmt::Result {
+        self.text.write_str(if self.layout.style == Style::Markdown { "" } else { "\n" })
     }
+
+    /// Writes `text`, wrapped to the width. It must be free of control characters already.
+    pub fn paragraph(&mut self, emphasis: Emphasis, text: &str) -> fmt::Result {
+        let layout = self.layout;
+        if layout.style == Style::Markdown {
+            return write!(self.text, "{}\n\n", layout.paint(emphasis, &markdown::prose(text)));
+        }
+        let room = layout.width - 1;
+        let lines = wrap(text.split(' ').map(|word| fit(word, room)), " ", room);
+        lines.iter().try_for_each(|line| writeln!(self.text, " {}", layout.paint(emphasis, line)))
+    }
+
+    /// Writes a paragraph without emphasis for each of `notes`.
+    pub fn notes(&mut self, notes: &[String]) -> fmt::Result {
+        notes.iter().try_for_each(|note| self.paragraph(Emphasis::None, note))
+    }
+}
+
+/// Prints what `write` makes to standard output, in colour if that is a terminal.
+pub fn print(write: &dyn Fn(&mut TextWriter<'_>) -> fmt::Result) -> std::io::Result<()> {
+    StandardStream::Output.print(TextLayout::of(StandardStream::Output).display(write))
 }

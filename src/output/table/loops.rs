@@ -1,8 +1,8 @@
 //! The lines on a loop that was not steady.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use super::layout::{Emphasis, TextLayout};
+use super::layout::{Emphasis, TextWriter};
 use super::units;
 use crate::output::findings::label;
 use crate::output::findings::loops::{Culprit, Drift, Spike, UnsteadyLoop, quantile};
@@ -13,23 +13,18 @@ const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 const SPIKE: char = '█';
 const LONGEST_SPARKLINE: usize = 64;
 
-pub fn write(
-    out: &mut dyn Write,
-    layout: TextLayout,
-    tree: &Tree,
-    found: &UnsteadyLoop<'_>,
-) -> fmt::Result {
+pub fn write(out: &mut TextWriter<'_>, tree: &Tree, found: &UnsteadyLoop<'_>) -> fmt::Result {
     let (first, last) = found.steps.numbers().into_inner();
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
-    let room = layout.width.saturating_sub(first.len() + last.len() + 1);
+    let room = out.layout.width.saturating_sub(first.len() + last.len() + 1);
     let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
     let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), |it| spike(tree, it));
-    layout.gap(out)?;
-    layout.paragraph(out, Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
-    layout.paragraph(out, Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
-    layout.paragraph(out, Emphasis::None, &format!("Slowest: {slowest}"))?;
+    out.gap()?;
+    out.paragraph(Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
+    out.paragraph(Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
+    out.paragraph(Emphasis::None, &format!("Slowest: {slowest}"))?;
     let drift = found.drift.map(|found| format!("Drift: {}", drift(found)));
-    drift.map_or(Ok(()), |drift| layout.paragraph(out, Emphasis::None, &drift))
+    drift.map_or(Ok(()), |drift| out.paragraph(Emphasis::None, &drift))
 }
 
 /// The spike is off the scale, or it would flatten the drift.

@@ -5,8 +5,8 @@ mod align;
 /// With nothing measured and nothing read, no report has a row, and so prettytable is not built.
 #[cfg(not(any(feature = "enable", feature = "json")))]
 mod align {
-    pub fn align(_: impl Iterator<Item = super::grid::Row>) -> String {
-        String::new()
+    pub fn align(_: &[(usize, super::layout::Alignment)], _: &[Vec<String>]) -> Vec<String> {
+        Vec::new()
     }
 }
 pub(crate) mod grid;
@@ -16,15 +16,16 @@ pub(super) mod imbalance;
 pub(crate) mod layout;
 pub(super) mod loops;
 mod markdown;
+mod name_column;
 pub(super) mod remarks;
 pub mod timers;
 pub(crate) mod units;
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::io;
 
 use group::{TimerGroup, global_timers};
-use layout::{Emphasis, Streamed, TextLayout};
+use layout::{Emphasis, TextLayout, TextWriter};
 
 use super::findings::Selection;
 use super::findings::flat::RegionsByName;
@@ -98,46 +99,41 @@ impl Tables<'_> {
 
     /// The text for a page. It is made while it is written, so it takes little memory.
     pub(crate) fn on(&self, layout: TextLayout) -> impl fmt::Display {
-        Streamed(move |out| self.write(out, layout.with_width(self.width)))
+        layout.with_width(self.width).display(|out| self.write(out))
     }
 
-    fn write(&self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
+    fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
         let measurements = &self.report.measurements;
-        heading::write(out, layout, self.report)?;
+        heading::write(out, self.report)?;
         let mut has_rows = false;
         for tree in [&measurements.profiles].into_iter().chain(global_timers(self.report)) {
-            has_rows |= self.write_profiles(out, layout, tree)?;
+            has_rows |= self.write_profiles(out, tree)?;
         }
-        has_rows |= self.write_regions(out, layout)?;
+        has_rows |= self.write_regions(out)?;
         if !has_rows && !self.selection.filter.is_empty() {
-            layout.gap(out)?;
-            layout.paragraph(out, Emphasis::None, "No row is left by the filter.")?;
+            out.gap()?;
+            out.paragraph(Emphasis::None, "No row is left by the filter.")?;
         }
-        remarks::write(out, layout, self.report)
+        remarks::write(out, self.report)
     }
 
     /// Returns whether there were any.
-    fn write_profiles(
-        &self,
-        out: &mut dyn Write,
-        layout: TextLayout,
-        tree: &Tree,
-    ) -> Result<bool, fmt::Error> {
+    fn write_profiles(&self, out: &mut TextWriter<'_>, tree: &Tree) -> Result<bool, fmt::Error> {
         let (shown, walk) = (self.selection.apply(self.report, tree), tree.walk());
         for profile in TimerGroup::profiles(self.report, tree, &shown, &walk) {
             if let Some(remark) = profile.remark_if_empty() {
-                layout.gap(out)?;
-                layout.paragraph(out, Emphasis::None, &remark)?;
+                out.gap()?;
+                out.paragraph(Emphasis::None, &remark)?;
                 continue;
             }
-            profile.kinds().write(out, layout)?;
-            profile.imbalances.write_threads(out, layout, &profile.name, profile.name_header)?;
+            profile.kinds().write(out)?;
+            profile.imbalances.write_threads(out, &profile.name, profile.name_header)?;
         }
         Ok(shown.kept.contains(&true))
     }
 
     /// Returns whether there were any.
-    fn write_regions(&self, out: &mut dyn Write, layout: TextLayout) -> Result<bool, fmt::Error> {
+    fn write_regions(&self, out: &mut TextWriter<'_>) -> Result<bool, fmt::Error> {
         let (report, tree) = (self.report, &self.report.measurements.regions);
         let shown = self.selection.apply(report, tree);
         if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
@@ -146,13 +142,13 @@ impl Tables<'_> {
         let regions = TimerGroup::regions(report, &shown);
         let mut table = regions.table(regions.entries());
         table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
-        table.write(out, layout)?;
-        regions.imbalances.write_threads(out, layout, &regions.name, regions.name_header)?;
+        table.write(out)?;
+        regions.imbalances.write_threads(out, &regions.name, regions.name_header)?;
         for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
-            loops::write(out, layout, tree, &unsteady)?;
+            loops::write(out, tree, &unsteady)?;
         }
         let by_name = RegionsByName::of(report, &regions.walk, &shown);
-        regions.by_self_time(&by_name).map_or(Ok(()), |table| table.write(out, layout))?;
+        regions.by_self_time(&by_name).map_or(Ok(()), |table| table.write(out))?;
         Ok(true)
     }
 }

@@ -1,10 +1,10 @@
 //! The lines below a report's tables: what they leave out, and what could not be returned as an error.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use strum::IntoEnumIterator;
 
-use super::layout::{Emphasis, TextLayout};
+use super::layout::{Emphasis, TextWriter};
 use super::units::{self, counted};
 use crate::output::findings::{NEGLIGIBLE, Untimed};
 use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
@@ -19,12 +19,12 @@ pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
     untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect()
 }
 
-pub fn write(out: &mut dyn Write, layout: TextLayout, report: &Report) -> fmt::Result {
+pub fn write(out: &mut TextWriter<'_>, report: &Report) -> fmt::Result {
     let remarks = all(report);
     if !remarks.is_empty() {
-        layout.gap(out)?;
+        out.gap()?;
     }
-    remarks.iter().try_for_each(|(emphasis, text)| layout.paragraph(out, *emphasis, text))
+    remarks.iter().try_for_each(|(emphasis, text)| out.paragraph(*emphasis, text))
 }
 
 fn misuses(report: &Report) -> impl Iterator<Item = String> {

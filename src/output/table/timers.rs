@@ -1,10 +1,10 @@
 //! The columns and marks that profiles, global timers and regions share.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::time::Duration;
 
 use super::grid::{Bar, Column, Grid, RowLabel};
-use super::layout::{Emphasis, TextLayout};
+use super::layout::{Emphasis, TextWriter};
 use super::units;
 use crate::output::findings::{distinct_elapsed, is_threaded, wall};
 use crate::report::{RankSpread, Report, Row, Stats, collected};
@@ -77,9 +77,9 @@ pub struct TimerTable<'a> {
 }
 
 impl TimerTable<'_> {
-    pub fn write(mut self, out: &mut dyn Write, layout: TextLayout) -> fmt::Result {
-        layout.gap(out)?;
-        self.grid().write(out, layout)
+    pub fn write(mut self, out: &mut TextWriter<'_>) -> fmt::Result {
+        out.gap()?;
+        self.grid().write(out)
     }
 
     /// It adds the line of TOTAL, so a table gives only one.
@@ -93,7 +93,7 @@ impl TimerTable<'_> {
 
         let notes = self.notes.iter().cloned().chain(self.legend()).chain(self.note_on_rates());
         let notes = notes.collect();
-        let labels = self.entries.iter().map(|entry| &entry.line).collect();
+        let labels = self.entries.iter().map(|entry| entry.line.clone()).collect();
         Grid { title: self.title(), name_header: self.name_header, labels, columns, notes }
     }
 
