@@ -50,9 +50,9 @@ impl fmt::Display for Ending {
 
 /// The first ending that was asked for. It is one word, so that a signal handler can set it.
 #[derive(Debug, Default)]
-pub struct Request(AtomicU64);
+pub struct EndRequest(AtomicU64);
 
-impl Request {
+impl EndRequest {
     /// Returns whether it was the first.
     pub fn make(&self, ending: Ending) -> bool {
         let (kind, detail): (u64, u32) = match ending {

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::ending::Ending;
 use super::launcher::Placement;
-use super::outputs::Position;
+use super::outputs::Membership;
 use super::session::Session;
-use super::writer::Final;
-use super::{RunError, pulse, share};
+use super::writer::FinalReports;
+use super::{RunError, heartbeat, share};
 use crate::output::Format;
 use crate::report::{Report, RunId};
 use crate::sys::console::warn;
@@ -43,7 +43,7 @@ pub trait Group {
 }
 
 #[derive(Clone, Copy)]
-enum Call {
+enum CollectiveCall {
     Report,
     Finalize,
 }
@@ -58,11 +58,12 @@ pub struct Job<G> {
 impl<G: Group> Job<G> {
     /// If the options are an error on any rank, all ranks fail.
     pub fn open(group: G, options: Result<&str, RunError>) -> Result<Self, RunError> {
-        let position = Position { group: group.placement(), world: group.world(), merges: true };
+        let membership =
+            Membership { group: group.placement(), world: group.world(), merges: true };
         let RunId { run, launch, .. } = share::current_id();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
         let id = RunId { is_forked: false, run, launch: Some(launch) };
-        let prepared = options.and_then(|options| super::prepare(options, position, Some(id)));
+        let prepared = options.and_then(|options| super::prepare(options, membership, Some(id)));
         let mut outputs = agree(&group, prepared)?;
 
         // All have left that agreement at much the same moment, which lines up their traces.
@@ -87,7 +88,7 @@ impl<G: Group> Job<G> {
         }
         // Before the wait, which is not the program's time.
         let own = self.session.outputs.capture();
-        self.gather(Call::Report)?;
+        self.gather(CollectiveCall::Report)?;
         Ok(reduce(&self.group, own))
     }
 
@@ -98,19 +99,19 @@ impl<G: Group> Job<G> {
         crate::tools::device::settle();
         let own = self.session.outputs.capture_final(Ending::Finalize);
         let Placement { rank, ranks } = self.group.placement();
-        if let Err(error) = self.gather(Call::Finalize) {
+        if let Err(error) = self.gather(CollectiveCall::Finalize) {
             warn(format_args!("rank {rank} keeps its own report: {error}"));
-            return self.session.finalize_with(Final::alone(own));
+            return self.session.finalize_with(FinalReports::alone(own));
         }
         let job = reduce(&self.group, own.clone());
         let is_whole = job.as_ref().is_none_or(|job| Some(job.processes) == ranks.map(u64::from));
         let is_merged = self.group.least(is_whole.into()) == 1;
         self.group.free();
-        self.session.finalize_with(Final { own, is_merged, job })
+        self.session.finalize_with(FinalReports { own, is_merged, job })
     }
 
     /// Succeeds if all ranks have come, and for the same purpose.
-    fn gather(&self, call: Call) -> Result<(), RunError> {
+    fn gather(&self, call: CollectiveCall) -> Result<(), RunError> {
         let (patience, call) = (self.session.outputs.options.mpi_wait, call as i64);
         if self.is_broken.swap(true, Relaxed) {
             return Err(RunError::OutOfStep);
@@ -130,7 +131,7 @@ impl<G: Group> Job<G> {
 
 impl<G> Drop for Job<G> {
     fn drop(&mut self) {
-        self.session.end_and_tell(Ending::of_drop());
+        self.session.end_or_warn(Ending::of_drop());
     }
 }
 
@@ -157,7 +158,7 @@ fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunErr
 fn meet_within(group: &impl Group, patience: Duration) -> bool {
     let begun = Instant::now();
     group.meet(&|| {
-        pulse::pause(begun);
+        heartbeat::pause(begun);
         begun.elapsed() < patience
     })
 }

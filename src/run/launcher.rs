@@ -140,8 +140,8 @@ pub fn later_array_task() -> Option<u32> {
 mod tests {
     use super::{Placement, Variables};
 
-    fn among<R>(variables: &str, ask: fn(&Variables<'_>) -> R) -> R {
-        ask(&Variables(&|name| {
+    fn among<R>(variables: &str, request_end: fn(&Variables<'_>) -> R) -> R {
+        request_end(&Variables(&|name| {
             let mut pairs = variables.split(' ');
             pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned)
         }))

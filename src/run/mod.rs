@@ -4,6 +4,7 @@ pub(crate) mod capture;
 mod ending;
 mod error;
 mod facts;
+mod heartbeat;
 #[cfg(any(feature = "mpi", feature = "bindings"))]
 pub(crate) mod job;
 pub(crate) mod launcher;
@@ -12,7 +13,6 @@ pub mod mpi;
 pub(crate) mod options;
 mod outputs;
 mod paths;
-mod pulse;
 mod session;
 mod share;
 mod signals;
@@ -26,7 +26,7 @@ use ending::Ending;
 pub use error::RunError;
 use launcher::Placement;
 use options::Options;
-use outputs::{Outputs, Position};
+use outputs::{Membership, Outputs};
 use session::Session;
 
 use crate::report::RunId;
@@ -69,12 +69,12 @@ pub(crate) fn is_open() -> bool {
 
 fn open(options: &str) -> Result<Arc<Session>, RunError> {
     let placement = Placement::from_environment();
-    let position = Position { group: placement, world: placement, merges: false };
-    Session::open(prepare(options, position, None)?)
+    let membership = Membership { group: placement, world: placement, merges: false };
+    Session::open(prepare(options, membership, None)?)
 }
 
 /// `id` is that of a job whose ranks have agreed on one.
-fn prepare(options: &str, position: Position, id: Option<RunId>) -> Result<Outputs, RunError> {
+fn prepare(options: &str, membership: Membership, id: Option<RunId>) -> Result<Outputs, RunError> {
     if crate::sys::reentry::is_in_library() {
         return Err(RunError::Interrupting);
     }
@@ -82,7 +82,7 @@ fn prepare(options: &str, position: Position, id: Option<RunId>) -> Result<Outpu
         return Err(RunError::AlreadyOpen);
     }
     id.into_iter().for_each(share::set_id);
-    Outputs::prepare(Options::resolve(options)?, position)
+    Outputs::prepare(Options::resolve(options)?, membership)
 }
 
 /// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when
@@ -105,7 +105,7 @@ impl Drop for Run {
     #[inline]
     fn drop(&mut self) {
         if let Some(session) = self.0.get() {
-            session.end_and_tell(Ending::of_drop());
+            session.end_or_warn(Ending::of_drop());
         }
     }
 }

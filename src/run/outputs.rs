@@ -14,12 +14,12 @@ use crate::output::Format;
 use crate::output::table::Tables;
 use crate::output::table::layout::TextLayout;
 use crate::report::{Count, Report, collected};
-use crate::sys::claim::Claim;
+use crate::sys::file_name_lock::FileNameLock;
 use crate::sys::{console, file};
 use crate::tools::trace::{Origin, Trace};
 
 #[derive(Debug)]
-pub struct Output {
+pub struct OutputFile {
     pub content: Content,
     /// This process's own file.
     pub own: PathBuf,
@@ -30,7 +30,7 @@ pub struct Output {
 /// A process's place among those that it reports with, and in the whole job. They differ for a
 /// run on a part of an MPI job.
 #[derive(Clone, Copy, Debug)]
-pub struct Position {
+pub struct Membership {
     pub group: Placement,
     pub world: Placement,
     /// Whether the group means to merge its reports.
@@ -40,21 +40,21 @@ pub struct Position {
 #[derive(Debug)]
 pub struct Outputs {
     pub options: Options,
-    pub position: Position,
+    pub membership: Membership,
     pub trace: Option<Arc<Trace>>,
     pub skipped: Vec<Arc<Skipped>>,
     #[cfg_attr(not(feature = "json"), allow(dead_code))]
     pub origin: Origin,
-    pub files: Vec<Output>,
+    pub files: Vec<OutputFile>,
     share: Share,
-    claims: Vec<Claim>,
+    name_locks: Vec<FileNameLock>,
 }
 
 impl Outputs {
     /// Fails now if a file could not be written later.
-    pub fn prepare(options: Options, position: Position) -> Result<Self, RunError> {
-        let Position { group, world, merges } = position;
-        let mut files: Vec<Output> = Vec::new();
+    pub fn prepare(options: Options, membership: Membership) -> Result<Self, RunError> {
+        let Membership { group, world, merges } = membership;
+        let mut files: Vec<OutputFile> = Vec::new();
         for (content, template) in &options.files {
             let own = template.resolve(world.rank, world.has_company())?;
             // Several groups each write a report, told apart by their first rank.
@@ -67,23 +67,24 @@ impl Outputs {
                 let cause = io::Error::other("two outputs would be written to it");
                 return Err(RunError::Write { path: own, cause });
             }
-            files.push(Output { content: *content, own, job });
+            files.push(OutputFile { content: *content, own, job });
         }
         let is_traced = files.iter().any(|output| output.content.is_trace());
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
-        let (share, origin, claims) = (Share::begin(), Origin::now(), Vec::new());
+        let (share, origin, name_locks) = (Share::begin(), Origin::now(), Vec::new());
         let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
-        let mut outputs = Self { options, position, trace, skipped, origin, files, share, claims };
-        outputs.claim_names();
+        let mut outputs =
+            Self { options, membership, trace, skipped, origin, files, share, name_locks };
+        outputs.lock_names();
         Ok(outputs)
     }
 
     /// A file whose name is another run's gains this run's id.
-    fn claim_names(&mut self) {
-        let is_first = self.position.group.rank == 0;
+    fn lock_names(&mut self) {
+        let is_first = self.membership.group.rank == 0;
         let mark = format!("also-{:08x}", self.share.id.run >> 32);
-        let mut claim = |path: &mut PathBuf| match paths::claim(path) {
-            Some(claim) => self.claims.push(claim),
+        let mut lock_name = |path: &mut PathBuf| match paths::lock_name(path) {
+            Some(lock_name) => self.name_locks.push(lock_name),
             None => {
                 let taken = std::mem::replace(path, paths::marked(path, &mark));
                 if is_first {
@@ -92,31 +93,31 @@ impl Outputs {
                 }
             }
         };
-        for Output { own, job, .. } in &mut self.files {
+        for OutputFile { own, job, .. } in &mut self.files {
             let is_both = job.as_ref() == Some(own);
             if !file::is_stream(own) {
-                claim(own);
+                lock_name(own);
             }
             match job {
                 Some(job) if is_both => job.clone_from(own),
-                Some(job) if is_first && !file::is_stream(job) => claim(job),
+                Some(job) if is_first && !file::is_stream(job) => lock_name(job),
                 _ => {}
             }
         }
     }
 
-    pub fn take_claims(&mut self) -> Vec<Claim> {
-        std::mem::take(&mut self.claims)
+    pub fn take_name_locks(&mut self) -> Vec<FileNameLock> {
+        std::mem::take(&mut self.name_locks)
     }
 
     /// Whether this rank counts on the job's table alone to show its figures.
     pub fn is_lost_unless_merged(&self) -> bool {
-        self.position.merges && self.files.iter().all(|output| output.content.is_trace())
+        self.membership.merges && self.files.iter().all(|output| output.content.is_trace())
     }
 
     pub fn capture(&self) -> Report {
         crate::tools::device::settle();
-        self.completed(self.share.so_far(self.position.group))
+        self.completed(self.share.so_far(self.membership.group))
     }
 
     pub fn capture_snapshot(&self) -> Report {
@@ -127,7 +128,7 @@ impl Outputs {
 
     /// It does not wait for a device.
     pub fn capture_final(&self, ending: Ending) -> Report {
-        let mut report = self.completed(self.share.close(self.position.group));
+        let mut report = self.completed(self.share.close(self.membership.group));
         ending.stamp(&mut report);
         report
     }
@@ -167,7 +168,7 @@ impl Outputs {
     fn render_trace(&self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let Some(trace) = &self.trace else { return Ok(()) };
         let fact = |key| report.collected.get(key).map(ToString::to_string).unwrap_or_default();
-        let (world, mut name) = (self.position.world, fact("executable"));
+        let (world, mut name) = (self.membership.world, fact("executable"));
         let ended = fact(crate::report::collected::ENDED);
         if world.has_company() {
             name += &format!(" rank {}", world.rank);

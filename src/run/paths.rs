@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{RunError, launcher};
-use crate::sys::claim::Claim;
 use crate::sys::file;
+use crate::sys::file_name_lock::FileNameLock;
 use crate::sys::process::{self, FIRST_USE};
 use crate::sys::text::fit;
 
@@ -104,11 +104,11 @@ pub fn marked(path: &Path, mark: &str) -> PathBuf {
 }
 
 /// `None` if the name belongs to another run of this launch.
-pub fn claim(path: &Path) -> Option<Claim> {
+pub fn lock_name(path: &Path) -> Option<FileNameLock> {
     let modified = || path.metadata().and_then(|file| file.modified()).ok();
-    let (before, claim, after) = (modified(), Claim::take(path), modified());
+    let (before, lock_name, after) = (modified(), FileNameLock::take(path), modified());
     // The claim of a worker that was forked before this one has ended with it.
     let is_siblings = !FIRST_USE.is_of_this_process()
         && after.is_some_and(|time| time + FILE_TIME_LAG > FIRST_USE.date);
-    claim.filter(|_| before == after && !is_siblings)
+    lock_name.filter(|_| before == after && !is_siblings)
 }

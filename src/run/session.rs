@@ -11,15 +11,15 @@ use std::thread::{JoinHandle, Thread};
 use std::time::Duration;
 
 use super::RunError;
-use super::ending::{Ending, Request};
+use super::ending::{EndRequest, Ending};
+use super::heartbeat::{self, Heartbeat};
 use super::outputs::Outputs;
-use super::pulse::{self, Pulse};
-use super::signals::Watch;
-use super::writer::{Final, Writer};
+use super::signals::SignalWatch;
+use super::writer::{FinalReports, OutputWriter};
 use crate::sys::atomic_arc::AtomicArc;
 use crate::sys::console::{warn, warn_without_memory};
+use crate::sys::daemon::DaemonHandover;
 use crate::sys::exit::{self, Hook, at_exit};
-use crate::sys::lineage::Lineage;
 use crate::sys::lock::{Lock, Once};
 use crate::sys::reentry::{is_in_library, thread_key};
 use crate::sys::signal;
@@ -46,16 +46,16 @@ static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {
 #[derive(Debug)]
 pub struct Session {
     pub outputs: Outputs,
-    pub request: Request,
-    pub pulse: Pulse,
-    pub watch: Watch,
+    pub request: EndRequest,
+    pub heartbeat: Heartbeat,
+    pub signal_watch: SignalWatch,
     process: u32,
-    lineage: Lineage,
+    handover: DaemonHandover,
     writer: Once<Thread>,
     /// Dropping one in a forked child would detach whichever thread has its place there.
     threads: Lock<Vec<ManuallyDrop<JoinHandle<()>>>>,
     /// What to write, if the caller of `finalize` has captured it already.
-    given: Lock<Option<Final>>,
+    captured: Lock<Option<FinalReports>>,
     /// For the caller of `finalize`.
     error: Lock<Option<RunError>>,
     /// The outputs are written, or were waited for in vain.
@@ -82,18 +82,21 @@ impl Session {
         if OPENED_BY.swap(process, SeqCst) == process {
             return Err(RunError::AlreadyOpen);
         }
-        let (claims, has_output) = (outputs.take_claims(), outputs.options.has_output());
-        let has_other_ranks = outputs.position.world.ranks != Some(1);
+        let (name_locks, has_output) = (outputs.take_name_locks(), outputs.options.has_output());
+        let has_other_ranks = outputs.membership.world.ranks != Some(1);
         let session = Arc::new(Self {
-            watch: Watch::new(has_output && outputs.options.catches_signals, has_other_ranks),
+            signal_watch: SignalWatch::new(
+                has_output && outputs.options.catches_signals,
+                has_other_ranks,
+            ),
             outputs,
-            request: Request::default(),
-            pulse: Pulse::default(),
+            request: EndRequest::default(),
+            heartbeat: Heartbeat::default(),
             process,
-            lineage: Lineage::new(),
+            handover: DaemonHandover::new(),
             writer: Once::new(),
             threads: Lock::default(),
-            given: Lock::default(),
+            captured: Lock::default(),
             error: Lock::default(),
             is_over: false.into(),
             has_outlived_opener: false.into(),
@@ -109,7 +112,7 @@ impl Session {
             let _ = session.end(Ending::Cancelled);
             return Err(RunError::Snapshots(cause));
         }
-        claims.into_iter().for_each(crate::sys::claim::Claim::keep);
+        name_locks.into_iter().for_each(crate::sys::file_name_lock::FileNameLock::keep);
         Ok(session)
     }
 
@@ -121,8 +124,9 @@ impl Session {
         }
         let writer = self.spawn("timeprofile", Self::write)?;
         self.writer.get_or_init(|| writer);
-        if self.watch.is_on() {
-            self.watch.begin(&self.spawn("timeprofile-end", |run| run.watch.keep_deadline())?);
+        if self.signal_watch.is_on() {
+            self.signal_watch
+                .begin(&self.spawn("timeprofile-end", |run| run.signal_watch.keep_deadline())?);
         }
         OPENER_EXIT.arm();
         Ok(())
@@ -132,7 +136,7 @@ impl Session {
     pub fn end_if_alone(&self) {
         let ours = self.threads.lock().len();
         if crate::sys::process::has_only_threads(ours) {
-            self.ask(Ending::Exit(Some(0)));
+            self.request_end(Ending::Exit(Some(0)));
         }
     }
 
@@ -146,7 +150,7 @@ impl Session {
 
     /// The writer's thread.
     fn write(&self) {
-        let write = || self.write_final(Writer::new(self).write_snapshots_until_asked());
+        let write = || self.write_final(OutputWriter::new(self).write_snapshots_until_asked());
         // The panic has told its message, and nobody is to wait for this thread in vain.
         let error = catch_unwind(AssertUnwindSafe(write)).unwrap_or(Err(RunError::Stuck)).err();
         if error.is_some() {
@@ -160,9 +164,10 @@ impl Session {
         if ending == Ending::Cancelled {
             return Ok(());
         }
-        let given = self.given.lock().take();
-        let last = given.unwrap_or_else(|| Final::alone(self.outputs.capture_final(ending)));
-        match Writer::new(self).write_final(&last) {
+        let captured = self.captured.lock().take();
+        let last =
+            captured.unwrap_or_else(|| FinalReports::alone(self.outputs.capture_final(ending)));
+        match OutputWriter::new(self).write_final(&last) {
             Err(error) if ending != Ending::Finalize => warn(error),
             written => written?,
         }
@@ -171,15 +176,15 @@ impl Session {
 
     /// Does not return if a signal was caught.
     fn conclude(&self) {
-        self.watch.end();
+        self.signal_watch.end();
         self.is_over.store(true, SeqCst);
     }
 
     /// Returns whether this was the first to ask. A signal handler may call it.
-    pub fn ask(&self, ending: Ending) -> bool {
+    pub fn request_end(&self, ending: Ending) -> bool {
         let is_first = self.request.make(ending);
         if is_first && self.is_ours() {
-            self.lineage.take_task();
+            self.handover.claim_writing();
             self.writer.get().inspect(|writer| writer.unpark());
         }
         is_first
@@ -187,8 +192,8 @@ impl Session {
 
     /// Ends the run with reports that are captured already.
     #[cfg(any(feature = "mpi", feature = "bindings"))]
-    pub fn finalize_with(&self, last: Final) -> Result<(), RunError> {
-        *self.given.lock() = Some(last);
+    pub fn finalize_with(&self, last: FinalReports) -> Result<(), RunError> {
+        *self.captured.lock() = Some(last);
         self.end(Ending::Finalize)
     }
 
@@ -202,7 +207,7 @@ impl Session {
             // Here, since it takes as long as the device does.
             device::settle();
         }
-        let is_first = self.ask(ending);
+        let is_first = self.request_end(ending);
         if self.writer.get().is_none() {
             // There is nothing to write, but the next run must know where this one ended.
             if is_first && !is_interrupting && !is_exit && ending != Ending::Cancelled {
@@ -214,9 +219,9 @@ impl Session {
         let patience = match (is_interrupting, is_exit) {
             (true, _) => Duration::from_secs(3),
             (_, true) => Duration::from_secs(10),
-            _ => pulse::IN_SYSTEM,
+            _ => heartbeat::SYSTEM_CALL_LIMIT,
         };
-        let is_written = self.pulse.wait(patience, || self.is_over.load(SeqCst));
+        let is_written = self.heartbeat.wait(patience, || self.is_over.load(SeqCst));
         if !is_written {
             // The run stays open: closing it needs the locks that the writer may be stuck at.
             self.conclude();
@@ -235,8 +240,9 @@ impl Session {
     fn end_in_child(&self, ending: Ending) -> Result<(), RunError> {
         let is_current = Self::current().is_some_and(|current| std::ptr::eq(&*current, self));
         let is_wanted = self.outputs.options.has_output();
-        let is_daemon = is_current && self.ask(ending) && is_wanted && self.lineage.is_daemon();
-        if is_daemon && !is_in_library() && self.lineage.take_task() {
+        let is_daemon =
+            is_current && self.request_end(ending) && is_wanted && self.handover.is_daemon();
+        if is_daemon && !is_in_library() && self.handover.claim_writing() {
             let written = self.write_final(ending);
             close();
             return written;
@@ -246,7 +252,7 @@ impl Session {
     }
 
     /// For where no error can be returned.
-    pub fn end_and_tell(&self, ending: Ending) {
+    pub fn end_or_warn(&self, ending: Ending) {
         match self.end(ending) {
             Ok(()) => {}
             Err(RunError::Stuck) => warn_without_memory(super::error::STUCK),
@@ -270,7 +276,7 @@ impl Hook for Session {
                 }
             }
         }
-        session.end_and_tell(Ending::Exit(status));
+        session.end_or_warn(Ending::Exit(status));
     }
 }
 

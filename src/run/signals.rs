@@ -15,19 +15,19 @@ use crate::sys::signal;
 const DEADLINE: Duration = Duration::from_millis(4500);
 /// A second signal within this time is the first one again. `timeout` sends one to the process and
 /// one to its group, and a wrapper may pass on a Ctrl-C that its child has had too.
-const ECHO: Duration = Duration::from_millis(50);
+const DUPLICATE_WITHIN: Duration = Duration::from_millis(50);
 /// One of several ranks lives at least this long after the signal, and twice as long as it took to
 /// write: once one has died, launchers kill the others. They may also pass the signal on that late.
 const LINGER: Duration = Duration::from_millis(900);
 /// How long the interrupted thread is held while the writer stands still.
-const HOLD: Duration = Duration::from_secs(1);
+const HANDLER_PATIENCE: Duration = Duration::from_secs(1);
 
 const OFF: i32 = 0;
 const ON: i32 = -1;
 
 /// A run's watch for the signals.
 #[derive(Debug)]
-pub struct Watch {
+pub struct SignalWatch {
     /// [`OFF`], [`ON`], or the signal that was caught.
     state: AtomicI32,
     begun: Instant,
@@ -37,7 +37,7 @@ pub struct Watch {
     has_other_ranks: bool,
 }
 
-impl Watch {
+impl SignalWatch {
     pub fn new(is_on: bool, has_other_ranks: bool) -> Self {
         let state = if is_on { ON } else { OFF }.into();
         Self {
@@ -68,7 +68,7 @@ impl Watch {
             }
             Err(OFF) => {}
             Err(caught) => {
-                if let Some(passed) = self.hurry().filter(|_| self.has_other_ranks) {
+                if let Some(passed) = self.time_since_signal().filter(|_| self.has_other_ranks) {
                     std::thread::sleep((2 * passed).clamp(LINGER, DEADLINE).saturating_sub(passed));
                 }
                 signal::die_of(caught)
@@ -77,7 +77,7 @@ impl Watch {
     }
 
     /// The time since the signal, if there was one.
-    pub fn hurry(&self) -> Option<Duration> {
+    pub fn time_since_signal(&self) -> Option<Duration> {
         let caught_at = Some(self.caught_at.load(SeqCst)).filter(|&nanos| nanos != u64::MAX)?;
         Some(self.begun.elapsed().saturating_sub(Duration::from_nanos(caught_at)))
     }
@@ -87,7 +87,7 @@ impl Watch {
         while self.is_on() {
             std::thread::park();
         }
-        if let Some(passed) = self.hurry().filter(|_| self.state.load(SeqCst) != OFF) {
+        if let Some(passed) = self.time_since_signal().filter(|_| self.state.load(SeqCst) != OFF) {
             std::thread::sleep(DEADLINE.saturating_sub(passed));
             self.end();
         }
@@ -96,10 +96,10 @@ impl Watch {
     /// Does not return if the process is to die at once.
     fn catch(&self, number: c_int) {
         self.caught_at.fetch_min(self.begun.elapsed().as_nanos() as u64, SeqCst);
-        let echo = if self.has_other_ranks { LINGER } else { ECHO };
+        let echo = if self.has_other_ranks { LINGER } else { DUPLICATE_WITHIN };
         match self.state.compare_exchange(ON, number, SeqCst, SeqCst) {
             Ok(_) => _ = self.watchdog.get().inspect(|watchdog| watchdog.unpark()),
-            Err(first) if first != OFF && self.hurry() < Some(echo) => {}
+            Err(first) if first != OFF && self.time_since_signal() < Some(echo) => {}
             Err(_) => signal::die_of(number),
         }
     }
@@ -112,12 +112,12 @@ extern "C" fn on_signal(number: c_int) {
     let Some(session) = Session::current().filter(|session| session.is_ours()) else {
         signal::die_of(number)
     };
-    session.watch.catch(number);
-    session.ask(Ending::Signal(number));
+    session.signal_watch.catch(number);
+    session.request_end(Ending::Signal(number));
     // If it went on, this thread would see `EINTR`, or the line after its own `raise`. It must go on
     // if it is in the library or, as a writer that stands still suggests, in the allocator. That is
     // as if the signal had come a little later, and `finalize` and `exit` wait for the death.
     if !is_in_library() {
-        session.pulse.wait(HOLD, || false);
+        session.heartbeat.wait(HANDLER_PATIENCE, || false);
     }
 }

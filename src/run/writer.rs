@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::RunError;
 use super::ending::Ending;
 use super::options::Content;
-use super::outputs::Output;
+use super::outputs::OutputFile;
 use super::session::Session;
 use crate::report::Report;
 use crate::sys::console::warn_once;
@@ -18,10 +18,10 @@ use crate::sys::sort;
 use crate::sys::{file, stream};
 
 /// How long a stream may take nothing; and the same after a signal, or once another has run out.
-const STALL: Duration = Duration::from_secs(7);
-const STALL_IN_A_HURRY: Duration = Duration::from_secs(1);
+const STALL_LIMIT: Duration = Duration::from_secs(7);
+const SHORT_STALL_LIMIT: Duration = Duration::from_secs(1);
 /// After a signal, writing stops here, in time to remove its draft.
-const HURRY: Duration = Duration::from_secs(4);
+const LIMIT_AFTER_SIGNAL: Duration = Duration::from_secs(4);
 /// A snapshot is followed by a rest this many times as long. Reports and traces each keep their own
 /// pace, so that together they take at most a twentieth of the time.
 const REST: u32 = 39;
@@ -30,7 +30,7 @@ const LOOK: Duration = Duration::from_millis(200);
 
 /// What a run has to write at its end.
 #[derive(Debug)]
-pub struct Final {
+pub struct FinalReports {
     pub own: Report,
     /// Whether a job's report holds `own`.
     pub is_merged: bool,
@@ -38,21 +38,21 @@ pub struct Final {
     pub job: Option<Report>,
 }
 
-impl Final {
+impl FinalReports {
     pub fn alone(own: Report) -> Self {
         Self { own, is_merged: false, job: None }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Task<'a> {
+struct PendingWrite<'a> {
     content: Content,
     path: &'a Path,
     report: &'a Report,
 }
 
-impl<'a> Task<'a> {
-    fn own(output: &'a Output, report: &'a Report) -> Self {
+impl<'a> PendingWrite<'a> {
+    fn own(output: &'a OutputFile, report: &'a Report) -> Self {
         Self { content: output.content, path: &output.own, report }
     }
 
@@ -61,12 +61,12 @@ impl<'a> Task<'a> {
     }
 
     /// A file before a stream, which may block, and the report that can be read back before all.
-    fn turn(&self, is_in_a_hurry: bool) -> u8 {
+    fn priority(&self, is_urgent: bool) -> u8 {
         match self.content {
             Content::Console => 3,
             _ if file::is_stream(self.path) => 4,
             // It is large, and an interrupted thread may hold one of its locks.
-            content if content.is_trace() && is_in_a_hurry => 5,
+            content if content.is_trace() && is_urgent => 5,
             content if content.is_trace() => 2,
             #[cfg(feature = "json")]
             Content::Report(crate::output::Format::Json) => 0,
@@ -75,7 +75,7 @@ impl<'a> Task<'a> {
     }
 }
 
-pub struct Writer<'a> {
+pub struct OutputWriter<'a> {
     session: &'a Session,
     /// A snapshot gives way to the final report.
     is_snapshot: bool,
@@ -83,7 +83,7 @@ pub struct Writer<'a> {
     has_timed_out: Cell<bool>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> OutputWriter<'a> {
     pub fn new(session: &'a Session) -> Self {
         Self {
             session,
@@ -124,7 +124,8 @@ impl<'a> Writer<'a> {
                 Some((due, period, files)) => {
                     let report = outputs.capture_snapshot();
                     let files = files.iter().filter(|_| !is_empty(&report));
-                    let written = self.write_all(files.map(|file| Task::own(file, &report)));
+                    let written =
+                        self.write_all(files.map(|file| PendingWrite::own(file, &report)));
                     if let (Err(error), None) = (written, request.get()) {
                         warn_once(&has_failed, error);
                     }
@@ -134,27 +135,31 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn write_final(&self, Final { own, is_merged, job }: &Final) -> Result<(), RunError> {
+    pub fn write_final(
+        &self,
+        FinalReports { own, is_merged, job }: &FinalReports,
+    ) -> Result<(), RunError> {
         let outputs = &self.session.outputs;
-        let is_wanted = |output: &&Output| {
+        let is_wanted = |output: &&OutputFile| {
             let is_file = !file::is_stream(&output.own);
             let is_worse = own.is_partial && is_empty(own) && is_file && output.own.exists();
             // A snapshot must not stay behind as if its rank had been killed.
             let has_snapshots = outputs.options.every.is_some() && is_file;
             !is_worse && (!is_merged || output.job.is_none() || has_snapshots)
         };
-        let of_rank = outputs.files.iter().filter(is_wanted).map(|output| Task::own(output, own));
+        let of_rank =
+            outputs.files.iter().filter(is_wanted).map(|output| PendingWrite::own(output, own));
         let of_job = outputs.files.iter().filter_map(|output| {
-            Some(Task {
+            Some(PendingWrite {
                 content: output.content,
                 path: output.job.as_ref()?,
                 report: job.as_ref()?,
             })
         });
         let prints = outputs.options.prints_table
-            && (outputs.position.group.rank == 0
+            && (outputs.membership.group.rank == 0
                 || (!is_merged && outputs.is_lost_unless_merged()));
-        let table = Task::console(job.as_ref().unwrap_or(own));
+        let table = PendingWrite::console(job.as_ref().unwrap_or(own));
         let written = self.write_all(of_job.chain(of_rank).chain(prints.then_some(table)));
         if written.is_err() && !prints {
             // It may be all that is left of the result.
@@ -164,14 +169,14 @@ impl<'a> Writer<'a> {
     }
 
     /// Tries every one, and returns the first error.
-    fn write_all<'t>(&self, tasks: impl Iterator<Item = Task<'t>>) -> Result<(), RunError> {
+    fn write_all<'t>(&self, tasks: impl Iterator<Item = PendingWrite<'t>>) -> Result<(), RunError> {
         // What a timed allocator does for us is not the program's time.
         let _reentry_guard = ReentryGuard::enter();
-        let is_in_a_hurry =
+        let is_urgent =
             matches!(self.session.request.get(), Some(Ending::Signal(_) | Ending::Exit(_)));
-        let mut tasks: Vec<_> = tasks.map(|task| (task.turn(is_in_a_hurry), task)).collect();
-        sort::by_key(&mut tasks, |&(turn, _)| turn);
-        let write = |(_, task): (u8, Task<'_>)| match self.write(task) {
+        let mut tasks: Vec<_> = tasks.map(|task| (task.priority(is_urgent), task)).collect();
+        sort::by_key(&mut tasks, |&(priority, _)| priority);
+        let write = |(_, task): (u8, PendingWrite<'_>)| match self.write(task) {
             // A closed standard error is the user's way not to see the tables.
             Err(cause)
                 if task.content != Content::Console || cause.kind() == io::ErrorKind::TimedOut =>
@@ -183,38 +188,41 @@ impl<'a> Writer<'a> {
         tasks.into_iter().map(write).fold(Ok(()), Result::and)
     }
 
-    fn write(&self, Task { content, path, report }: Task<'_>) -> io::Result<()> {
-        let Session { outputs, pulse, .. } = self.session;
+    fn write(&self, PendingWrite { content, path, report }: PendingWrite<'_>) -> io::Result<()> {
+        let Session { outputs, heartbeat, .. } = self.session;
         let fill = |out: &mut dyn Write| {
-            file::buffered(Watched { out, writer: self }, |out| {
+            file::buffered(MonitoredOutput { out, writer: self }, |out| {
                 outputs.render(content, report, out)
             })
         };
-        self.go_on()?;
+        self.check_may_continue()?;
         if file::is_stream(path) {
-            let patience = || self.wait_on();
-            return fill(&mut pulse.in_system(|| stream::open(path, &patience))?);
+            let patience = || self.check_stall();
+            return fill(&mut heartbeat.system_call(|| stream::open(path, &patience))?);
         }
-        let mut draft = pulse.in_system(|| file::draft(path))?;
-        fill(&mut draft.file)?;
-        pulse.in_system(|| draft.publish())
+        let mut temp_file = heartbeat.system_call(|| file::temp_file(path))?;
+        fill(&mut temp_file.file)?;
+        heartbeat.system_call(|| temp_file.publish())
     }
 
-    fn go_on(&self) -> io::Result<()> {
+    fn check_may_continue(&self) -> io::Result<()> {
         if self.is_snapshot && self.session.request.get().is_some() {
             return Err(io::Error::other("the run has ended"));
         }
-        if self.session.watch.hurry() > Some(HURRY) {
-            return Err(timed_out(format!("it was not done {HURRY:?} after the signal")));
+        if self.session.signal_watch.time_since_signal() > Some(LIMIT_AFTER_SIGNAL) {
+            return Err(timed_out(format!(
+                "it was not done {LIMIT_AFTER_SIGNAL:?} after the signal"
+            )));
         }
         Ok(())
     }
 
-    fn wait_on(&self) -> io::Result<()> {
+    fn check_stall(&self) -> io::Result<()> {
         let since = self.stalled_since.get().unwrap_or_else(Instant::now);
         self.stalled_since.set(Some(since));
-        let is_late = self.has_timed_out.get() || self.session.watch.hurry().is_some();
-        let limit = if is_late { STALL_IN_A_HURRY } else { STALL };
+        let is_late =
+            self.has_timed_out.get() || self.session.signal_watch.time_since_signal().is_some();
+        let limit = if is_late { SHORT_STALL_LIMIT } else { STALL_LIMIT };
         if since.elapsed() > limit {
             self.has_timed_out.set(true);
             return Err(timed_out(format!(
@@ -222,7 +230,7 @@ impl<'a> Writer<'a> {
                 since.elapsed().as_secs()
             )));
         }
-        self.go_on()
+        self.check_may_continue()
     }
 }
 
@@ -235,15 +243,15 @@ fn timed_out(message: String) -> io::Error {
 }
 
 /// Shows each write to those who wait, and stops when the writer must.
-struct Watched<'a> {
+struct MonitoredOutput<'a> {
     out: &'a mut dyn Write,
-    writer: &'a Writer<'a>,
+    writer: &'a OutputWriter<'a>,
 }
 
-impl Write for Watched<'_> {
+impl Write for MonitoredOutput<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.go_on()?;
-        let written = self.writer.session.pulse.in_system(|| self.out.write(bytes))?;
+        self.writer.check_may_continue()?;
+        let written = self.writer.session.heartbeat.system_call(|| self.out.write(bytes))?;
         self.writer.stalled_since.set(None);
         Ok(written)
     }

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::draft::Draft;
 use super::stream;
+use super::temp_file::TempFile;
 
 const BUFFER: usize = 1 << 16;
 
@@ -21,9 +21,9 @@ pub fn replace(
     if is_stream(path) {
         return buffered(open_stream(path)?, write);
     }
-    let draft = draft(path)?;
-    buffered(&draft.file, write)?;
-    draft.publish()
+    let temp_file = temp_file(path)?;
+    buffered(&temp_file.file, write)?;
+    temp_file.publish()
 }
 
 pub fn buffered(
@@ -37,15 +37,15 @@ pub fn buffered(
 
 /// Fails if [`replace`] could not even begin. It leaves no trace.
 pub fn check_writable(path: &Path) -> io::Result<()> {
-    if is_stream(path) { stream::check_writable(path) } else { draft(path).map(drop) }
+    if is_stream(path) { stream::check_writable(path) } else { temp_file(path).map(drop) }
 }
 
-pub fn draft(path: &Path) -> io::Result<Draft> {
+pub fn temp_file(path: &Path) -> io::Result<TempFile> {
     let target = follow_links(path);
     if path.to_string_lossy().ends_with(std::path::is_separator) || target.file_name().is_none() {
         return Err(io::ErrorKind::IsADirectory.into());
     }
-    Draft::beside(target)
+    TempFile::beside(target)
 }
 
 /// A device or a pipe must be written to and not replaced, and so must whatever a standard stream

@@ -14,12 +14,12 @@ use super::reentry::ReentryGuard;
 
 /// Fields drop in this order.
 #[derive(Debug)]
-struct Section {
+struct CriticalSection {
     _no_fork: NoFork,
     _reentry_guard: Option<ReentryGuard>,
 }
 
-impl Section {
+impl CriticalSection {
     #[inline]
     fn new() -> Self {
         Self { _reentry_guard: ReentryGuard::enter(), _no_fork: NoFork::new() }
@@ -41,7 +41,7 @@ pub struct Lock<T> {
 #[derive(Debug)]
 pub struct Guard<'a, T> {
     value: MutexGuard<'a, T>,
-    _section: Section,
+    _section: CriticalSection,
 }
 
 impl<T> Lock<T> {
@@ -51,7 +51,7 @@ impl<T> Lock<T> {
 
     #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
-        let _section = Section::new();
+        let _section = CriticalSection::new();
         let free = (!self.has_next.load(Relaxed)).then(|| self.value.try_lock().ok()).flatten();
         Guard { value: free.unwrap_or_else(|| self.wait()), _section }
     }
@@ -111,7 +111,7 @@ impl<T> Once<T> {
 
     #[cold]
     fn init(&self, make: impl FnOnce() -> T) -> &T {
-        let _section = Section::new();
+        let _section = CriticalSection::new();
         self.0.get_or_init(make)
     }
 }

@@ -3,7 +3,7 @@
 pub use platform::{check_writable, open, standard_error};
 
 /// Called again and again while a stream takes nothing. Its error ends the wait.
-pub type Patience<'a> = &'a dyn Fn() -> std::io::Result<()>;
+pub type KeepWaiting<'a> = &'a dyn Fn() -> std::io::Result<()>;
 
 /// These write to the descriptor itself: another thread may keep the lock of Rust's handle.
 #[cfg(unix)]
@@ -17,29 +17,29 @@ mod platform {
     use std::path::Path;
     use std::time::Duration;
 
-    use super::Patience;
+    use super::KeepWaiting;
     use crate::sys::file::descriptor;
 
     const PAUSE: Duration = Duration::from_millis(10);
 
-    struct Stream<'a> {
+    struct PolledStream<'a> {
         file: ManuallyDrop<File>,
         is_owned: bool,
         /// What can be written without blocking, once there is room at all.
         most: usize,
-        patience: Patience<'a>,
+        keep_waiting: KeepWaiting<'a>,
     }
 
-    impl<'a> Stream<'a> {
-        fn new(file: File, is_owned: bool, patience: Patience<'a>) -> Self {
+    impl<'a> PolledStream<'a> {
+        fn new(file: File, is_owned: bool, keep_waiting: KeepWaiting<'a>) -> Self {
             let is_file = file.metadata().is_ok_and(|found| found.is_file());
             let most = if is_file { usize::MAX } else { libc::PIPE_BUF };
-            Self { file: ManuallyDrop::new(file), is_owned, most, patience }
+            Self { file: ManuallyDrop::new(file), is_owned, most, keep_waiting }
         }
 
-        fn of_program(descriptor: RawFd, patience: Patience<'a>) -> Self {
+        fn of_program(descriptor: RawFd, keep_waiting: KeepWaiting<'a>) -> Self {
             // SAFETY: it is never closed here, and if the program has closed it, writing fails.
-            Self::new(unsafe { File::from_raw_fd(descriptor) }, false, patience)
+            Self::new(unsafe { File::from_raw_fd(descriptor) }, false, keep_waiting)
         }
 
         /// Or an error to tell.
@@ -51,7 +51,7 @@ mod platform {
         }
     }
 
-    impl Write for Stream<'_> {
+    impl Write for PolledStream<'_> {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             loop {
                 if self.has_room() {
@@ -60,7 +60,7 @@ mod platform {
                         result => return result,
                     }
                 }
-                (self.patience)()?;
+                (self.keep_waiting)()?;
             }
         }
 
@@ -69,7 +69,7 @@ mod platform {
         }
     }
 
-    impl Drop for Stream<'_> {
+    impl Drop for PolledStream<'_> {
         fn drop(&mut self) {
             if self.is_owned {
                 // SAFETY: it is not used again.
@@ -79,13 +79,16 @@ mod platform {
     }
 
     /// It allocates nothing.
-    pub fn standard_error(patience: Patience<'_>) -> impl Write {
-        Stream::of_program(libc::STDERR_FILENO, patience)
+    pub fn standard_error(keep_waiting: KeepWaiting<'_>) -> impl Write {
+        PolledStream::of_program(libc::STDERR_FILENO, keep_waiting)
     }
 
-    pub fn open<'a>(path: &Path, patience: Patience<'a>) -> io::Result<impl Write + use<'a>> {
+    pub fn open<'a>(
+        path: &Path,
+        keep_waiting: KeepWaiting<'a>,
+    ) -> io::Result<impl Write + use<'a>> {
         if let Some(descriptor) = descriptor(path) {
-            return Ok(Stream::of_program(descriptor, patience));
+            return Ok(PolledStream::of_program(descriptor, keep_waiting));
         }
         let mut options = File::options();
         options.append(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
@@ -96,9 +99,9 @@ mod platform {
                     if error.raw_os_error() == Some(libc::ENXIO)
                         && path.metadata()?.file_type().is_fifo() =>
                 {
-                    patience()?
+                    keep_waiting()?
                 }
-                result => return Ok(Stream::new(result?, true, patience)),
+                result => return Ok(PolledStream::new(result?, true, keep_waiting)),
             }
             std::thread::sleep(PAUSE);
         }
@@ -127,13 +130,13 @@ mod platform {
     use std::io::{self, Write};
     use std::path::Path;
 
-    use super::Patience;
+    use super::KeepWaiting;
 
-    pub fn standard_error(_: Patience<'_>) -> impl Write {
+    pub fn standard_error(_: KeepWaiting<'_>) -> impl Write {
         io::stderr()
     }
 
-    pub fn open(path: &Path, _: Patience<'_>) -> io::Result<Box<dyn Write>> {
+    pub fn open(path: &Path, _: KeepWaiting<'_>) -> io::Result<Box<dyn Write>> {
         crate::sys::file::open_stream(path)
     }
 

@@ -15,17 +15,17 @@ static KEPT: Lock<Kept> = Lock::new(Kept { names: BTreeSet::new(), locks: VecDeq
 
 struct Kept {
     names: BTreeSet<u64>,
-    locks: VecDeque<Claim>,
+    locks: VecDeque<FileNameLock>,
 }
 
 /// The name is ours until this is dropped.
 #[derive(Debug)]
-pub struct Claim {
+pub struct FileNameLock {
     name: u64,
     _lock: Option<File>,
 }
 
-impl Claim {
+impl FileNameLock {
     /// `None` if the name is someone else's, or has a file from an earlier claim of this process.
     pub fn take(path: &Path) -> Option<Self> {
         let place = file::place(path).unwrap_or_else(|| path.to_owned());

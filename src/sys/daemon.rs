@@ -1,6 +1,6 @@
 //! Telling a daemon, which carries on in its parent's place, from any other forked child.
 
-pub use platform::Lineage;
+pub use platform::DaemonHandover;
 
 #[cfg(unix)]
 mod platform {
@@ -13,7 +13,7 @@ mod platform {
 
     /// A task that either the process which made this does, or one daemon in its place.
     #[derive(Debug)]
-    pub struct Lineage {
+    pub struct DaemonHandover {
         process: u32,
         session: libc::pid_t,
         /// In a page that forked children share.
@@ -25,7 +25,7 @@ mod platform {
         unsafe { libc::getsid(0) }
     }
 
-    impl Lineage {
+    impl DaemonHandover {
         pub fn new() -> Self {
             let (access, flags) =
                 (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANON);
@@ -48,12 +48,12 @@ mod platform {
         }
 
         /// True for the first caller in any of the processes.
-        pub fn take_task(&self) -> bool {
+        pub fn claim_writing(&self) -> bool {
             self.is_done.is_some_and(|is_done| !is_done.swap(true, SeqCst))
         }
     }
 
-    impl Drop for Lineage {
+    impl Drop for DaemonHandover {
         fn drop(&mut self) {
             if let Some(page) = self.is_done.take().map(AtomicBool::as_ptr) {
                 // SAFETY: it is the page of `new`, and nothing refers to it any more.
@@ -67,9 +67,9 @@ mod platform {
 #[cfg(not(unix))]
 mod platform {
     #[derive(Debug)]
-    pub struct Lineage;
+    pub struct DaemonHandover;
 
-    impl Lineage {
+    impl DaemonHandover {
         pub fn new() -> Self {
             Self
         }
@@ -78,7 +78,7 @@ mod platform {
             false
         }
 
-        pub fn take_task(&self) -> bool {
+        pub fn claim_writing(&self) -> bool {
             true
         }
     }

@@ -13,17 +13,17 @@ const STALE: Duration = Duration::from_secs(60);
 
 /// It leaves nothing behind when dropped. Where it can be without a name, nor when killed.
 #[derive(Debug)]
-pub struct Draft {
+pub struct TempFile {
     pub file: File,
-    name: Option<Name>,
+    name: Option<HiddenName>,
     target: PathBuf,
 }
 
 /// A hidden name beside the target, which is removed when dropped.
 #[derive(Debug)]
-struct Name(PathBuf);
+struct HiddenName(PathBuf);
 
-impl Draft {
+impl TempFile {
     /// `target` must not be a link.
     pub fn beside(target: PathBuf) -> io::Result<Self> {
         // Renaming would succeed over a file that is protected.
@@ -34,7 +34,7 @@ impl Draft {
         };
         let (file, name) = match platform::create_unnamed(&target) {
             Some(file) => (file, None),
-            None => Name::make(&target, |path| File::create_new(path))
+            None => HiddenName::make(&target, |path| File::create_new(path))
                 .map(|(file, name)| (file, Some(name)))?,
         };
         // Some file systems have no permissions, and the report matters more.
@@ -48,7 +48,7 @@ impl Draft {
         file.sync_all()?;
         let mut name = match name {
             Some(name) => name,
-            None => Name::make(&target, |path| platform::link(&file, path))?.1,
+            None => HiddenName::make(&target, |path| platform::link(&file, path))?.1,
         };
         drop(file);
         fs::rename(&name.0, target)?;
@@ -58,7 +58,7 @@ impl Draft {
     }
 }
 
-impl Name {
+impl HiddenName {
     /// The name is always the same, unless it is in use, so that a later draft finds a stale one.
     fn make<T>(target: &Path, create: impl Fn(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
         let attempt = |suffix: &str| {
@@ -77,7 +77,7 @@ impl Name {
     }
 }
 
-impl Drop for Name {
+impl Drop for HiddenName {
     fn drop(&mut self) {
         if !self.0.as_os_str().is_empty() {
             let _ = fs::remove_file(&self.0);
@@ -138,12 +138,13 @@ mod tests {
     use std::fs::File;
     use std::time::SystemTime;
 
-    use super::{Name, STALE};
+    use super::{HiddenName, STALE};
 
     #[test]
     fn a_named_draft_replaces_a_stale_one_but_not_one_in_use() {
         let folder = tempfile::tempdir().unwrap();
-        let make = || Name::make(&folder.path().join("a.json"), |path| File::create_new(path));
+        let make =
+            || HiddenName::make(&folder.path().join("a.json"), |path| File::create_new(path));
         let files = || folder.path().read_dir().unwrap().count();
         let (killed, name) = make().unwrap();
         std::mem::forget(name);

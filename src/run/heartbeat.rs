@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// How long one call to the file system may take. Syncing a large trace is one.
-pub const IN_SYSTEM: Duration = Duration::from_secs(60);
+pub const SYSTEM_CALL_LIMIT: Duration = Duration::from_secs(60);
 
 /// Counts the writer's steps into and out of the system, so that it is odd while in there.
 #[derive(Debug, Default)]
-pub struct Pulse(AtomicU64);
+pub struct Heartbeat(AtomicU64);
 
-impl Pulse {
-    pub fn in_system<R>(&self, call: impl FnOnce() -> R) -> R {
+impl Heartbeat {
+    pub fn system_call<R>(&self, call: impl FnOnce() -> R) -> R {
         self.0.fetch_add(1, Relaxed);
         let result = call();
         self.0.fetch_add(1, Relaxed);
@@ -27,7 +27,7 @@ impl Pulse {
             let now = self.0.load(Relaxed);
             if now != steps {
                 (steps, since) = (now, Instant::now());
-            } else if since.elapsed() > if steps % 2 == 1 { IN_SYSTEM } else { patience } {
+            } else if since.elapsed() > if steps % 2 == 1 { SYSTEM_CALL_LIMIT } else { patience } {
                 return false;
             }
             pause(begun);
