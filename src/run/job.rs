@@ -13,7 +13,7 @@ use super::{RunError, heartbeat, share};
 use crate::output::Format;
 use crate::report::{Report, RunId};
 use crate::sys::console::warn;
-use crate::tools::trace::Origin;
+use crate::tools::trace::TimeOrigin;
 
 /// All that a job needs of MPI, on a communicator that nobody else uses.
 pub trait Group {
@@ -67,7 +67,7 @@ impl<G: Group> Job<G> {
         let mut outputs = agree(&group, prepared)?;
 
         // All have left that agreement at much the same moment, which lines up their traces.
-        outputs.origin = Origin::now();
+        outputs.origin = TimeOrigin::now();
         outputs.origin.nanos = broadcast(&group, outputs.origin.nanos);
 
         let opened = Session::open(outputs);

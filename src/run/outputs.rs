@@ -16,7 +16,7 @@ use crate::output::table::layout::TextLayout;
 use crate::report::{Count, Report, collected};
 use crate::sys::file_name_lock::FileNameLock;
 use crate::sys::{console, file};
-use crate::tools::trace::{Origin, Trace};
+use crate::tools::trace::{TimeOrigin, Trace};
 
 #[derive(Debug)]
 pub struct OutputFile {
@@ -44,7 +44,7 @@ pub struct Outputs {
     pub trace: Option<Arc<Trace>>,
     pub skipped: Vec<Arc<Skipped>>,
     #[cfg_attr(not(feature = "json"), allow(dead_code))]
-    pub origin: Origin,
+    pub origin: TimeOrigin,
     pub files: Vec<OutputFile>,
     share: Share,
     name_locks: Vec<FileNameLock>,
@@ -71,7 +71,7 @@ impl Outputs {
         }
         let is_traced = files.iter().any(|output| output.content.is_trace());
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
-        let (share, origin, name_locks) = (Share::begin(), Origin::now(), Vec::new());
+        let (share, origin, name_locks) = (Share::begin(), TimeOrigin::now(), Vec::new());
         let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
         let mut outputs =
             Self { options, membership, trace, skipped, origin, files, share, name_locks };

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use crate::account::label::{Label, Subject};
 use crate::sys::clock::{self, Ticks};
-use crate::tools::trace::{Missing, Origin, Trace};
+use crate::tools::trace::{DroppedSlices, TimeOrigin, Trace};
 
 pub fn write(
     trace: &Trace,
-    origin: Origin,
+    origin: TimeOrigin,
     rank: u32,
     process_name: &str,
     ended: &str,
@@ -22,7 +22,8 @@ pub fn write(
     let pid = u64::from(rank) + 1;
     let name_event = |what, tid, name: &str| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
 
-    let (contents, Missing { slices: missed, below_nanos }) = (trace.contents(), trace.missing());
+    let (contents, DroppedSlices { slices: missed, below_nanos }) =
+        (trace.contents(), trace.missing());
     write!(
         out,
         r#"{{"displayTimeUnit":"ns","otherData":{{"ended":{},"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#,

@@ -19,7 +19,7 @@ mod roctx;
 mod symbols;
 #[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only `json` can write a trace"))]
 pub(crate) mod trace;
-mod user;
+mod vendor_library;
 
 pub(crate) use range_stack::RangeStack;
 
@@ -30,7 +30,7 @@ use crate::sys::console::warn_once;
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Once;
 use crate::sys::reentry::ReentryGuard;
-use crate::tools::user::User;
+use crate::tools::vendor_library::User;
 
 /// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless. It may
 /// take its time, so it is called with no lock held.

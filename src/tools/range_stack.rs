@@ -13,7 +13,7 @@ use crate::sys::lock::Once;
 type Pushed = [bool; CANDIDATES.len()];
 
 #[derive(Clone, Copy, Debug)]
-struct Range {
+struct OpenRange {
     range_id: RangeId,
     label: &'static Label,
     turn: Option<u64>,
@@ -24,9 +24,9 @@ struct Range {
 pub struct RangeStack {
     tools: &'static [Present],
     trace: Option<Recorder>,
-    open: Vec<Range>,
+    open: Vec<OpenRange>,
     /// Empty but while a covered range closes. It is kept for its memory.
-    lifted: Vec<Range>,
+    lifted: Vec<OpenRange>,
 }
 
 impl RangeStack {
@@ -59,7 +59,7 @@ impl RangeStack {
         let Some(trace) = &mut self.trace else { return };
         trace.restart();
         for at in 0..self.open.len() {
-            let (Range { label, turn, .. }, below) = (self.open[at], &mut self.open[..at]);
+            let (OpenRange { label, turn, .. }, below) = (self.open[at], &mut self.open[..at]);
             self.open[at].slice = Some(trace.begin(label, turn, now, || slices(below)));
         }
     }
@@ -114,7 +114,7 @@ impl RangeStack {
     }
 
     #[inline(always)]
-    fn pop(&self, range: Range, now: Ticks) {
+    fn pop(&self, range: OpenRange, now: Ticks) {
         if self.has_tools() {
             self.pop_in_tools(range.label, range.is_pushed);
         }
@@ -133,7 +133,7 @@ impl Drop for RangeStack {
     }
 }
 
-fn slices(ranges: &mut [Range]) -> impl Iterator<Item = &mut SliceRef> {
+fn slices(ranges: &mut [OpenRange]) -> impl Iterator<Item = &mut SliceRef> {
     ranges.iter_mut().filter_map(|range| range.slice.as_mut())
 }
 
@@ -147,7 +147,7 @@ impl Listener for RangeStack {
         let below = &mut self.open;
         let slice =
             self.trace.as_mut().map(|trace| trace.begin(label, turn, now, || slices(below)));
-        self.open.push(Range { range_id, label, turn, slice, is_pushed });
+        self.open.push(OpenRange { range_id, label, turn, slice, is_pushed });
     }
 
     fn closed(&mut self, range_id: RangeId, now: Ticks) {

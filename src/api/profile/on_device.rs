@@ -12,8 +12,8 @@ use crate::api::profile_kind::ProfileKind;
 use crate::report::Stats;
 use crate::sys::enable::Live;
 use crate::threads::Registry;
-use crate::tools::device::driver::Stream;
-use crate::tools::device::events::{Interval, Recipient};
+use crate::tools::device::driver::StreamHandle;
+use crate::tools::device::events::{DeviceInterval, DeviceTimeSink};
 
 /// Times a kind on the host and on a CUDA stream until it is dropped. From
 /// [`TimeProfile::scope_on`].
@@ -26,7 +26,7 @@ pub struct DeviceScope<K: Kinds = ProfileKind> {
 
 #[derive(Debug)]
 pub struct OnStream {
-    interval: Option<Interval>,
+    interval: Option<DeviceInterval>,
     _keeps_alive: Option<Arc<CudaStream>>,
 }
 
@@ -100,13 +100,13 @@ impl OnStream {
         // SAFETY: the caller vouches for the stream and its context.
         let interval =
             outermost.filter(|handle| handle.is_running(kind)).and_then(|handle| unsafe {
-                Interval::begin(Stream::from(raw), context, handle.info.clone(), kind)
+                DeviceInterval::begin(StreamHandle::from(raw), context, handle.info.clone(), kind)
             });
         Self { interval, _keeps_alive: owned.cloned() }
     }
 }
 
-impl Recipient for ProfileInfo {
+impl DeviceTimeSink for ProfileInfo {
     fn add_device_time(&self, kind: usize, nanos: u64) {
         let stats = Stats { device_time: nanos.into(), device_count: 1, ..Stats::default() };
         Registry::lock().add_to_kind(self, kind, &stats);

@@ -8,19 +8,19 @@ use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureSt
 
 use crate::sys::console::warn_once;
 use crate::sys::lock::Once;
-use crate::tools::user::User;
+use crate::tools::vendor_library::User;
 
 /// Opaque handles, which any thread may use.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Context(pub usize);
+pub struct ContextHandle(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stream(pub usize);
+pub struct StreamHandle(pub usize);
 #[derive(Clone, Copy, Debug)]
-pub struct Event(usize);
+pub struct EventHandle(usize);
 
 /// Looked up by name, because cudarc's wrappers panic on a missing symbol, and which of them exist
 /// depends on the CUDA version that other crates ask for.
-struct Driver {
+struct CudaDriver {
     get_context: unsafe extern "C" fn(*mut usize) -> u32,
     push_context: unsafe extern "C" fn(usize) -> u32,
     pop_context: unsafe extern "C" fn(*mut usize) -> u32,
@@ -38,8 +38,8 @@ struct Driver {
 static USER: User = User::new();
 
 /// `None` in a child that was forked after its parent had used the driver.
-fn driver() -> Option<&'static Driver> {
-    static DRIVER: Once<Option<Driver>> = Once::new();
+fn driver() -> Option<&'static CudaDriver> {
+    static DRIVER: Once<Option<CudaDriver>> = Once::new();
     static MISSING: AtomicBool = AtomicBool::new(false);
     USER.claim().then_some(())?;
     // SAFETY: the fields have the types that `cuda.h` declares, with handles as integers.
@@ -56,7 +56,7 @@ pub fn is_in_use() -> bool {
     USER.is_this_process()
 }
 
-unsafe fn load() -> Option<Driver> {
+unsafe fn load() -> Option<CudaDriver> {
     // SAFETY: loads the driver, as any CUDA program does. `culib` panics only if it is absent.
     let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }?;
     macro_rules! function {
@@ -65,7 +65,7 @@ unsafe fn load() -> Option<Driver> {
             *unsafe { library.get($name.as_bytes()) }.ok()?
         };
     }
-    Some(Driver {
+    Some(CudaDriver {
         get_context: function!("cuCtxGetCurrent"),
         push_context: function!("cuCtxPushCurrent_v2"),
         pop_context: function!("cuCtxPopCurrent_v2"),
@@ -106,7 +106,7 @@ pub fn set_profiling(on: bool) {
     check(name, unsafe { call() });
 }
 
-impl Context {
+impl ContextHandle {
     fn current() -> Option<Self> {
         let mut current = 0;
         // SAFETY: the pointer is to a handle.
@@ -132,14 +132,14 @@ impl Context {
     }
 }
 
-impl Stream {
+impl StreamHandle {
     /// # Safety
     /// The stream is alive.
-    pub unsafe fn context(self) -> Option<Context> {
+    pub unsafe fn context(self) -> Option<ContextHandle> {
         let mut context = 0;
         // SAFETY: the caller vouches for the stream, and the pointer is to a handle.
         check("cuStreamGetCtx", unsafe { (driver()?.context_of)(self.0, &mut context) })?;
-        Some(Context(context))
+        Some(ContextHandle(context))
     }
 
     /// Returns `None` without recording while the stream is being captured: the event would become
@@ -147,7 +147,7 @@ impl Stream {
     ///
     /// # Safety
     /// The stream is alive, and its context is the event's and is current.
-    pub unsafe fn record(self, event: Event) -> Option<()> {
+    pub unsafe fn record(self, event: EventHandle) -> Option<()> {
         let (driver, mut status) = (driver()?, 0);
         // SAFETY: the caller vouches for the stream, and the pointer is to an enum of 32 bits.
         let asked = unsafe { (driver.is_capturing)(self.0, &mut status) };
@@ -166,7 +166,7 @@ pub enum Elapsed {
     NotReady,
 }
 
-impl Event {
+impl EventHandle {
     /// In the current context.
     pub fn new() -> Option<Self> {
         let (mut event, with_timing) = (0, 0);
@@ -213,7 +213,7 @@ pub fn beside_captures<R>(act: impl FnOnce() -> Option<R>) -> Option<R> {
     result
 }
 
-impl From<*mut c_void> for Stream {
+impl From<*mut c_void> for StreamHandle {
     fn from(stream: *mut c_void) -> Self {
         Self(stream as usize)
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
 
-use super::driver::{self, Context, Elapsed, Event, Stream, beside_captures};
+use super::driver::{self, ContextHandle, Elapsed, EventHandle, StreamHandle, beside_captures};
 use crate::sys::console::warn_once;
 use crate::sys::lock::Lock;
 use crate::sys::reentry::ReentryGuard;
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 static POOLS: Lock<Pools> = Lock::new(Pools { all: Vec::new(), recorded: 0 });
 
 /// A profile, as far as it is known here.
-pub trait Recipient: Debug + Send + Sync {
+pub trait DeviceTimeSink: Debug + Send + Sync {
     /// Called inside the library with no lock held, on any thread, once for each interval.
     fn add_device_time(&self, kind: usize, nanos: u64);
 }
@@ -37,26 +37,26 @@ struct Pools {
 }
 
 struct Pool {
-    context: Context,
+    context: ContextHandle,
     /// Keeps the events valid. The owner of a raw stream has promised to.
     owner: Option<Arc<CudaContext>>,
-    free: Vec<Pair>,
+    free: Vec<EventPair>,
     /// Those that are free, pending, or in an open scope.
     pairs: usize,
     /// One queue for each stream, since each finishes in its own order.
-    pending: Vec<(Stream, VecDeque<Pending>)>,
+    pending: Vec<(StreamHandle, VecDeque<PendingPair>)>,
     /// A thread is asking the driver about the heads of the queues, and only it may remove them.
     is_being_read: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Pair([Event; 2]);
+struct EventPair([EventHandle; 2]);
 
 #[derive(Clone)]
-struct Pending {
-    pair: Pair,
+struct PendingPair {
+    pair: EventPair,
     number: u64,
-    profile: Arc<dyn Recipient>,
+    profile: Arc<dyn DeviceTimeSink>,
     kind: usize,
     /// A report has waited for it in vain, and no other will.
     is_overdue: bool,
@@ -64,27 +64,27 @@ struct Pending {
 
 /// An interval whose first event has been recorded.
 #[derive(Debug)]
-pub struct Interval {
-    context: Context,
-    stream: Stream,
-    pair: Pair,
-    profile: Arc<dyn Recipient>,
+pub struct DeviceInterval {
+    context: ContextHandle,
+    stream: StreamHandle,
+    pair: EventPair,
+    profile: Arc<dyn DeviceTimeSink>,
     kind: usize,
 }
 
-impl Interval {
+impl DeviceInterval {
     /// # Safety
     /// The stream lives until [`end`](Self::end). Without an `owner`, its context lives as long as
     /// any report may be taken.
     pub unsafe fn begin(
-        stream: Stream,
+        stream: StreamHandle,
         owner: Option<&Arc<CudaContext>>,
-        profile: Arc<dyn Recipient>,
+        profile: Arc<dyn DeviceTimeSink>,
         kind: usize,
     ) -> Option<Self> {
         let _reentry_guard = ReentryGuard::enter()?;
         let context = match owner {
-            Some(owner) => Context(owner.cu_ctx() as usize),
+            Some(owner) => ContextHandle(owner.cu_ctx() as usize),
             // SAFETY: the caller vouches for the stream.
             None => unsafe { stream.context() }?,
         };
@@ -106,7 +106,8 @@ impl Interval {
         let recorded = context.enter(|| unsafe { stream.record(pair.0[1]) });
         let mut pools = POOLS.lock();
         pools.recorded += 1;
-        let pending = Pending { pair, number: pools.recorded, profile, kind, is_overdue: false };
+        let pending =
+            PendingPair { pair, number: pools.recorded, profile, kind, is_overdue: false };
         let pool = pools.of(context, None);
         match (recorded, pool.pending.iter_mut().find(|(known, _)| *known == stream)) {
             (None, _) => pool.free.push(pair),
@@ -117,7 +118,7 @@ impl Interval {
 }
 
 impl Pools {
-    fn of(&mut self, context: Context, owner: Option<&Arc<CudaContext>>) -> &mut Pool {
+    fn of(&mut self, context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> &mut Pool {
         let at = self.all.iter().position(|pool| pool.context == context).unwrap_or_else(|| {
             self.all.push(Pool {
                 context,
@@ -135,7 +136,7 @@ impl Pools {
     }
 
     /// The head of each of the context's queues, unless there is none or another thread has them.
-    fn claim_heads(&mut self, context: Context) -> Option<Vec<Vec<Pending>>> {
+    fn claim_heads(&mut self, context: ContextHandle) -> Option<Vec<Vec<PendingPair>>> {
         let pool = self.all.iter_mut().find(|pool| pool.context == context)?;
         (!pool.pending.is_empty() && !std::mem::replace(&mut pool.is_being_read, true)).then(|| {
             let head = |queue: &VecDeque<_>| queue.iter().take(BATCH).cloned().collect();
@@ -145,7 +146,7 @@ impl Pools {
 }
 
 /// The context is current.
-fn take_pair(context: Context, owner: Option<&Arc<CudaContext>>) -> Option<Pair> {
+fn take_pair(context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> Option<EventPair> {
     static EXHAUSTED: AtomicBool = AtomicBool::new(false);
     static SETTLES_AT_EXIT: AtomicBool = AtomicBool::new(false);
     let mut pools = POOLS.lock();
@@ -174,7 +175,7 @@ fn take_pair(context: Context, owner: Option<&Arc<CudaContext>>) -> Option<Pair>
         // SAFETY: the handler takes no arguments and does not unwind.
         unsafe { libc::atexit(settle_at_exit) };
     }
-    let pair = Event::new().and_then(|start| Some(Pair([start, Event::new()?])));
+    let pair = EventHandle::new().and_then(|start| Some(EventPair([start, EventHandle::new()?])));
     if pair.is_none() {
         POOLS.lock().of(context, None).pairs -= 1;
     }
@@ -183,10 +184,10 @@ fn take_pair(context: Context, owner: Option<&Arc<CudaContext>>) -> Option<Pair>
 
 /// Hands over the times of up to a batch of finished pairs on each stream, and frees those pairs.
 /// Returns whether there were any.
-fn collect(context: Context) -> bool {
+fn collect(context: ContextHandle) -> bool {
     let Some(heads) = POOLS.lock().claim_heads(context) else { return false };
-    let is_done = |pending: &&Pending| {
-        let Pair([start, end]) = pending.pair;
+    let is_done = |pending: &&PendingPair| {
+        let EventPair([start, end]) = pending.pair;
         // SAFETY: the context lives as long as the pool, which stays while it has pending pairs.
         let elapsed = unsafe { start.until(end) };
         if let Some(Elapsed::Nanos(nanos)) = elapsed {

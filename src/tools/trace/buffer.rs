@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use super::chunk::{Header, pack, pack_name};
-use super::store::Page;
+use super::chunk::{ChunkHeader, pack, pack_name};
+use super::store::StorePage;
 use super::{NO_TURN, OPEN, Slice, Timeline, Trace};
 use crate::account::label::Label;
 use crate::sys::clock::{self, Ticks};
@@ -20,14 +20,14 @@ use crate::sys::signal;
 const SLOTS: (usize, usize) = (16, 1024);
 
 #[derive(Debug, Default)]
-struct Slot {
+struct AtomicSlice {
     start: AtomicU64,
     end: AtomicU64,
     label: AtomicU32,
     turn: AtomicU32,
 }
 
-impl Slot {
+impl AtomicSlice {
     #[inline(always)]
     fn get(&self) -> Slice {
         Slice {
@@ -55,15 +55,15 @@ pub struct Buffer {
     thread: u64,
     /// Publishes the slots that are in use.
     len: AtomicUsize,
-    layout: Lock<Layout>,
+    layout: Lock<BufferLayout>,
 }
 
 /// What changes only when room is made.
 #[derive(Debug, Default)]
-struct Layout {
-    slots: Arc<[Slot]>,
+struct BufferLayout {
+    slots: Arc<[AtomicSlice]>,
     thread_name: Vec<u32>,
-    filings: u64,
+    batches: u64,
     /// No slice that has left the buffer ends later.
     changed_at: Ticks,
 }
@@ -71,24 +71,29 @@ struct Layout {
 impl Buffer {
     /// Packs them as the thread's next filing.
     #[inline(always)]
-    fn pack(&self, layout: &Layout, base: Ticks, slices: impl Iterator<Item = Slice>) -> Page {
-        let header = Header { thread: self.thread, filing: layout.filings, piece: 0, base };
-        let mut words = Page::with_capacity(4 * self.len.load(Relaxed));
+    fn pack(
+        &self,
+        layout: &BufferLayout,
+        base: Ticks,
+        slices: impl Iterator<Item = Slice>,
+    ) -> StorePage {
+        let header = ChunkHeader { thread: self.thread, batch: layout.batches, piece: 0, base };
+        let mut words = StorePage::with_capacity(4 * self.len.load(Relaxed));
         pack(header, &layout.thread_name, slices, &mut words);
         words
     }
 
     /// How often the thread has filed, and what it has not, with the open slices ending now.
-    pub fn copy(&self) -> (u64, Page) {
+    pub fn copy(&self) -> (u64, StorePage) {
         let layout = self.layout.lock();
         let used = &layout.slots[..self.len.load(Acquire)];
-        let slices: Vec<_> = used.iter().map(Slot::get).collect();
+        let slices: Vec<_> = used.iter().map(AtomicSlice::get).collect();
         // The thread's time is ahead of the clock after the counter has jumped back.
         let edges =
             slices.iter().map(|slice| if slice.end == OPEN { slice.start } else { slice.end });
         let now = edges.fold(clock::now().max(layout.changed_at), Ticks::max);
         let ended = slices.into_iter().map(|slice| Slice { end: slice.end.min(now), ..slice });
-        (layout.filings, self.pack(&layout, now, ended))
+        (layout.batches, self.pack(&layout, now, ended))
     }
 }
 
@@ -103,7 +108,7 @@ pub struct Recorder {
     timeline: Arc<Timeline>,
     buffer: Arc<Buffer>,
     /// The buffer's, reached without its lock.
-    slots: Arc<[Slot]>,
+    slots: Arc<[AtomicSlice]>,
     place: u32,
 }
 
@@ -162,10 +167,10 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn make_room<'a>(&mut self, now: Ticks, open: impl Iterator<Item = &'a mut SliceRef>) -> usize {
-        signal::with_all_blocked(|| self.file_or_grow(now, open))
+        signal::with_all_blocked(|| self.flush_or_grow(now, open))
     }
 
-    fn file_or_grow<'a>(
+    fn flush_or_grow<'a>(
         &mut self,
         now: Ticks,
         open: impl Iterator<Item = &'a mut SliceRef>,
@@ -180,18 +185,19 @@ impl Recorder {
         }
         layout.changed_at = now;
         let (size, is_crowded) = (self.slots.len(), || 2 * self.used().len() >= self.slots.len());
-        let may_grow =
-            |is_needed| self.timeline.grant(size.max(SLOTS.0) * size_of::<Slot>(), is_needed);
+        let may_grow = |is_needed| {
+            self.timeline.grant(size.max(SLOTS.0) * size_of::<AtomicSlice>(), is_needed)
+        };
         let grows = (size < SLOTS.1 && may_grow(false)) || {
             self.drop_short_slices();
             // A few long slices wait for more, since each chunk has its overhead.
             if is_crowded() {
-                self.file_closed_slices(&mut layout);
+                self.flush_closed_slices(&mut layout);
             }
             is_crowded() && may_grow(true)
         };
         if grows {
-            layout.slots = (0..size + size.max(SLOTS.0)).map(|_| Slot::default()).collect();
+            layout.slots = (0..size + size.max(SLOTS.0)).map(|_| AtomicSlice::default()).collect();
             self.used().iter().zip(&*layout.slots).for_each(|(old, new)| new.set(old.get()));
             self.slots = Arc::clone(&layout.slots);
         }
@@ -200,7 +206,7 @@ impl Recorder {
         self.used().len()
     }
 
-    fn used(&self) -> &[Slot] {
+    fn used(&self) -> &[AtomicSlice] {
         &self.slots[..self.buffer.len.load(Relaxed)]
     }
 
@@ -208,7 +214,7 @@ impl Recorder {
     #[inline(always)]
     fn retain(&self, stays: impl Fn(&Slice) -> bool) -> usize {
         let (used, mut kept) = (self.used(), 0);
-        for slice in used.iter().map(Slot::get).filter(stays) {
+        for slice in used.iter().map(AtomicSlice::get).filter(stays) {
             used[kept].set(slice);
             kept += 1;
         }
@@ -224,11 +230,11 @@ impl Recorder {
         }
     }
 
-    fn file_closed_slices(&self, layout: &mut Layout) {
+    fn flush_closed_slices(&self, layout: &mut BufferLayout) {
         let Some(last) = self.used().last() else { return };
-        let closed = self.used().iter().map(Slot::get).filter(|slice| slice.end != OPEN);
-        self.timeline.file(&self.buffer.pack(layout, last.get().start, closed));
-        layout.filings += 1;
+        let closed = self.used().iter().map(AtomicSlice::get).filter(|slice| slice.end != OPEN);
+        self.timeline.store_chunks(&self.buffer.pack(layout, last.get().start, closed));
+        layout.batches += 1;
         self.retain(|slice| slice.end == OPEN);
     }
 }
@@ -238,7 +244,7 @@ impl Drop for Recorder {
         let mut layout = self.buffer.layout.lock();
         self.timeline.buffer_bytes.fetch_sub(size_of_val(&*self.slots), Relaxed);
         self.drop_short_slices();
-        self.file_closed_slices(&mut layout);
+        self.flush_closed_slices(&mut layout);
         self.timeline.buffers.lock().remove(&self.buffer.thread);
     }
 }

@@ -1,7 +1,7 @@
 //! A few closed slices of one thread, packed into words: fresh memory is the larger part of what a
 //! trace costs.
 //!
-//! A chunk is a [`Header`], the thread's name, and slices in the order of their starts. A slice is
+//! A chunk is a [`ChunkHeader`], the thread's name, and slices in the order of their starts. A slice is
 //! three words: its label and flags, how long before the base it starts, and its length. The flags
 //! say whether the high halves of those two follow, and then its turn.
 
@@ -19,10 +19,10 @@ const HAS_TURN: u32 = 1 << 30;
 
 /// Its words are the chunk's length and the name's, then `piece`, then the others in halves.
 #[derive(Clone, Copy, Debug)]
-pub struct Header {
+pub struct ChunkHeader {
     pub thread: u64,
     /// How often the thread had filed slices before.
-    pub filing: u64,
+    pub batch: u64,
     /// How many chunks of this filing came before.
     pub piece: u32,
     /// Slices that start shortly before it are the smallest.
@@ -50,7 +50,7 @@ pub fn pack_name(name: &str) -> Vec<u32> {
 /// Appends as many chunks as the slices need. A slice's size does not depend on its neighbours.
 #[inline(always)]
 pub fn pack(
-    mut header: Header,
+    mut header: ChunkHeader,
     name: &[u32],
     mut slices: impl Iterator<Item = Slice>,
     words: &mut Vec<u32>,
@@ -78,7 +78,7 @@ pub fn pack(
             return;
         }
         words.extend([((HEADER_WORDS + name.len() + len) << 16 | name.len()) as u32, header.piece]);
-        words.extend([header.thread, header.filing, header.base].map(halves).as_flattened());
+        words.extend([header.thread, header.batch, header.base].map(halves).as_flattened());
         words.extend_from_slice(name);
         words.extend_from_slice(&body[..len]);
         header.piece += 1;
@@ -94,15 +94,15 @@ pub fn unpack(mut words: &[u32]) -> impl Iterator<Item = Chunk<'_>> {
 pub struct Chunk<'a>(pub(super) &'a [u32]);
 
 impl<'a> Chunk<'a> {
-    pub fn header(self) -> Header {
-        let [thread, filing, base] = [2, 4, 6].map(|at| whole(self.0[at], self.0[at + 1]));
-        Header { thread, filing, piece: self.0[1], base }
+    pub fn header(self) -> ChunkHeader {
+        let [thread, batch, base] = [2, 4, 6].map(|at| whole(self.0[at], self.0[at + 1]));
+        ChunkHeader { thread, batch, piece: self.0[1], base }
     }
 
     /// A slice is filed no earlier than those inside it, so in this order it comes before them.
     pub(super) fn order(self) -> impl Ord + use<> {
         let header = self.header();
-        (header.thread, Reverse(header.filing), header.piece)
+        (header.thread, Reverse(header.batch), header.piece)
     }
 
     pub(super) fn packed_name(self) -> &'a [u32] {

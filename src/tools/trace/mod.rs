@@ -20,7 +20,7 @@ use hashbrown::HashMap;
 use buffer::Buffer;
 pub use buffer::{Recorder, SliceRef};
 use chunk::{Chunk, unpack};
-use store::{Page, Store};
+use store::{Store, StorePage};
 
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
@@ -34,12 +34,12 @@ const BUFFERS_PART: usize = 8;
 
 /// The moment that anchors a trace: a reading of this process's clock, and the time to show for it.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin {
+pub struct TimeOrigin {
     pub reading: Ticks,
     pub nanos: u64,
 }
 
-impl Origin {
+impl TimeOrigin {
     /// The time of day in UTC, so that processes agree as well as their system clocks do. A whole
     /// date would leave a viewer's doubles no room for nanoseconds.
     pub fn now() -> Self {
@@ -69,23 +69,23 @@ impl Slice {
 
 /// The slices of a trace at one moment, with the open ones ending then.
 #[derive(Debug)]
-pub struct Contents {
-    filed: Vec<Arc<Page>>,
+pub struct TraceContents {
+    stored: Vec<Arc<StorePage>>,
     /// For each living thread, how often it had filed, and what it had not.
-    unfiled: HashMap<u64, (u64, Page)>,
+    buffered: HashMap<u64, (u64, StorePage)>,
 }
 
-impl Contents {
+impl TraceContents {
     /// A thread's chunks are together, and each slice comes before those inside it, which tells a
     /// viewer how to nest two that begin together.
     pub fn chunks(&self) -> Vec<Chunk<'_>> {
         // What a thread has filed since its buffer was copied is in that copy, or later.
-        let filed = self.filed.iter().flat_map(|page| unpack(page)).filter(|chunk| {
+        let stored = self.stored.iter().flat_map(|page| unpack(page)).filter(|chunk| {
             let header = chunk.header();
-            self.unfiled.get(&header.thread).is_none_or(|(filings, _)| header.filing < *filings)
+            self.buffered.get(&header.thread).is_none_or(|(batches, _)| header.batch < *batches)
         });
-        let unfiled = self.unfiled.values().flat_map(|(_, page)| unpack(page));
-        let mut chunks: Vec<_> = filed.chain(unfiled).collect();
+        let buffered = self.buffered.values().flat_map(|(_, page)| unpack(page));
+        let mut chunks: Vec<_> = stored.chain(buffered).collect();
         sort::by_key(&mut chunks, |chunk| chunk.order());
         chunks
     }
@@ -93,7 +93,7 @@ impl Contents {
 
 /// The slices that there was no room for.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Missing {
+pub struct DroppedSlices {
     pub slices: u64,
     /// Every slice that is at least this long is in the trace. Zero if all are.
     pub below_nanos: u64,
@@ -124,21 +124,22 @@ impl Trace {
         Self { bytes, threads: 0.into(), timeline: Lock::new(Timeline::new(bytes)) }
     }
 
-    pub fn contents(&self) -> Contents {
+    pub fn contents(&self) -> TraceContents {
         let timeline = self.timeline();
         let buffers = timeline.buffers.lock().clone();
-        let unfiled = buffers.into_iter().map(|(thread, buffer)| (thread, buffer.copy())).collect();
-        let filed = timeline.store.lock().pages();
-        Contents { filed, unfiled }
+        let buffered =
+            buffers.into_iter().map(|(thread, buffer)| (thread, buffer.copy())).collect();
+        let stored = timeline.store.lock().pages();
+        TraceContents { stored, buffered }
     }
 
     /// Its length also holds for any [`contents`](Self::contents) that were taken before.
-    pub fn missing(&self) -> Missing {
+    pub fn missing(&self) -> DroppedSlices {
         let timeline = self.timeline();
         let store = timeline.store.lock();
         match timeline.dropped.load(Relaxed) {
-            0 => Missing::default(),
-            slices => Missing {
+            0 => DroppedSlices::default(),
+            slices => DroppedSlices {
                 slices,
                 below_nanos: clock::nanos(store.least_length()).saturating_add(1),
             },
@@ -176,13 +177,13 @@ impl Timeline {
         let add = |taken| (is_needed || taken + bytes <= most).then_some(taken + bytes);
         let is_granted = self.buffer_bytes.fetch_update(Relaxed, Relaxed, add).is_ok();
         if is_granted {
-            self.file(&[]);
+            self.store_chunks(&[]);
         }
         is_granted
     }
 
     /// Keeps the store within what the buffers leave of the limit.
-    fn file(&self, chunks: &[u32]) {
+    fn store_chunks(&self, chunks: &[u32]) {
         let mut store = self.store.lock();
         let limit = self.limit.load(Relaxed);
         let room = limit - self.buffer_bytes.load(Relaxed).min(limit / BUFFERS_PART);

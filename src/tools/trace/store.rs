@@ -33,17 +33,17 @@ fn least_length_of(class: usize) -> Ticks {
 }
 
 /// Whole chunks.
-pub type Page = Vec<u32>;
+pub type StorePage = Vec<u32>;
 
 #[derive(Debug)]
 pub struct Store {
     page_words: usize,
     /// Shared with readers.
-    full: VecDeque<Arc<Page>>,
+    full: VecDeque<Arc<StorePage>>,
     /// The sweep has yet to see so many, at the front.
     unswept: usize,
-    filling: Page,
-    spare: Vec<Page>,
+    filling: StorePage,
+    spare: Vec<StorePage>,
     /// Those in use, in all pages.
     words: usize,
     /// What giving up each class would free. True from `least_class` on.
@@ -57,7 +57,7 @@ impl Store {
             page_words: (limit / 64).clamp(PAGE_BYTES.0, PAGE_BYTES.1) / size_of::<u32>(),
             full: VecDeque::new(),
             unswept: 0,
-            filling: Page::new(),
+            filling: StorePage::new(),
             spare: Vec::new(),
             words: 0,
             words_by_class: vec![0; CLASSES],
@@ -65,7 +65,7 @@ impl Store {
         }
     }
 
-    pub fn pages(&self) -> Vec<Arc<Page>> {
+    pub fn pages(&self) -> Vec<Arc<StorePage>> {
         self.full.iter().cloned().chain([Arc::new(self.filling.clone())]).collect()
     }
 
@@ -114,7 +114,8 @@ impl Store {
     fn append(&mut self, chunk: &[u32]) {
         if self.filling.len() + chunk.len() > self.filling.capacity() {
             self.close_page();
-            self.filling = self.spare.pop().unwrap_or_else(|| Page::with_capacity(self.page_words));
+            self.filling =
+                self.spare.pop().unwrap_or_else(|| StorePage::with_capacity(self.page_words));
         }
         self.filling.extend_from_slice(chunk);
         self.words += chunk.len();

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::chunk::{Chunk, Header, pack, pack_name, unpack};
+use super::chunk::{Chunk, ChunkHeader, pack, pack_name, unpack};
 use super::{NO_TURN, Slice, Trace};
 use crate::account::Listener;
 use crate::account::label::{Label, Subject};
@@ -13,19 +13,19 @@ use crate::tests::scripted;
 use crate::tools::RangeStack;
 
 /// A thread's number, and a slice's start and end.
-type Span = (u64, Ticks, Ticks);
+type ThreadSlice = (u64, Ticks, Ticks);
 
 /// One thread's stream, and all that it has closed.
-struct Writer {
+struct TracedThread {
     range_stack: RangeStack,
     label: &'static Label,
     number: u64,
     now: Ticks,
     open: Vec<Ticks>,
-    closed: Vec<Span>,
+    closed: Vec<ThreadSlice>,
 }
 
-impl Writer {
+impl TracedThread {
     fn new(trace: &Arc<Trace>) -> Self {
         let mut range_stack = RangeStack::new();
         range_stack.set_trace(Some(Arc::clone(trace)), 0);
@@ -58,14 +58,14 @@ impl Writer {
         }
     }
 
-    fn finish(mut self) -> Vec<Span> {
+    fn finish(mut self) -> Vec<ThreadSlice> {
         (0..self.open.len()).for_each(|_| self.close_after(1));
         self.closed
     }
 }
 
-fn spans(trace: &Trace) -> Vec<Span> {
-    let spans = |chunk: Chunk<'_>| -> Vec<Span> {
+fn spans(trace: &Trace) -> Vec<ThreadSlice> {
+    let spans = |chunk: Chunk<'_>| -> Vec<ThreadSlice> {
         chunk.slices().map(|slice| (chunk.header().thread, slice.start, slice.end)).collect()
     };
     trace.contents().chunks().into_iter().flat_map(spans).collect()
@@ -82,21 +82,21 @@ fn a_full_trace_keeps_every_slice_above_the_length_that_it_names() {
     for (seed, limit, life) in [(1, 200_000, 100_000), (2, 200_000, 20), (3, 50_000, 3000)] {
         scripted(|| {
             let (trace, mut random) = (Arc::new(Trace::new(limit)), Rng::with_seed(seed));
-            let (mut writers, mut all) = ([(); 4].map(|()| Writer::new(&trace)), Vec::new());
+            let (mut writers, mut all) = ([(); 4].map(|()| TracedThread::new(&trace)), Vec::new());
             for step in 0..150_000 {
                 let writer = &mut writers[random.usize(..4)];
                 writer.step(&mut random);
                 if random.usize(..life) == 0 {
-                    all.extend(std::mem::replace(writer, Writer::new(&trace)).finish());
+                    all.extend(std::mem::replace(writer, TracedThread::new(&trace)).finish());
                 }
                 assert!(step % 50 != 0 || bytes(&trace) <= limit, "seed {seed}, step {step}");
             }
-            all.extend(writers.into_iter().flat_map(Writer::finish));
+            all.extend(writers.into_iter().flat_map(TracedThread::finish));
 
             let (kept, missing) = (spans(&trace), trace.missing());
             assert_eq!(kept.len() as u64 + missing.slices, all.len() as u64);
-            let long = |spans: &[Span]| -> BTreeSet<Span> {
-                let is_long = |(_, start, end): &Span| end - start >= missing.below_nanos;
+            let long = |spans: &[ThreadSlice]| -> BTreeSet<ThreadSlice> {
+                let is_long = |(_, start, end): &ThreadSlice| end - start >= missing.below_nanos;
                 spans.iter().copied().filter(is_long).collect()
             };
             assert_eq!(long(&kept), long(&all));
@@ -110,7 +110,7 @@ fn a_full_trace_keeps_every_slice_above_the_length_that_it_names() {
 fn a_trace_with_no_room_still_shows_what_is_open() {
     scripted(|| {
         let trace = Arc::new(Trace::new(0));
-        let mut writer = Writer::new(&trace);
+        let mut writer = TracedThread::new(&trace);
         for _ in 0..3000 {
             writer.open();
             writer.open();
@@ -126,7 +126,7 @@ fn a_trace_with_no_room_still_shows_what_is_open() {
 fn a_sweep_is_spread_over_many_filings() {
     scripted(|| {
         let (trace, mut random) = (Arc::new(Trace::new(4 << 20)), Rng::with_seed(1));
-        let (mut writer, mut most) = (Writer::new(&trace), 0);
+        let (mut writer, mut most) = (TracedThread::new(&trace), 0);
         let timeline = trace.timeline();
         for _ in 0..1_000_000 {
             let before = timeline.dropped.load(Relaxed);
@@ -141,7 +141,7 @@ fn a_sweep_is_spread_over_many_filings() {
 fn slices_ahead_of_the_clock_are_kept_and_open_ones_enclose_them() {
     scripted(|| {
         let trace = Arc::new(Trace::new(1 << 20));
-        let mut writer = Writer::new(&trace);
+        let mut writer = TracedThread::new(&trace);
         writer.now = 1000;
         writer.open();
         writer.open();
@@ -157,17 +157,17 @@ fn a_reader_beside_a_writer_gets_each_slice_once_and_outer_ones_first() {
         let (trace, is_done) = (Arc::new(Trace::new(40_000)), AtomicBool::new(false));
         std::thread::scope(|threads| {
             threads.spawn(|| {
-                let (mut writer, mut random) = (Writer::new(&trace), Rng::with_seed(1));
+                let (mut writer, mut random) = (TracedThread::new(&trace), Rng::with_seed(1));
                 (0..400_000).for_each(|_| writer.step(&mut random));
                 is_done.store(true, Relaxed);
             });
             while !is_done.load(Relaxed) {
                 let mut spans: Vec<_> = spans(&trace).into_iter().enumerate().collect();
                 crate::sys::sort::by_key(&mut spans, |(_, span)| *span);
-                let mut around: Vec<(usize, Span)> = Vec::new();
+                let mut around: Vec<(usize, ThreadSlice)> = Vec::new();
                 for (place, span @ (_, start, end)) in spans {
                     around.retain(|(_, outer)| outer.2 > start);
-                    let is_in_library = |(outer_place, outer): &(usize, Span)| {
+                    let is_in_library = |(outer_place, outer): &(usize, ThreadSlice)| {
                         *outer_place < place && outer.1 < start && end <= outer.2
                     };
                     assert!(around.iter().all(is_in_library));
@@ -188,7 +188,7 @@ fn packing_keeps_slices_of_any_size_and_cuts_a_long_name() {
             Slice { start, end: start + ticks(), label, turn }
         });
     let (slices, mut words) = (slices.collect::<Vec<_>>(), Vec::new());
-    let header = Header { thread: 1, filing: 0, piece: 0, base: 1 << 31 };
+    let header = ChunkHeader { thread: 1, batch: 0, piece: 0, base: 1 << 31 };
     pack(header, &pack_name(&"€".repeat(100)), slices.iter().copied(), &mut words);
     let (unpacked, sizes): (Vec<_>, BTreeSet<_>) =
         unpack(&words).flat_map(Chunk::sized_slices).unzip();
