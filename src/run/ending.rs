@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use crate::report::{Report, collected};
-use crate::sys::signal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
@@ -41,7 +40,8 @@ impl fmt::Display for Ending {
             Self::Panic => "panic",
             Self::Exit(None) => "exit",
             Self::Exit(Some(status)) => return write!(f, "exit status {status}"),
-            Self::Signal(number) => signal::name(number),
+            Self::Signal(libc::SIGINT) => "SIGINT",
+            Self::Signal(_) => "SIGTERM",
             Self::Snapshot => "snapshot",
             Self::Cancelled => "cancellation",
         })

@@ -7,16 +7,16 @@ use crate::report::collected::{
     JOB_ID, LEAST_RANKS, PEAK_MEMORY, RANKS, STARTED, SYSTEM, THREADS, TIMER_COST, USER, WALL,
 };
 use crate::report::metadata::{Metadata, Value};
-use crate::sys::clock;
 use crate::sys::lock::Lazy;
-use crate::sys::process::{self, Moment};
+use crate::sys::process::Moment;
+use crate::sys::{clock, usage};
 
 static UNCHANGING: Lazy<Metadata> = Lazy::new(|| {
     let executable = std::env::current_exe().ok();
     let executable = executable.as_deref().and_then(|path| path.file_name());
     known([
         ("executable", executable.map(|name| name.to_string_lossy().into())),
-        ("host", process::host().map(Value::from)),
+        ("host", usage::host().map(Value::from)),
         (JOB_ID, launcher::job_id().map(Value::from)),
         ("version", Some(env!("CARGO_PKG_VERSION").into())),
         ("clock", Some(clock::source().into())),
@@ -37,7 +37,7 @@ pub fn current(since: Moment, placement: Placement, threads: u64) -> Metadata {
         (WALL, Some(nanos(since.instant.elapsed()))),
         (USER, cpu_times.map(|(user, _)| nanos(user))),
         (SYSTEM, cpu_times.map(|(_, system)| nanos(system))),
-        (PEAK_MEMORY, process::peak_memory().map(Value::from)),
+        (PEAK_MEMORY, usage::peak_memory().map(Value::from)),
         (RANKS, placement.ranks.map(Value::from)),
         (LEAST_RANKS, placement.ranks.is_none().then(|| (u64::from(placement.rank) + 1).into())),
         (THREADS, Some(threads.into())),

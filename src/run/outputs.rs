@@ -15,6 +15,7 @@ use crate::output::table::Tables;
 use crate::output::table::layout::TextLayout;
 use crate::report::{Count, Report, collected};
 use crate::sys::file_name_lock::FileNameLock;
+use crate::sys::stream::is_stream;
 use crate::sys::{console, file};
 use crate::tools::trace::{TimeOrigin, Trace};
 
@@ -95,12 +96,12 @@ impl Outputs {
         };
         for OutputFile { own, job, .. } in &mut self.files {
             let is_both = job.as_ref() == Some(own);
-            if !file::is_stream(own) {
+            if !is_stream(own) {
                 lock_name(own);
             }
             match job {
                 Some(job) if is_both => job.clone_from(own),
-                Some(job) if is_first && !file::is_stream(job) => lock_name(job),
+                Some(job) if is_first && !is_stream(job) => lock_name(job),
                 _ => {}
             }
         }

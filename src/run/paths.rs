@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{RunError, launcher};
-use crate::sys::file;
 use crate::sys::file_name_lock::FileNameLock;
-use crate::sys::process::{self, FIRST_USE};
+use crate::sys::process::FIRST_USE;
+use crate::sys::stream::{self, is_stream};
 use crate::sys::text::fit;
+use crate::sys::usage;
 
 /// A file's time comes from a coarse clock.
 const FILE_TIME_LAG: Duration = Duration::from_millis(10);
@@ -37,8 +38,8 @@ pub struct Template(Vec<Piece>);
 impl Template {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut rest = match text {
-            "-" | "stdout" => file::STDOUT,
-            "stderr" => file::STDERR,
+            "-" | "stdout" => stream::STDOUT,
+            "stderr" => stream::STDERR,
             _ => text,
         };
         let mut pieces = Vec::new();
@@ -73,14 +74,14 @@ impl Template {
             Piece::Rank => rank.to_string(),
             Piece::Pid => std::process::id().to_string(),
             Piece::Job => word(launcher::job_id()),
-            Piece::Host => word(process::host()),
+            Piece::Host => word(usage::host()),
         });
         let mut path = PathBuf::from(filled.collect::<String>());
         // Windows would put a drive before the name of a standard stream.
         if !path.has_root() {
             path = std::path::absolute(&path).map_err(|cause| RunError::Write { path, cause })?;
         }
-        if file::is_stream(&path) || path.is_dir() {
+        if is_stream(&path) || path.is_dir() {
             return Ok(path);
         }
         // These may run on other nodes, or at other times, where no claim reaches.

@@ -15,7 +15,8 @@ use crate::report::Report;
 use crate::sys::console::warn_once;
 use crate::sys::reentry::ReentryGuard;
 use crate::sys::sort;
-use crate::sys::{file, stream};
+use crate::sys::stream::{self, is_stream};
+use crate::sys::{file, polled};
 
 /// How long a stream may take nothing; and the same after a signal, or once another has run out.
 const STALL_LIMIT: Duration = Duration::from_secs(7);
@@ -57,14 +58,14 @@ impl<'a> PendingWrite<'a> {
     }
 
     fn console(report: &'a Report) -> Self {
-        Self { content: Content::Console, path: Path::new(file::STDERR), report }
+        Self { content: Content::Console, path: Path::new(stream::STDERR), report }
     }
 
     /// A file before a stream, which may block, and the report that can be read back before all.
     fn priority(&self, is_urgent: bool) -> u8 {
         match self.content {
             Content::Console => 3,
-            _ if file::is_stream(self.path) => 4,
+            _ if is_stream(self.path) => 4,
             // It is large, and an interrupted thread may hold one of its locks.
             content if content.is_trace() && is_urgent => 5,
             content if content.is_trace() => 2,
@@ -97,7 +98,7 @@ impl<'a> OutputWriter<'a> {
         self.is_snapshot = true;
         let Session { outputs, request, .. } = self.session;
         // A stream cannot be rewritten, so it gets only the final report.
-        let files = outputs.files.iter().filter(|output| !file::is_stream(&output.own));
+        let files = outputs.files.iter().filter(|output| !is_stream(&output.own));
         let (traces, reports): (Vec<_>, _) = files.partition(|output| output.content.is_trace());
         let every = outputs.options.every;
         let mut rounds: Vec<_> = [reports, traces]
@@ -141,7 +142,7 @@ impl<'a> OutputWriter<'a> {
     ) -> Result<(), RunError> {
         let outputs = &self.session.outputs;
         let is_wanted = |output: &&OutputFile| {
-            let is_file = !file::is_stream(&output.own);
+            let is_file = !is_stream(&output.own);
             let is_worse = own.is_partial && is_empty(own) && is_file && output.own.exists();
             // A snapshot must not stay behind as if its rank had been killed.
             let has_snapshots = outputs.options.every.is_some() && is_file;
@@ -191,14 +192,14 @@ impl<'a> OutputWriter<'a> {
     fn write(&self, PendingWrite { content, path, report }: PendingWrite<'_>) -> io::Result<()> {
         let Session { outputs, heartbeat, .. } = self.session;
         let fill = |out: &mut dyn Write| {
-            file::buffered(MonitoredOutput { out, writer: self }, |out| {
+            file::buffered(&mut MonitoredOutput { out, writer: self }, |out| {
                 outputs.render(content, report, out)
             })
         };
         self.check_may_continue()?;
-        if file::is_stream(path) {
+        if is_stream(path) {
             let patience = || self.check_stall();
-            return fill(&mut heartbeat.system_call(|| stream::open(path, &patience))?);
+            return fill(&mut heartbeat.system_call(|| polled::open(path, &patience))?);
         }
         let mut temp_file = heartbeat.system_call(|| file::temp_file(path))?;
         fill(&mut temp_file.file)?;

@@ -1,4 +1,4 @@
-//! A value that a signal handler can reach.
+//! An `Option<Arc<T>>` in a static that a signal handler can read.
 
 use std::marker::PhantomData;
 use std::ptr;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 #[derive(Debug)]
 pub struct AtomicArc<T> {
     value: AtomicPtr<T>,
-    /// Those who may have the pointer, but no count of their own yet.
+    /// The number of threads that may have loaded the pointer, but have not yet cloned the `Arc`.
     readers: AtomicUsize,
     _owns: PhantomData<Arc<T>>,
 }
@@ -32,16 +32,16 @@ impl<T> AtomicArc<T> {
         value
     }
 
-    /// An earlier value is never dropped.
+    /// Stores `value`. An earlier value is leaked, since a reader may be about to clone it.
     pub fn set(&self, value: Arc<T>) {
         self.value.store(Arc::into_raw(value).cast_mut(), SeqCst);
     }
 
-    /// Leaks the value rather than wait for a reader.
+    /// Removes the value. If a reader is active, the value is leaked, so that this never waits.
     pub fn clear(&self) {
         let value = self.value.swap(ptr::null_mut(), SeqCst);
         if !value.is_null() && self.readers.load(SeqCst) == 0 {
-            // SAFETY: this is the count of `set`, and later readers find the slot empty.
+            // SAFETY: this releases the reference that `set` stored, and later readers load null.
             drop(unsafe { Arc::from_raw(value) });
         }
     }

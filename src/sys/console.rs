@@ -1,4 +1,5 @@
-//! Writing to the standard streams. A closed or full one is not the timer's business to panic over.
+//! Printing tables and warnings to the standard streams. A stream that is closed or full never
+//! makes the library panic.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -57,11 +58,12 @@ impl StandardStream {
     }
 }
 
+/// Prints one line to standard error, or gives up if nobody reads it.
 pub fn warn(message: impl Display) {
     tell(&[&format!("{PREFIX}{message}\n")]);
 }
 
-/// For a thread that may have interrupted the allocator.
+/// As [`warn`], but allocates nothing. It is for a thread that may have interrupted the allocator.
 pub fn warn_without_memory(message: &str) {
     tell(&[PREFIX, message, "\n"]);
 }
@@ -70,10 +72,11 @@ fn tell(parts: &[&str]) {
     let begun = Instant::now();
     let patience =
         || if begun.elapsed() < PATIENCE { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) };
-    let mut out = super::stream::standard_error(&patience);
+    let mut out = super::polled::standard_error(&patience);
     let _ = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
 }
 
+/// Warns only the first time that it is called with this flag.
 pub fn warn_once(has_warned: &AtomicBool, message: impl Display) {
     if !has_warned.swap(true, Relaxed) {
         warn(message);

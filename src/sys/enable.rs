@@ -1,5 +1,7 @@
-//! Compiling the library out. The API is written once: its state sits in a [`Live`], which has
-//! no size and is never there without the `enable` feature, so every use of it folds away.
+//! Compiling the library out.
+//!
+//! The API is written once, and keeps its state in a [`Live`]. Without the `enable` feature a
+//! `Live` is empty and has no size, so the compiler removes all code that uses its value.
 
 #[cfg(all(feature = "macros", feature = "enable"))]
 pub use timeprofile_macros::timed;
@@ -14,7 +16,8 @@ pub const ENABLED: bool = cfg!(feature = "enable");
 pub(crate) struct Live<T>([T; ENABLED as usize]);
 
 impl<T> Live<T> {
-    // Not by `array::from_fn`, which the compiler does not always inline.
+    // One version with `array::from_fn` would do for both, but the compiler does not always inline
+    // it.
     #[cfg(feature = "enable")]
     #[inline(always)]
     pub fn new(make: impl FnOnce() -> T) -> Self {

@@ -1,7 +1,12 @@
 //! The only locks of the library: `clippy.toml` forbids the standard ones elsewhere.
 //!
-//! A thread that holds one is [`ReentryGuard`] the library, and no thread forks meanwhile. So nobody may
-//! hold one while waiting for a file, a stream or the user's code.
+//! They add two guarantees to the standard locks. A thread that holds one also holds the
+//! [`ReentryGuard`], so a signal handler or a timed allocator that calls the library on that thread
+//! does nothing, and cannot deadlock. And the thread holds a [`NoFork`], so a forked child never
+//! inherits a lock that is taken.
+//!
+//! Since `fork` waits for them, nobody may hold one of these locks while waiting for a file, a
+//! stream or the user's code.
 
 #![allow(clippy::disallowed_types)]
 
@@ -12,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use super::fork::NoFork;
 use super::reentry::ReentryGuard;
 
-/// Fields drop in this order.
+/// What a thread holds along with any lock. The fields drop in this order.
 #[derive(Debug)]
 struct CriticalSection {
     _no_fork: NoFork,
@@ -22,22 +27,24 @@ struct CriticalSection {
 impl CriticalSection {
     #[inline]
     fn new() -> Self {
-        Self { _reentry_guard: ReentryGuard::enter(), _no_fork: NoFork::new() }
+        Self { _reentry_guard: ReentryGuard::enter(), _no_fork: NoFork::default() }
     }
 }
 
-/// A mutex that knows no poison, and that a thread cannot keep by locking it again and again, as
-/// one that takes reports in a loop would keep the standard one.
+/// A mutex that ignores poisoning and is fair to a waiting thread. With the standard one, a thread
+/// that takes reports in a loop could lock it again and again, and starve the others.
 ///
-/// A public function enters the library before it locks, and does nothing if it cannot.
+/// A public function takes the [`ReentryGuard`] before it locks, and does nothing if it cannot.
 #[derive(Debug, Default)]
 pub struct Lock<T> {
-    /// Held by whoever is next.
+    /// Held by the waiting thread that gets the value next.
     queue: Mutex<()>,
+    /// Whether a thread is waiting, in which case newcomers queue behind it.
     has_next: AtomicBool,
     value: Mutex<T>,
 }
 
+/// Gives access to the value of a [`Lock`], and unlocks it when dropped.
 #[derive(Debug)]
 pub struct Guard<'a, T> {
     value: MutexGuard<'a, T>,
@@ -80,7 +87,7 @@ impl<T> DerefMut for Guard<'_, T> {
     }
 }
 
-/// A value that is set once. Setting it is a lock, and reading it afterwards is none.
+/// A value that is set once. Setting it counts as holding a lock. Reading it afterwards takes none.
 #[derive(Debug, Default)]
 pub struct Once<T>(OnceLock<T>);
 
@@ -99,8 +106,8 @@ impl<T> Once<T> {
         self.get().unwrap_or_else(|| self.init(make))
     }
 
-    /// For a value whose making may wait for the world outside. It is made with no lock held, so
-    /// several threads may each make one, and all but one are dropped.
+    /// For a value whose making may block, as loading a library does. It is made with no lock held,
+    /// so several threads may each make one, and all but one are dropped.
     #[inline]
     pub fn get_or_race(&self, make: impl FnOnce() -> T) -> &T {
         self.get().unwrap_or_else(|| {

@@ -1,20 +1,35 @@
-//! What the library needs of the machine and the process. It knows nothing of timers.
+//! What the library needs from the operating system: the clock, locks, signals, `fork`, exit hooks,
+//! files and streams. Nothing here knows about timers.
+//!
+//! The modules that need Unix have stand-ins for other systems in `not_unix.rs`.
 
 pub mod atomic_arc;
 pub mod clock;
 pub mod console;
+#[cfg(unix)]
 pub mod daemon;
 pub mod enable;
 pub mod exit;
 pub mod file;
 pub mod file_name_lock;
+#[cfg(unix)]
 pub mod fork;
 pub mod lock;
+#[cfg(not(unix))]
+mod not_unix;
+#[cfg(unix)]
+pub mod polled;
 pub mod process;
 pub mod reentry;
+#[cfg(unix)]
 pub mod signal;
 pub mod sort;
 pub mod stream;
 pub mod temp_file;
 pub mod text;
 pub mod thread_exit;
+#[cfg(unix)]
+pub mod usage;
+
+#[cfg(not(unix))]
+pub use not_unix::*;

@@ -1,4 +1,8 @@
-//! A new file that takes the place of an old one only when it is whole.
+//! A temporary file that takes the place of its target only when it is complete.
+//!
+//! On Linux the file has no name while it is written (`O_TMPFILE`), so even SIGKILL leaves nothing
+//! behind. Where that is not supported it is called `.NAME.draft`, and a later run removes a stale
+//! one. Either way it has a hidden name at the end, from which it is renamed over the target.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -8,13 +12,15 @@ use std::time::Duration;
 
 use super::process::unique_number;
 
-/// A draft that nobody has written to for this long is from a process that was killed.
+/// A temporary file that nobody has written to for this long is from a process that was killed.
 const STALE: Duration = Duration::from_secs(60);
 
-/// It leaves nothing behind when dropped. Where it can be without a name, nor when killed.
+/// Dropping it without [`publish`](Self::publish) removes the file, and leaves the target as it
+/// was.
 #[derive(Debug)]
 pub struct TempFile {
     pub file: File,
+    /// `None` while the file has no name.
     name: Option<HiddenName>,
     target: PathBuf,
 }
@@ -24,15 +30,16 @@ pub struct TempFile {
 struct HiddenName(PathBuf);
 
 impl TempFile {
-    /// `target` must not be a link.
+    /// Creates an empty file in the folder of `target`, which must not be a symbolic link.
     pub fn beside(target: PathBuf) -> io::Result<Self> {
-        // Renaming would succeed over a file that is protected.
+        // A rename would replace even a write-protected file, so we first check that we may write
+        // to it.
         let permissions = match File::options().append(true).open(&target) {
             Ok(old) => Some(old.metadata()?.permissions()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
-        let (file, name) = match platform::create_unnamed(&target) {
+        let (file, name) = match create_unnamed(&target) {
             Some(file) => (file, None),
             None => HiddenName::make(&target, |path| File::create_new(path))
                 .map(|(file, name)| (file, Some(name)))?,
@@ -42,24 +49,26 @@ impl TempFile {
         Ok(Self { file, name, target })
     }
 
+    /// Syncs the file to the disk, and renames it over the target.
     pub fn publish(self) -> io::Result<()> {
         let Self { file, name, target } = self;
         // On a network file system, this is where a full disk shows.
         file.sync_all()?;
         let mut name = match name {
             Some(name) => name,
-            None => HiddenName::make(&target, |path| platform::link(&file, path))?.1,
+            None => HiddenName::make(&target, |path| link(&file, path))?.1,
         };
         drop(file);
         fs::rename(&name.0, target)?;
-        // The name may be another draft's by now.
+        // Another process may be using the hidden name by now, so the drop must not remove it.
         name.0.clear();
         Ok(())
     }
 }
 
 impl HiddenName {
-    /// The name is always the same, unless it is in use, so that a later draft finds a stale one.
+    /// Calls `create` with a hidden name beside `target`. The name is always the same unless it is
+    /// in use, so that a later run finds the file that a killed one has left.
     fn make<T>(target: &Path, create: impl Fn(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
         let attempt = |suffix: &str| {
             let parts = [".".as_ref(), target.file_name().unwrap_or_default(), suffix.as_ref()];
@@ -85,52 +94,42 @@ impl Drop for HiddenName {
     }
 }
 
+/// The path through which Linux can give a name to an unnamed file.
 #[cfg(target_os = "linux")]
-mod platform {
-    use std::ffi::CString;
-    use std::fs::File;
-    use std::io;
-    use std::os::fd::AsRawFd;
-    use std::os::unix::ffi::OsStrExt;
+fn path_of(file: &File) -> String {
+    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file))
+}
+
+/// Creates a file without a name in the folder of `target`. `None` on NFS, among others.
+#[cfg(target_os = "linux")]
+fn create_unnamed(target: &Path) -> Option<File> {
     use std::os::unix::fs::OpenOptionsExt;
-    use std::path::Path;
+    let folder = target.with_file_name(".");
+    let file = File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+    Path::new(&path_of(&file)).exists().then_some(file)
+}
 
-    fn path_of(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
-
-    /// `None` on NFS, among others.
-    pub fn create_unnamed(target: &Path) -> Option<File> {
-        let mut options = File::options();
-        options.write(true).custom_flags(libc::O_TMPFILE);
-        let file = options.open(target.with_file_name(".")).ok()?;
-        Path::new(&path_of(&file)).exists().then_some(file)
-    }
-
-    pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        let (from, to) = (CString::new(path_of(file))?, CString::new(path.as_os_str().as_bytes())?);
-        let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
-        // SAFETY: both paths are C strings.
-        match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+/// Gives a name to a file from [`create_unnamed`].
+#[cfg(target_os = "linux")]
+fn link(file: &File, path: &Path) -> io::Result<()> {
+    let from = std::ffi::CString::new(path_of(file))?;
+    let to = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
+    // SAFETY: both paths are C strings.
+    match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-mod platform {
-    use std::fs::File;
-    use std::io;
-    use std::path::Path;
+fn create_unnamed(_: &Path) -> Option<File> {
+    None
+}
 
-    pub fn create_unnamed(_: &Path) -> Option<File> {
-        None
-    }
-
-    pub fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(test)]
@@ -141,7 +140,7 @@ mod tests {
     use super::{HiddenName, STALE};
 
     #[test]
-    fn a_named_draft_replaces_a_stale_one_but_not_one_in_use() {
+    fn a_named_temp_file_replaces_a_stale_one_but_not_one_in_use() {
         let folder = tempfile::tempdir().unwrap();
         let make =
             || HiddenName::make(&folder.path().join("a.json"), |path| File::create_new(path));

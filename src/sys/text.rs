@@ -1,4 +1,4 @@
-//! Text for people: users' names made fit for one line of a table, and errors.
+//! Fitting users' names into one line of a table: escaping, measuring, cutting and wrapping.
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -16,9 +16,9 @@ pub fn escape(text: &str) -> String {
     if text.contains(is_disruptive) { text.chars().map(escaped).collect() } else { text.to_owned() }
 }
 
-/// `text`, escaped, if that takes at most `columns`.
+/// The escaped `text`, or `None` if it is wider than `columns`.
 pub fn whole(text: &str, columns: usize) -> Option<String> {
-    // Bounds the work, also for letters of no width.
+    // This bounds the work for a huge name, even one made of letters that have no width.
     if text.len() > 8 * columns {
         return None;
     }
@@ -39,6 +39,7 @@ pub fn fit_end(text: &str, columns: usize) -> String {
     cut(text, columns.saturating_sub(1), columns)
 }
 
+/// Keeps `head` columns from the start of the text, and fills the rest from its end.
 fn cut(text: &str, head: usize, columns: usize) -> String {
     whole(text, columns).unwrap_or_else(|| {
         let mut tail = pieces(text.chars().rev(), columns.saturating_sub(head + 1));
@@ -47,6 +48,7 @@ fn cut(text: &str, head: usize, columns: usize) -> String {
     })
 }
 
+/// As many escaped letters as fit into `columns`.
 fn pieces(letters: impl Iterator<Item = char>, columns: usize) -> Vec<String> {
     let mut taken = 0;
     let fits = |piece: &String| {
@@ -74,7 +76,7 @@ pub fn wrap(
     lines
 }
 
-/// For errors: `unwrap`, and a `main` that returns one, print `Debug`.
+/// Makes an error's `Debug` print its message, since `unwrap` and a failing `main` show `Debug`.
 macro_rules! debug_as_display {
     ($error:ty) => {
         impl std::fmt::Debug for $error {

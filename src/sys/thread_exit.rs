@@ -1,14 +1,17 @@
-//! Being called when a thread exits, as late as the platform allows.
+//! Running code when a thread exits, as late as the platform allows, so that timers in the
+//! destructors of the program's thread-locals still count.
 
 pub use platform::ThreadExit;
 
-/// `None` in the destructors of keys, where the standard library may panic if it is asked.
+/// The current thread, or `None` once its thread-locals are destroyed: `std::thread::current` may
+/// panic then.
 pub fn current_thread() -> Option<std::thread::Thread> {
     (!platform::is_past_thread_locals()).then(std::thread::current)
 }
 
-/// A key's destructor follows those of all thread-locals, can be set from another key's, and is not
-/// run by `exit`. So the destructors and exit handlers of the program are timed like any other code.
+/// Linux uses the destructor of a pthread key. It runs after those of all thread-locals, can be
+/// armed from another key's destructor, and is not run by `exit`. So the program's destructors and
+/// exit handlers are timed like any other code.
 #[cfg(target_os = "linux")]
 mod platform {
     use std::cell::Cell;
@@ -17,9 +20,11 @@ mod platform {
 
     use crate::sys::lock::Once;
 
-    /// In the low bit of a key's value.
+    /// The low bit of a key's value, set once the first round of destructors has passed.
     const HAS_WAITED: usize = 1;
 
+    /// A thread-local whose destructor notes that the thread has begun to destroy its
+    /// thread-locals.
     struct Witness;
 
     impl Drop for Witness {
@@ -48,9 +53,9 @@ mod platform {
             Self { act, key: Once::new() }
         }
 
-        /// Asks for the call on this thread. It may come once for several requests.
+        /// Has `act` called when this thread exits. Arming it several times may give only one call.
         pub fn arm(&'static self) {
-            // The loader's lock must not be taken under ours.
+            // This takes the dynamic loader's lock, which must not happen under one of ours.
             if self.key.get().is_none() {
                 crate::sys::exit::stay_loaded();
             }
@@ -75,7 +80,7 @@ mod platform {
     /// Lets the first round of destructors pass, since the program's keys may come after ours.
     extern "C" fn destroy(value: *mut c_void) {
         IS_LATE.set(true);
-        // SAFETY: `set` has made it of a static.
+        // SAFETY: `set` made the value from a `&'static ThreadExit`.
         let hook =
             unsafe { &*value.map_addr(|address| address & !HAS_WAITED).cast::<ThreadExit>() };
         if value.addr() & HAS_WAITED == 0 { hook.set(HAS_WAITED) } else { (hook.act)() }
@@ -110,7 +115,7 @@ mod platform {
             Self(act)
         }
 
-        /// Asks for the call on this thread.
+        /// Has `act` called when this thread exits.
         pub fn arm(&'static self) {
             let _ = ARMED.try_with(|armed| armed.0.set([armed.0.take(), vec![self.0]].concat()));
         }

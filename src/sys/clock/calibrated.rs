@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use super::{Ticks, counter};
 
-/// The bits after the binary point in a tick's length.
+/// The length of a tick is a fixed-point number of nanoseconds, with this many bits of fraction.
 const FRACTION: u32 = 48;
 const CALIBRATION_NANOS: u64 = 1_000_000;
 
 #[derive(Debug)]
 pub struct Clock {
-    /// Where there is no steady counter, ticks are nanoseconds since this.
+    /// `None` if the CPU's counter is used. Otherwise ticks are nanoseconds since this instant.
     epoch: Option<Instant>,
     tick: u64,
 }
@@ -42,8 +42,11 @@ fn nanos_since(epoch: Instant) -> u64 {
     epoch.elapsed().as_nanos() as u64
 }
 
-/// The thread may be descheduled between its reads of the two clocks, which would put the tick off
-/// by percents. So each end is the tightest of many tries.
+/// Measures the length of a tick, by reading both clocks at the two ends of a millisecond.
+///
+/// The thread may be descheduled between its reads of the two clocks, which would put the result
+/// off by percents. So each end is read many times, and the try whose reads were closest together
+/// counts.
 fn measure_tick(counter: impl Fn() -> Ticks, nanos: impl Fn() -> u64) -> u64 {
     let both = || {
         let tries = (0..32).map(|_| {

@@ -1,4 +1,6 @@
-//! The CPU's counter. Its read must be inlined: a call costs the hot path its registers.
+//! Reading the CPU's cycle counter, and deciding whether it ticks steadily enough to be a clock.
+//!
+//! The read must be inlined: a call would force the hot path to save its registers.
 
 pub use cpu::{NAME, is_steady, read};
 

@@ -47,7 +47,7 @@ pub fn nanos_per_tick() -> f64 {
     nanos(MANY) as f64 / MANY as f64
 }
 
-/// What is being read.
+/// The name of the clock, for a report's metadata.
 pub fn source() -> &'static str {
     if is_counter() { counter::NAME } else { "monotonic" }
 }
