@@ -4,9 +4,9 @@ use std::{fmt, io};
 
 use super::row_paths::RowPaths;
 use super::table::grid::{Column, Grid, RowLabel};
-use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
+use super::table::layout::{TextLayout, TextWriter, print};
 use super::table::units::{self, counted};
-use crate::report::diff::{CannotJudge, FEWEST_RUNS};
+use crate::report::diff::FEWEST_RUNS;
 use crate::report::{Diff, DiffRow, Verdict};
 use crate::sys::sort;
 use crate::sys::text::fit;
@@ -23,25 +23,25 @@ impl Diff {
     }
 
     fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
-        self.with_grid(|_, mut grid| {
-            grid.notes.insert(0, self.conclusion());
-            if grid.labels.is_empty() {
-                return grid.notes.iter().try_for_each(|note| out.paragraph(Emphasis::None, note));
-            }
-            grid.write(out)
-        })
+        let rows = self.shown_rows();
+        let mut grid = self.grid(&rows);
+        grid.notes.insert(0, self.conclusion());
+        if rows.is_empty() { out.notes(&grid.notes) } else { grid.write(out) }
     }
 
-    /// Lends out the rows that are shown, and their table.
-    pub(super) fn with_grid<T>(&self, take: impl FnOnce(&[DiffRow<'_>], Grid<'_>) -> T) -> T {
-        let rows = &self.rows().filter(DiffRow::is_shown).collect::<Vec<_>>();
+    pub(super) fn shown_rows(&self) -> Vec<DiffRow<'_>> {
+        self.rows().filter(DiffRow::is_shown).collect()
+    }
+
+    /// The table of the [`shown_rows`](Self::shown_rows).
+    pub(super) fn grid<'a>(&'a self, rows: &'a [DiffRow<'a>]) -> Grid<'a> {
         let notes = self.notes(rows.len());
         let fails = |row: &DiffRow<'_>| self.bound.and(row.verdict()) == Some(Verdict::Slower);
         let time = |time: Option<std::time::Duration>| Some(units::time(time?.as_nanos()));
         let columns = vec![
-            Column::new("", 9, rows, |row| fails(row).then(|| "◀".to_owned())),
-            Column::new("old", 4, rows, |row| time(row.old_time())),
-            Column::new("new", 5, rows, |row| time(row.new_time())),
+            Column::new("", 9, rows, move |row| fails(row).then(|| "◀".to_owned())),
+            Column::new("old", 4, rows, move |row| time(row.old_time())),
+            Column::new("new", 5, rows, move |row| time(row.new_time())),
             Column::new("change", 6, rows, |row| signed(|side| row.compared().time(side))),
             Column::new("%", 8, rows, |row| match row.percent() {
                 Some(percent) => Some(units::change(percent)),
@@ -59,11 +59,8 @@ impl Diff {
             }),
         ];
         let paths = RowPaths::new(&self.comparison);
-        let lines = rows.iter().map(|row| {
-            let emphasis = if fails(row) { Emphasis::Alert } else { Emphasis::None };
-            RowLabel { name: paths.of(row.compared().id).into(), emphasis, ..RowLabel::default() }
-        });
-        let lines: Vec<_> = lines.collect();
+        let label =
+            |row: &DiffRow<'_>| RowLabel::new(paths.of(row.compared().id)).alert_if(fails(row));
         let title = match self.comparison.runs[..] {
             [old, new] if old.max(new) > 1 => {
                 format!("{} against {new} new", counted(old as u64, "old run"))
@@ -71,7 +68,13 @@ impl Diff {
             _ => "old against new".to_owned(),
         };
         let title = format!("Time on the slowest rank and thread, {title}");
-        take(rows, Grid { title, name_header: "timer", labels: lines.clone(), columns, notes })
+        Grid {
+            title,
+            name_header: "timer",
+            labels: rows.iter().map(label).collect(),
+            columns,
+            notes,
+        }
     }
 
     /// The verdict, as a sentence.
@@ -83,22 +86,7 @@ impl Diff {
             (Verdict::Slower, _) if self.bound.is_some() => {
                 format!("◀ Failed: {rows} more than {bound}% slower.")
             }
-            (_, Some(CannotJudge::Partial)) => {
-                "Failed: the new report is partial, so it cannot be judged.".to_owned()
-            }
-            (_, Some(CannotJudge::NoRows)) => {
-                "Failed: the new report has no rows, so it cannot be judged.".to_owned()
-            }
-            (_, Some(CannotJudge::NoVerdict)) => {
-                "Failed: nothing was judged, as each row is new, gone, under --min-share or not chosen."
-                    .to_owned()
-            }
-            (_, Some(CannotJudge::Unmatched(text))) => {
-                format!(
-                    "Failed: no row of both reports matches \"{}\", so it cannot be judged.",
-                    fit(text, 60)
-                )
-            }
+            (_, Some(reason)) => format!("Failed: {reason}."),
             (Verdict::TooNoisy, _) => {
                 let mut needs: Vec<_> = with_verdict().map(|row| row.runs_to_settle()).collect();
                 sort::by_key(&mut needs, |runs| runs.unwrap_or(usize::MAX));
@@ -125,7 +113,7 @@ impl Diff {
         }
     }
 
-    /// What else a reader must know, below a table of so many rows.
+    /// The caveats below the table, which has `shown` rows.
     fn notes(&self, shown: usize) -> Vec<String> {
         let mut notes = Vec::new();
         let has_changes = self.verdict() != Verdict::Same;
@@ -184,7 +172,8 @@ fn may_be_waiting(row: &DiffRow<'_>) -> bool {
     row.compared().times.iter().flatten().any(|times| times.has_workers)
 }
 
-/// The change of a time from the old side to the new, if any.
+/// The change of a time, as in `+1.20 ms`, unless it is 0. `nanos` gives the old time for 0, and the
+/// new time for 1.
 fn signed(nanos: impl Fn(usize) -> f64) -> Option<String> {
     let change = (nanos(1) - nanos(0)).round();
     let sign = if change > 0.0 { '+' } else { '-' };

@@ -22,83 +22,13 @@ impl Scaling {
     }
 
     fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
-        let Some(whole) = self.whole() else {
+        let Some(tables) = ScalingTables::of(self) else {
             return out.paragraph(Emphasis::None, "Nothing was timed.");
         };
-        let paths = RowPaths::new(&self.comparison);
-        self.with_summary(whole, &paths, |mut grid| {
-            grid.notes.splice(..0, self.conclusion(&paths));
-            grid.write(out)
-        })?;
-        let tables = self.with_grids(&paths, |grid| out.gap().and_then(|()| grid.write(out)));
-        tables.into_iter().collect()
-    }
-
-    /// Lends out the table of the rows' times, and that of their gains.
-    pub(super) fn with_grids<T>(
-        &self,
-        paths: &RowPaths<'_>,
-        mut take: impl FnMut(Grid<'_>) -> T,
-    ) -> [T; 2] {
-        let limit = self.limit().map(|limit| limit.row.compared.id);
-        let is_limit = |row: &ScalingRow<'_>| Some(row.compared.id) == limit;
-        let rows = &self.rows().filter(|row| row.is_shown() || is_limit(row)).collect::<Vec<_>>();
-        let lines = rows.iter().map(|row| {
-            let emphasis = if is_limit(row) { Emphasis::Alert } else { Emphasis::None };
-            let (name, depth) = match row.section() {
-                Some(Section::Regions) => (row.name().into(), row.compared.depth),
-                _ => (paths.of(row.compared.id).into(), 0),
-            };
-            RowLabel { name, depth, emphasis, ..RowLabel::default() }
-        });
-        let lines: Vec<_> = lines.collect();
-        let gain: fn(ScalingPoint) -> Option<String> =
-            |point| Some(format!("{:.2}× {:>3.0}%", point.speed_up?, 100.0 * point.efficiency?));
-        let tables = [("Time", 0, time as fn(_) -> _), ("Speed-up and efficiency", 1, gain)];
-        tables.map(|(title, first, cell)| {
-            let mark = Column::new("", 9, rows, |row| is_limit(row).then(|| "◀".to_owned()));
-            let sizes = self.sizes().iter().enumerate().skip(first).map(|(at, &size)| {
-                // Where they do not all fit, the ends stay longest.
-                let priority = if at == first || at + 1 == self.sizes().len() { 2 } else { 1 };
-                Column::new(number(size), priority, rows, move |row| cell(row.point(at)))
-            });
-            take(Grid {
-                title: format!("{title}, by {}", fit(self.key(), 30)),
-                name_header: "timer",
-                labels: lines.clone(),
-                columns: [mark].into_iter().chain(sizes).collect(),
-                notes: Vec::new(),
-            })
-        })
-    }
-
-    /// Lends out the table of the row that stands for the run.
-    pub(super) fn with_summary<T>(
-        &self,
-        whole: ScalingRow<'_>,
-        paths: &RowPaths<'_>,
-        take: impl FnOnce(Grid<'_>) -> T,
-    ) -> T {
-        let points = &whole.points().collect::<Vec<_>>();
-        let columns = vec![
-            Column::new("runs", 2, points, |point| Some(point.runs.to_string())),
-            Column::new("time", 5, points, |point| time(*point)),
-            Column::new("speed-up", 3, points, |point| Some(format!("{:.2}×", point.speed_up?))),
-            Column::new("efficiency", 4, points, |point| point.efficiency.map(units::percent)),
-            Column::of_bars(1, points, |point| point.efficiency.map(Bar::Full)),
-        ];
-        let line = |point: &ScalingPoint| RowLabel {
-            name: number(point.size).into(),
-            ..RowLabel::default()
-        };
-        let lines: Vec<_> = points.iter().map(line).collect();
-        take(Grid {
-            title: format!("{}: {}", self.title(), paths.of(whole.compared.id)),
-            name_header: "size",
-            labels: lines.clone(),
-            columns,
-            notes: self.notes(),
-        })
+        let mut summary = tables.summary();
+        summary.notes.splice(..0, self.conclusion(&tables.paths));
+        summary.write(out)?;
+        tables.by_size().into_iter().try_for_each(|grid| out.gap().and_then(|()| grid.write(out)))
     }
 
     pub(super) fn title(&self) -> String {
@@ -132,7 +62,7 @@ impl Scaling {
         ))
     }
 
-    /// What else a reader must know.
+    /// The caveats below the summary.
     fn notes(&self) -> Vec<String> {
         let lacking =
             self.sizes().iter().zip(&self.comparison.lacks_ranks).filter(|(_, lacks)| **lacks);
@@ -150,6 +80,82 @@ impl Scaling {
         }
         notes
     }
+}
+
+/// What the tables of a study are made from, in text and on the HTML page.
+pub(super) struct ScalingTables<'a> {
+    scaling: &'a Scaling,
+    pub paths: RowPaths<'a>,
+    /// The row that stands for the whole run, and its figures at each size.
+    pub whole: ScalingRow<'a>,
+    points: Vec<ScalingPoint>,
+    /// The rows to show, each with whether it is the one that limits scaling.
+    rows: Vec<(ScalingRow<'a>, bool)>,
+}
+
+impl<'a> ScalingTables<'a> {
+    /// `None` if nothing was timed.
+    pub fn of(scaling: &'a Scaling) -> Option<Self> {
+        let (whole, paths) = (scaling.whole()?, RowPaths::new(&scaling.comparison));
+        let limit = scaling.limit().map(|limit| limit.row.compared.id);
+        let rows = scaling.rows().map(|row| (row, Some(row.compared.id) == limit));
+        let rows = rows.filter(|(row, is_limit)| row.is_shown() || *is_limit).collect();
+        Some(Self { scaling, paths, whole, points: whole.points().collect(), rows })
+    }
+
+    /// The table of the whole run, with a row for each size.
+    pub fn summary(&self) -> Grid<'_> {
+        let points = &self.points;
+        let columns = vec![
+            Column::new("runs", 2, points, |point| Some(point.runs.to_string())),
+            Column::new("time", 5, points, |point| time(*point)),
+            Column::new("speed-up", 3, points, |point| Some(format!("{:.2}×", point.speed_up?))),
+            Column::new("efficiency", 4, points, |point| point.efficiency.map(units::percent)),
+            Column::of_bars(1, points, |point| point.efficiency.map(Bar::Full)),
+        ];
+        let title = format!("{}: {}", self.scaling.title(), self.paths.of(self.whole.compared.id));
+        let labels = points.iter().map(|point| RowLabel::new(number(point.size))).collect();
+        Grid { title, name_header: "size", labels, columns, notes: self.scaling.notes() }
+    }
+
+    /// The tables that have a column for each size: the timers' times, and their speed-ups.
+    pub fn by_size(&self) -> [Grid<'_>; 2] {
+        [self.grid("Time", 0, time), self.grid("Speed-up and efficiency", 1, gain)]
+    }
+
+    /// A table whose columns begin at the size with the index `first`.
+    fn grid(
+        &self,
+        title: &str,
+        first: usize,
+        cell: fn(ScalingPoint) -> Option<String>,
+    ) -> Grid<'_> {
+        let (rows, sizes) = (&self.rows, self.scaling.sizes());
+        let mut columns =
+            vec![Column::new("", 9, rows, |(_, is_limit)| is_limit.then(|| "◀".to_owned()))];
+        for (at, &size) in sizes.iter().enumerate().skip(first) {
+            // If the sizes do not all fit, the smallest and the largest are the last to go.
+            let priority = if at == first || at + 1 == sizes.len() { 2 } else { 1 };
+            columns.push(Column::new(number(size), priority, rows, move |(row, _)| {
+                cell(row.point(at))
+            }));
+        }
+        let labels = rows.iter().map(|&(row, is_limit)| {
+            match row.section() {
+                Some(Section::Regions) => {
+                    RowLabel { depth: row.compared.depth, ..RowLabel::new(row.name()) }
+                }
+                _ => RowLabel::new(self.paths.of(row.compared.id)),
+            }
+            .alert_if(is_limit)
+        });
+        let title = format!("{title}, by {}", fit(self.scaling.key(), 30));
+        Grid { title, name_header: "timer", labels: labels.collect(), columns, notes: Vec::new() }
+    }
+}
+
+fn gain(point: ScalingPoint) -> Option<String> {
+    Some(format!("{:.2}× {:>3.0}%", point.speed_up?, 100.0 * point.efficiency?))
 }
 
 fn time(point: ScalingPoint) -> Option<String> {

@@ -26,17 +26,17 @@ impl Diff {
                 }
             } }
         };
-        self.with_grid(|rows, mut grid| {
-            let opening = html! {
-                p class={ "verdict " (tone) } { (conclusion) }
-                (cards)
-                (caveats(&mut grid))
-            };
-            let changes = changes(rows, &grid);
-            let table = (!rows.is_empty()).then(|| HtmlTable::panel(grid));
-            let sections = vec![("Largest changes", changes), ("Rows", table)];
-            Document { kind: "comparison", title: "Old against new", opening, sections }.render()
-        })
+        let rows = &self.shown_rows();
+        let mut grid = self.grid(rows);
+        let opening = html! {
+            p class={ "verdict " (tone) } { (conclusion) }
+            (cards)
+            (caveats(&mut grid))
+        };
+        let changes = changes(rows, &grid);
+        let table = (!rows.is_empty()).then(|| HtmlTable::panel(grid));
+        let sections = vec![("Largest changes", changes), ("Rows", table)];
+        Document { kind: "comparison", title: "Old against new", opening, sections }.render()
     }
 }
 

@@ -9,7 +9,7 @@ use super::plot::{self, Axis, Ink, PIXEL};
 use super::table::{HtmlTable, caveats};
 use crate::output::findings::NEGLIGIBLE;
 use crate::output::row_paths::RowPaths;
-use crate::output::scaling::number;
+use crate::output::scaling::{ScalingTables, number};
 use crate::output::table::units;
 use crate::report::comparison::RowId;
 use crate::report::{Scaling, ScalingPoint, ScalingRow};
@@ -22,19 +22,17 @@ impl Scaling {
     /// One page for a browser, which fetches nothing. Feature `html`.
     pub fn to_html(&self) -> String {
         let (kind, title) = ("study", &self.title());
-        let Some(whole) = self.whole() else {
+        let Some(tables) = ScalingTables::of(self) else {
             let opening = html! { p.lead { "Nothing was timed." } };
             return Document { kind, title, opening, sections: Vec::new() }.render();
         };
-        let paths = RowPaths::new(&self.comparison);
+        let (whole, paths, mut summary) = (tables.whole, &tables.paths, tables.summary());
         let last = whole.point(self.sizes().len() - 1);
         let key = fit(self.key(), 30);
         let [from, to] = [self.sizes()[0], last.size].map(number);
         let (name, ideal) = (paths.of(whole.compared.id), last.size / self.sizes()[0]);
-        let (caveats, summary) = self
-            .with_summary(whole, &paths, |mut grid| (caveats(&mut grid), HtmlTable::panel(grid)));
         let opening = html! {
-            @if let Some(conclusion) = self.conclusion(&paths) {
+            @if let Some(conclusion) = self.conclusion(paths) {
                 p.verdict.noisy { (conclusion.trim_start_matches("◀ ")) }
             }
             .cards {
@@ -46,12 +44,12 @@ impl Scaling {
                     (card("Efficiency", &units::percent(efficiency), "The speed-up, over the ideal."))
                 }
             }
-            (caveats)
+            (caveats(&mut summary))
         };
-        let tables = self.with_grids(&paths, HtmlTable::panel);
+        let grids = [summary].into_iter().chain(tables.by_size());
         let sections = vec![
-            ("Curves", Some(self.curves(whole, &paths))),
-            ("Tables", joined([summary].into_iter().chain(tables))),
+            ("Curves", Some(self.curves(whole, paths))),
+            ("Tables", joined(grids.map(HtmlTable::panel))),
         ];
         Document { kind, title, opening, sections }.render()
     }

@@ -36,6 +36,10 @@ impl<'a> RowLabel<'a> {
     pub fn new(name: impl Into<Cow<'a, str>>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
+
+    pub fn alert_if(self, is_alert: bool) -> Self {
+        Self { emphasis: if is_alert { Emphasis::Alert } else { self.emphasis }, ..self }
+    }
 }
 
 /// A fraction, drawn as a bar.

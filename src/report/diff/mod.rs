@@ -1,9 +1,11 @@
 //! Two reports, row against row, and the verdict on each.
+//!
+//! A row is slower if its mean time grew past the bound, and, where there are runs enough to test
+//! it, by more than their scatter explains. `comparison.rs` matches the rows up, this file judges
+//! them, and `output/diff.rs` prints them.
 
 mod row;
 mod welch;
-
-use std::collections::BTreeSet;
 
 pub use row::DiffRow;
 use welch::Sample;
@@ -12,17 +14,20 @@ use super::comparison::{ComparedRow, Comparison, RowId, ThreadFallback};
 use super::repeats::MAX_REPEATS;
 use super::{Count, Report, Value, collected};
 use crate::sys::sort;
+use crate::sys::text::fit;
 
 /// With fewer runs on a side, their scatter is unknown, and only the bound decides.
 pub(crate) const FEWEST_RUNS: usize = 3;
-/// For each direction: together they make a two-sided test at 5%.
+/// The significance level for each direction. Together they make a two-sided test at 5%.
 const LEVEL: f64 = 0.025;
-/// In percent, where no bound is given.
+/// The change, in percent, that counts as none if the user gives no bound.
 const DEFAULT_TOLERANCE: f64 = 5.0;
-/// In nanoseconds.
+/// A change of fewer nanoseconds than this never counts.
 const SMALLEST_CHANGE: f64 = 1e6;
+const NOTHING_JUDGED: &str =
+    "nothing was judged, as each row is new, gone, under --min-share or not chosen";
 
-/// These differ between any two runs.
+/// These facts differ between any two runs, so a comparison does not list them.
 const ALWAYS_DIFFERENT: [&str; 8] = [
     collected::ENDED,
     collected::STARTED,
@@ -68,10 +73,11 @@ pub enum Verdict {
 pub struct Diff {
     /// The old report and the new, with the largest change first.
     pub(crate) comparison: Comparison,
-    /// For each line.
+    /// One for each row of `comparison`.
     judgements: Vec<Judgement>,
+    /// The percentage given to [`Diff::fail_above`].
     pub(crate) bound: Option<f64>,
-    /// A fraction.
+    /// Rows under this fraction of the run get no verdict.
     min_share: f64,
     only: Vec<String>,
     ignored: Vec<String>,
@@ -85,20 +91,9 @@ pub struct Diff {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Judgement {
-    /// It is chosen, and large enough.
+    /// Whether the options choose the row, and it is large enough to be judged.
     counts: bool,
     verdict: Option<Verdict>,
-}
-
-/// Why no bound can be passed.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum CannotJudge<'a> {
-    Partial,
-    NoRows,
-    /// Nothing in both reports matches this text of [`Diff::only`].
-    Unmatched(&'a str),
-    /// All rows are new, gone, too small or not chosen.
-    NoVerdict,
 }
 
 impl Diff {
@@ -172,32 +167,42 @@ impl Diff {
         (0..self.judgements.len()).map(|at| DiffRow::new(self, at))
     }
 
-    /// In percent.
+    /// The change, in percent, up to which a row counts as the same.
     pub(crate) fn tolerance(&self) -> f64 {
         self.bound.unwrap_or(DEFAULT_TOLERANCE)
     }
 
-    pub(crate) fn cannot_judge(&self) -> Option<CannotJudge<'_>> {
+    /// The reason why the comparison fails whatever the bound is, if there is one.
+    pub(crate) fn cannot_judge(&self) -> Option<String> {
         let rows = || self.comparison.rows.iter();
-        let has_rows = |side: usize| {
-            rows().any(|compared| compared.id.section().is_some() && compared.times[side].is_some())
+        let has_rows =
+            |side: usize| rows().any(|row| row.id.section().is_some() && row.times[side].is_some());
+        let in_both = || rows().filter(|row| row.times.iter().all(Option::is_some));
+        let unmatched = self.only.iter().find(|text| !in_both().any(|row| self.matches(row, text)));
+        let reason = if self.is_partial[1] {
+            "the new report is partial"
+        } else if has_rows(0) && !has_rows(1) {
+            "the new report has no rows"
+        } else if let Some(text) = unmatched {
+            &format!("no row of both reports matches \"{}\"", fit(text, 60))
+        } else {
+            let is_unjudged = rows().len() > 0 && self.judged_rows() == 0;
+            return is_unjudged.then(|| NOTHING_JUDGED.to_owned());
         };
-        let unmatched = self.only.iter().find(|text| {
-            !rows().any(|compared| {
-                compared.times.iter().all(Option::is_some) && self.matches(compared, text)
-            })
-        });
-        let is_judged = self.judgements.iter().any(|row| row.verdict.is_some());
-        (self.is_partial[1].then_some(CannotJudge::Partial))
-            .or((has_rows(0) && !has_rows(1)).then_some(CannotJudge::NoRows))
-            .or(unmatched.map(|text| CannotJudge::Unmatched(text)))
-            .or((rows().next().is_some() && !is_judged).then_some(CannotJudge::NoVerdict))
+        Some(format!("{reason}, so it cannot be judged"))
+    }
+
+    /// The number of rows that have a verdict.
+    fn judged_rows(&self) -> usize {
+        self.judgements.iter().filter(|row| row.verdict.is_some()).count()
     }
 
     fn matches(&self, compared: &ComparedRow, text: &str) -> bool {
         self.comparison.label(compared.id).to_lowercase().contains(text)
     }
 
+    /// Gives each row its verdict. The verdicts depend on each other through Holm's correction, so all
+    /// are made again whenever an option changes.
     fn judged(mut self) -> Self {
         let smallest = self.min_share * self.comparison.whole(0).max(self.comparison.whole(1));
         let counts = |compared: &ComparedRow| {
@@ -206,16 +211,15 @@ impl Diff {
                 && (self.only.is_empty() || has(&self.only))
                 && !has(&self.ignored)
         };
-        let rows =
-            self.comparison.rows.iter().map(|compared| (counts(compared), self.test(compared)));
-        let rows: Vec<_> = rows.map(|(counts, both)| (counts, both.filter(|_| counts))).collect();
-        let chances = rows.iter().filter_map(|(_, test)| test.as_ref()?.chance());
+        let rows = || self.comparison.rows.iter();
+        let chances = rows().filter(|row| counts(row)).filter_map(|row| self.test(row)?.chance());
         let significant = welch::holm(chances.collect(), LEVEL);
-        let judge = |(counts, test): (bool, Option<TwoSampleTest>)| Judgement {
-            counts,
-            verdict: test.map(|test| test.verdict(significant)),
+        let judge = |row: &ComparedRow| {
+            let counts = counts(row);
+            let test = self.test(row).filter(|_| counts);
+            Judgement { counts, verdict: test.map(|test| test.verdict(significant)) }
         };
-        self.judgements = rows.into_iter().map(judge).collect();
+        self.judgements = rows().map(judge).collect();
         self
     }
 
@@ -227,13 +231,12 @@ impl Diff {
     /// The fewest runs a side that would give a verdict, if they went on as they are.
     fn runs_to_settle(&self, compared: &ComparedRow) -> Option<usize> {
         let test = self.test(compared)?;
-        let rows = self.judgements.iter().filter(|row| row.verdict.is_some()).count();
+        let level = LEVEL / self.judged_rows() as f64;
         let fewest = test.samples.iter().map(|sample| sample.size as usize).min()?;
         let more: Vec<_> = (fewest + 1..=MAX_REPEATS).collect();
         let is_noisy = |&runs: &usize| {
             let samples = test.samples.map(|old| Sample { size: old.size.max(runs as f64), ..old });
-            TwoSampleTest { samples, ..test }.verdict(Some(LEVEL / rows as f64))
-                == Verdict::TooNoisy
+            TwoSampleTest { samples, ..test }.verdict(Some(level)) == Verdict::TooNoisy
         };
         more.get(more.partition_point(is_noisy)).copied()
     }
@@ -251,7 +254,8 @@ impl TwoSampleTest {
         self.samples[1].mean - self.samples[0].mean
     }
 
-    /// That scatter alone made so large a change in this direction, if there are runs enough to say.
+    /// The p-value: the chance that scatter alone made so large a change in this direction. `None`
+    /// if there are too few runs to say.
     fn chance(&self) -> Option<f64> {
         let has_runs = self.samples.iter().all(|sample| sample.size >= FEWEST_RUNS as f64);
         has_runs.then(|| welch::chance_of(self.change().abs(), self.samples))
@@ -278,7 +282,8 @@ impl TwoSampleTest {
     }
 }
 
-/// Then the later has the longer wall time, whatever the program did.
+/// Whether both were captured in one run. The later then has the longer wall time whatever the program
+/// did, so wall times are not compared.
 fn are_moments_of_one_run(old: &Report, new: &Report) -> bool {
     old.sources.iter().len() == 1
         && old.sources == new.sources
@@ -286,21 +291,25 @@ fn are_moments_of_one_run(old: &Report, new: &Report) -> bool {
         && old.collected.get(collected::WALL) != new.collected.get(collected::WALL)
 }
 
+/// The keys of the metadata, and then of the collected facts, whose values differ.
 fn differing_facts(old: &Report, new: &Report) -> Vec<(String, [Option<Value>; 2])> {
-    let [old_facts, new_facts] = [old, new].map(|report| {
-        let mut facts = report.collected.clone();
-        facts.retain(|key, _| !ALWAYS_DIFFERENT.contains(&key.as_str()));
-        let threads = report.per_repeat(collected::THREADS);
-        facts
-            .extend(threads.map(|threads| (collected::THREADS.to_owned(), threads.round().into())));
-        facts
-    });
     let mut facts = Vec::new();
-    for (old, new) in [(&old.metadata, &new.metadata), (&old_facts, &new_facts)] {
-        let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-        let values =
-            keys.into_iter().map(|key| (key.clone(), [old, new].map(|set| set.get(key).cloned())));
-        facts.extend(values.filter(|(_, [old, new])| old != new));
+    for is_collected in [false, true] {
+        let [old_set, new_set] =
+            [old, new].map(|it| if is_collected { &it.collected } else { &it.metadata });
+        let mut keys: Vec<&str> = old_set.keys().chain(new_set.keys()).map(|key| &**key).collect();
+        keys.retain(|key| !(is_collected && ALWAYS_DIFFERENT.contains(key)));
+        sort::ascending(&mut keys);
+        keys.dedup();
+        for key in keys {
+            let values = [(old, old_set), (new, new_set)].map(|(report, set)| {
+                // Merging adds the threads of all runs up.
+                let threads =
+                    report.per_repeat(key).filter(|_| is_collected && key == collected::THREADS);
+                threads.map(|threads| threads.round().into()).or(set.get(key).cloned())
+            });
+            facts.extend((values[0] != values[1]).then(|| (key.to_owned(), values)));
+        }
     }
     facts
 }
