@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use plotters::prelude::{Color, PathElement, Polygon};
 
 use super::plot::{self, Axis, Ink};
-use super::report::TimerRow;
+use super::timer_row::TimerRow;
 use crate::output::table::timers::p99;
 use crate::output::table::units::{self, counted};
 use crate::report::histogram::Histogram;

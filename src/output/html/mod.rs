@@ -12,6 +12,7 @@ mod scaling;
 mod spread;
 mod steps;
 mod table;
+mod timer_row;
 mod tree;
 
 pub use report::page as report;

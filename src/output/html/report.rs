@@ -1,46 +1,22 @@
 //! The page of a report.
 
-use std::cmp::Reverse;
-
 use maud::{Markup, html};
 
 use super::document::{Document, joined};
 use super::table::HtmlTable;
+use super::timer_row::by_self_time;
 use super::{distributions, findings, spread, steps, tree};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::loops::UnsteadyLoop;
-use crate::output::findings::{Selection, label, partial_warning};
-use crate::output::names::shorten;
+use crate::output::findings::{Selection, partial_warning};
 use crate::output::table::group::{TimerGroup, global_timers};
 use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 use crate::output::table::{heading, remarks};
-use crate::report::{Report, Role, Row, Tree};
-use crate::sys::sort;
+use crate::report::{Report, Role};
 use crate::sys::text::fit;
 
 const MOST_PROFILES: usize = 100;
-
-/// A region, or a kind of a profile.
-pub struct TimerRow<'a> {
-    tree: &'a Tree,
-    pub at: usize,
-}
-
-impl TimerRow<'_> {
-    pub fn row(&self) -> &Row {
-        &self.tree.rows()[self.at]
-    }
-
-    pub fn name(&self) -> String {
-        match self.row() {
-            Row { role: Role::Region, .. } | Row { parent: None, .. } => label(self.tree, self.at),
-            Row { name, parent: Some(profile), .. } => {
-                format!("{}.{}", shorten(&self.tree.rows()[*profile].name, 40), shorten(name, 40))
-            }
-        }
-    }
-}
 
 pub fn page(report: &Report) -> String {
     let measurements = &report.measurements;
@@ -110,13 +86,4 @@ fn profile_tables(report: &Report, profiles: &[TimerGroup<'_>]) -> Option<Markup
         html! { p.note { "Only the text tables have the " (rest) "." } }
     });
     joined(tables.chain(rest))
-}
-
-/// The largest first.
-fn by_self_time(report: &Report) -> Vec<TimerRow<'_>> {
-    let trees = [&report.measurements.regions, &report.measurements.profiles].into_iter();
-    let all = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| TimerRow { tree, at }));
-    let mut timers: Vec<_> = all.filter(|timer| timer.row().role != Role::Total).collect();
-    sort::by_key(&mut timers, |timer| Reverse(timer.row().stats.self_time));
-    timers
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use maud::{Markup, html};
 
 use super::document::joined;
-use super::report::TimerRow;
+use super::timer_row::TimerRow;
 use crate::output::findings::{NEGLIGIBLE, is_threaded};
 use crate::output::table::units;
 use crate::report::{Report, Role};
