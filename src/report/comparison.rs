@@ -1,31 +1,34 @@
-//! The rows of several reports side by side, with the times that users wait for.
+//! The rows of several reports side by side: two for a `Diff`, or one for each size of a `Scaling`.
+//!
+//! Each report is called a side. Rows are matched by their paths, and a row's time is the one that
+//! users wait for: that of its slowest rank and thread.
 
 use super::repeats::{Repeat, path_hashes, slowest};
 use super::{Report, ReportRow, Section, Stats, Tree};
 
-/// What a line of a comparison is about.
+/// Which row of a comparison is meant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowId {
-    /// Its self time is what no timer covers.
+    /// The wall time. Its self time is what no timer covers.
     Wall,
-    /// The sum of a section's roots, which still compares when they are renamed.
+    /// The sum of a section's roots, which can be compared even if they were renamed.
     All(Section),
-    /// With its place in that section's [`Comparison::tree`].
+    /// A row of the reports, by its index in that section's [`Comparison::tree`].
     Row(Section, usize),
 }
 
-/// A subject in one report, in nanoseconds.
+/// One row's times on one side, in nanoseconds.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RowTimes {
-    /// In each run, on its slowest rank and thread.
+    /// The total in each run, on the slowest rank and thread.
     pub runs: Vec<f64>,
-    /// Likewise on the slowest, as the mean of the runs.
+    /// The self time on the slowest rank and thread, as the mean of the runs.
     pub self_time: f64,
-    /// On the mean rank and thread.
+    /// The self time on the mean rank and thread.
     pub even_self_time: f64,
-    /// Of one process.
+    /// The calls in the mean process.
     pub calls: Option<u64>,
-    /// Its self time may be a wait for other threads.
+    /// Whether its self time may be a wait for other threads.
     pub has_workers: bool,
 }
 
@@ -43,7 +46,7 @@ pub(super) fn mean(values: &[f64]) -> f64 {
 pub(crate) struct ComparedRow {
     pub id: RowId,
     pub depth: usize,
-    /// For each report, if it has the subject.
+    /// Its times on each side, or `None` where that report lacks the row.
     pub times: Vec<Option<RowTimes>>,
 }
 
@@ -53,7 +56,7 @@ pub(crate) struct Comparison {
     trees: [Tree; 2],
     /// In reading order.
     pub rows: Vec<ComparedRow>,
-    /// For each report, the runs whose own times it has.
+    /// For each report, the number of runs whose own times it has.
     pub runs: Vec<usize>,
     /// For each report, whether some of a run's ranks are not in it.
     pub lacks_ranks: Vec<bool>,
@@ -129,7 +132,7 @@ impl Comparison {
         &self.trees[usize::from(section == Section::Regions)]
     }
 
-    /// The longest time of any line in one report.
+    /// The longest time of any row on one side, which stands for the length of the run.
     pub fn whole(&self, side: usize) -> f64 {
         self.rows.iter().map(|row| row.time(side)).fold(0.0, f64::max)
     }
@@ -157,7 +160,7 @@ impl RowId {
 }
 
 impl ComparedRow {
-    /// 0 if that report lacks it.
+    /// Its mean time on one side, or 0 if that report lacks the row.
     pub fn time(&self, side: usize) -> f64 {
         self.times[side].as_ref().map_or(0.0, RowTimes::time)
     }
@@ -184,8 +187,9 @@ fn times(report: &Report, stats: &Stats, key: u64, runs: &[Repeat], by_thread: b
     }
 }
 
-/// On the mean rank and thread: each root may have another slowest, and those would add up to more
-/// than the run. But it is never less than one of the `roots`.
+/// The times of `(all profiles)` or `(all regions)`. They are those of the mean rank and thread: each
+/// root may be slowest on another rank, so the slowest times could add up to more than the run took.
+/// The sum is never less than any one of the `roots`.
 fn sum<'a>(
     runs: &[Repeat],
     section: usize,
@@ -203,6 +207,7 @@ fn sum<'a>(
     (times.time() > 0.0).then_some(times)
 }
 
+/// The times of `(wall time)` on one side, if that report knows them.
 fn wall(runs: &[Repeat], rows: &[ComparedRow], side: usize) -> Option<RowTimes> {
     let runs: Vec<_> = runs.iter().filter_map(|run| Some(run.identity.wall? as f64)).collect();
     let at_most = |section| {

@@ -1,8 +1,13 @@
 //! Merging that refuses what would give wrong figures.
+//!
+//! [`Report::merge`] adds up whatever it is given. A [`Merger`] first checks that no process would
+//! count twice, and that all runs have the same ranks. For that it remembers, of each report that it
+//! has added, which ranks of which run it held.
 
-use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
+
+use hashbrown::HashMap;
 
 use super::repeats::RunIdentity;
 use super::{Count, Report, RunId, collected};
@@ -50,23 +55,36 @@ crate::sys::text::debug_as_display!(MergeError);
 #[derive(Clone, Debug, Default)]
 pub struct Merger {
     pub(super) sum: Report,
-    /// Each run, with the first report that had a part of it.
-    runs: Vec<(RunIdentity, ReportName)>,
-    /// By run, first rank and number of resets.
-    claims: BTreeMap<(RunId, u32, Option<u64>), (u32, ReportName)>,
-    /// Version 1 names no runs. A copy has the same contents, and a merged report has the very
-    /// wall time of one of its parts.
-    contents: BTreeMap<u64, ReportName>,
-    walls: BTreeMap<u64, Wall>,
+    /// Each run, with the first input that had a part of it. Unlike `sum.each_run`, it has no limit.
+    runs: Vec<(RunIdentity, Arc<Input>)>,
+    /// The ranks of each run that are in the sum, ordered by the first rank of each range.
+    ranks: HashMap<RunId, Vec<RankRange>>,
+    fingerprints: HashMap<Fingerprint, Arc<Input>>,
 }
 
-type ReportName = Arc<str>;
+/// What recognises the work in a file of version 1, which names no runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Fingerprint {
+    /// A copy of the file has the same [`digest`].
+    Digest(u64),
+    /// A merged report has the exact wall time of one of its parts.
+    WallTime(u64),
+}
+
+/// What is remembered of a report that was added.
+#[derive(Debug)]
+struct Input {
+    name: String,
+    /// How often its process had reset its timers. `None` if it is merged from several processes.
+    resets: Option<u64>,
+    names_its_runs: bool,
+}
 
 #[derive(Clone, Debug)]
-struct Wall {
-    name: ReportName,
-    is_merged: bool,
-    has_sources: bool,
+struct RankRange {
+    first: u32,
+    last: u32,
+    input: Arc<Input>,
 }
 
 impl Merger {
@@ -77,60 +95,53 @@ impl Merger {
 
     /// The merged report. Of several runs, each must have the same ranks here.
     pub fn finish(self) -> Result<Report, MergeError> {
-        let differ = |a: &RunIdentity, b: &RunIdentity| {
-            let knows_ranks = |run: &RunIdentity| {
-                let known = run.ranks.iter().map(|[first, last]| u64::from(last - first) + 1);
-                known.sum::<u64>() == run.processes
-            };
-            let is_whole = |run: &RunIdentity| {
-                run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks())
-            };
-            let is_alike = if knows_ranks(a) && knows_ranks(b) {
-                a.ranks == b.ranks
-            } else {
-                a.processes == b.processes
-            };
-            !(is_alike || (is_whole(a) && is_whole(b)))
-        };
-        match self.runs.iter().find(|(run, _)| differ(&self.runs[0].0, run)) {
-            Some((_, name)) => Err(MergeError::DifferentRanks(self.name(), name.to_string())),
-            None => Ok(self.sum),
+        let is_whole =
+            |run: &RunIdentity| run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks());
+        for (run, input) in &self.runs {
+            let first = &self.runs[0].0;
+            if !(first.has_ranks_of(run) || (is_whole(first) && is_whole(run))) {
+                return Err(MergeError::DifferentRanks(self.name(), input.name.clone()));
+            }
         }
+        Ok(self.sum)
     }
 
-    /// That of its first report.
+    /// The name of its first report.
     pub(super) fn name(&self) -> String {
-        self.runs.first().map(|(_, name)| name.to_string()).unwrap_or_default()
+        self.runs.first().map(|(_, input)| input.name.clone()).unwrap_or_default()
     }
 
+    /// A merger that holds only `report`.
     pub(super) fn of_one(name: &str, report: Report) -> Self {
+        let mut merger = Self::default();
         if report.processes == 0 {
-            return Self::default();
+            return merger;
         }
-        let (name, is_merged) = (ReportName::from(name), report.processes > 1);
-        let has_sources = report.sources.iter().len() > 0;
-        let mut identities: Vec<_> =
-            report.each_run.iter().map(|run| run.identity.clone()).collect();
-        if identities.is_empty() {
-            identities.push(RunIdentity::of(&report));
+        let resets = (report.processes == 1).then(|| report.counts()[Count::Resets]);
+        let names_its_runs = report.sources.iter().len() > 0;
+        let input = Arc::new(Input { name: name.to_owned(), resets, names_its_runs });
+        merger.runs.extend(report.each_run.iter().map(|run| (run.identity.clone(), input.clone())));
+        if merger.runs.is_empty() {
+            merger.runs.push((RunIdentity::of(&report), input.clone()));
         }
-        // What a process captured before and after a reset is not the same work.
-        let resets = (!is_merged).then(|| report.counts()[Count::Resets]);
-        let claims = (report.sources.iter())
-            .map(|(id, ranks)| ((id, *ranks.start(), resets), (*ranks.end(), name.clone())));
+        for (run, ranks) in report.sources.iter() {
+            let (first, last) = ranks.into_inner();
+            merger.ranks.entry(run).or_default().push(RankRange {
+                first,
+                last,
+                input: input.clone(),
+            });
+        }
         let longest = report.collected_number(collected::WALL).map(|nanos| nanos as u64);
-        let walls = identities.iter().filter_map(|run| run.wall).chain(longest);
-        let wall = Wall { name: name.clone(), is_merged, has_sources };
-        Self {
-            claims: claims.collect(),
-            contents: (!has_sources).then(|| (digest(&report), name.clone())).into_iter().collect(),
-            walls: walls.map(|nanos| (nanos, wall.clone())).collect(),
-            runs: identities.into_iter().map(|run| (run, name.clone())).collect(),
-            sum: report,
+        let walls = merger.runs.iter().filter_map(|(run, _)| run.wall).chain(longest);
+        let digest = (!names_its_runs).then(|| Fingerprint::Digest(digest(&report)));
+        for fingerprint in walls.map(Fingerprint::WallTime).chain(digest) {
+            merger.fingerprints.insert(fingerprint, input.clone());
         }
+        Self { sum: report, ..merger }
     }
 
-    /// Its run, if it has just one.
+    /// The identity of its run, if it holds just one.
     pub(super) fn identity(&self) -> Option<&RunIdentity> {
         if let [(identity, _)] = &self.runs[..] { Some(identity) } else { None }
     }
@@ -140,6 +151,7 @@ impl Merger {
         self.sum.most_ranks() == other.sum.most_ranks()
     }
 
+    /// Adds all that `other` holds. After an error, it is as it was before.
     pub(super) fn absorb(&mut self, other: Self) -> Result<(), MergeError> {
         if other.runs.is_empty() {
             return Ok(());
@@ -148,7 +160,7 @@ impl Merger {
             return Ok(());
         }
         if let Some([ours, theirs]) = self.overlap(&other) {
-            return Err(MergeError::CountedTwice(ours.to_string(), theirs.to_string()));
+            return Err(MergeError::CountedTwice(ours.to_owned(), theirs.to_owned()));
         }
         if !self.is_sized_like(&other) {
             let (names, ranks) =
@@ -156,39 +168,57 @@ impl Merger {
             return Err(MergeError::DifferentSizes { names, ranks });
         }
         let size = self.sum.most_ranks();
-        for (theirs, name) in other.runs {
+        for (theirs, input) in other.runs {
             match theirs.place_among(self.runs.iter().map(|(run, _)| (run, size))) {
                 Some(at) => self.runs[at].0.join(&theirs),
-                None => self.runs.push((theirs, name)),
+                None => self.runs.push((theirs, input)),
             }
         }
         self.sum.merge(&other.sum);
-        self.claims.extend(other.claims);
-        self.contents.extend(other.contents);
-        self.walls.extend(other.walls);
+        for (run, ranges) in other.ranks {
+            let ours = self.ranks.entry(run).or_default();
+            for range in ranges {
+                ours.insert(ours.partition_point(|our| our.first <= range.first), range);
+            }
+        }
+        self.fingerprints.extend(other.fingerprints);
         Ok(())
     }
 
-    /// A report of each that holds the same work.
-    fn overlap<'a>(&'a self, other: &'a Self) -> Option<[&'a ReportName; 2]> {
-        let by_source = other.claims.iter().find_map(|(&(id, first, resets), (last, theirs))| {
-            let before = self.claims.range((id, 0, None)..=(id, *last, Some(u64::MAX))).rev();
-            let mut shared = before.take_while(|(_, (end, _))| *end >= first);
-            let found = shared.find(|((.., ours), _)| ours.zip(resets).is_none_or(|(a, b)| a == b));
-            found.map(|(_, (_, ours))| [ours, theirs])
+    /// The names of an input of each merger that hold the same work, if there are such.
+    fn overlap<'a>(&'a self, other: &'a Self) -> Option<[&'a str; 2]> {
+        let by_ranks = other.ranks.iter().filter_map(|(run, theirs)| {
+            let ours = self.ranks.get(run)?;
+            theirs.iter().find_map(|range| Some([range.overlap(ours)?, &range.input.name]))
         });
-        let by_contents = (other.contents.iter())
-            .find_map(|(digest, theirs)| Some([self.contents.get(digest)?, theirs]));
-        let by_wall = other.walls.iter().find_map(|(nanos, theirs)| {
-            let ours = self.walls.get(nanos)?;
-            let is_part =
-                (ours.is_merged || theirs.is_merged) && !(ours.has_sources && theirs.has_sources);
-            is_part.then_some([&ours.name, &theirs.name])
+        let by_fingerprint = other.fingerprints.iter().filter_map(|(&fingerprint, theirs)| {
+            let ours = self.fingerprints.get(&fingerprint)?;
+            // The ranks of a job may have one wall time, so that only tells of a merged report.
+            let is_merged = ours.resets.is_none() || theirs.resets.is_none();
+            let is_same = (is_merged || matches!(fingerprint, Fingerprint::Digest(_)))
+                && !(ours.names_its_runs && theirs.names_its_runs);
+            is_same.then_some([ours.name.as_str(), &theirs.name])
         });
-        by_source.or(by_contents).or(by_wall)
+        // A hash table has no order, and the error should be the same every time.
+        by_ranks.min().or_else(|| by_fingerprint.min())
     }
 }
 
+impl RankRange {
+    /// The name of an input among `ranges`, which are of the same run, that holds some of this work.
+    fn overlap<'a>(&self, ranges: &'a [Self]) -> Option<&'a str> {
+        let before =
+            ranges[..ranges.partition_point(|range| range.first <= self.last)].iter().rev();
+        let mut shared =
+            before.take_while(|range| range.last >= self.first).map(|range| &range.input);
+        // What a process captured before and after a reset is not the same work.
+        let found =
+            shared.find(|input| input.resets.zip(self.input.resets).is_none_or(|(a, b)| a == b));
+        found.map(|input| input.name.as_str())
+    }
+}
+
+/// A hash of a report's contents.
 fn digest(report: &Report) -> u64 {
     let rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
     let rows: Vec<_> = rows.map(|row| (&row.name, row.stats.count, row.stats.total)).collect();

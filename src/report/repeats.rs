@@ -1,15 +1,21 @@
-//! Each run's own times in a report of several. Sums cannot tell how runs scatter, nor how long the
-//! slowest rank of each took.
+//! Each run's own times, kept in a report that is merged from several runs.
+//!
+//! Merging adds times up, and sums cannot tell how the runs scatter, nor how long the slowest rank of
+//! each run took. A comparison needs both, so each run is also kept as a [`Repeat`]. Reports may be
+//! merged in any order: rank 0 of two runs, say, and then rank 1 of both. A [`RunIdentity`] decides
+//! which run each one belongs to.
 
-use std::collections::BTreeMap;
 use std::time::UNIX_EPOCH;
+
+use hashbrown::HashMap;
 
 use super::{Report, Role, Section, Stats, Tree, collected, saturate};
 use crate::sys::sort;
 
 /// The most runs that keep their own times. Later ones are only in the sums.
 pub(crate) const MAX_REPEATS: usize = 100;
-/// Fewer do where they would hold more rows than this, but never fewer than `MIN_REPEATS`.
+/// A large report keeps fewer runs, so that they hold at most this many rows in all. It always
+/// keeps `MIN_REPEATS`.
 const MAX_TIMES: usize = 1_000_000;
 const MIN_REPEATS: usize = 5;
 /// How far the clocks of a job's hosts may disagree, in seconds.
@@ -22,15 +28,16 @@ pub(crate) type SlowestTimes = [u64; 4];
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Repeat {
     pub identity: RunIdentity,
-    /// If not, the times of threads are those of the mean thread.
+    /// Whether it knows each row's busiest thread. If not, the mean thread stands in for that.
     pub knows_threads: bool,
-    /// Of all profiles and of all regions, summed over the ranks: on the mean thread, and on all.
+    /// The total of all profiles, and that of all regions, summed over the ranks. Each is given for
+    /// the mean thread, and then for all threads together.
     pub sums: [[u64; 2]; 2],
-    /// By [`path_hashes`].
-    pub rows: BTreeMap<u64, SlowestTimes>,
+    /// Each row's times, by the hash that [`path_hashes`] gives it.
+    pub rows: HashMap<u64, SlowestTimes>,
 }
 
-/// What tells whether some processes belong to one run with others.
+/// When and how a group of processes was started. It tells whether two groups are parts of one run.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RunIdentity {
     pub launch: Option<u64>,
@@ -46,7 +53,7 @@ pub(crate) struct RunIdentity {
 }
 
 impl RunIdentity {
-    /// Of a report that is taken as one run.
+    /// The identity of `report`, taken as one run.
     pub(super) fn of(report: &Report) -> Self {
         let text = |key| report.collected.get(key).map(ToString::to_string);
         let started = text(collected::STARTED)
@@ -68,6 +75,16 @@ impl RunIdentity {
 
     pub fn all_processes(&self) -> u64 {
         self.processes.saturating_add(self.forked)
+    }
+
+    /// Whether both hold the same ranks. If either does not know all of its own, their numbers decide.
+    pub(super) fn has_ranks_of(&self, other: &Self) -> bool {
+        let knows_ranks = |run: &Self| {
+            let known = run.ranks.iter().map(|[first, last]| u64::from(last - first) + 1);
+            known.sum::<u64>() == run.processes
+        };
+        self.processes == other.processes
+            && (self.ranks == other.ranks || !knows_ranks(self) || !knows_ranks(other))
     }
 
     /// Whether both can be parts of one job of `size` ranks.
@@ -92,7 +109,8 @@ impl RunIdentity {
         self.started.zip(other.started).is_some_and(|(a, b)| a.saturating_add(seconds) < b)
     }
 
-    /// Of the `runs` that these processes can belong to, the one that started closest to them.
+    /// The index of the run that these processes belong to, among `runs` and their sizes. If several
+    /// are possible, it is the one that started closest to them.
     pub(super) fn place_among<'a>(
         &self,
         runs: impl Iterator<Item = (&'a Self, u64)>,
@@ -124,7 +142,7 @@ pub(crate) fn joined(mut ranges: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
 
 impl Repeat {
     fn of(report: &Report) -> Self {
-        let (mut rows, mut knows_threads) = (BTreeMap::new(), true);
+        let (mut rows, mut knows_threads) = (HashMap::new(), true);
         let mut sums = [[0; 2]; 2];
         for (sum, (section, tree)) in sums.iter_mut().zip(report.compared_trees()) {
             for (key, row) in path_hashes(section, tree).into_iter().zip(tree.rows()) {
@@ -160,7 +178,8 @@ fn add(sum: &mut [u64; 2], more: [u64; 2]) {
     *sum = [0, 1].map(|at| sum[at].saturating_add(more[at]));
 }
 
-/// `threads` is the number in each process that had the row.
+/// A row's times on its slowest rank and thread. `threads` is how many threads of each process had
+/// the row. It gives the mean thread, for a report that does not know the busiest.
 pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> SlowestTimes {
     let Stats { ranks, over_threads, .. } = stats;
     let [total, own] = if report.is_parallel() && ranks.count > 0 {
@@ -192,7 +211,7 @@ pub(super) fn path_hashes(section: Section, tree: &Tree) -> Vec<u64> {
 }
 
 impl Report {
-    /// The global timers only repeat the profiles.
+    /// The trees that comparisons use. The global timers are left out, as they only repeat the profiles.
     pub(super) fn compared_trees(&self) -> [(Section, &Tree); 2] {
         [
             (Section::Profiles, &self.measurements.profiles),
@@ -210,7 +229,7 @@ impl Report {
         if self.collected.contains_key(collected::LEAST_RANKS) { u64::MAX } else { self.ranks() }
     }
 
-    /// Each run that it knows apart.
+    /// The runs whose own times it has. A report of one run gives that run.
     pub(super) fn runs(&self) -> std::borrow::Cow<'_, [Repeat]> {
         if self.each_run.is_empty() && self.processes > 0 {
             vec![Repeat::of(self)].into()
@@ -219,7 +238,8 @@ impl Report {
         }
     }
 
-    /// Comes before the sums are merged. The ranks of one run keep nothing here.
+    /// Adds the runs of `other` to `each_run`, and must be called before the sums are merged.
+    /// `each_run` stays empty as long as all that is merged belongs to one run.
     pub(super) fn merge_runs(&mut self, other: &Self) {
         if self.processes == 0 {
             return self.each_run.clone_from(&other.each_run);
