@@ -88,7 +88,7 @@ pub fn cards(groups: &[&TimerGroup<'_>], unsteady: &[UnsteadyLoop<'_>]) -> Marku
     let spikes = unsteady.iter().filter_map(|found| Some((found.row, found.spike.as_ref()?)));
     let spike =
         spikes.max_by_key(|(_, spike)| (spike.time - spike.usual) as u64).map(|(row, spike)| {
-            let words = format!("In {}, {}", label(tree, row), loops::spike(tree, spike));
+            let words = format!("In {}, {}", label(tree, row), loops::spike(spike));
             card("Slowest step", &format!("Turn {}", spike.turn), &words)
         });
     let drifts = unsteady.iter().filter_map(|found| Some((found.row, found.drift?)));

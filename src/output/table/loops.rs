@@ -5,7 +5,7 @@ use std::fmt;
 use super::layout::{Emphasis, TextWriter};
 use super::units;
 use crate::output::findings::label;
-use crate::output::findings::loops::{Culprit, Drift, Spike, UnsteadyLoop, quantile};
+use crate::output::findings::loops::{Drift, Spike, UnsteadyLoop, quantile};
 use crate::output::names::shorten;
 use crate::report::{Steps, Tree};
 
@@ -18,7 +18,7 @@ pub fn write(out: &mut TextWriter<'_>, tree: &Tree, found: &UnsteadyLoop<'_>) ->
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
     let room = out.layout.width.saturating_sub(first.len() + last.len() + 1);
     let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
-    let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), |it| spike(tree, it));
+    let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), spike);
     out.gap()?;
     out.paragraph(Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
     out.paragraph(Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
@@ -27,7 +27,8 @@ pub fn write(out: &mut TextWriter<'_>, tree: &Tree, found: &UnsteadyLoop<'_>) ->
     drift.map_or(Ok(()), |drift| out.paragraph(Emphasis::None, &drift))
 }
 
-/// The spike is off the scale, or it would flatten the drift.
+/// The length of the turns, as a line of blocks. The spike does not count for the scale, since it
+/// would flatten the drift.
 fn sparkline(found: &UnsteadyLoop<'_>, columns: usize) -> String {
     let outline = found.outline(columns);
     let [low, high] = [0.0, 0.97].map(|part| quantile(outline.iter().flatten().copied(), part));
@@ -47,13 +48,8 @@ pub fn slowest(steps: &Steps) -> String {
     format!("turn {} took {}.", steps.slowest_turn(), units::time(steps.slowest_time().as_nanos()))
 }
 
-pub fn spike(tree: &Tree, spike: &Spike<'_>) -> String {
-    let culprit = |&(culprit, lost): &(Culprit<'_>, f64)| match culprit {
-        Culprit::Region(row) => format!("{} in {}", time(lost), label(tree, row)),
-        Culprit::Kind { profile, kind } => {
-            format!("{} in {} of {}", time(lost), shorten(kind, 30), shorten(profile, 30))
-        }
-    };
+pub fn spike(spike: &Spike) -> String {
+    let culprit = |(name, lost): &(String, f64)| format!("{} in {name}", time(*lost));
     let culprits: Vec<_> = spike.culprits.iter().map(culprit).collect();
     let blame = match &culprits[..] {
         [] => "No one timer explains it.".to_owned(),

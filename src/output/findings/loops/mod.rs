@@ -7,12 +7,12 @@ mod drift;
 mod spike;
 
 pub use drift::Drift;
-pub use spike::{Culprit, Spike};
+pub use spike::Spike;
 
 use crate::report::{Bin, Report, Steps};
 use crate::sys::sort;
 
-/// Less time than this, in nanoseconds, is one slice of a scheduler.
+/// A loss of fewer nanoseconds than this may be one time slice that the scheduler gave away.
 const JITTER: f64 = 5e6;
 
 #[derive(Debug)]
@@ -20,12 +20,12 @@ pub struct UnsteadyLoop<'a> {
     /// The loop's row among the regions, which is the parent of its turns'.
     pub row: usize,
     pub steps: &'a Steps,
-    pub spike: Option<Spike<'a>>,
+    pub spike: Option<Spike>,
     pub drift: Option<Drift<'a>>,
 }
 
 impl<'a> UnsteadyLoop<'a> {
-    /// Among the loops whose row `is_wanted`, in the order of the tree.
+    /// The loops that have a spike or a drift and whose row `is_wanted`, in the order of the tree.
     pub fn all(report: &'a Report, is_wanted: impl Fn(usize) -> bool) -> Vec<Self> {
         let of_turns = |(turns, steps): (usize, &'a Steps)| {
             let row =
@@ -50,7 +50,7 @@ impl<'a> UnsteadyLoop<'a> {
     }
 }
 
-/// The row of each outermost loop's turns, and its series.
+/// For each outermost loop, the row of its turns and their times.
 pub fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
     let rows = report.measurements.regions.rows().iter().enumerate();
     rows.filter_map(|(at, row)| Some((at, row.detail.steps.as_deref()?)))
@@ -80,7 +80,7 @@ pub fn region_time(bin: &Bin<'_>, place: usize) -> f64 {
     bin.regions().nth(place).map_or(0.0, |(_, time)| time.as_nanos() as f64)
 }
 
-/// The value that this fraction of them lie below, or 0 of none.
+/// The value that this fraction of `values` lie below, or 0 if there are none.
 pub fn quantile(values: impl Iterator<Item = f64>, fraction: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
     sort::by(&mut values, f64::total_cmp);

@@ -1,48 +1,41 @@
 //! A turn that took far longer than those around it, and the timers that it spent the time in.
 
 use super::{JITTER, means, outermost, quantile, region_time};
-use crate::output::findings::NEGLIGIBLE;
+use crate::output::findings::{NEGLIGIBLE, label};
+use crate::output::names::shorten;
 use crate::report::{Bin, Report, Role, Stats, Steps, Tree};
 use crate::sys::sort;
 
 /// A busy machine can hold a thread up for this many nanoseconds.
 const STALL: f64 = 1e8;
-/// How many times the usual length a turn must take: from the first if it lost more than that, up
-/// to the second if it lost far less.
+/// A turn that lost more than `STALL` is a spike at this many times the usual length.
 const LEAST_RATIO: f64 = 2.0;
+/// The less a turn lost, the larger the ratio must be, up to this.
 const SURE_RATIO: f64 = 20.0;
-/// It must lose this many times what the loop's other slow turns do.
+/// A spike must lose this many times as much as the loop's other slow turns.
 const STANDING_OUT: f64 = 2.5;
 /// Losing this many nanoseconds matters in a loop of any length.
 const ALWAYS_MATTERS: f64 = 1e9;
-/// The bins on each side that say what is usual, so that a drift is no spike.
+/// The usual length is taken from this many bins on each side, so that a drift is no spike.
 const NEIGHBOURS: usize = 8;
 const MOST_CULPRITS: usize = 3;
 
-/// In nanoseconds.
+/// A loop's slowest turn. Times are in nanoseconds.
 #[derive(Clone, Debug)]
-pub struct Spike<'a> {
+pub struct Spike {
     pub turn: u64,
     pub time: f64,
+    /// The median length of the turns around it.
     pub usual: f64,
-    /// The innermost timers that each lost at least half of what the turn did, and what they lost.
-    pub culprits: Vec<(Culprit<'a>, f64)>,
+    /// The names of the innermost timers that each lost at least half of what the turn did, and what
+    /// they lost.
+    pub culprits: Vec<(String, f64)>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Culprit<'a> {
-    /// By its row among the regions.
-    Region(usize),
-    Kind {
-        profile: &'a str,
-        kind: &'a str,
-    },
-}
-
-impl<'a> Spike<'a> {
-    /// `turns` is the row that has the series.
+impl Spike {
+    /// The slowest of `steps`, if it stands out. `turns` is the row that `steps` belongs to.
     pub(super) fn of(
-        report: &'a Report,
+        report: &Report,
         turns: usize,
         steps: &Steps,
         bins: &[Bin<'_>],
@@ -72,12 +65,13 @@ impl<'a> Spike<'a> {
 
         let mut spike = Self { turn, time, usual, culprits: Vec::new() };
         let regions = &report.measurements.regions;
-        spike.blame_regions(regions, turns);
-        if spike.culprits.is_empty() {
-            spike.blame_many_calls(regions, turns, &bins[at], around(at));
+        let mut rows = spike.regions_with_long_call(regions, turns);
+        if rows.is_empty() {
+            rows = spike.regions_with_many_calls(regions, turns, &bins[at], around(at));
         }
-        spike.blame_kinds(report, turns);
-        spike.culprits.truncate(MOST_CULPRITS);
+        let named = rows.into_iter().map(|(row, lost)| (label(regions, row), lost));
+        spike.culprits =
+            named.chain(spike.kinds_with_long_call(report, turns)).take(MOST_CULPRITS).collect();
         Some(spike)
     }
 
@@ -91,7 +85,8 @@ impl<'a> Spike<'a> {
         (longest as f64 <= self.time && lost >= (self.time - self.usual) / 2.0).then_some(lost)
     }
 
-    fn blame_regions(&mut self, tree: &Tree, turns: usize) {
+    /// The innermost regions below `turns` in which one call explains the spike, and what each lost.
+    fn regions_with_long_call(&self, tree: &Tree, turns: usize) -> Vec<(usize, f64)> {
         let rows = tree.rows();
         let ancestors = |at: usize| std::iter::successors(rows[at].parent, |&at| rows[at].parent);
         let (mut found, mut has_culprit_inside) = (Vec::new(), vec![false; rows.len()]);
@@ -100,15 +95,22 @@ impl<'a> Spike<'a> {
                 && ancestors(at).any(|outer| outer == turns)
             {
                 ancestors(at).for_each(|outer| has_culprit_inside[outer] = true);
-                found.push((Culprit::Region(at), lost));
+                found.push((at, lost));
             }
         }
         sort::by(&mut found, |a, b| b.1.total_cmp(&a.1));
-        self.culprits = found;
+        found
     }
 
-    /// A region may have been slow by being called more often. The series knows those directly inside.
-    fn blame_many_calls(&mut self, tree: &Tree, turns: usize, bin: &Bin<'_>, around: &[Bin<'_>]) {
+    /// A region may also have been slow by being called more often. `bin` tells that only of the
+    /// regions directly inside the turn.
+    fn regions_with_many_calls(
+        &self,
+        tree: &Tree,
+        turns: usize,
+        bin: &Bin<'_>,
+        around: &[Bin<'_>],
+    ) -> Vec<(usize, f64)> {
         let count = bin.turns() as f64;
         let lost = self.time - self.usual;
         let least = lost.max(bin.total().as_nanos() as f64 - count * self.usual) / 2.0;
@@ -116,22 +118,24 @@ impl<'a> Spike<'a> {
             let usual = around.iter().map(|bin| region_time(bin, place) / bin.turns() as f64);
             let in_bin = time.as_nanos() as f64 - count * quantile(usual, 0.5);
             (in_bin >= least).then_some(())?;
-            Some((Culprit::Region(tree.find(Some(turns), name)?), in_bin.min(lost)))
+            Some((tree.find(Some(turns), name)?, in_bin.min(lost)))
         });
-        self.culprits.extend(losses);
+        losses.collect()
     }
 
-    fn blame_kinds(&mut self, report: &'a Report, turns: usize) {
-        // A kind knows the number of its turn, but not the loop.
+    /// The kinds of profiles in which one call explains the spike, and what each lost.
+    fn kinds_with_long_call(&self, report: &Report, turns: usize) -> Vec<(String, f64)> {
+        // A kind knows the number of its slowest turn, but not the loop. So its call must be too long
+        // for the turn with that number in any other loop.
         let rivals = outermost(report).filter(|(row, _)| *row != turns);
         let rivals = rivals.flat_map(|(_, steps)| steps.bins());
         let rival = rivals.filter(|bin| bin.numbers().contains(&self.turn)).map(|bin| bin.max());
         let (rival, rows) = (rival.max(), report.measurements.profiles.rows());
-        for row in rows.iter().filter(|row| row.role != Role::Total && row.stats.max() > rival) {
-            if let Some((lost, profile)) = self.loss_of(&row.stats).zip(row.parent) {
-                let (profile, kind) = (&*rows[profile].name, &*row.name);
-                self.culprits.push((Culprit::Kind { profile, kind }, lost));
-            }
-        }
+        let kinds = rows.iter().filter(|row| row.role != Role::Total && row.stats.max() > rival);
+        let named = kinds.filter_map(|row| {
+            let (lost, profile) = (self.loss_of(&row.stats)?, &rows[row.parent?].name);
+            Some((format!("{} of {}", shorten(&row.name, 30), shorten(profile, 30)), lost))
+        });
+        named.collect()
     }
 }
