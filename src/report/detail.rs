@@ -8,13 +8,13 @@ pub(crate) struct Detail {
     /// Empty for global timers, and wherever a report of version 1 went in.
     pub histogram: Histogram,
     /// By thread, in order. Only the process that measured them has these: they are not saved.
-    pub shares: Vec<Share>,
+    pub by_thread: Vec<ThreadTimes>,
     /// For the turns of a loop, unless a report of version 1 went in.
     pub steps: Option<Box<Steps>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Share {
+pub(crate) struct ThreadTimes {
     pub thread: u32,
     pub total: u64,
     pub self_time: u64,
@@ -38,20 +38,20 @@ impl Detail {
                 (ours, theirs) => *ours = ours.take().or_else(|| theirs.clone()),
             }
         }
-        other.shares.iter().for_each(|share| self.add_share(*share));
+        other.by_thread.iter().for_each(|times| self.add_thread_times(*times));
     }
 
-    pub fn add_share(&mut self, share: Share) {
-        match self.shares.binary_search_by_key(&share.thread, |ours| ours.thread) {
+    pub fn add_thread_times(&mut self, times: ThreadTimes) {
+        match self.by_thread.binary_search_by_key(&times.thread, |ours| ours.thread) {
             Ok(at) => {
-                let ours = &mut self.shares[at];
-                ours.total = ours.total.saturating_add(share.total);
-                ours.self_time = ours.self_time.saturating_add(share.self_time);
+                let ours = &mut self.by_thread[at];
+                ours.total = ours.total.saturating_add(times.total);
+                ours.self_time = ours.self_time.saturating_add(times.self_time);
             }
             Err(at) => {
                 // Most rows never get a second.
-                self.shares.reserve_exact(self.shares.is_empty().into());
-                self.shares.insert(at, share);
+                self.by_thread.reserve_exact(self.by_thread.is_empty().into());
+                self.by_thread.insert(at, times);
             }
         }
     }
@@ -63,12 +63,12 @@ impl Detail {
         self.histogram.subtract(&earlier.histogram);
         // Maxima cannot be taken apart.
         self.steps.take_if(|_| counts[1] > 0);
-        if counts[1] > 0 && earlier.shares.is_empty() {
-            self.shares.clear();
+        if counts[1] > 0 && earlier.by_thread.is_empty() {
+            self.by_thread.clear();
         }
-        self.shares.retain_mut(|ours| {
-            let before = earlier.shares.binary_search_by_key(&ours.thread, |share| share.thread);
-            let Ok(before) = before.map(|at| earlier.shares[at]) else { return true };
+        self.by_thread.retain_mut(|ours| {
+            let before = earlier.by_thread.binary_search_by_key(&ours.thread, |times| times.thread);
+            let Ok(before) = before.map(|at| earlier.by_thread[at]) else { return true };
             ours.total = ours.total.saturating_sub(before.total);
             ours.self_time = ours.self_time.saturating_sub(before.self_time);
             ours.total > 0
@@ -81,7 +81,7 @@ impl Detail {
 
     pub fn spread_over_threads(&self, rank: u32) -> Spread {
         let mut spread = Spread::default();
-        for &Share { thread, total, self_time } in &self.shares {
+        for &ThreadTimes { thread, total, self_time } in &self.by_thread {
             spread.merge(&Spread::of_one([total.into(), self_time.into(), 0], rank, thread));
         }
         spread

@@ -11,28 +11,28 @@ pub const BUCKETS: u64 = 65 << 4;
 
 /// Buckets and their counts, in order, and none empty.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Histogram(Vec<Entry>);
+pub struct Histogram(Vec<FilledBucket>);
 
 /// A bucket and its count. Large reports hold millions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, packed(2))]
-struct Entry(u16, u64);
+struct FilledBucket(u16, u64);
 
 impl FromIterator<(u16, u64)> for Histogram {
     /// From buckets in order.
     fn from_iter<I: IntoIterator<Item = (u16, u64)>>(buckets: I) -> Self {
         let buckets = buckets.into_iter();
-        let mut entries = Vec::with_capacity(buckets.size_hint().0);
+        let mut list = Vec::with_capacity(buckets.size_hint().0);
         let filled = buckets.filter(|&(_, count)| count > 0);
-        entries.extend(filled.map(|(bucket, count)| Entry(bucket, count)));
-        entries.shrink_to_fit();
-        Self(entries)
+        list.extend(filled.map(|(bucket, count)| FilledBucket(bucket, count)));
+        list.shrink_to_fit();
+        Self(list)
     }
 }
 
 impl Histogram {
     pub fn iter(&self) -> impl Iterator<Item = (u16, u64)> {
-        self.0.iter().map(|&Entry(bucket, count)| (bucket, count))
+        self.0.iter().map(|&FilledBucket(bucket, count)| (bucket, count))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,11 +50,11 @@ impl Histogram {
         }
         // A sum of many ranks soon has every bucket, and then needs no new list.
         let mut ours = self.0.iter();
-        if other.iter().all(|(bucket, _)| ours.any(|entry| { entry.0 } == bucket)) {
+        if other.iter().all(|(bucket, _)| ours.any(|filled| { filled.0 } == bucket)) {
             let mut ours = self.0.iter_mut();
             for (bucket, count) in other.iter() {
-                if let Some(entry) = ours.find(|entry| { entry.0 } == bucket) {
-                    entry.1 = count.saturating_add(entry.1);
+                if let Some(filled) = ours.find(|filled| { filled.0 } == bucket) {
+                    filled.1 = count.saturating_add(filled.1);
                 }
             }
         } else {
@@ -75,10 +75,10 @@ impl Histogram {
         let (mut at, mut other_at) = (0, 0);
         while at < ours.len() || other_at < theirs.len() {
             let [a, b] = [ours.get(at), theirs.get(other_at)]
-                .map(|entry| entry.copied().unwrap_or(Entry(u16::MAX, 0)));
+                .map(|filled| filled.copied().unwrap_or(FilledBucket(u16::MAX, 0)));
             let (is_ours, is_theirs) = ({ a.0 } <= { b.0 }, { b.0 } <= { a.0 });
             let count = combine(if is_ours { a.1 } else { 0 }, if is_theirs { b.1 } else { 0 });
-            both.extend((count > 0).then_some(Entry(a.0.min(b.0), count)));
+            both.extend((count > 0).then_some(FilledBucket(a.0.min(b.0), count)));
             (at, other_at) = (at + usize::from(is_ours), other_at + usize::from(is_theirs));
         }
         both.shrink_to_fit();

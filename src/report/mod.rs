@@ -18,7 +18,7 @@ mod stats;
 pub(crate) mod steps;
 mod tree;
 
-pub(crate) use detail::{Detail, Share};
+pub(crate) use detail::{Detail, ThreadTimes};
 pub use diff::{Diff, DiffRow, Verdict};
 pub(crate) use measurements::{
     Count, Counts, GLOBAL, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Measurements, TOTAL, TURN,
@@ -32,7 +32,7 @@ pub use rows::{ReportRow, Section};
 pub use scaling::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub(crate) use sources::{RunId, Sources};
 #[cfg(feature = "json")]
-pub(crate) use spread::Span;
+pub(crate) use spread::MinMax;
 pub(crate) use spread::Spread;
 pub use spread::{RankSpread, ThreadSpread};
 pub use stats::Stats;

@@ -42,7 +42,7 @@ pub struct ThreadSpread {
 }
 
 impl RankSpread {
-    pub(super) fn new(span: Span, sum: u128, ranks: u64) -> Option<Self> {
+    pub(super) fn new(span: MinMax, sum: u128, ranks: u64) -> Option<Self> {
         let [min, mean, max] = span.times(sum, ranks)?;
         Some(Self { ranks, min, mean, max, slowest_rank: span.slowest })
     }
@@ -54,7 +54,7 @@ impl RankSpread {
 }
 
 impl ThreadSpread {
-    pub(super) fn new(span: Span, sum: u128, threads: u64) -> Option<Self> {
+    pub(super) fn new(span: MinMax, sum: u128, threads: u64) -> Option<Self> {
         let [min, mean, max] = span.times(sum, threads)?;
         Some(Self {
             threads,
@@ -80,14 +80,14 @@ fn imbalance(max: Duration, mean: Duration) -> f64 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Spread {
     pub count: u64,
-    pub total: Span,
-    pub self_time: Span,
+    pub total: MinMax,
+    pub self_time: MinMax,
     /// Only over ranks.
-    pub device_time: Span,
+    pub device_time: MinMax,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Span {
+pub(crate) struct MinMax {
     pub min: u64,
     pub max: u64,
     /// The rank that had the maximum, and over threads, its thread.
@@ -98,12 +98,13 @@ pub(crate) struct Span {
 impl Spread {
     /// Of one total, self and device time.
     pub fn of_one([total, self_time, device_time]: [u128; 3], rank: u32, thread: u32) -> Self {
-        let span = |time| Span { min: saturate(time), max: saturate(time), slowest: rank, thread };
+        let span =
+            |time| MinMax { min: saturate(time), max: saturate(time), slowest: rank, thread };
         Self {
             count: 1,
             total: span(total),
             self_time: span(self_time),
-            device_time: if device_time > 0 { span(device_time) } else { Span::default() },
+            device_time: if device_time > 0 { span(device_time) } else { MinMax::default() },
         }
     }
 
@@ -119,7 +120,7 @@ impl Spread {
     }
 }
 
-impl Span {
+impl MinMax {
     fn merge(&mut self, other: Self) {
         self.min = self.min.min(other.min);
         if (other.max, self.slowest, self.thread) > (self.max, other.slowest, other.thread) {

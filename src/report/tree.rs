@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::steps::MAX_WORDS;
-use super::{Detail, MAX_ROWS, Share, Stats, saturate};
+use super::{Detail, MAX_ROWS, Stats, ThreadTimes, saturate};
 use crate::report::TOTAL;
 use crate::sys::sort;
 
@@ -45,7 +45,10 @@ impl Row {
 
     fn add_self_time(&mut self, stats: &Stats, detail: &Detail) {
         self.stats.self_time += stats.self_time;
-        detail.shares.iter().for_each(|&share| self.detail.add_share(Share { total: 0, ..share }));
+        detail
+            .by_thread
+            .iter()
+            .for_each(|&times| self.detail.add_thread_times(ThreadTimes { total: 0, ..times }));
     }
 }
 
@@ -202,7 +205,7 @@ impl Tree {
     /// Marks all its figures as one thread's.
     pub fn assign_to(&mut self, thread: u32) {
         for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
-            detail.add_share(Share {
+            detail.add_thread_times(ThreadTimes {
                 thread,
                 total: saturate(stats.total),
                 self_time: saturate(stats.self_time),
@@ -213,15 +216,15 @@ impl Tree {
     /// Gives one thread's figures to another.
     pub fn reassign(&mut self, from: u32, to: u32) {
         for Row { detail, .. } in &mut self.rows {
-            let share = detail.shares.extract_if(.., |share| share.thread == from).next();
-            share.inspect(|&share| detail.add_share(Share { thread: to, ..share }));
+            let times = detail.by_thread.extract_if(.., |times| times.thread == from).next();
+            times.inspect(|&times| detail.add_thread_times(ThreadTimes { thread: to, ..times }));
         }
     }
 
     /// For when all threads of a process have been added up.
     pub fn spread_over_threads(&mut self, rank: u32) {
         for Row { role, stats, detail, .. } in
-            self.rows.iter_mut().filter(|row| !row.detail.shares.is_empty())
+            self.rows.iter_mut().filter(|row| !row.detail.by_thread.is_empty())
         {
             stats.over_threads = detail.spread_over_threads(rank);
             stats.threads = if matches!(role, Role::Total | Role::Region) {
@@ -235,7 +238,7 @@ impl Tree {
     /// The threads that have a share in it, some of them more than once.
     pub fn threads(&self) -> impl Iterator<Item = u32> {
         let roots = self.rows.iter().filter(|row| row.parent.is_none());
-        roots.flat_map(|row| row.detail.shares.iter().map(|share| share.thread))
+        roots.flat_map(|row| row.detail.by_thread.iter().map(|times| times.thread))
     }
 
     /// Leaves what was added after `earlier`.

@@ -9,7 +9,7 @@ use super::histogram::SavedHistogram;
 use super::steps::SavedSteps;
 use super::values::Integer;
 use crate::report::TOTAL;
-use crate::report::{Detail, Extremes, Role, Span, Spread, Stats, Tree};
+use crate::report::{Detail, Extremes, MinMax, Role, Spread, Stats, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -108,7 +108,7 @@ struct SavedSpan {
 
 impl SavedSpread {
     fn new(spread: Spread) -> Option<Self> {
-        let span = |Span { min, max, slowest, thread }| SavedSpan {
+        let span = |MinMax { min, max, slowest, thread }| SavedSpan {
             min_ns: Integer(min),
             max_ns: Integer(max),
             slowest: Integer(slowest),
@@ -123,7 +123,7 @@ impl SavedSpread {
     }
 
     fn spread(&self) -> Spread {
-        let span = |saved: SavedSpan| Span {
+        let span = |saved: SavedSpan| MinMax {
             min: saved.min_ns.0,
             max: saved.max_ns.0,
             slowest: saved.slowest.0,
@@ -139,8 +139,8 @@ impl SavedSpread {
 }
 
 fn on_one_thread(ranks: Spread, thread: u32) -> Spread {
-    let [total, self_time] = [ranks.total, ranks.self_time].map(|span| Span { thread, ..span });
-    Spread { count: ranks.count, total, self_time, device_time: Span::default() }
+    let [total, self_time] = [ranks.total, ranks.self_time].map(|span| MinMax { thread, ..span });
+    Spread { count: ranks.count, total, self_time, device_time: MinMax::default() }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -218,7 +218,7 @@ impl<'a> SavedRow<'a> {
             .map(|steps| steps.steps().ok_or("has `steps` whose lists do not match"));
         let (histogram, steps) =
             (self.histogram.0.clone().into_owned(), steps.transpose()?.map(Box::new));
-        Ok(Detail { histogram, steps, shares: Vec::new() })
+        Ok(Detail { histogram, steps, by_thread: Vec::new() })
     }
 
     pub fn stats(&self) -> Stats {

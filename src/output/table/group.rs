@@ -2,7 +2,7 @@
 
 use super::imbalance::Imbalances;
 use super::layout::Emphasis;
-use super::timers::{Entry, TimerTable};
+use super::timers::{TimerLine, TimerTable};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::{TreeLine, Visibility};
 use crate::report::{Count, Report, Role, Row, Stats, Tree};
@@ -63,11 +63,11 @@ impl<'a> TimerGroup<'a> {
             .then(|| format!("{}: nothing was timed", self.name))
     }
 
-    pub fn entry(&self, item: TreeLine, depth: usize) -> Entry<'a> {
+    pub fn entry(&self, item: TreeLine, depth: usize) -> TimerLine<'a> {
         match item {
-            TreeLine::Hidden { rows, self_time } => Entry::hidden(rows, depth, self_time),
+            TreeLine::Hidden { rows, self_time } => TimerLine::hidden(rows, depth, self_time),
             TreeLine::Row(at) => {
-                let mut entry = Entry::timer(&self.tree.rows()[at], depth);
+                let mut entry = TimerLine::timer(&self.tree.rows()[at], depth);
                 if self.imbalances.is_worst(at) {
                     entry.line.emphasis = Emphasis::Alert;
                 }
@@ -77,14 +77,14 @@ impl<'a> TimerGroup<'a> {
     }
 
     /// The lines for the rows that are shown.
-    pub fn entries(&self) -> Vec<Entry<'a>> {
+    pub fn entries(&self) -> Vec<TimerLine<'a>> {
         let mut entries = Vec::new();
         self.shown
             .for_each(self.tree, &self.walk, |item, depth| entries.push(self.entry(item, depth)));
         entries
     }
 
-    pub fn table<'t>(&'t self, entries: Vec<Entry<'t>>) -> TimerTable<'t> {
+    pub fn table<'t>(&'t self, entries: Vec<TimerLine<'t>>) -> TimerTable<'t> {
         let Self { report, name, name_header, total, threads, .. } = self;
         let notes = self.imbalances.notes();
         TimerTable { report, name, name_header, entries, total, threads: *threads, notes }
@@ -95,7 +95,7 @@ impl<'a> TimerGroup<'a> {
         let (mut entries, total) = (self.entries(), &self.total);
         // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
         if total.self_time > (self.walk.len() as u128 + 1) * u128::from(total.count.max(1)) {
-            entries.push(Entry::rest("unaccounted".to_owned(), 0, total.self_time));
+            entries.push(TimerLine::rest("unaccounted".to_owned(), 0, total.self_time));
         }
         let kept = self.walk.iter().filter(|(at, _)| self.shown.kept[*at]);
         let mut roles = kept.map(|&(at, _)| self.tree.rows()[at].role);
@@ -110,8 +110,9 @@ impl<'a> TimerGroup<'a> {
     /// The flat list of the regions, unless their tree is flat itself.
     pub fn by_self_time<'t>(&'t self, by_name: &'t RegionsByName) -> Option<TimerTable<'t>> {
         let (names, time) = by_name.others;
-        let others = (names > 0).then(|| Entry::hidden(names, 0, time));
-        let entries = by_name.rows.iter().map(|row| Entry::timer(row, 0)).chain(others).collect();
+        let others = (names > 0).then(|| TimerLine::hidden(names, 0, time));
+        let entries =
+            by_name.rows.iter().map(|row| TimerLine::timer(row, 0)).chain(others).collect();
         let is_nested = self.walk.iter().any(|&(at, depth)| depth > 0 && self.shown.wanted[at]);
         let (name, notes) = ("Regions by self time", Vec::new());
         is_nested.then(|| TimerTable { name, notes, ..self.table(entries) })

@@ -13,7 +13,7 @@ use crate::report::{RankSpread, Report, Row, Stats, collected};
 const SHORT_INTERVAL: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug)]
-enum Part<'a> {
+enum Content<'a> {
     Timer(&'a Stats),
     /// Self time that has no intervals of its own.
     Rest(u128),
@@ -22,20 +22,20 @@ enum Part<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry<'a> {
+pub struct TimerLine<'a> {
     pub line: RowLabel<'a>,
-    part: Part<'a>,
+    content: Content<'a>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> TimerLine<'a> {
     pub fn timer(row: &'a Row, depth: usize) -> Self {
         let line = RowLabel { name: (*row.name).into(), depth, ..RowLabel::default() };
-        Self { line, part: Part::Timer(&row.stats) }
+        Self { line, content: Content::Timer(&row.stats) }
     }
 
     pub fn rest(name: String, depth: usize, self_time: u128) -> Self {
         let line = RowLabel { name: name.into(), depth, emphasis: Emphasis::Faint, rule: None };
-        Self { line, part: Part::Rest(self_time) }
+        Self { line, content: Content::Rest(self_time) }
     }
 
     pub fn hidden(rows: u64, depth: usize, self_time: u128) -> Self {
@@ -45,21 +45,21 @@ impl<'a> Entry<'a> {
     fn sum(stats: &'a Stats) -> Self {
         let line =
             RowLabel { name: "TOTAL".into(), depth: 0, emphasis: Emphasis::Strong, rule: Some("") };
-        Self { line, part: Part::Sum(stats) }
+        Self { line, content: Content::Sum(stats) }
     }
 
     fn stats(&self) -> Option<&'a Stats> {
-        match self.part {
-            Part::Timer(stats) | Part::Sum(stats) => Some(stats),
-            Part::Rest(_) => None,
+        match self.content {
+            Content::Timer(stats) | Content::Sum(stats) => Some(stats),
+            Content::Rest(_) => None,
         }
     }
 
     fn self_time(&self) -> u128 {
-        match self.part {
-            Part::Timer(stats) => stats.self_time,
-            Part::Rest(time) => time,
-            Part::Sum(stats) => stats.total,
+        match self.content {
+            Content::Timer(stats) => stats.self_time,
+            Content::Rest(time) => time,
+            Content::Sum(stats) => stats.total,
         }
     }
 }
@@ -69,7 +69,7 @@ pub struct TimerTable<'a> {
     pub name: &'a str,
     pub name_header: &'static str,
     /// The rows, of which those with [`Emphasis::Alert`] are marked as the worst imbalance.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<TimerLine<'a>>,
     /// The last line, which the shares are of.
     pub total: &'a Stats,
     pub threads: u64,
@@ -84,7 +84,7 @@ impl TimerTable<'_> {
 
     /// It adds the line of TOTAL, so a table gives only one.
     pub fn grid(&mut self) -> Grid<'_> {
-        self.entries.push(Entry::sum(self.total));
+        self.entries.push(TimerLine::sum(self.total));
         let is_merged = self.report.processes > 1;
         let mut columns = vec![self.marks_column()];
         columns.extend(self.share_columns());
@@ -127,7 +127,9 @@ impl TimerTable<'_> {
     }
 
     fn any(&self, test: impl Fn(&Stats) -> bool) -> bool {
-        self.entries.iter().any(|entry| matches!(entry.part, Part::Timer(stats) if test(stats)))
+        self.entries
+            .iter()
+            .any(|entry| matches!(entry.content, Content::Timer(stats) if test(stats)))
     }
 
     /// A column of the rows that have figures.
@@ -147,16 +149,17 @@ impl TimerTable<'_> {
 
     fn share_columns(&self) -> [Column<'_>; 3] {
         let (entries, whole) = (&self.entries, self.total.total);
-        let share =
-            move |entry: &Entry<'_>| (whole > 0).then(|| entry.self_time() as f64 / whole as f64);
+        let share = move |entry: &TimerLine<'_>| {
+            (whole > 0).then(|| entry.self_time() as f64 / whole as f64)
+        };
         [
             Column::new("self", 20, entries, |entry| {
                 Some(self.time_per_process(entry.self_time()))
             }),
             Column::new("share", 19, entries, move |entry| share(entry).map(units::percent)),
-            Column::of_bars(4, entries, move |entry| match entry.part {
-                Part::Sum(_) => None,
-                Part::Timer(stats) if stats.has_workers => share(entry).map(Bar::Pale),
+            Column::of_bars(4, entries, move |entry| match entry.content {
+                Content::Sum(_) => None,
+                Content::Timer(stats) if stats.has_workers => share(entry).map(Bar::Pale),
                 _ => share(entry).map(Bar::Full),
             }),
         ]
@@ -168,8 +171,8 @@ impl TimerTable<'_> {
     }
 
     fn calls_column(&self, worth: u8) -> Column<'_> {
-        Column::new("calls", worth, &self.entries, |entry| match entry.part {
-            Part::Timer(stats) | Part::Sum(stats @ Stats { count: 1.., .. }) => {
+        Column::new("calls", worth, &self.entries, |entry| match entry.content {
+            Content::Timer(stats) | Content::Sum(stats @ Stats { count: 1.., .. }) => {
                 Some(units::count(stats.count))
             }
             _ => None,
@@ -279,10 +282,10 @@ impl TimerTable<'_> {
 
     fn marks_column(&self) -> Column<'_> {
         let cost = self.timer_cost();
-        let cell = move |entry: &Entry<'_>| {
+        let cell = move |entry: &TimerLine<'_>| {
             let stats = entry.stats()?;
             let marks =
-                MARKS.iter().filter(|mark| (mark.applies)(stats, cost)).map(|mark| mark.sign);
+                ROW_MARKS.iter().filter(|mark| (mark.applies)(stats, cost)).map(|mark| mark.sign);
             Some(marks.chain((entry.line.emphasis == Emphasis::Alert).then_some('◀')).collect())
         };
         Column::new("", u8::MAX, &self.entries, cell).left_aligned()
@@ -291,10 +294,13 @@ impl TimerTable<'_> {
     /// What the marks in this table mean.
     fn legend(&self) -> impl Iterator<Item = String> {
         let cost = self.timer_cost();
-        let is_used = move |mark: &&Mark| {
-            self.entries.iter().filter_map(Entry::stats).any(|stats| (mark.applies)(stats, cost))
+        let is_used = move |mark: &&RowMark| {
+            self.entries
+                .iter()
+                .filter_map(TimerLine::stats)
+                .any(|stats| (mark.applies)(stats, cost))
         };
-        MARKS
+        ROW_MARKS
             .iter()
             .filter(is_used)
             .map(move |mark| format!("{} {}", mark.sign, (mark.meaning)(cost)))
@@ -307,24 +313,24 @@ pub fn p99(stats: &Stats) -> Option<Duration> {
 }
 
 /// Its functions are given the nanoseconds that a start and stop cost.
-struct Mark {
+struct RowMark {
     sign: char,
     applies: fn(&Stats, f64) -> bool,
     meaning: fn(f64) -> String,
 }
 
-static MARKS: [Mark; 4] = [
-    Mark {
+static ROW_MARKS: [RowMark; 4] = [
+    RowMark {
         sign: '‖',
         applies: |stats, _| stats.has_workers,
         meaning: |_| "its self time includes any waiting for its workers".to_owned(),
     },
-    Mark {
+    RowMark {
         sign: '*',
         applies: |stats, _| stats.running,
         meaning: |_| "still running: self and total hold its time so far".to_owned(),
     },
-    Mark {
+    RowMark {
         sign: '~',
         // A future's total is only its polls.
         applies: |stats, cost| {
@@ -334,7 +340,7 @@ static MARKS: [Mark; 4] = [
             format!("so short that the timer's own cost, {cost} ns a call, distorts it")
         },
     },
-    Mark {
+    RowMark {
         sign: '!',
         applies: |stats, _| stats.has_partial_device_time(),
         meaning: |_| "only some calls have a device time, so no rate is given".to_owned(),
