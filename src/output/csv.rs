@@ -1,108 +1,77 @@
 //! One line for each row of a report, for spreadsheets and data frames.
 
+use std::fmt::Write as _;
 use std::io::{self, Write};
-
-use serde::Serialize;
 
 use super::findings::ending;
 use super::names::paths;
-use crate::report::Report;
-use crate::report::TOTAL;
-use crate::report::{RankSpread, Role, Stats};
+use crate::report::figures::{FIGURES, Figure, Getter, Unit, nanos};
+use crate::report::{Report, ReportRow, Section};
 
-#[derive(Default, Serialize)]
-struct Line {
-    table: &'static str,
-    id: usize,
-    parent: Option<usize>,
-    path: String,
-    name: String,
-    count: u64,
-    total_ns: u128,
-    self_ns: u128,
-    mean_ns: Option<u128>,
-    stddev_ns: Option<u128>,
-    min_ns: Option<u128>,
-    max_ns: Option<u128>,
-    running: bool,
-    flops: u128,
-    bytes: u128,
-    device_ns: Option<u128>,
-    ranks: Option<u64>,
-    rank_min_ns: Option<u128>,
-    rank_max_ns: Option<u128>,
-    slowest_rank: Option<u32>,
-    partial: bool,
-    ended: Option<String>,
-    elapsed_ns: u128,
-    workers: bool,
-    median_ns: Option<u128>,
-    p90_ns: Option<u128>,
-    p99_ns: Option<u128>,
-    turn_of_max: Option<u64>,
-    threads: Option<u64>,
-    thread_min_ns: Option<u128>,
-    thread_max_ns: Option<u128>,
-    busiest_thread: Option<u32>,
-    busiest_thread_rank: Option<u32>,
+/// The columns whose places scripts may count on. Any other figure gets a column after them.
+const FIXED_COLUMNS: &str = "table id parent path name count total_ns self_ns mean_ns stddev_ns \
+    min_ns max_ns running flops bytes device_ns ranks rank_min_ns rank_max_ns slowest_rank partial \
+    ended elapsed_ns workers median_ns p90_ns p99_ns turn_of_max threads thread_min_ns \
+    thread_max_ns busiest_thread busiest_thread_rank";
+
+/// How to get the number in a column, and its unit. `None` for those that say which row it is.
+fn number_in(column: &str) -> Option<(Getter, Unit)> {
+    // The saved report lacks these, or has another meaning for their names.
+    let get: Getter = match column {
+        "device_ns" => |stats| nanos(stats.device_time()),
+        "ranks" => |stats| Some(stats.total_over_ranks()?.ranks.into()),
+        "rank_min_ns" => |stats| Some(stats.total_over_ranks()?.min.as_nanos()),
+        "rank_max_ns" => |stats| Some(stats.total_over_ranks()?.max.as_nanos()),
+        "slowest_rank" => |stats| Some(stats.total_over_ranks()?.slowest_rank.into()),
+        "threads" => |stats| Some(stats.total_over_threads()?.threads.into()),
+        "thread_min_ns" => |stats| Some(stats.total_over_threads()?.min.as_nanos()),
+        "thread_max_ns" => |stats| Some(stats.total_over_threads()?.max.as_nanos()),
+        "busiest_thread" => |stats| Some(stats.total_over_threads()?.busiest_thread.into()),
+        "busiest_thread_rank" => |stats| Some(stats.total_over_threads()?.busiest_rank.into()),
+        _ => return Figure::named(column).map(|figure| (figure.get, figure.unit)),
+    };
+    Some((get, Unit::Number))
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    if report.measurements.trees().iter().all(|tree| tree.rows().is_empty()) {
-        return write_header(out);
+    let mut columns: Vec<_> = FIXED_COLUMNS.split(' ').collect();
+    for figure in FIGURES {
+        columns
+            .extend((figure.is_in_csv && !columns.contains(&figure.name)).then_some(figure.name));
     }
+    let numbers: Vec<_> = columns.iter().map(|column| number_in(column)).collect();
     let mut writer = csv::Writer::from_writer(out);
-    let ended = ending(report).map(|how| as_text(&how));
-    let mut next_id = 0;
-    for (table, tree) in
-        ["profiles", "global", "regions"].into_iter().zip(report.measurements.trees())
-    {
+    writer.write_record(&columns).map_err(io_error)?;
+
+    let ended = as_text(&ending(report).unwrap_or_default());
+    let (mut next_id, mut cell) = (0, String::new());
+    for (section, tree) in Section::ALL.into_iter().zip(report.measurements.trees()) {
         let (paths, mut ids) = (paths(tree), vec![0; tree.rows().len()]);
         for (at, _) in tree.walk() {
             let row = &tree.rows()[at];
             (ids[at], next_id) = (next_id, next_id + 1);
-            let time = |figure: fn(&Stats) -> Option<std::time::Duration>| {
-                figure(&row.stats).map(|time| time.as_nanos())
-            };
-            let ranks: Option<RankSpread> = row.stats.total_over_ranks();
-            let threads = row.stats.total_over_threads();
-            writer
-                .serialize(Line {
-                    table,
-                    id: ids[at],
-                    parent: row.parent.map(|parent| ids[parent]),
-                    path: as_text(&paths[at]),
-                    name: as_text(if row.role == Role::Total { TOTAL } else { &row.name }),
-                    count: row.stats.count,
-                    total_ns: row.stats.total,
-                    self_ns: row.stats.self_time,
-                    mean_ns: time(Stats::mean),
-                    stddev_ns: time(Stats::stddev),
-                    min_ns: time(Stats::min),
-                    max_ns: time(Stats::max),
-                    running: row.stats.running,
-                    flops: row.stats.flops,
-                    bytes: row.stats.bytes,
-                    device_ns: time(Stats::device_time),
-                    ranks: ranks.map(|spread| spread.ranks),
-                    rank_min_ns: ranks.map(|spread| spread.min.as_nanos()),
-                    rank_max_ns: ranks.map(|spread| spread.max.as_nanos()),
-                    slowest_rank: ranks.map(|spread| spread.slowest_rank),
-                    partial: report.is_partial,
-                    ended: ended.clone(),
-                    elapsed_ns: row.stats.elapsed,
-                    workers: row.stats.has_workers,
-                    median_ns: time(Stats::median),
-                    p90_ns: time(Stats::p90),
-                    p99_ns: time(Stats::p99),
-                    turn_of_max: row.stats.turn_of_max(),
-                    threads: threads.map(|spread| spread.threads),
-                    thread_min_ns: threads.map(|spread| spread.min.as_nanos()),
-                    thread_max_ns: threads.map(|spread| spread.max.as_nanos()),
-                    busiest_thread: threads.map(|spread| spread.busiest_thread),
-                    busiest_thread_rank: threads.map(|spread| spread.busiest_rank),
-                })
-                .map_err(io_error)?;
+            for (&column, number) in columns.iter().zip(&numbers) {
+                cell.clear();
+                // Writing to a string cannot fail.
+                _ = match (number.map(|(get, unit)| (get(&row.stats), unit)), column) {
+                    (Some((Some(value), Unit::Flag)), _) => write!(cell, "{}", value > 0),
+                    (Some((Some(value), _)), _) => {
+                        cell.write_str(itoa::Buffer::new().format(value))
+                    }
+                    (None, "table") => cell.write_str(section.into()),
+                    (None, "id") => write!(cell, "{}", ids[at]),
+                    (None, "parent") => row.parent.map_or(Ok(()), |at| write!(cell, "{}", ids[at])),
+                    (None, "path") => cell.write_str(&as_text(&paths[at])),
+                    (None, "name") => {
+                        cell.write_str(&as_text(ReportRow::new(section, tree, at).name()))
+                    }
+                    (None, "partial") => write!(cell, "{}", report.is_partial),
+                    (None, "ended") => cell.write_str(&ended),
+                    _ => Ok(()),
+                };
+                writer.write_field(&cell).map_err(io_error)?;
+            }
+            writer.write_record(None::<&[u8]>).map_err(io_error)?;
         }
     }
     writer.flush()
@@ -114,13 +83,6 @@ pub fn io_error(error: csv::Error) -> io::Error {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
     }
-}
-
-/// `csv` writes one only above a line.
-fn write_header(out: &mut dyn Write) -> io::Result<()> {
-    let mut text = Vec::new();
-    csv::Writer::from_writer(&mut text).serialize(Line::default())?;
-    out.write_all(text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default())
 }
 
 /// Puts an apostrophe wherever a spreadsheet could see a cell begin with a formula: at the start,

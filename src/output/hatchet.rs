@@ -1,122 +1,127 @@
 //! Caliper's json-split layout, which Hatchet and Thicket read with `from_caliper`.
+//!
+//! `nodes` is the tree of names. `data` has a list of numbers for each node, in the order of `columns`.
+//! All rows are rank 0's and hold the mean of the report's processes, because Hatchet, given a higher
+//! rank, would add rows of zeros for those below it.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use serde::Serialize;
-
-use crate::report::Role;
-use crate::report::TOTAL;
+use super::json::writer::JsonWriter;
+use crate::report::figures::{FIGURES, Figure, Rule, Unit};
 use crate::report::metadata::Metadata;
-use crate::report::{Report, Value};
+use crate::report::{Report, Role, Stats, TOTAL, duration};
 
-const COLUMNS: [&str; 11] = [
-    "path",
-    "mpi.rank",
-    "sum#time.duration",
-    "inclusive#sum#time.duration",
-    "count",
-    "Node order",
-    "elapsed",
-    "median",
-    "p90",
-    "p99",
-    "thread imbalance",
-];
+/// The columns whose places are fixed. Any other figure with a name for Hatchet comes after them.
+const FIXED_COLUMNS: &str = "path,mpi.rank,sum#time.duration,inclusive#sum#time.duration,count,\
+    Node order,elapsed,median,p90,p99,thread imbalance";
 
-/// In the order of [`COLUMNS`].
-type Record = (usize, u32, f64, f64, f64, usize, f64, Known, Known, Known, Known);
-type Known = Option<f64>;
+/// The keys that the layout itself uses, which no metadata may replace.
+const LAYOUT_KEYS: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
 
-/// The fields of [`Split`], which no metadata may replace.
-const LAYOUT: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
-
-#[derive(Serialize)]
-struct Split<'a> {
-    data: Vec<Record>,
-    columns: [&'static str; COLUMNS.len()],
-    column_metadata: [ColumnMetadata; COLUMNS.len()],
-    nodes: Vec<Node>,
-    #[serde(flatten)]
-    metadata: BTreeMap<String, &'a Value>,
-}
-
-#[derive(Serialize)]
-struct ColumnMetadata {
-    is_value: bool,
-}
-
-#[derive(Serialize)]
-struct Node {
+struct Node<'a> {
     label: String,
-    column: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
     parent: Option<usize>,
+    stats: &'a Stats,
+    thread_imbalance: Option<f64>,
 }
 
-/// All rows are rank 0's, and hold the mean of the report's processes. Given a higher rank, Hatchet
-/// would add rows of zeros for those below it.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let mean = |sum: u128| sum as f64 / report.processes.max(1) as f64;
-    let (mut data, mut nodes) = (Vec::new(), Vec::new());
-    for tree in [&report.measurements.regions, &report.measurements.profiles] {
-        let mut places = vec![0; tree.rows().len()];
-        let is_callers = tree.callers_rows();
-        for (at, _) in tree.walk() {
-            let (row, place) = (&tree.rows()[at], nodes.len());
-            places[at] = place;
-            // The suffix keeps a profile apart from a region of its name.
-            let label = if row.role == Role::Total {
-                format!("{}.{TOTAL}", row.name)
-            } else {
-                row.name.to_string()
-            };
-            nodes.push(Node {
-                label,
-                column: COLUMNS[0],
-                parent: row.parent.map(|parent| places[parent]),
-            });
-            let stats = &row.stats;
-            let [self_time, total, elapsed] =
-                [stats.self_time, stats.total, stats.elapsed].map(|nanos| mean(nanos) / 1e9);
-            let [median, p90, p99] =
-                [stats.median(), stats.p90(), stats.p99()].map(|time| Some(time?.as_secs_f64()));
-            let imbalance = stats
-                .total_over_threads()
-                .filter(|_| !is_callers[at])
-                .map(|spread| spread.imbalance());
-            let count = mean(stats.count.into());
-            data.push((
-                place, 0, self_time, total, count, place, elapsed, median, p90, p99, imbalance,
-            ));
-        }
+    let mut columns: Vec<_> = FIXED_COLUMNS.split(',').collect();
+    for name in FIGURES.iter().filter_map(|figure| figure.hatchet_name) {
+        columns.extend((!columns.contains(&name)).then_some(name));
     }
+    let figure_in = |&column| FIGURES.iter().find(|figure| figure.hatchet_name == Some(column));
+    let figures: Vec<_> = columns.iter().map(figure_in).collect();
+    let (no_stats, mut nodes) = (Stats::default(), nodes(report));
     // Hatchet cannot read a file without a node.
     if nodes.is_empty() {
-        nodes.push(Node {
-            label: "(nothing was timed)".to_owned(),
-            column: COLUMNS[0],
-            parent: None,
-        });
-        data.push(Default::default());
+        let label = "(nothing was timed)".to_owned();
+        nodes.push(Node { label, parent: None, stats: &no_stats, thread_imbalance: None });
     }
-    let whose = Metadata::from([
-        ("rank".into(), report.rank.into()),
-        ("processes".into(), report.processes.into()),
-        ("partial".into(), report.is_partial.into()),
-    ]);
-    let mut metadata = BTreeMap::new();
-    for (key, value) in whose.iter().chain(&report.collected).chain(&report.metadata) {
+
+    let mut json = JsonWriter::default();
+    json.open("{").key("data").open("[");
+    for (number, node) in (0u64..).zip(&nodes) {
+        json.open("[");
+        for (&column, figure) in columns.iter().zip(&figures) {
+            match (figure, column) {
+                (Some(figure), _) => json.float(value(figure, node.stats, report.processes)),
+                (None, "path" | "Node order") => json.integer(number),
+                (None, "mpi.rank") => json.signed(0),
+                (None, _) => json.float(node.thread_imbalance),
+            }
+        }
+        json.close("]");
+        json.flush_to(out)?;
+    }
+    json.close("]");
+    json.key("columns").open("[");
+    columns.iter().for_each(|column| json.text(column));
+    json.close("]");
+    json.key("column_metadata").open("[");
+    for &column in &columns {
+        json.open("{").key("is_value").flag(column != "path");
+        json.close("}");
+    }
+    json.close("]");
+    json.key("nodes").open("[");
+    for node in &nodes {
+        json.open("{").key("label").text(&node.label);
+        json.key("column").text("path");
+        json.optional("parent", node.parent.map(|parent| parent as u64));
+        json.close("}");
+    }
+    json.close("]");
+    json.metadata(&metadata(report)).close("}\n");
+    json.flush_to(out)
+}
+
+fn nodes(report: &Report) -> Vec<Node<'_>> {
+    let mut nodes = Vec::new();
+    for tree in [&report.measurements.regions, &report.measurements.profiles] {
+        let (mut numbers, is_callers) = (vec![0; tree.rows().len()], tree.callers_rows());
+        for (at, _) in tree.walk() {
+            let row = &tree.rows()[at];
+            numbers[at] = nodes.len();
+            let threads = row.stats.total_over_threads().filter(|_| !is_callers[at]);
+            nodes.push(Node {
+                label: match row.role {
+                    // The suffix keeps a profile apart from a region of its name.
+                    Role::Total => format!("{}.{TOTAL}", row.name),
+                    _ => row.name.to_string(),
+                },
+                parent: row.parent.map(|parent| numbers[parent]),
+                stats: &row.stats,
+                thread_imbalance: threads.map(|spread| spread.imbalance()),
+            });
+        }
+    }
+    nodes
+}
+
+/// Times are in seconds, and sums are those of the mean process.
+fn value(figure: &Figure, stats: &Stats, processes: u64) -> Option<f64> {
+    let value = (figure.get)(stats)?;
+    Some(match (figure.rule, figure.unit) {
+        (Rule::Sum, Unit::Nanos) => value as f64 / processes.max(1) as f64 / 1e9,
+        (Rule::Sum, _) => value as f64 / processes.max(1) as f64,
+        (_, Unit::Nanos) => duration(value).as_secs_f64(),
+        _ => value as f64,
+    })
+}
+
+/// A key that is already taken gains a prefix.
+fn metadata(report: &Report) -> Metadata {
+    let mut metadata = Metadata::new();
+    metadata.insert("rank".into(), report.rank.into());
+    metadata.insert("processes".into(), report.processes.into());
+    metadata.insert("partial".into(), report.is_partial.into());
+    for (key, value) in report.collected.iter().chain(&report.metadata) {
         let mut key = key.clone();
-        while LAYOUT.contains(&key.as_str()) || metadata.contains_key(&key) {
+        while LAYOUT_KEYS.contains(&key.as_str()) || metadata.contains_key(&key) {
             key.insert_str(0, "metadata.");
         }
-        metadata.insert(key, value);
+        metadata.insert(key, value.clone());
     }
-    let column_metadata = COLUMNS.map(|column| ColumnMetadata { is_value: column != COLUMNS[0] });
-    serde_json::to_writer(
-        &mut *out,
-        &Split { data, columns: COLUMNS, column_metadata, nodes, metadata },
-    )?;
-    writeln!(out)
+    metadata
 }

@@ -1,33 +1,41 @@
-//! What a row holds beside its [`Stats`], which users copy about and so are of a fixed size.
+//! The parts of a row whose size varies. They are kept apart so that [`Stats`] can be `Copy`.
 
 use super::histogram::Histogram;
+use super::spread::Times;
 use super::{Spread, Stats, Steps};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Detail {
     /// Empty for global timers, and wherever a report of version 1 went in.
     pub histogram: Histogram,
-    /// By thread, in order. Only the process that measured them has these: they are not saved.
+    /// Sorted by thread. They are not saved, so only the process that measured them has them.
     pub by_thread: Vec<ThreadTimes>,
     /// For the turns of a loop, unless a report of version 1 went in.
     pub steps: Option<Box<Steps>>,
 }
 
+/// One thread's part of a row's times.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ThreadTimes {
     pub thread: u32,
-    pub total: u64,
-    pub self_time: u64,
+    pub times: Times,
 }
 
+/// It ignores `by_thread`, so that a report equals what is read back from its file.
 impl PartialEq for Detail {
     fn eq(&self, other: &Self) -> bool {
         self.histogram == other.histogram && self.steps == other.steps
     }
 }
 
+impl ThreadTimes {
+    fn combine(&mut self, other: Self, combine: fn(u64, u64) -> u64) {
+        self.times = std::array::from_fn(|at| combine(self.times[at], other.times[at]));
+    }
+}
+
 impl Detail {
-    /// The counts are of each side's intervals.
+    /// `counts` has the number of finished intervals on our side and on theirs.
     pub fn merge(&mut self, other: &Self, counts: [u64; 2]) {
         if self.lacks_lengths(other, counts) {
             (self.histogram, self.steps) = Default::default();
@@ -41,17 +49,13 @@ impl Detail {
         other.by_thread.iter().for_each(|times| self.add_thread_times(*times));
     }
 
-    pub fn add_thread_times(&mut self, times: ThreadTimes) {
-        match self.by_thread.binary_search_by_key(&times.thread, |ours| ours.thread) {
-            Ok(at) => {
-                let ours = &mut self.by_thread[at];
-                ours.total = ours.total.saturating_add(times.total);
-                ours.self_time = ours.self_time.saturating_add(times.self_time);
-            }
+    pub fn add_thread_times(&mut self, theirs: ThreadTimes) {
+        match self.by_thread.binary_search_by_key(&theirs.thread, |ours| ours.thread) {
+            Ok(at) => self.by_thread[at].combine(theirs, u64::saturating_add),
             Err(at) => {
-                // Most rows never get a second.
+                // Most rows never get a second thread, and a `Vec` would make room for four.
                 self.by_thread.reserve_exact(self.by_thread.is_empty().into());
-                self.by_thread.insert(at, times);
+                self.by_thread.insert(at, theirs);
             }
         }
     }
@@ -61,7 +65,7 @@ impl Detail {
             self.histogram = Histogram::default();
         }
         self.histogram.subtract(&earlier.histogram);
-        // Maxima cannot be taken apart.
+        // A series holds maxima, which cannot be subtracted.
         self.steps.take_if(|_| counts[1] > 0);
         if counts[1] > 0 && earlier.by_thread.is_empty() {
             self.by_thread.clear();
@@ -69,21 +73,22 @@ impl Detail {
         self.by_thread.retain_mut(|ours| {
             let before = earlier.by_thread.binary_search_by_key(&ours.thread, |times| times.thread);
             let Ok(before) = before.map(|at| earlier.by_thread[at]) else { return true };
-            ours.total = ours.total.saturating_sub(before.total);
-            ours.self_time = ours.self_time.saturating_sub(before.self_time);
-            ours.total > 0
+            ours.combine(before, u64::saturating_sub);
+            let [total, ..] = ours.times;
+            total > 0
         });
     }
 
+    /// Whether either side has intervals but no histogram of them, as a report of version 1 does.
     fn lacks_lengths(&self, other: &Self, counts: [u64; 2]) -> bool {
         [self, other].iter().zip(counts).any(|(side, count)| count > 0 && side.histogram.is_empty())
     }
 
-    pub fn spread_over_threads(&self, rank: u32) -> Spread {
+    pub fn spread_over_threads(&self) -> Spread {
         let mut spread = Spread::default();
-        for &ThreadTimes { thread, total, self_time } in &self.by_thread {
-            spread.merge(&Spread::of_one([total.into(), self_time.into(), 0], rank, thread));
-        }
+        self.by_thread
+            .iter()
+            .for_each(|own| spread.merge(Spread::of_one(own.times, 0, own.thread)));
         spread
     }
 

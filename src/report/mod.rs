@@ -4,6 +4,7 @@ pub(crate) mod collected;
 pub(crate) mod comparison;
 mod detail;
 pub(crate) mod diff;
+pub(crate) mod figures;
 pub(crate) mod histogram;
 mod measurements;
 mod merger;
@@ -31,9 +32,9 @@ pub(crate) use misuse::Misuses;
 pub use rows::{ReportRow, Section};
 pub use scaling::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub(crate) use sources::{RunId, Sources};
-#[cfg(feature = "json")]
-pub(crate) use spread::MinMax;
 pub(crate) use spread::Spread;
+#[cfg(feature = "json")]
+pub(crate) use spread::{COMPARED_TIMES, MinMax};
 pub use spread::{RankSpread, ThreadSpread};
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
@@ -74,17 +75,8 @@ impl Report {
             *tree = std::mem::take(tree).pruned();
             if self.processes == 1 {
                 tree.spread_over_threads(self.rank);
-                for stats in tree.stats_mut() {
-                    stats.ranks = Spread::of_one(
-                        [stats.total, stats.self_time, stats.device_time],
-                        self.rank,
-                        0,
-                    );
-                    if stats.over_threads.count > 0 {
-                        (stats.over_threads.total.slowest, stats.over_threads.self_time.slowest) =
-                            (self.rank, self.rank);
-                    }
-                }
+                tree.stats_mut()
+                    .for_each(|stats| stats.ranks = Spread::of_one_rank(stats, self.rank));
             }
         }
         self

@@ -15,6 +15,11 @@ pub enum Section {
     Regions,
 }
 
+impl Section {
+    /// In the order of `Measurements::trees`.
+    pub(crate) const ALL: [Self; 3] = [Self::Profiles, Self::Global, Self::Regions];
+}
+
 /// One timer of a report, from [`Report::rows`].
 #[derive(Clone, Copy, Debug)]
 pub struct ReportRow<'a> {
@@ -33,10 +38,7 @@ impl Report {
     /// }
     /// ```
     pub fn rows(&self) -> impl Iterator<Item = ReportRow<'_>> {
-        let sections = [Section::Profiles, Section::Global, Section::Regions]
-            .into_iter()
-            .zip(self.measurements.trees());
-        sections.flat_map(|(section, tree)| {
+        Section::ALL.into_iter().zip(self.measurements.trees()).flat_map(|(section, tree)| {
             tree.walk().into_iter().map(move |(at, _)| ReportRow::new(section, tree, at))
         })
     }

@@ -1,7 +1,9 @@
-//! The figures of one timer.
+//! The figures of one timer, as they are stored and as users read them. `figures.rs` describes each
+//! of them for merging and for the formats.
 
 use std::time::Duration;
 
+use super::figures::{FIGURES, Rule};
 use super::{RankSpread, Spread, ThreadSpread, duration};
 
 /// The figures of one kind, global timer or region, summed over threads and ranks.
@@ -19,6 +21,7 @@ pub struct Stats {
     pub(crate) elapsed: u128,
     /// The sum of the `count` finished intervals.
     pub(crate) finished: u128,
+    /// The sum of their squared lengths, from which the deviation follows.
     pub(crate) squares: Option<u128>,
     pub(crate) extremes: Option<Extremes>,
     /// The median, p90 and p99. They follow from the row's histogram.
@@ -31,12 +34,13 @@ pub struct Stats {
     pub(crate) device_time: u128,
     /// The intervals that `device_time` covers.
     pub(crate) device_count: u64,
-    /// Kept for regions and for TOTAL.
+    /// How many threads timed it. It is kept only for regions and for TOTAL.
     pub(crate) threads: u64,
     pub(crate) over_threads: Spread,
     pub(crate) ranks: Spread,
 }
 
+/// The shortest and the longest interval, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Extremes {
     pub min: u64,
@@ -161,7 +165,7 @@ impl Stats {
         ThreadSpread::new(self.over_threads.self_time, self.self_time, self.over_threads.count)
     }
 
-    /// Whether any thread has timed it. One may also only count flops for another that times.
+    /// Whether any thread has timed it. A row can exist without that, if a thread only counted flops.
     pub(crate) fn was_timed(&self) -> bool {
         self.count > 0 || self.total > 0 || self.running
     }
@@ -177,54 +181,42 @@ impl Stats {
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
-        if [&*self, other].iter().any(|side| side.was_timed() && side.over_threads.count == 0) {
-            self.over_threads = Spread::default();
-        } else {
-            self.over_threads.merge(&other.over_threads);
+        let ours = *self;
+        for figure in FIGURES.iter().filter(|figure| figure.rule != Rule::Special) {
+            (figure.set)(self, figure.merged(&ours, other));
         }
-        if self.count == 0 {
+        if ours.count == 0 {
             (self.squares, self.extremes) = (other.squares, other.extremes);
         } else if other.count > 0 {
             self.squares = self.squares.zip(other.squares).map(|(a, b)| a.saturating_add(b));
             self.extremes = (self.extremes.zip(other.extremes)).map(|(a, b)| a.merge(b));
         }
-        self.combine_sums(other, u64::saturating_add, u128::saturating_add);
-        self.running |= other.running;
-        self.has_workers |= other.has_workers;
-        self.threads = self.threads.saturating_add(other.threads);
-        self.ranks.merge(&other.ranks);
+        // The busiest of only some threads must not pass for the busiest of all.
+        if [&ours, other].iter().any(|side| side.was_timed() && side.over_threads.count == 0) {
+            self.over_threads = Spread::default();
+        } else {
+            self.over_threads.merge(other.over_threads);
+        }
+        self.ranks.merge(other.ranks);
+        (self.ranks, self.over_threads) =
+            (self.ranks.known_in(self), self.over_threads.known_in(self));
     }
 
-    /// What was added after `earlier`.
+    /// What was added after `earlier`. Minima and maxima cannot be subtracted, so it has none.
     pub(super) fn since(&self, earlier: &Self) -> Self {
         let (extremes, ranks, over_threads) = Default::default();
         let mut step = Self { extremes, ranks, over_threads, ..*self };
-        step.combine_sums(earlier, u64::saturating_sub, u128::saturating_sub);
+        for figure in FIGURES.iter().filter(|figure| figure.rule == Rule::Sum) {
+            (figure.set)(&mut step, figure.growth(earlier, self));
+        }
         let before = if earlier.count == 0 { Some(0) } else { earlier.squares };
         step.squares = match (step.count, self.squares.zip(before)) {
             (0, _) | (_, None) => None,
-            // The difference would keep both sides' rounding, as a deviation that cannot be.
+            // One interval has no deviation, but the rounding of both sides would give it one.
             (1, _) => Some(squares_of_mean(step.finished, 1)),
             (_, Some((now, before))) => Some(now.saturating_sub(before)),
         };
         step
-    }
-
-    fn combine_sums(
-        &mut self,
-        other: &Self,
-        narrow: impl Fn(u64, u64) -> u64,
-        wide: impl Fn(u128, u128) -> u128,
-    ) {
-        self.count = narrow(self.count, other.count);
-        self.device_count = narrow(self.device_count, other.device_count);
-        self.total = wide(self.total, other.total);
-        self.self_time = wide(self.self_time, other.self_time);
-        self.elapsed = wide(self.elapsed, other.elapsed);
-        self.finished = wide(self.finished, other.finished);
-        self.flops = wide(self.flops, other.flops);
-        self.bytes = wide(self.bytes, other.bytes);
-        self.device_time = wide(self.device_time, other.device_time);
     }
 }
 

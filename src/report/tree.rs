@@ -5,8 +5,9 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::spread::times_of;
 use super::steps::MAX_WORDS;
-use super::{Detail, MAX_ROWS, Stats, ThreadTimes, saturate};
+use super::{Detail, MAX_ROWS, Stats, ThreadTimes};
 use crate::report::TOTAL;
 use crate::sys::sort;
 
@@ -43,12 +44,14 @@ impl Row {
         self.detail.steps.as_ref().map_or(0, |steps| steps.words())
     }
 
+    /// Takes over the self time of a descendant that gets no row. Its total holds that time already.
     fn add_self_time(&mut self, stats: &Stats, detail: &Detail) {
         self.stats.self_time += stats.self_time;
-        detail
-            .by_thread
-            .iter()
-            .for_each(|&times| self.detail.add_thread_times(ThreadTimes { total: 0, ..times }));
+        for mut own in detail.by_thread.iter().copied() {
+            let [total, ..] = &mut own.times;
+            *total = 0;
+            self.detail.add_thread_times(own);
+        }
     }
 }
 
@@ -205,11 +208,7 @@ impl Tree {
     /// Marks all its figures as one thread's.
     pub fn assign_to(&mut self, thread: u32) {
         for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
-            detail.add_thread_times(ThreadTimes {
-                thread,
-                total: saturate(stats.total),
-                self_time: saturate(stats.self_time),
-            });
+            detail.add_thread_times(ThreadTimes { thread, times: times_of(stats) });
         }
     }
 
@@ -221,21 +220,22 @@ impl Tree {
         }
     }
 
-    /// For when all threads of a process have been added up.
+    /// Works out each row's spread over threads, once all those of this rank have been added up.
     pub fn spread_over_threads(&mut self, rank: u32) {
-        for Row { role, stats, detail, .. } in
-            self.rows.iter_mut().filter(|row| !row.detail.by_thread.is_empty())
-        {
-            stats.over_threads = detail.spread_over_threads(rank);
-            stats.threads = if matches!(role, Role::Total | Role::Region) {
-                stats.over_threads.count
-            } else {
-                0
-            };
+        for Row { role, stats, detail, .. } in &mut self.rows {
+            // A row that was read from a file has its spread already, and needs only the rank.
+            if !detail.by_thread.is_empty() {
+                stats.over_threads = detail.spread_over_threads();
+                let counts_threads = matches!(role, Role::Total | Role::Region);
+                stats.threads = if counts_threads { stats.over_threads.count } else { 0 };
+            }
+            if stats.over_threads.count > 0 {
+                stats.over_threads = stats.over_threads.on_rank(rank, stats);
+            }
         }
     }
 
-    /// The threads that have a share in it, some of them more than once.
+    /// The threads that timed anything in it, some of them more than once.
     pub fn threads(&self) -> impl Iterator<Item = u32> {
         let roots = self.rows.iter().filter(|row| row.parent.is_none());
         roots.flat_map(|row| row.detail.by_thread.iter().map(|times| times.thread))

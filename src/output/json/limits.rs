@@ -21,6 +21,7 @@ pub fn check_entries(report: &Report) -> io::Result<()> {
     let lists = trees.map(|tree| ("rows in one table", tree.rows().len())).chain([
         ("keys of metadata", report.metadata.len().max(report.collected.len())),
         ("merged runs", report.sources.iter().len()),
+        ("rows in one repeat", report.each_run.iter().map(|run| run.rows.len()).max().unwrap_or(0)),
     ]);
     match lists.into_iter().find(|&(_, entries)| entries > MAX_ENTRIES) {
         None => Ok(()),

@@ -1,40 +1,38 @@
 //! The saved report. `docs/formats.md` describes it; a change that an older release could misread
 //! needs a new version, and every older version must still be read.
+//!
+//! This file writes the top level and `read` reads it. `runs`, `tree` and `row` each write and read
+//! one part. `writer` and `parsed` know JSON, but nothing of the format.
 
-mod histogram;
 mod limits;
-mod misuse;
+mod parsed;
 mod read;
-mod repeat;
 mod row;
-mod source;
-mod steps;
-mod values;
+mod runs;
+mod tree;
+pub(super) mod writer;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
 pub use read::ReadError;
-use row::SavedRow;
-use serde::Serialize;
-use source::SavedSource;
 use strum::IntoEnumIterator;
-use values::Integer;
+use writer::JsonWriter;
 
 use super::Format;
-use crate::report::Count;
-use crate::report::Report;
+use crate::report::metadata::Metadata;
+use crate::report::{Count, Report, Section};
 
 const FORMAT: &str = "timeprofile";
 const VERSION: u64 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Section {
-    Profiles,
-    Global,
-    Regions,
-}
+/// The lists of rows, by their keys. The last is left out if it is empty.
+const TREES: [(&str, Section); 4] = [
+    ("profiles", Section::Profiles),
+    ("global", Section::Global),
+    ("regions", Section::Regions),
+    ("erased", Section::Profiles),
+];
 
 impl Report {
     /// Saves the report as JSON, which [`load`](Self::load) reads back without loss. The file is
@@ -44,58 +42,48 @@ impl Report {
     }
 }
 
-/// One line for each field and each row: short, and kind to `grep` and `diff`.
+/// Each field and each row gets one line, which keeps a file short and suits `grep` and `diff`.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     limits::check_entries(report)?;
-    let out = &mut limits::Limited::new(out);
-    let counts = Count::iter().map(|count| (count.into(), Integer(report.counts()[count])));
-    let counts: BTreeMap<&str, _> = counts.filter(|(_, count)| count.0 > 0).collect();
-    write!(out, "{{\n\"format\":\"{FORMAT}\",\n\"version\":{VERSION}")?;
-    field(out, "partial", report.is_partial)?;
-    field(out, "rank", report.rank)?;
-    field(out, "processes", Integer(report.processes))?;
-    field(out, "sources", report.sources.iter().map(SavedSource::new).collect::<Vec<_>>())?;
+    let (out, json) = (&mut limits::Limited::new(out), &mut JsonWriter::default());
+    let measurements = &report.measurements;
+    line(json.open("{"), "format").text(FORMAT);
+    line(json, "version").integer(VERSION);
+    line(json, "partial").flag(report.is_partial);
+    line(json, "rank").integer(report.rank);
+    line(json, "processes").integer(report.processes);
+    runs::write_sources(line(json, "sources"), &report.sources);
     if !report.each_run.is_empty() {
-        let runs: Vec<_> = report.each_run.iter().map(repeat::SavedRepeat::new).collect();
-        field(out, "repeats", runs)?;
+        line(json, "repeats").open("[");
+        report.each_run.iter().for_each(|repeat| runs::write_repeat(json, repeat));
+        json.close("]");
     }
-    field(out, "run", &report.collected)?;
-    field(out, "metadata", &report.metadata)?;
-    field(out, "counts", counts)?;
-    let misuses = misuse::save(&report.measurements.misuses);
-    if !misuses.is_empty() {
-        field(out, "misuses", misuses)?;
+    line(json, "run").open("{").metadata(&report.collected).close("}");
+    line(json, "metadata").open("{").metadata(&report.metadata).close("}");
+    let mut counts = Metadata::new();
+    for count in Count::iter().filter(|&count| report.counts()[count] > 0) {
+        counts.insert(<&str>::from(count).into(), report.counts()[count].into());
     }
-
-    let sections = [
-        ("profiles", Section::Profiles),
-        ("global", Section::Global),
-        ("regions", Section::Regions),
-    ];
-    let erased = Some(&report.measurements.erased).filter(|tree| !tree.rows().is_empty());
-    let erased = erased.map(|tree| (("erased", Section::Profiles), tree));
-    let mut line = Vec::new();
-    for ((name, section), tree) in
-        sections.into_iter().zip(report.measurements.trees()).chain(erased)
-    {
-        write!(out, ",\n\"{name}\":[")?;
-        let mut ids = vec![0; tree.rows().len()];
-        for (id, (at, _)) in tree.walk().into_iter().enumerate() {
-            ids[at] = id as u64;
-            line.clear();
-            line.extend_from_slice(if id == 0 { b"\n" } else { b",\n" });
-            serde_json::to_writer(
-                &mut line,
-                &SavedRow::new(section, tree, at, &ids, report.processes > 1),
-            )?;
-            out.write_all(&line)?;
+    line(json, "counts").open("{").metadata(&counts).close("}");
+    if measurements.misuses.iter().next().is_some() {
+        line(json, "misuses").open("[");
+        for (misuse, count) in measurements.misuses.iter() {
+            json.open("{").key("place").text(&misuse.place);
+            json.key("message").text(&misuse.message);
+            json.key("count").integer(count);
+            json.close("}");
         }
-        out.write_all(b"\n]")?;
+        json.close("]");
     }
-    out.write_all(b"\n}\n")
+    let erased = Some(&measurements.erased).filter(|tree| !tree.rows().is_empty());
+    for (tree, (key, section)) in measurements.trees().into_iter().chain(erased).zip(TREES) {
+        tree::write(line(json, key), section, tree, report.processes > 1, out)?;
+    }
+    json.close("\n}\n");
+    json.flush_to(out)
 }
 
-fn field(out: &mut dyn Write, name: &str, value: impl Serialize) -> io::Result<()> {
-    write!(out, ",\n\"{name}\":")?;
-    Ok(serde_json::to_writer(out, &value)?)
+/// Begins a field of the top level.
+fn line<'a>(json: &'a mut JsonWriter, key: &'static str) -> &'a mut JsonWriter {
+    json.open("\n").key(key)
 }

@@ -1,28 +1,31 @@
-//! Reading a saved report, which may be anything at all.
+//! Reads a saved report from a file that may be anything at all, and says what is wrong if it cannot.
+//!
+//! Rows are nearly all of a file, so each is put in its tree as soon as it is parsed. The other fields
+//! are kept as parsed until the end, because a tool may have put `format` and `version` anywhere.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::marker::PhantomData;
 use std::path::Path;
 
-use hashbrown::HashMap;
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_core::de::{
+    DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use strum::IntoEnumIterator;
 
-use super::limits::{MAX_ENTRIES, MAX_MEBIBYTES};
-use super::misuse::{self, SavedMisuse};
-use super::row::SavedRow;
-use super::source::SavedSource;
-use super::values::Integer;
-use super::{FORMAT, Section, VERSION};
+use super::limits::MAX_MEBIBYTES;
+use super::parsed::{Fault, Field, Json, check_length};
+use super::tree::TreeReader;
+use super::{FORMAT, TREES, VERSION, runs};
 use crate::report::collected::NUMBERS;
-use crate::report::repeats::Repeat;
-use crate::report::{Count, GLOBAL, MAX_DEPTH, Measurements, Role, Tree};
-use crate::report::{Report, Sources, Value};
+use crate::report::metadata::Metadata;
+use crate::report::{Count, Measurements, Report, Tree, Value};
 use crate::sys::text::fit;
+
+/// The keys of the top level that are read, besides [`TREES`]. Any other is skipped.
+const KEYS: &str =
+    "format version partial rank processes sources repeats run metadata counts misuses";
 
 /// Why a saved report could not be read.
 #[derive(thiserror::Error)]
@@ -75,239 +78,184 @@ fn read(source: &mut dyn Read, mut bytes: Vec<u8>) -> Result<Report, ReadError> 
     if io::copy(&mut source.take(1), &mut io::sink())? > 0 {
         return Err(ReadError::TooLarge);
     }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let saved: Saved = serde_json::from_str(&text).map_err(|error| explain(&text, &error))?;
-    Header { format: Some(saved.format.clone()), version: Some(saved.version) }.check()?;
+    let (text, is_malformed) = decode(&bytes);
+    let (fields, trees) = parse(&text, true).map_err(|error| explain(&text, &error))?;
+    let top = Field { key: "", value: &fields };
+    check_format(top)?;
     if is_malformed {
         return Err(ReadError::Damaged("it has bytes that are not UTF-8".to_owned()));
     }
-    saved.into_report()
+    let mut report = read_report(top, trees).map_err(damaged)?;
+    check_consistency(&mut report).map_err(ReadError::Damaged)?;
+    Ok(report.sealed())
 }
 
-#[derive(serde::Deserialize)]
-struct Header<'a> {
-    format: Option<Cow<'a, str>>,
-    version: Option<Integer<u64>>,
+fn damaged(fault: Fault) -> ReadError {
+    ReadError::Damaged(format!("it {fault}"))
 }
 
-impl Header<'_> {
-    fn check(&self) -> Result<(), ReadError> {
-        match self.version {
-            _ if self.format.as_deref() != Some(FORMAT) => Err(ReadError::Foreign),
-            Some(Integer(newer)) if newer > VERSION => Err(ReadError::Newer(newer)),
-            Some(Integer(0)) => Err(ReadError::Damaged("there is no format version 0".to_owned())),
-            _ => Ok(()),
+/// Returns the text without its byte order mark, and whether any of it had to be replaced.
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (rest, unit): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xFF, 0xFE, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => (rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            let lossy = |_| (String::from_utf8_lossy(rest), true);
+            return str::from_utf8(rest).map_or_else(lossy, |text| (text.into(), false));
         }
+    };
+    let (pairs, odd_byte) = rest.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    match String::from_utf16(&units) {
+        Ok(text) => (text.into(), !odd_byte.is_empty()),
+        Err(_) => (String::from_utf16_lossy(&units).into(), true),
     }
 }
 
-/// A file that is foreign or newer may fail in any way, and tools put the version anywhere.
+fn check_format(top: Field<'_>) -> Result<(), ReadError> {
+    if top.get("format").and_then(Field::text) != Ok(FORMAT) {
+        return Err(ReadError::Foreign);
+    }
+    match top.get("version").and_then(Field::integer).map_err(damaged)? {
+        0 => Err(ReadError::Damaged("there is no format version 0".to_owned())),
+        1..=VERSION => Ok(()),
+        newer => Err(ReadError::Newer(newer)),
+    }
+}
+
+/// A foreign or newer file may fail in any way, so this looks again, at its format and version alone.
 fn explain(text: &str, error: &serde_json::Error) -> ReadError {
     let damaged = ReadError::Damaged(fit(&error.to_string(), 240));
-    match serde_json::from_str::<Header<'_>>(text) {
-        Ok(header) => header.check().err().unwrap_or(damaged),
+    match parse(text, false) {
+        Ok((fields, _)) => check_format(Field { key: "", value: &fields }).err().unwrap_or(damaged),
         Err(other) if other.is_eof() || error.is_eof() => ReadError::Truncated,
         Err(_) if text.contains(&format!("\"{FORMAT}\"")) => damaged,
         Err(_) => ReadError::Foreign,
     }
 }
 
-#[derive(serde::Deserialize)]
-struct Saved<'a> {
-    format: Cow<'a, str>,
-    version: Integer<u64>,
-    partial: bool,
-    rank: Integer<u32>,
-    processes: Integer<u64>,
-    /// Since version 2.
-    #[serde(default, deserialize_with = "sources")]
-    sources: Sources,
-    #[serde(default, deserialize_with = "super::repeat::read")]
-    repeats: Vec<Repeat>,
-    run: Map<Value>,
-    metadata: Map<Value>,
-    counts: Map<Integer<u64>>,
-    #[serde(default)]
-    misuses: Vec<SavedMisuse>,
-    #[serde(deserialize_with = "profiles")]
-    profiles: Tree,
-    #[serde(deserialize_with = "global")]
-    global: Tree,
-    #[serde(deserialize_with = "regions")]
-    regions: Tree,
-    #[serde(default, deserialize_with = "profiles")]
-    erased: Tree,
-}
-
-impl Saved<'_> {
-    fn into_report(self) -> Result<Report, ReadError> {
-        let mut measurements = Measurements {
-            profiles: self.profiles,
-            global: self.global,
-            regions: self.regions,
-            erased: self.erased,
-            misuses: misuse::restore(&self.misuses),
-            ..Measurements::default()
-        };
-        for count in Count::iter() {
-            measurements.counts[count] =
-                self.counts.0.get(<&str>::from(count)).map_or(0, |count| count.0);
-        }
-        for tree in measurements.trees_mut() {
-            // Rows may have been filtered out, and then leave their time to their parent.
-            if let Some(row) = tree.balance() {
-                let name = fit(&tree.rows()[row].name, 60);
-                return Err(ReadError::Damaged(format!(
-                    "the parts of {name:?} take more time than its total"
-                )));
-            }
-        }
-        let (mut collected, metadata) = (self.run.0, self.metadata.0);
-        for (key, value) in collected.iter_mut().filter(|(key, _)| NUMBERS.contains(&key.as_str()))
-        {
-            // As in the rows, a number may come as its digits.
-            let number = value.to_string().parse::<f64>().ok().filter(|number| number.is_finite());
-            *value = number
-                .ok_or_else(|| ReadError::Damaged(format!("`run.{key}` is not a number")))?
-                .into();
-        }
-        let (processes, rank, is_partial) = (self.processes.0, self.rank.0, self.partial);
-        let (sources, each_run) = (self.sources, self.repeats);
-        // A merge would pass over the rows, and a comparison would trust runs that never were.
-        let has_rows = measurements.trees().iter().any(|tree| !tree.rows().is_empty());
-        let in_repeats = each_run.iter().map(|run| u128::from(run.identity.all_processes().max(1)));
-        if in_repeats.sum::<u128>().max(has_rows.into()) > processes.into() {
-            let fault = format!("`processes` is {processes}, too few for its rows or `repeats`");
-            return Err(ReadError::Damaged(fault));
-        }
-        Ok(Report {
-            measurements,
-            metadata,
-            collected,
-            processes,
-            rank,
-            sources,
-            each_run,
-            is_partial,
-        }
-        .sealed())
+fn read_report(top: Field<'_>, trees: Trees) -> Result<Report, Fault> {
+    let [profiles, global, regions, erased] = trees;
+    let mut measurements = Measurements {
+        profiles: profiles.ok_or("has no `profiles`")?,
+        global: global.ok_or("has no `global`")?,
+        regions: regions.ok_or("has no `regions`")?,
+        erased: erased.unwrap_or_default(),
+        ..Measurements::default()
+    };
+    for count in Count::iter() {
+        let saved = top.get("counts")?.read(count.into(), Field::integer)?;
+        measurements.counts[count] = saved.unwrap_or(0);
     }
+    for misuse in top.read("misuses", Field::items)?.into_iter().flatten() {
+        let (place, message) = (misuse.get("place")?.text()?, misuse.get("message")?.text()?);
+        measurements.misuses.add(place, message, misuse.get("count")?.integer()?);
+    }
+    Ok(Report {
+        measurements,
+        metadata: read_metadata(top.get("metadata")?, &[])?,
+        collected: read_metadata(top.get("run")?, &NUMBERS)?,
+        processes: top.get("processes")?.integer()?,
+        rank: top.get("rank")?.integer()?,
+        sources: top.read("sources", runs::read_sources)?.unwrap_or_default(),
+        each_run: top.read("repeats", runs::read_repeats)?.unwrap_or_default(),
+        is_partial: top.get("partial")?.flag()?,
+    })
 }
 
-fn check_limit<E: de::Error>(entries: usize) -> Result<(), E> {
-    if entries > MAX_ENTRIES {
-        return Err(E::custom(format_args!("a list is past the limit of {MAX_ENTRIES} entries")));
+/// The keys in `numbers` must have numbers as their values.
+fn read_metadata(object: Field<'_>, numbers: &[&str]) -> Result<Metadata, Fault> {
+    let mut metadata = Metadata::new();
+    for field in object.fields()? {
+        let value = match (field.value, numbers.contains(&field.key)) {
+            (Json::Text(text), false) => Value::from(&**text),
+            (&Json::Bool(truth), false) => Value::from(truth),
+            (_, is_number) => Value::from(field.float().ok_or_else(|| {
+                let expected = if is_number { "a number" } else { "text, a number or a boolean" };
+                format!(
+                    "has a wrong value: `{}.{}` is not {expected}",
+                    object.key,
+                    fit(field.key, 60)
+                )
+            })?),
+        };
+        metadata.insert(field.key.to_owned(), value);
+    }
+    Ok(metadata)
+}
+
+/// Checks that the parts of a report fit together, and works out the self times that follow.
+fn check_consistency(report: &mut Report) -> Result<(), String> {
+    for tree in report.measurements.trees_mut() {
+        // Rows may have been filtered out, and then leave their time to their parent.
+        if let Some(row) = tree.balance() {
+            let name = fit(&tree.rows()[row].name, 60);
+            return Err(format!("the parts of {name:?} take more time than its total"));
+        }
+    }
+    // With too few processes, a merge would skip the rows, and a comparison would trust runs that
+    // never happened.
+    let has_rows = report.measurements.trees().iter().any(|tree| !tree.rows().is_empty());
+    let in_repeats =
+        report.each_run.iter().map(|run| u128::from(run.identity.all_processes().max(1)));
+    let processes = report.processes;
+    if in_repeats.sum::<u128>().max(has_rows.into()) > processes.into() {
+        return Err(format!("`processes` is {processes}, too few for its rows or `repeats`"));
     }
     Ok(())
 }
 
-struct Map<V>(BTreeMap<String, V>);
+/// In the order of [`TREES`]. One that the file lacks is `None`.
+type Trees = [Option<Tree>; TREES.len()];
 
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Map<V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(MapVisitor(PhantomData))
-    }
+/// Returns the fields of the top level, and the trees. Unless `is_whole`, it skips everything but the
+/// format and the version.
+fn parse(text: &str, is_whole: bool) -> serde_json::Result<(Json<'_>, Trees)> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let parsed = parser.deserialize_map(TopLevelVisitor { is_whole })?;
+    parser.end().map(|()| parsed)
 }
 
-struct MapVisitor<V>(PhantomData<V>);
+struct TopLevelVisitor {
+    is_whole: bool,
+}
 
-impl<'de, V: Deserialize<'de>> Visitor<'de> for MapVisitor<V> {
-    type Value = Map<V>;
+impl<'de> Visitor<'de> for TopLevelVisitor {
+    type Value = (Json<'de>, Trees);
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Map<V>, A::Error> {
-        let mut map = BTreeMap::new();
-        while let Some((key, value)) = entries.next_entry()? {
-            map.insert(key, value);
-            check_limit(map.len())?;
+    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Self::Value, A::Error> {
+        let (mut fields, mut trees) = (Vec::new(), Trees::default());
+        let wanted = if self.is_whole { KEYS } else { "format version" };
+        while let Some(Json::Text(key)) = source.next_key()? {
+            if let Some(at) = TREES.iter().position(|(name, _)| self.is_whole && *name == key) {
+                let tree = source.next_value_seed(TreeReader::new(TREES[at].1))?;
+                if trees[at].replace(tree).is_some() {
+                    return Err(A::Error::custom(format_args!("it has `{key}` twice")));
+                }
+            } else if wanted.split(' ').any(|name| name == key) {
+                fields.push((key, source.next_value()?));
+                check_length(fields.len())?;
+            } else {
+                source.next_value::<IgnoredAny>()?;
+            }
         }
-        Ok(Map(map))
+        Ok((Json::Object(fields), trees))
     }
 }
 
-fn sources<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Sources, D::Error> {
-    let (saved, mut sources) = (Vec::<SavedSource>::deserialize(deserializer)?, Sources::default());
-    check_limit(saved.len())?;
-    for source in saved {
-        if source.ranks().is_empty() {
-            return Err(de::Error::custom("a source has its `last_rank` before its `first_rank`"));
-        }
-        sources.add(source.id(), source.ranks());
-    }
-    Ok(sources)
-}
+impl<'de> DeserializeSeed<'de> for TreeReader {
+    type Value = Tree;
 
-fn profiles<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, D::Error> {
-    deserializer.deserialize_seq(Rows::new(Section::Profiles))
-}
-
-fn global<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, D::Error> {
-    deserializer.deserialize_seq(Rows::new(Section::Global))
-}
-
-fn regions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, D::Error> {
-    deserializer.deserialize_seq(Rows::new(Section::Regions))
-}
-
-/// Builds a tree row by row. A parent must come first, which rules out cycles.
-struct Rows {
-    section: Section,
-    tree: Tree,
-    /// For each region's id, its row and its level.
-    regions: HashMap<u64, (usize, usize)>,
-}
-
-impl Rows {
-    fn new(section: Section) -> Self {
-        Self { section, tree: Tree::default(), regions: HashMap::new() }
-    }
-
-    fn add(&mut self, row: &SavedRow<'_>) -> Result<(), &'static str> {
-        let (role, new) = (row.role(self.section).ok_or("has no `level`")?, self.tree.rows().len());
-        let profile =
-            if self.section == Section::Global { Some(GLOBAL) } else { row.profile.as_deref() };
-        let profile = profile.ok_or("has no `profile`");
-        let (parent, name) = match role {
-            Role::Region => (self.place_region(row, new)?, &*row.name),
-            Role::Total => (None, profile?),
-            _ => (
-                Some(
-                    self.tree
-                        .find(None, profile?)
-                        .ok_or("does not come after a total with the same `profile`")?,
-                ),
-                &*row.name,
-            ),
-        };
-        let is_new = self.tree.add(parent, name, role, &row.stats(), &row.detail()?) == new;
-        is_new.then_some(()).ok_or("is there twice")
-    }
-
-    /// Returns the row of its parent.
-    fn place_region(
-        &mut self,
-        row: &SavedRow<'_>,
-        new: usize,
-    ) -> Result<Option<usize>, &'static str> {
-        let parent = row
-            .parent
-            .map(|id| self.regions.get(&id.0).copied().ok_or("does not come after its parent"))
-            .transpose()?;
-        let level = parent.map_or(1, |(_, level)| level + 1);
-        if level > MAX_DEPTH {
-            return Err("is nested deeper than a region can be");
-        }
-        match self.regions.insert(row.id.ok_or("has no `id`")?.0, (new, level)) {
-            None => Ok(parent.map(|(parent, _)| parent)),
-            Some(_) => Err("has the `id` of another"),
-        }
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Tree, D::Error> {
+        deserializer.deserialize_seq(self)
     }
 }
 
-impl<'de> Visitor<'de> for Rows {
+impl<'de> Visitor<'de> for TreeReader {
     type Value = Tree;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -315,11 +263,13 @@ impl<'de> Visitor<'de> for Rows {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut rows: A) -> Result<Tree, A::Error> {
-        while let Some(row) = rows.next_element::<SavedRow<'_>>()? {
-            self.add(&row).map_err(|fault| {
-                de::Error::custom(format_args!("the row {:?} {fault}", fit(&row.name, 60)))
+        while let Some(value) = rows.next_element()? {
+            let row = Field { key: self.section.into(), value: &value };
+            self.add(row).map_err(|fault| {
+                let name = fit(row.get("name").and_then(Field::text).unwrap_or(""), 60);
+                A::Error::custom(format_args!("the row {name:?} {fault}"))
             })?;
-            check_limit(self.tree.rows().len())?;
+            check_length(self.tree.rows().len())?;
         }
         Ok(self.tree)
     }

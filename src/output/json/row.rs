@@ -1,259 +1,197 @@
-//! One row of a saved report.
+//! What a saved row says about its timer: its figures, spreads, histogram and series. Each writer
+//! stands beside its reader.
 
-use std::borrow::Cow;
+use super::parsed::{Fault, Field};
+use super::writer::JsonWriter;
+use crate::report::figures::{FIGURES, Saved, Unit};
+use crate::report::histogram::{BUCKETS, Histogram};
+use crate::report::steps::{BinSums, MAX_BINS, MAX_PARTS, Steps};
+use crate::report::{COMPARED_TIMES, Detail, MinMax, Row, Spread, Stats};
 
-use serde::{Deserialize, Serialize};
-
-use super::Section;
-use super::histogram::SavedHistogram;
-use super::steps::SavedSteps;
-use super::values::Integer;
-use crate::report::TOTAL;
-use crate::report::{Detail, Extremes, MinMax, Role, Spread, Stats, Tree};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    Total,
-    Top,
-    Lower,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct SavedRow<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub profile: Option<Cow<'a, str>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<Integer<u64>>,
-    #[serde(borrow)]
-    pub name: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    level: Option<Level>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    index: Option<Integer<u32>>,
-    count: Integer<u64>,
-    total_ns: Integer<u128>,
-    self_ns: Integer<u128>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    min_ns: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_ns: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    turn_of_max: Option<Integer<u64>>,
-    /// For people; it follows from `squares`.
-    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    stddev_ns: Option<Integer<u128>>,
-    /// For people; they follow from `histogram`.
-    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    median_ns: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    p90_ns: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    p99_ns: Option<Integer<u64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    squares: Option<Integer<u128>>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    running: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    finished_ns: Option<Integer<u128>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    elapsed_ns: Option<Integer<u128>>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    workers: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    flops: Integer<u128>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    bytes: Integer<u128>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    device_ns: Integer<u128>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    device_count: Integer<u64>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    threads: Integer<u64>,
-
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ranks: Option<SavedSpread>,
-    /// Left out where it follows from the rest: each process had the row on one thread.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    over_threads: Option<SavedSpread>,
-    /// In that case, that thread.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread: Option<Integer<u32>>,
-    #[serde(default, skip_serializing_if = "SavedHistogram::is_empty")]
-    histogram: SavedHistogram<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    steps: Option<Box<SavedSteps<'a>>>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct SavedSpread {
-    count: Integer<u64>,
-    total: SavedSpan,
-    #[serde(rename = "self")]
-    self_time: SavedSpan,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    device: Option<SavedSpan>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct SavedSpan {
-    min_ns: Integer<u64>,
-    max_ns: Integer<u64>,
-    slowest: Integer<u32>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    thread: Integer<u32>,
-}
-
-impl SavedSpread {
-    fn new(spread: Spread) -> Option<Self> {
-        let span = |MinMax { min, max, slowest, thread }| SavedSpan {
-            min_ns: Integer(min),
-            max_ns: Integer(max),
-            slowest: Integer(slowest),
-            thread: Integer(thread),
-        };
-        (spread.count > 0).then(|| Self {
-            count: Integer(spread.count),
-            total: span(spread.total),
-            self_time: span(spread.self_time),
-            device: Some(spread.device_time).filter(|device| !is_default(device)).map(span),
-        })
+/// Only a merged report needs `ranks`. In that of one process it follows from the rest.
+pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: bool) {
+    write_figures(json, stats);
+    if is_merged && stats.ranks.count > 0 {
+        write_spread(json.key("ranks"), stats.ranks);
     }
-
-    fn spread(&self) -> Spread {
-        let span = |saved: SavedSpan| MinMax {
-            min: saved.min_ns.0,
-            max: saved.max_ns.0,
-            slowest: saved.slowest.0,
-            thread: saved.thread.0,
-        };
-        Spread {
-            count: self.count.0,
-            total: span(self.total),
-            self_time: span(self.self_time),
-            device_time: self.device.map(span).unwrap_or_default(),
-        }
-    }
-}
-
-fn on_one_thread(ranks: Spread, thread: u32) -> Spread {
-    let [total, self_time] = [ranks.total, ranks.self_time].map(|span| MinMax { thread, ..span });
-    Spread { count: ranks.count, total, self_time, device_time: MinMax::default() }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-impl<'a> SavedRow<'a> {
-    pub fn new(section: Section, tree: &'a Tree, at: usize, ids: &[u64], is_merged: bool) -> Self {
-        let row = &tree.rows()[at];
-        let (stats, is_region) = (&row.stats, section == Section::Regions);
-        let (level, index) = match row.role {
-            Role::Total => (Some(Level::Total), None),
-            Role::TopLevel(index) => (Some(Level::Top), Some(Integer(index))),
-            Role::LowerLevel(index) => (Some(Level::Lower), Some(Integer(index))),
-            Role::Region => (None, None),
-        };
+    if stats.over_threads.count > 0 {
+        // Usually each process had the row on one thread, and then that thread's number says it all.
         let thread = stats.over_threads.total.thread;
-        let is_on_one_thread = stats.over_threads.count > 0
-            && stats.over_threads == on_one_thread(stats.ranks, thread);
-        let [median_ns, p90_ns, p99_ns] =
-            [0, 1, 2].map(|at| stats.percentiles.map(|nanos| Integer(nanos[at])));
-        Self {
-            profile: (section == Section::Profiles)
-                .then(|| Cow::from(&*tree.rows()[row.parent.unwrap_or(at)].name)),
-            id: is_region.then_some(Integer(ids[at])),
-            parent: row.parent.filter(|_| is_region).map(|parent| Integer(ids[parent])),
-            name: Cow::from(if row.role == Role::Total { TOTAL } else { &row.name }),
-            level,
-            index,
-            count: Integer(stats.count),
-            total_ns: Integer(stats.total),
-            self_ns: Integer(stats.self_time),
-            min_ns: stats.extremes.map(|extremes| Integer(extremes.min)),
-            max_ns: stats.extremes.map(|extremes| Integer(extremes.max)),
-            stddev_ns: stats.stddev().map(|stddev| Integer(stddev.as_nanos())),
-            median_ns,
-            p90_ns,
-            p99_ns,
-            histogram: SavedHistogram(Cow::Borrowed(&row.detail.histogram)),
-            steps: row.detail.steps.as_deref().map(SavedSteps::new).map(Box::new),
-            turn_of_max: stats.turn_of_max().map(Integer),
-            squares: stats.squares.map(Integer),
-            running: stats.running,
-            finished_ns: (stats.finished != stats.elapsed).then_some(Integer(stats.finished)),
-            elapsed_ns: (stats.elapsed != stats.total).then_some(Integer(stats.elapsed)),
-            workers: stats.has_workers,
-            flops: Integer(stats.flops),
-            bytes: Integer(stats.bytes),
-            device_ns: Integer(stats.device_time),
-            device_count: Integer(stats.device_count),
-            threads: Integer(stats.threads),
-
-            ranks: SavedSpread::new(stats.ranks).filter(|_| is_merged),
-            over_threads: SavedSpread::new(stats.over_threads).filter(|_| !is_on_one_thread),
-            thread: is_on_one_thread.then_some(Integer(thread)),
+        if stats.over_threads == stats.ranks.on_thread(thread, stats) {
+            json.key("thread").integer(thread);
+        } else {
+            write_spread(json.key("over_threads"), stats.over_threads);
         }
     }
-
-    /// `None` for a kind without its `level`.
-    pub fn role(&self, section: Section) -> Option<Role> {
-        let index = self.index.unwrap_or_default().0;
-        Some(match (section, self.level) {
-            (Section::Regions, _) => Role::Region,
-            (_, Some(Level::Total)) => Role::Total,
-            (_, Some(Level::Top)) => Role::TopLevel(index),
-            (_, Some(Level::Lower)) => Role::LowerLevel(index),
-            (_, None) => return None,
-        })
+    if !detail.histogram.is_empty() {
+        write_histogram(json.key("histogram"), &detail.histogram);
     }
-
-    pub fn detail(&self) -> Result<Detail, &'static str> {
-        let steps = self
-            .steps
-            .as_ref()
-            .map(|steps| steps.steps().ok_or("has `steps` whose lists do not match"));
-        let (histogram, steps) =
-            (self.histogram.0.clone().into_owned(), steps.transpose()?.map(Box::new));
-        Ok(Detail { histogram, steps, by_thread: Vec::new() })
+    if let Some(steps) = &detail.steps {
+        write_steps(json.key("steps"), steps);
     }
+}
 
-    pub fn stats(&self) -> Stats {
-        let ranks = self.ranks.as_ref().map(SavedSpread::spread);
-        // One process does not know its rank here. The report marks it later.
-        let own = Spread::of_one([self.total_ns.0, self.self_ns.0, 0], 0, 0);
-        let on_one_thread = self.thread.map(|thread| on_one_thread(ranks.unwrap_or(own), thread.0));
-        Stats {
-            count: self.count.0,
-            total: self.total_ns.0,
-            self_time: self.self_ns.0,
-            finished: self.finished_ns.or(self.elapsed_ns).unwrap_or(self.total_ns).0,
-            elapsed: self.elapsed_ns.unwrap_or(self.total_ns).0,
-            has_workers: self.workers,
-            squares: self.squares.map(|squares| squares.0),
-            extremes: self.min_ns.zip(self.max_ns).map(|(min, max)| Extremes {
-                min: min.0,
-                max: max.0,
-                turn: self.turn_of_max.map(|turn| turn.0),
-            }),
-            percentiles: None,
-            running: self.running,
-            flops: self.flops.0,
-            bytes: self.bytes.0,
-            device_time: self.device_ns.0,
-            device_count: self.device_count.0,
-            threads: self.threads.0,
+pub fn read(row: Field<'_>) -> Result<(Stats, Detail), Fault> {
+    let mut stats = read_figures(row)?;
+    let ranks = row.read("ranks", read_spread)?;
+    stats.ranks = ranks.unwrap_or_default();
+    if let Some(spread) = row.read("over_threads", read_spread)? {
+        stats.over_threads = spread;
+    } else if let Some(thread) = row.read("thread", Field::integer)? {
+        // The rank of a single process is not known here. `Report::sealed` puts it in.
+        let ranks = ranks.unwrap_or_else(|| Spread::of_one_rank(&stats, 0));
+        stats.over_threads = ranks.on_thread(thread, &stats);
+    }
+    let histogram = row.read("histogram", read_histogram)?.unwrap_or_default();
+    let steps = row.read("steps", read_steps)?.map(Box::new);
+    let detail = Detail { histogram, steps, by_thread: Vec::new() };
+    detail.set_percentiles(&mut stats);
+    Ok((stats, detail))
+}
 
-            over_threads: self
-                .over_threads
-                .as_ref()
-                .map(SavedSpread::spread)
-                .or(on_one_thread)
-                .unwrap_or_default(),
-            ranks: ranks.unwrap_or_default(),
+fn write_figures(json: &mut JsonWriter, stats: &Stats) {
+    for figure in FIGURES {
+        match ((figure.get)(stats), figure.saved) {
+            (None, _) | (_, Saved::Never) | (Some(0), Saved::UnlessZero) => (),
+            (Some(value), Saved::UnlessEqualTo(other)) if value == other(stats) => (),
+            (Some(value), _) if figure.unit == Unit::Flag => json.key(figure.name).flag(value > 0),
+            (Some(value), _) => json.key(figure.name).integer(value),
         }
     }
+}
+
+fn read_figures(row: Field<'_>) -> Result<Stats, Fault> {
+    let mut stats = Stats::default();
+    for figure in FIGURES {
+        let field = match figure.saved {
+            Saved::Always => Some(row.get(figure.name)?),
+            Saved::IfKnown | Saved::UnlessZero => row.optional(figure.name)?,
+            Saved::UnlessEqualTo(_) | Saved::ForPeople | Saved::Never => continue,
+        };
+        let Some(field) = field else {
+            (figure.set)(&mut stats, None);
+            continue;
+        };
+        let value =
+            if figure.unit == Unit::Flag { field.flag()?.into() } else { field.integer()? };
+        (figure.set)(&mut stats, Some(value));
+        if (figure.get)(&stats).is_some_and(|stored| stored != value) {
+            return Err(field.too_large());
+        }
+    }
+    // Backwards, because `finished_ns` falls back on `elapsed_ns`, which comes after it.
+    for figure in FIGURES.iter().rev() {
+        if let Saved::UnlessEqualTo(other) = figure.saved {
+            let value = row.read(figure.name, Field::integer)?.unwrap_or(other(&stats));
+            (figure.set)(&mut stats, Some(value));
+        }
+    }
+    Ok(stats)
+}
+
+fn write_spread(json: &mut JsonWriter, mut spread: Spread) {
+    json.open("{").key("count").integer(spread.count);
+    for time in &COMPARED_TIMES {
+        let range = *(time.range)(&mut spread);
+        if time.is_required || range != MinMax::default() {
+            json.key(time.name).open("{").key("min_ns").integer(range.min);
+            json.key("max_ns").integer(range.max);
+            json.key("slowest").integer(range.slowest);
+            json.optional("thread", (range.thread > 0).then_some(range.thread.into()));
+            json.close("}");
+        }
+    }
+    json.close("}");
+}
+
+fn read_spread(saved: Field<'_>) -> Result<Spread, Fault> {
+    let mut spread = Spread { count: saved.get("count")?.integer()?, ..Spread::default() };
+    for time in &COMPARED_TIMES {
+        if time.is_required || saved.optional(time.name)?.is_some() {
+            let range = saved.get(time.name)?;
+            *(time.range)(&mut spread) = MinMax {
+                min: range.get("min_ns")?.integer()?,
+                max: range.get("max_ns")?.integer()?,
+                slowest: range.get("slowest")?.integer()?,
+                thread: range.read("thread", Field::integer)?.unwrap_or(0),
+            };
+        }
+    }
+    Ok(spread)
+}
+
+/// One short list: a count for each bucket, and `-N` for N empty ones.
+fn write_histogram(json: &mut JsonWriter, histogram: &Histogram) {
+    let mut next = 0;
+    json.open("[");
+    for (bucket, count) in histogram.iter() {
+        if bucket > next {
+            json.signed(-i64::from(bucket - next));
+        }
+        json.signed(count.try_into().unwrap_or(i64::MAX));
+        next = bucket + 1;
+    }
+    json.close("]");
+}
+
+fn read_histogram(list: Field<'_>) -> Result<Histogram, Fault> {
+    let (mut counts, mut next) = (Vec::with_capacity(list.items()?.len()), 0u64);
+    for item in list.items()? {
+        let number = item.float().unwrap_or(f64::NAN);
+        let (bucket, whole) = (next, number as i64);
+        next += whole.min(-1).unsigned_abs();
+        if whole as f64 != number || next > BUCKETS {
+            return Err(format!(
+                "has a histogram that is not of whole numbers, or has over {BUCKETS} buckets"
+            ));
+        }
+        counts.extend((whole > 0).then_some((bucket as u16, whole as u64)));
+    }
+    Ok(counts.into_iter().collect())
+}
+
+fn write_steps(json: &mut JsonWriter, steps: &Steps) {
+    let list = |get: fn(&BinSums) -> u64| steps.bins.iter().map(get).collect::<Vec<_>>();
+    json.open("{").key("outermost").flag(steps.is_outermost);
+    json.key("slowest_turn").integer(steps.slowest.1);
+    json.key("slowest_ns").integer(steps.slowest.0);
+    json.key("turns_per_bin").integer(1u64 << steps.shift);
+    json.key("turns").integers(&list(|bin| bin.turns));
+    json.key("total_ns").integers(&list(|bin| bin.total));
+    json.key("max_ns").integers(&list(|bin| bin.max));
+    if !steps.parts.is_empty() {
+        json.key("regions_ns").open("{");
+        steps.parts.iter().for_each(|(name, times)| json.text_key(name).integers(times));
+        json.close("}");
+    }
+    json.close("}");
+}
+
+fn read_steps(saved: Field<'_>) -> Result<Steps, Fault> {
+    let mismatch = || "has `steps` whose lists do not match".to_owned();
+    let list = |key| saved.get(key)?.integers();
+    let (turns, totals, maxima) = (list("turns")?, list("total_ns")?, list("max_ns")?);
+    let (bins, width) = (turns.len(), saved.get("turns_per_bin")?.integer::<u64>()?);
+    if !width.is_power_of_two() || bins > MAX_BINS || [totals.len(), maxima.len()] != [bins; 2] {
+        return Err(mismatch());
+    }
+    let bin = |at: usize| BinSums { turns: turns[at], total: totals[at], max: maxima[at] };
+    let mut steps = Steps {
+        shift: width.ilog2(),
+        bins: (0..bins).map(bin).collect(),
+        slowest: (saved.get("slowest_ns")?.integer()?, saved.get("slowest_turn")?.integer()?),
+        is_outermost: saved.get("outermost")?.flag()?,
+        parts: Vec::new(),
+    };
+    for region in saved.read("regions_ns", Field::fields)?.into_iter().flatten() {
+        let times = region.integers()?;
+        if times.len() > bins || steps.parts.len() == MAX_PARTS {
+            return Err(mismatch());
+        }
+        match steps.parts.binary_search_by(|(name, _)| (**name).cmp(region.key)) {
+            Ok(at) => steps.parts[at].1 = times,
+            Err(at) => steps.parts.insert(at, (region.key.into(), times)),
+        }
+    }
+    Ok(steps)
 }

@@ -7,7 +7,8 @@ use super::grid::{Bar, Column, Grid, RowLabel};
 use super::layout::{Emphasis, TextWriter};
 use super::units;
 use crate::output::findings::{distinct_elapsed, is_threaded, wall};
-use crate::report::{RankSpread, Report, Row, Stats, collected};
+use crate::report::figures::{Figure, Rule, Unit};
+use crate::report::{RankSpread, Report, Row, Stats, collected, saturate};
 
 /// A mean interval below this many starts and stops is marked as distorted.
 const SHORT_INTERVAL: f64 = 20.0;
@@ -142,7 +143,32 @@ impl TimerTable<'_> {
         Column::new(header, worth, &self.entries, move |entry| cell(entry.stats()?))
     }
 
-    /// With several processes, the mean over all of them: so the self times still add up.
+    /// The column of one of the [`FIGURES`](crate::report::figures::FIGURES), by its name. It has a
+    /// cell in the rows that know the figure and that `is_shown` accepts.
+    fn figure_column<'t>(
+        &'t self,
+        header: &'static str,
+        worth: u8,
+        name: &str,
+        is_shown: impl Fn(&Stats) -> bool + 't,
+    ) -> Column<'t> {
+        let figure = Figure::named(name);
+        debug_assert!(figure.is_some(), "no figure is named {name}");
+        self.column(header, worth, move |stats| {
+            is_shown(stats).then(|| self.cell(figure?, stats))?
+        })
+    }
+
+    fn cell(&self, figure: &Figure, stats: &Stats) -> Option<String> {
+        let value = (figure.get)(stats)?;
+        Some(match (figure.unit, figure.rule) {
+            (Unit::Nanos, Rule::Sum) => self.time_per_process(value),
+            (Unit::Nanos, _) => units::time(value),
+            _ => units::count(saturate(value)),
+        })
+    }
+
+    /// With several processes this is their mean, so that the self times still add up.
     fn time_per_process(&self, sum: u128) -> String {
         units::time(sum / u128::from(self.report.processes.max(1)))
     }
@@ -167,7 +193,7 @@ impl TimerTable<'_> {
 
     fn total_column(&self) -> Column<'_> {
         let differs = self.any(|stats| stats.total != stats.self_time);
-        self.column("total", 18, move |stats| differs.then(|| self.time_per_process(stats.total)))
+        self.figure_column("total", 18, "total_ns", move |_| differs)
     }
 
     fn calls_column(&self, worth: u8) -> Column<'_> {
@@ -181,11 +207,8 @@ impl TimerTable<'_> {
 
     fn interval_columns(&self) -> Vec<Column<'_>> {
         // Of a single interval, these would only repeat the total.
-        let of_several = |header, worth, figure: fn(&Stats) -> Option<Duration>| {
-            self.column(header, worth, move |stats| {
-                figure(stats).filter(|_| stats.count > 1).map(|time| units::time(time.as_nanos()))
-            })
-        };
+        let of_several =
+            |header, worth, name| self.figure_column(header, worth, name, |stats| stats.count > 1);
         let spread = |stats: &Stats| {
             let mean = stats.mean().filter(|mean| stats.count > 1 && !mean.is_zero())?;
             Some(format!("±{:.0}%", 100.0 * stats.stddev()?.div_duration_f64(mean)))
@@ -195,22 +218,22 @@ impl TimerTable<'_> {
         columns.extend(self.elapsed_columns(13));
         columns.extend([
             self.calls_column(17),
-            self.column("threads", 2, move |stats| {
-                (has_threads && stats.threads > 0).then(|| units::count(stats.threads))
+            self.figure_column("threads", 2, "threads", move |stats| {
+                has_threads && stats.threads > 0
             }),
-            of_several("mean", 12, Stats::mean),
+            of_several("mean", 12, "mean_ns"),
         ]);
         columns.extend(if self.any(|stats| p99(stats).is_some()) {
-            [of_several("median", 1, Stats::median), self.p99_column(6)]
+            [of_several("median", 1, "median_ns"), self.p99_column(6)]
         } else {
-            [self.column("spread", 3, spread), of_several("min", 1, Stats::min)]
+            [self.column("spread", 3, spread), of_several("min", 1, "min_ns")]
         });
-        columns.push(of_several("max", 3, Stats::max));
+        columns.push(of_several("max", 3, "max_ns"));
         columns
     }
 
     fn p99_column(&self, worth: u8) -> Column<'_> {
-        self.column("p99", worth, |stats| p99(stats).map(|time| units::time(time.as_nanos())))
+        self.figure_column("p99", worth, "p99_ns", |stats| p99(stats).is_some())
     }
 
     fn elapsed_columns(&self, worth: u8) -> [Column<'_>; 2] {
@@ -268,9 +291,7 @@ impl TimerTable<'_> {
             Some(units::rate(work as f64 / nanos))
         };
         [
-            self.column("device", 18, |stats| {
-                (stats.device_count > 0).then(|| self.time_per_process(stats.device_time))
-            }),
+            self.figure_column("device", 18, "device_ns", |stats| stats.device_count > 0),
             self.column("GFLOP/s", 11, move |stats| rate(stats.flops, stats)),
             self.column("GB/s", 10, move |stats| rate(stats.bytes, stats)),
         ]

@@ -1,0 +1,188 @@
+//! A piece of a file that has been parsed but not yet understood, and the ways to ask it for a value.
+//!
+//! Deriving `Deserialize` for each part of a report would compile `serde_json`'s parser once for each
+//! of them. `serde_json::Value` would copy every key, and put every row's keys in a B-tree.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde_core::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+use super::limits::MAX_ENTRIES;
+use crate::report::metadata::MAX_EXACT_INTEGER;
+use crate::sys::text::fit;
+
+/// What is wrong, in words that go on from "the row" or "it", such as "has no `id`".
+pub type Fault = String;
+
+/// Any JSON value. It borrows its text from the file, unless that has escapes.
+pub enum Json<'a> {
+    Null,
+    Bool(bool),
+    Unsigned(u64),
+    /// Every other number.
+    Float(f64),
+    Text(Cow<'a, str>),
+    List(Vec<Json<'a>>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+/// A value, with the key that it was found under for the messages of errors.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub key: &'a str,
+    pub value: &'a Json<'a>,
+}
+
+impl<'a> Field<'a> {
+    #[cold]
+    pub fn is_not(self, expected: &str) -> Fault {
+        format!("has a value in `{}` that is not {expected}", fit(self.key, 60))
+    }
+
+    #[cold]
+    pub fn too_large(self) -> Fault {
+        format!("has a number in `{}` that is too large", fit(self.key, 60))
+    }
+
+    /// The fields of an object.
+    pub fn fields(self) -> Result<impl Iterator<Item = Self>, Fault> {
+        let Json::Object(fields) = self.value else { return Err(self.is_not("an object")) };
+        Ok(fields.iter().map(|(key, value)| Self { key, value }))
+    }
+
+    /// The items of a list.
+    pub fn items(self) -> Result<impl ExactSizeIterator<Item = Self>, Fault> {
+        let Json::List(items) = self.value else { return Err(self.is_not("a list")) };
+        Ok(items.iter().map(move |value| Self { value, ..self }))
+    }
+
+    /// A field of an object that may be left out, or be `null`.
+    pub fn optional(self, key: &str) -> Result<Option<Self>, Fault> {
+        let mut matches = self.fields()?.filter(|field| field.key == key);
+        match (matches.next(), matches.next()) {
+            (_, Some(_)) => Err(format!("has `{key}` twice")),
+            (found, None) => Ok(found.filter(|field| !matches!(field.value, Json::Null))),
+        }
+    }
+
+    /// A field that an object must have.
+    pub fn get(self, key: &str) -> Result<Self, Fault> {
+        self.optional(key)?.ok_or_else(|| format!("has no `{key}`"))
+    }
+
+    /// Reads an [`optional`](Self::optional) field with one of the methods below.
+    pub fn read<T>(
+        self,
+        key: &str,
+        read: fn(Self) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        self.optional(key)?.map(read).transpose()
+    }
+
+    pub fn text(self) -> Result<&'a str, Fault> {
+        if let Json::Text(text) = self.value { Ok(text) } else { Err(self.is_not("text")) }
+    }
+
+    pub fn flag(self) -> Result<bool, Fault> {
+        if let Json::Bool(truth) = *self.value { Ok(truth) } else { Err(self.is_not("a boolean")) }
+    }
+
+    /// Any finite number. Like an integer, it may come as a string of its digits.
+    pub fn float(self) -> Option<f64> {
+        match *self.value {
+            Json::Unsigned(number) => Some(number as f64),
+            Json::Float(number) => Some(number),
+            Json::Text(ref digits) => digits.parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => None,
+        }
+    }
+
+    pub fn integer<T: TryFrom<u128>>(self) -> Result<T, Fault> {
+        let is_exact = |number: f64| (0.0..=MAX_EXACT_INTEGER as f64).contains(&number);
+        let wide = match *self.value {
+            Json::Unsigned(number) => Some(number.into()),
+            // Tools write `1e+15` and `3.0`.
+            Json::Float(number) if number.fract() == 0.0 && is_exact(number) => {
+                Some(number as u128)
+            }
+            Json::Text(ref digits) => digits.parse::<u128>().ok(),
+            _ => None,
+        };
+        let wide = wide.ok_or_else(|| self.is_not("a whole number that is not negative"))?;
+        wide.try_into().map_err(|_| self.too_large())
+    }
+
+    pub fn integers(self) -> Result<Vec<u64>, Fault> {
+        self.items()?.map(Self::integer).collect()
+    }
+}
+
+pub fn check_length<E: Error>(entries: usize) -> Result<(), E> {
+    if entries > MAX_ENTRIES {
+        return Err(E::custom(format_args!("a list is past the limit of {MAX_ENTRIES} entries")));
+    }
+    Ok(())
+}
+
+impl<'de> Deserialize<'de> for Json<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(JsonVisitor)
+    }
+}
+
+struct JsonVisitor;
+
+impl<'de> Visitor<'de> for JsonVisitor {
+    type Value = Json<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Json<'de>, E> {
+        Ok(Json::Null)
+    }
+
+    fn visit_bool<E>(self, truth: bool) -> Result<Json<'de>, E> {
+        Ok(Json::Bool(truth))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Json<'de>, E> {
+        Ok(Json::Unsigned(number))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Json<'de>, E> {
+        Ok(Json::Float(number as f64))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Json<'de>, E> {
+        Ok(Json::Float(number))
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Json<'de>, E> {
+        Ok(Json::Text(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Json<'de>, E> {
+        Ok(Json::Text(text.to_owned().into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Json<'de>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = source.next_element()? {
+            items.push(item);
+            check_length(items.len())?;
+        }
+        Ok(Json::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Json<'de>, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(Json::Text(key)) = source.next_key()? {
+            fields.push((key, source.next_value()?));
+            check_length(fields.len())?;
+        }
+        Ok(Json::Object(fields))
+    }
+}

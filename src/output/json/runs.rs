@@ -1,0 +1,129 @@
+//! The runs that a saved report came from: its `sources`, and its `repeats` if there were several.
+
+use super::parsed::{Fault, Field};
+use super::writer::JsonWriter;
+use crate::report::repeats::{MAX_REPEATS, Repeat, RunIdentity, joined};
+use crate::report::{RunId, Sources};
+
+pub fn write_sources(json: &mut JsonWriter, sources: &Sources) {
+    json.open("[");
+    for (id, ranks) in sources.iter() {
+        json.open("{").key("run").text(&hexadecimal(id.run));
+        if let Some(launch) = id.launch {
+            json.key("launch").text(&hexadecimal(launch));
+        }
+        if id.is_forked {
+            json.key("forked").flag(true);
+        }
+        json.key("first_rank").integer(*ranks.start());
+        json.key("last_rank").integer(*ranks.end());
+        json.close("}");
+    }
+    json.close("]");
+}
+
+pub fn read_sources(list: Field<'_>) -> Result<Sources, Fault> {
+    let mut sources = Sources::default();
+    for source in list.items()? {
+        let id = RunId {
+            is_forked: source.read("forked", Field::flag)?.unwrap_or(false),
+            run: read_id(source.get("run")?)?,
+            launch: source.read("launch", read_id)?,
+        };
+        let ranks = source.get("first_rank")?.integer()?..=source.get("last_rank")?.integer()?;
+        if ranks.is_empty() {
+            return Err("has a source with its `last_rank` before its `first_rank`".into());
+        }
+        sources.add(id, ranks);
+    }
+    Ok(sources)
+}
+
+pub fn write_repeat(json: &mut JsonWriter, repeat: &Repeat) {
+    let identity = &repeat.identity;
+    json.open("{");
+    if let Some(launch) = identity.launch {
+        json.key("launch").text(&hexadecimal(launch));
+    }
+    if let Some(job) = &identity.job {
+        json.key("job_id").text(job);
+    }
+    json.optional("started_s", identity.started);
+    json.optional("wall_ns", identity.wall);
+    json.key("processes").integer(identity.processes);
+    json.optional("forked", (identity.forked > 0).then_some(identity.forked));
+    json.key("ranks").open("[");
+    identity.ranks.iter().for_each(|range| json.integers(&range.map(u64::from)));
+    json.close("]");
+    json.key("knows_threads").flag(repeat.knows_threads);
+    json.key("sums_ns").open("[");
+    repeat.sums.iter().for_each(|sums| json.integers(sums));
+    json.close("]");
+    json.key("slowest_ns").open("{");
+    repeat.rows.iter().for_each(|(key, times)| json.text_key(&hexadecimal(*key)).integers(times));
+    json.close("}}");
+}
+
+pub fn read_repeats(list: Field<'_>) -> Result<Vec<Repeat>, Fault> {
+    if list.items()?.len() > MAX_REPEATS {
+        return Err(format!("has more than {MAX_REPEATS} `repeats`"));
+    }
+    list.items()?.map(read_repeat).collect()
+}
+
+fn read_repeat(saved: Field<'_>) -> Result<Repeat, Fault> {
+    let mut ranks = Vec::new();
+    for range in saved.get("ranks")?.items()? {
+        let [first, last] = read_array(range, Field::integer::<u32>)?;
+        if first > last {
+            return Err("has a repeat with a range of `ranks` that ends before it begins".into());
+        }
+        ranks.push([first, last]);
+    }
+    let identity = RunIdentity {
+        launch: saved.read("launch", read_id)?,
+        job: saved.read("job_id", Field::text)?.map(str::to_owned),
+        started: saved.read("started_s", Field::integer)?,
+        wall: saved.read("wall_ns", Field::integer)?,
+        processes: saved.get("processes")?.integer()?,
+        forked: saved.read("forked", Field::integer)?.unwrap_or(0),
+        ranks: joined(ranks),
+    };
+    let mut repeat = Repeat {
+        identity,
+        knows_threads: saved.get("knows_threads")?.flag()?,
+        sums: read_array(saved.get("sums_ns")?, |pair| read_array(pair, Field::integer))?,
+        rows: Default::default(),
+    };
+    for row in saved.get("slowest_ns")?.fields()? {
+        repeat.rows.insert(parse_id(row.key)?, read_array(row, Field::integer)?);
+    }
+    Ok(repeat)
+}
+
+fn read_array<'a, T: Copy + Default, const N: usize>(
+    list: Field<'a>,
+    read: fn(Field<'a>) -> Result<T, Fault>,
+) -> Result<[T; N], Fault> {
+    if list.items()?.len() != N {
+        return Err(list.is_not(&format!("a list of {N}")));
+    }
+    let mut array = [T::default(); N];
+    for (slot, item) in array.iter_mut().zip(list.items()?) {
+        *slot = read(item)?;
+    }
+    Ok(array)
+}
+
+fn hexadecimal(id: u64) -> String {
+    format!("{id:016x}")
+}
+
+fn read_id(id: Field<'_>) -> Result<u64, Fault> {
+    parse_id(id.text()?)
+}
+
+fn parse_id(digits: &str) -> Result<u64, Fault> {
+    u64::from_str_radix(digits, 16)
+        .map_err(|_| "has an id that is not 16 hexadecimal digits".into())
+}
