@@ -1,22 +1,25 @@
-//! The ways in which a run ends.
+//! The ways in which a run can end, and the state that coordinates its ending.
 
 use std::ffi::c_int;
-use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
+use super::heartbeat::Heartbeat;
+use super::signals::SignalWatch;
 use crate::report::{Report, collected};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Ending {
     Finalize,
     Drop,
     Panic,
-    /// With its status, where the platform tells it.
+    /// `exit` was called, with this status if the platform tells it.
     Exit(Option<u8>),
     Signal(c_int),
-    /// It has not ended, but may be killed before it does.
+    /// Marks a snapshot: the run has not ended, but may be killed before it does. It is never
+    /// requested.
     Snapshot,
-    /// It could not be opened after all, and writes nothing.
+    /// The run could not be opened after all, and writes nothing.
     Cancelled,
 }
 
@@ -25,58 +28,56 @@ impl Ending {
         if std::thread::panicking() { Self::Panic } else { Self::Drop }
     }
 
+    /// Records in the report how the run ended, and whether that makes the report partial.
     pub fn stamp(self, report: &mut Report) {
         report.is_partial =
             !matches!(self, Self::Finalize | Self::Drop | Self::Exit(None | Some(0)));
-        report.collected.insert(collected::ENDED.to_owned(), self.to_string().into());
-    }
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match *self {
-            Self::Finalize => "finalize",
-            Self::Drop => "drop",
-            Self::Panic => "panic",
-            Self::Exit(None) => "exit",
-            Self::Exit(Some(status)) => return write!(f, "exit status {status}"),
+        let name = match self {
+            Self::Exit(Some(status)) => &format!("exit status {status}"),
             Self::Signal(libc::SIGINT) => "SIGINT",
             Self::Signal(_) => "SIGTERM",
-            Self::Snapshot => "snapshot",
-            Self::Cancelled => "cancellation",
+            other => other.into(),
+        };
+        report.collected.insert(collected::ENDED.to_owned(), name.into());
+    }
+
+    /// An ending is stored as one integer, so that a signal handler can set it. Zero is none.
+    fn from_code(code: i32) -> Option<Self> {
+        Some(match code {
+            1 => Self::Finalize,
+            2 => Self::Drop,
+            3 => Self::Panic,
+            4 => Self::Cancelled,
+            5 => Self::Exit(None),
+            0x100..0x200 => Self::Exit(Some(code as u8)),
+            0x200.. => Self::Signal(code - 0x200),
+            _ => return None,
         })
     }
 }
 
-/// The first ending that was asked for. It is one word, so that a signal handler can set it.
-#[derive(Debug, Default)]
-pub struct EndRequest(AtomicU64);
+/// What the threads that end a run share with the thread that writes its outputs. A signal handler
+/// may use all of it: nothing here locks or allocates.
+#[derive(Debug)]
+pub struct EndState {
+    /// The code of the first ending that was requested.
+    requested: AtomicI32,
+    pub heartbeat: Heartbeat,
+    pub signal_watch: SignalWatch,
+}
 
-impl EndRequest {
-    /// Returns whether it was the first.
-    pub fn make(&self, ending: Ending) -> bool {
-        let (kind, detail): (u64, u32) = match ending {
-            Ending::Finalize => (1, 0),
-            Ending::Drop => (2, 0),
-            Ending::Panic => (3, 0),
-            Ending::Exit(status) => (4, status.map_or(u32::MAX, u32::from)),
-            Ending::Signal(number) => (5, number as u32),
-            Ending::Cancelled => (6, 0),
-            Ending::Snapshot => return false,
-        };
-        self.0.compare_exchange(0, kind << 32 | u64::from(detail), SeqCst, SeqCst).is_ok()
+impl EndState {
+    pub fn new(signal_watch: SignalWatch) -> Self {
+        Self { requested: 0.into(), heartbeat: Heartbeat::default(), signal_watch }
     }
 
-    pub fn get(&self) -> Option<Ending> {
-        let word = self.0.load(SeqCst);
-        Some(match (word >> 32, word as u32) {
-            (1, _) => Ending::Finalize,
-            (2, _) => Ending::Drop,
-            (3, _) => Ending::Panic,
-            (4, status) => Ending::Exit(status.try_into().ok()),
-            (5, number) => Ending::Signal(number as c_int),
-            (6, _) => Ending::Cancelled,
-            _ => return None,
-        })
+    /// Returns whether this was the first request, which is the only one that counts.
+    pub fn request(&self, ending: Ending) -> bool {
+        let code = (1..0x300).find(|&code| Ending::from_code(code) == Some(ending));
+        code.is_some_and(|code| self.requested.compare_exchange(0, code, SeqCst, SeqCst).is_ok())
+    }
+
+    pub fn requested(&self) -> Option<Ending> {
+        Ending::from_code(self.requested.load(SeqCst))
     }
 }

@@ -1,5 +1,5 @@
-//! What is recorded about a run without asking. People share reports, so this never includes the
-//! arguments, the environment or the user's name.
+//! The facts that every report records by itself, such as the host and the wall time. People share
+//! reports, so these never include the arguments, the environment or the user's name.
 
 use super::launcher::{self, Placement};
 use super::timer_cost::measure_timer_cost;
@@ -24,8 +24,12 @@ static UNCHANGING: Lazy<Metadata> = Lazy::new(|| {
     ])
 });
 
+/// Leaves out the facts that have no value. It inserts them one by one, since collecting into a map
+/// would compile a sort.
 fn known<const N: usize>(facts: [(&str, Option<Value>); N]) -> Metadata {
-    facts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+    let mut known = Metadata::new();
+    known.extend(facts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
+    known
 }
 
 pub fn current(since: Moment, placement: Placement, threads: u64) -> Metadata {
@@ -46,7 +50,7 @@ pub fn current(since: Moment, placement: Placement, threads: u64) -> Metadata {
     facts
 }
 
-/// Just what a table of one profile needs.
+/// The one fact that the table of a single profile needs.
 pub fn timer_cost_only() -> Metadata {
     known([(TIMER_COST, UNCHANGING.get(TIMER_COST).cloned())])
 }

@@ -1,4 +1,9 @@
-//! A run that the ranks of a job open, report and finalize together.
+//! A run that the ranks of an MPI job open, report and finalize together.
+//!
+//! MPI is reached through the trait [`Group`], which `mpi.rs` implements for Rust and `crates/capi`
+//! for C. At the end, the ranks meet with a time limit, and merge their reports along a tree
+//! towards rank 0. If a rank is missing, each writes its own report instead, so nothing hangs or is
+//! lost.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -51,7 +56,7 @@ enum CollectiveCall {
 pub struct Job<G> {
     session: Arc<Session>,
     group: G,
-    /// The ranks have missed each other once, so no later call would match.
+    /// Set once the ranks have missed each other, after which no collective call would match up.
     is_broken: AtomicBool,
 }
 
@@ -63,10 +68,11 @@ impl<G: Group> Job<G> {
         let RunId { run, launch, .. } = share::current_id();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
         let id = RunId { is_forked: false, run, launch: Some(launch) };
-        let prepared = options.and_then(|options| super::prepare(options, membership, Some(id)));
+        let prepared = options.and_then(|options| Session::prepare(options, membership, Some(id)));
         let mut outputs = agree(&group, prepared)?;
 
-        // All have left that agreement at much the same moment, which lines up their traces.
+        // All ranks leave that agreement at nearly the same moment, which is used to line up their
+        // traces.
         outputs.origin = TimeOrigin::now();
         outputs.origin.nanos = broadcast(&group, outputs.origin.nanos);
 
@@ -86,7 +92,7 @@ impl<G: Group> Job<G> {
         if !self.can_communicate() {
             return Ok(None);
         }
-        // Before the wait, which is not the program's time.
+        // Capture before waiting for the other ranks, since the wait is not the program's time.
         let own = self.session.outputs.capture();
         self.gather(CollectiveCall::Report)?;
         Ok(reduce(&self.group, own))
@@ -101,7 +107,7 @@ impl<G: Group> Job<G> {
         let Placement { rank, ranks } = self.group.placement();
         if let Err(error) = self.gather(CollectiveCall::Finalize) {
             warn(format_args!("rank {rank} keeps its own report: {error}"));
-            return self.session.finalize_with(FinalReports::alone(own));
+            return self.session.finalize_with(FinalReports { own, is_merged: false, job: None });
         }
         let job = reduce(&self.group, own.clone());
         let is_whole = job.as_ref().is_none_or(|job| Some(job.processes) == ranks.map(u64::from));
@@ -110,14 +116,14 @@ impl<G: Group> Job<G> {
         self.session.finalize_with(FinalReports { own, is_merged, job })
     }
 
-    /// Succeeds if all ranks have come, and for the same purpose.
+    /// Waits for all ranks. Succeeds if they come in time, and are all making the same call.
     fn gather(&self, call: CollectiveCall) -> Result<(), RunError> {
         let (patience, call) = (self.session.outputs.options.mpi_wait, call as i64);
         if self.is_broken.swap(true, Relaxed) {
             return Err(RunError::OutOfStep);
         }
-        // A rank may get through the first barrier just as another gives up on it, and then finds
-        // out at the second.
+        // There are two barriers because a rank may pass the first just as another gives up on it.
+        // It then finds that out at the second.
         if !(0..2).all(|_| meet_within(&self.group, patience)) {
             return Err(RunError::RanksMissing(patience));
         }
@@ -141,12 +147,13 @@ impl<G> std::fmt::Debug for Job<G> {
     }
 }
 
-/// The value of rank 0.
+/// Gives every rank the value of rank 0.
 fn broadcast(group: &impl Group, value: u64) -> u64 {
     group.least(if group.placement().rank == 0 { value as i64 } else { i64::MAX }) as u64
 }
 
-/// An error on any rank becomes one on all, so that none goes on to wait for it.
+/// Turns an error on any rank into an error on all, so that none goes on and waits for the failed
+/// one.
 fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunError> {
     let ours = if result.is_err() { group.placement().rank.into() } else { i64::MAX };
     match u32::try_from(group.least(ours)) {
@@ -163,7 +170,8 @@ fn meet_within(group: &impl Group, patience: Duration) -> bool {
     })
 }
 
-/// A binomial tree: log₂ P steps, in each of which a rank holds one report beside its sum.
+/// Merges all ranks' reports, and returns the result on rank 0. They travel up a binomial tree in
+/// log₂ P steps, so a rank never holds more than one report beside its own sum.
 fn reduce(group: &impl Group, mut sum: Report) -> Option<Report> {
     let Placement { rank, ranks } = group.placement();
     let size = ranks.unwrap_or(1);

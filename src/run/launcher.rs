@@ -1,23 +1,24 @@
-//! This process's place in a parallel job, as the launcher's environment tells it.
+//! Finding this process's rank in a parallel job, from the environment variables that launchers
+//! such as `mpirun` and `srun` set. It works without MPI.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-/// A process among those of its job.
+/// A process's rank, and the number of ranks in its job.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
-    /// From 0.
+    /// Counted from 0.
     pub rank: u32,
-    /// Some launchers do not tell.
+    /// `None` if the launcher does not tell.
     pub ranks: Option<u32>,
 }
 
 /// The names of a launcher's variables.
 struct Launcher {
-    /// Whether it started this process, if its variable for the rank is set.
+    /// Whether the launcher really started this process, given that the variable `rank` is set.
     applies: fn(&Variables<'_>) -> bool,
     rank: &'static str,
     sizes: &'static [&'static str],
-    /// Together they are the same on all ranks, and differ for the next launch.
+    /// Variables that together are the same on all ranks, and differ for the next launch.
     launch: &'static [&'static str],
 }
 
@@ -29,8 +30,8 @@ const fn launcher(
     Launcher { applies: |_| true, rank, sizes, launch }
 }
 
-/// The innermost comes first: `mpirun` may start `torchrun`, and under `mpirun`, Slurm's variables
-/// describe its daemons.
+/// The first launcher that matches wins, so inner ones come first: `mpirun` may start `torchrun`,
+/// and under `mpirun`, Slurm's variables describe the MPI daemons and not the ranks.
 const LAUNCHERS: [Launcher; 10] = [
     Launcher {
         applies: |variables| variables.has("TORCHELASTIC_RUN_ID"),
@@ -47,7 +48,7 @@ const LAUNCHERS: [Launcher; 10] = [
     launcher("PALS_RANKID", &[], &["PALS_APID"]),
     launcher("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"], &["FLUX_JOB_ID"]),
     launcher("PMIX_RANK", &["SLURM_STEP_NUM_TASKS"], &["PMIX_NAMESPACE"]),
-    // Alone, the name is too common to mean anything.
+    // `RANK` alone is too common a name to mean anything.
     Launcher {
         applies: |variables| variables.has("WORLD_SIZE"),
         ..launcher("RANK", &["WORLD_SIZE"], &[])
@@ -64,6 +65,7 @@ const LAUNCHERS: [Launcher; 10] = [
 
 const JOB_IDS: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
 
+/// Looks up environment variables. The tests supply their own.
 struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
 
 const ENVIRONMENT: Variables<'static> = Variables(&|name| std::env::var(name).ok());
@@ -101,7 +103,7 @@ impl Variables<'_> {
 
     fn launch(&self) -> Option<u64> {
         let values: Vec<_> = self.launcher()?.0.launch.iter().map(|name| self.0(name)).collect();
-        // That is torchrun's id unless it is given one.
+        // `none` is torchrun's run id unless the user gives it one.
         let is_known = values.iter().any(Option::is_some) && values[0].as_deref() != Some("none");
         is_known.then(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(values))
     }
@@ -110,7 +112,7 @@ impl Variables<'_> {
 impl Placement {
     pub(crate) const ALONE: Self = Self { rank: 0, ranks: Some(1) };
 
-    /// If the size is unknown there may be others, whose files must be safe.
+    /// Whether there may be other ranks. An unknown size counts, so that their files are safe.
     pub fn has_company(self) -> bool {
         self.ranks != Some(1)
     }
@@ -120,8 +122,8 @@ impl Placement {
     }
 }
 
-/// The same for all processes that a launcher started together. It is a hash, so that a report
-/// tells nothing of the environment.
+/// An id that is the same for all processes that a launcher started together. It is a hash, so that
+/// a report reveals nothing of the environment.
 pub fn launch() -> Option<u64> {
     ENVIRONMENT.launch()
 }

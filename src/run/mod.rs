@@ -1,4 +1,8 @@
-//! A run decides what is written at the end. Timing itself needs none.
+//! A run decides what is written when the program ends. Timing itself needs no run.
+//!
+//! Start with `session.rs`, which opens and ends a run. `options.rs`, `paths.rs` and `outputs.rs`
+//! work out which files it has; `writer.rs` writes them; `capture.rs` makes the report that goes
+//! into them; and `job.rs` adds the ranks of an MPI job.
 
 pub(crate) mod capture;
 mod ending;
@@ -16,6 +20,7 @@ mod paths;
 mod session;
 mod share;
 mod signals;
+mod snapshots;
 mod timer_cost;
 mod writer;
 
@@ -24,12 +29,8 @@ use std::sync::Arc;
 pub use capture::set_metadata;
 use ending::Ending;
 pub use error::RunError;
-use launcher::Placement;
-use options::Options;
-use outputs::{Membership, Outputs};
 use session::Session;
 
-use crate::report::RunId;
 use crate::sys::enable::Live;
 
 /// Opens a run, whose outputs are written when it ends.
@@ -59,30 +60,12 @@ use crate::sys::enable::Live;
 /// ```
 #[inline]
 pub fn init(options: &str) -> Result<Run, RunError> {
-    Live::try_new(|| open(options)).map(Run)
+    Live::try_new(|| Session::open_alone(options)).map(Run)
 }
 
 #[cfg(feature = "bindings")]
 pub(crate) fn is_open() -> bool {
     Session::is_open()
-}
-
-fn open(options: &str) -> Result<Arc<Session>, RunError> {
-    let placement = Placement::from_environment();
-    let membership = Membership { group: placement, world: placement, merges: false };
-    Session::open(prepare(options, membership, None)?)
-}
-
-/// `id` is that of a job whose ranks have agreed on one.
-fn prepare(options: &str, membership: Membership, id: Option<RunId>) -> Result<Outputs, RunError> {
-    if crate::sys::reentry::is_in_library() {
-        return Err(RunError::Interrupting);
-    }
-    if Session::is_open() {
-        return Err(RunError::AlreadyOpen);
-    }
-    id.into_iter().for_each(share::set_id);
-    Outputs::prepare(Options::resolve(options)?, membership)
 }
 
 /// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when

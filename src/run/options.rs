@@ -1,4 +1,5 @@
-//! The text that says what a run writes.
+//! Parsing the options of a run, such as `table,json=run.json,every=60`. [`crate::init`] documents
+//! them.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -14,8 +15,10 @@ use crate::report::MAX_DEPTH;
 use crate::sys::text::fit;
 
 const VARIABLE: &str = "TIMEPROFILE";
+const IN_VARIABLE: &str = "in the variable TIMEPROFILE";
 const MEBIBYTE: f64 = (1 << 20) as f64;
 
+/// What an output holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
     /// The tables, for whoever watches standard error.
@@ -31,7 +34,7 @@ impl Content {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub prints_table: bool,
     pub files: Vec<(Content, Template)>,
@@ -50,12 +53,8 @@ impl Options {
     /// The variable `TIMEPROFILE`, if it is set, replaces `given`.
     pub fn resolve(given: &str) -> Result<Self, RunError> {
         let (origin, parsed) = match std::env::var(VARIABLE) {
-            Ok(text) if !text.trim().is_empty() => {
-                ("in the variable TIMEPROFILE", Self::parse(&text))
-            }
-            Err(std::env::VarError::NotUnicode(_)) => {
-                ("in the variable TIMEPROFILE", Err("it is not UTF-8".to_owned()))
-            }
+            Ok(text) if !text.trim().is_empty() => (IN_VARIABLE, Self::parse(&text)),
+            Err(std::env::VarError::NotUnicode(_)) => (IN_VARIABLE, Err("it is not UTF-8".into())),
             _ => ("in the options of timeprofile", Self::parse(given)),
         };
         parsed.map_err(|problem| RunError::Options { origin, problem })
@@ -63,17 +62,10 @@ impl Options {
 
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut options = Self {
-            prints_table: false,
-            files: Vec::new(),
-            every: None,
-            skipped_crates: Vec::new(),
-            syncs: false,
             trace_bytes: 256 << 20,
             mpi_wait: Duration::from_secs(300),
             catches_signals: true,
-            depth: None,
-            min_share: None,
-            width: None,
+            ..Self::default()
         };
         let mut is_silent = false;
         for option in text.split(',').filter(|option| !option.trim().is_empty()) {

@@ -1,4 +1,8 @@
-//! Where a run's files go, and what is in them.
+//! Which files a run writes, and what goes into them.
+//!
+//! [`Outputs::prepare`] turns the options into paths when the run opens, so that a bad path is an
+//! error then and not hours later. The other methods capture the run's report, and render it in
+//! each file's format. `writer.rs` does the writing.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -28,16 +32,17 @@ pub struct OutputFile {
     pub job: Option<PathBuf>,
 }
 
-/// A process's place among those that it reports with, and in the whole job. They differ for a
-/// run on a part of an MPI job.
+/// A process's rank in the group that it reports with, and in the whole job. The two differ when a
+/// run is opened on a communicator that has only some of the job's ranks.
 #[derive(Clone, Copy, Debug)]
 pub struct Membership {
     pub group: Placement,
     pub world: Placement,
-    /// Whether the group means to merge its reports.
+    /// Whether the group is going to merge its reports into one.
     pub merges: bool,
 }
 
+/// Everything about a run that is fixed when it opens.
 #[derive(Debug)]
 pub struct Outputs {
     pub options: Options,
@@ -48,18 +53,19 @@ pub struct Outputs {
     pub origin: TimeOrigin,
     pub files: Vec<OutputFile>,
     share: Share,
-    name_locks: Vec<FileNameLock>,
+    /// The session keeps these for good once the run has opened.
+    pub name_locks: Vec<FileNameLock>,
 }
 
 impl Outputs {
-    /// Fails now if a file could not be written later.
+    /// Resolves and reserves the paths. It fails now if a file could not be written later.
     pub fn prepare(options: Options, membership: Membership) -> Result<Self, RunError> {
         let Membership { group, world, merges } = membership;
         let mut files: Vec<OutputFile> = Vec::new();
         for (content, template) in &options.files {
             let own = template.resolve(world.rank, world.has_company())?;
             // Several groups each write a report, told apart by their first rank.
-            let job = (merges && !template.has_rank() && !content.is_trace())
+            let job = (merges && !template.has("{rank}") && !content.is_trace())
                 .then(|| template.resolve(world.rank, group.ranks != world.ranks))
                 .transpose()?;
             check_writable(&own)?;
@@ -80,7 +86,7 @@ impl Outputs {
         Ok(outputs)
     }
 
-    /// A file whose name is another run's gains this run's id.
+    /// Reserves the name of each file. If another run has the name, this run's id is added to it.
     fn lock_names(&mut self) {
         let is_first = self.membership.group.rank == 0;
         let mark = format!("also-{:08x}", self.share.id.run >> 32);
@@ -107,33 +113,35 @@ impl Outputs {
         }
     }
 
-    pub fn take_name_locks(&mut self) -> Vec<FileNameLock> {
-        std::mem::take(&mut self.name_locks)
+    /// The files that a snapshot rewrites: the traces, or else the reports. A stream cannot be
+    /// rewritten, so it gets only the final report.
+    pub fn snapshot_files(&self, of_traces: bool) -> impl Iterator<Item = &OutputFile> {
+        self.files
+            .iter()
+            .filter(move |file| file.content.is_trace() == of_traces && !is_stream(&file.own))
     }
 
-    /// Whether this rank counts on the job's table alone to show its figures.
+    /// Whether this rank writes no report to a file, so that only the job's table would show its
+    /// figures.
     pub fn is_lost_unless_merged(&self) -> bool {
         self.membership.merges && self.files.iter().all(|output| output.content.is_trace())
     }
 
+    /// The run's report so far. It waits for outstanding device time.
     pub fn capture(&self) -> Report {
         crate::tools::device::settle();
         self.completed(self.share.so_far(self.membership.group))
     }
 
-    pub fn capture_snapshot(&self) -> Report {
-        let mut report = self.capture();
-        Ending::Snapshot.stamp(&mut report);
-        report
-    }
-
-    /// It does not wait for a device.
+    /// The run's last report. It does not wait for device time: the caller has, if it could.
     pub fn capture_final(&self, ending: Ending) -> Report {
         let mut report = self.completed(self.share.close(self.membership.group));
         ending.stamp(&mut report);
         report
     }
 
+    /// Adds what only the run knows: what the trace has dropped, and which `skip` options matched
+    /// nothing.
     fn completed(&self, mut report: Report) -> Report {
         let missing = self.trace.as_ref().map(|trace| trace.missing()).unwrap_or_default();
         report.measurements.counts[Count::UntracedSlices] = missing.slices;

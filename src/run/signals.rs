@@ -1,37 +1,40 @@
-//! SIGTERM and SIGINT end the run, and then the process, as they would have without us.
+//! The timing of a death by SIGTERM or SIGINT: the run ends first, and then the process dies of the
+//! signal, as it would have without us.
+//!
+//! The handler is in `session.rs`. It calls [`SignalWatch::record`], and asks the writer thread to
+//! end the run. When the outputs are written, that thread calls [`SignalWatch::end`], which raises
+//! the signal again with its default action. In case the writer is stuck, a watchdog thread does
+//! the same at a deadline. A second signal kills the process at once.
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::ending::Ending;
-use super::session::Session;
 use crate::sys::lock::Once;
-use crate::sys::reentry::is_in_library;
+
 use crate::sys::signal;
 
 /// The process dies this long after the signal, whatever the writer is doing.
 const DEADLINE: Duration = Duration::from_millis(4500);
-/// A second signal within this time is the first one again. `timeout` sends one to the process and
-/// one to its group, and a wrapper may pass on a Ctrl-C that its child has had too.
+/// A second signal within this time is taken for a duplicate of the first. `timeout` sends one to
+/// the process and one to its group, and a wrapper may pass on a Ctrl-C that its child has had too.
 const DUPLICATE_WITHIN: Duration = Duration::from_millis(50);
-/// One of several ranks lives at least this long after the signal, and twice as long as it took to
-/// write: once one has died, launchers kill the others. They may also pass the signal on that late.
+/// A process that is one of several ranks lives at least this long after the signal, and at least
+/// twice as long as it took to write. Once one rank has died, launchers kill the others, which may
+/// still be writing. Launchers may also send a duplicate of the signal this late.
 const LINGER: Duration = Duration::from_millis(900);
-/// How long the interrupted thread is held while the writer stands still.
-const HANDLER_PATIENCE: Duration = Duration::from_secs(1);
 
 const OFF: i32 = 0;
 const ON: i32 = -1;
 
-/// A run's watch for the signals.
+/// Whether a run is catching signals, and which one it has caught and when.
 #[derive(Debug)]
 pub struct SignalWatch {
     /// [`OFF`], [`ON`], or the signal that was caught.
     state: AtomicI32,
     begun: Instant,
-    /// In nanoseconds after `begun`.
+    /// When the first signal came, in nanoseconds after `begun`. `u64::MAX` until then.
     caught_at: AtomicU64,
     watchdog: Once<Thread>,
     has_other_ranks: bool,
@@ -53,13 +56,14 @@ impl SignalWatch {
         self.state.load(SeqCst) == ON
     }
 
-    /// `watchdog` is the thread that runs [`keep_deadline`](Self::keep_deadline).
-    pub fn begin(&self, watchdog: &Thread) {
-        self.watchdog.get_or_init(|| watchdog.clone());
-        signal::catch(on_signal);
+    /// Installs `handler`. `watchdog` is the thread that runs
+    /// [`keep_deadline`](Self::keep_deadline).
+    pub fn begin(&self, watchdog: Thread, handler: extern "C" fn(c_int)) {
+        self.watchdog.get_or_init(|| watchdog);
+        signal::catch(handler);
     }
 
-    /// Does not return if a signal was caught.
+    /// Gives the signals back to the program or, if one was caught, kills the process with it.
     pub fn end(&self) {
         match self.state.compare_exchange(ON, OFF, SeqCst, SeqCst) {
             Ok(_) => {
@@ -82,7 +86,8 @@ impl SignalWatch {
         Some(self.begun.elapsed().saturating_sub(Duration::from_nanos(caught_at)))
     }
 
-    /// It takes no lock and no memory, which the interrupted thread may hold.
+    /// The life of the watchdog thread. It neither locks nor allocates, since the interrupted
+    /// thread may hold any lock, including the allocator's.
     pub fn keep_deadline(&self) {
         while self.is_on() {
             std::thread::park();
@@ -93,8 +98,9 @@ impl SignalWatch {
         }
     }
 
-    /// Does not return if the process is to die at once.
-    fn catch(&self, number: c_int) {
+    /// Notes a signal and wakes the watchdog. Kills the process at once if the watch has ended, or
+    /// if this is a second signal and no mere duplicate.
+    pub fn record(&self, number: c_int) {
         self.caught_at.fetch_min(self.begun.elapsed().as_nanos() as u64, SeqCst);
         let echo = if self.has_other_ranks { LINGER } else { DUPLICATE_WITHIN };
         match self.state.compare_exchange(ON, number, SeqCst, SeqCst) {
@@ -102,22 +108,5 @@ impl SignalWatch {
             Err(first) if first != OFF && self.time_since_signal() < Some(echo) => {}
             Err(_) => signal::die_of(number),
         }
-    }
-}
-
-extern "C" fn on_signal(number: c_int) {
-    if !signal::is_meant_for_us(number) {
-        return;
-    }
-    let Some(session) = Session::current().filter(|session| session.is_ours()) else {
-        signal::die_of(number)
-    };
-    session.signal_watch.catch(number);
-    session.request_end(Ending::Signal(number));
-    // If it went on, this thread would see `EINTR`, or the line after its own `raise`. It must go on
-    // if it is in the library or, as a writer that stands still suggests, in the allocator. That is
-    // as if the signal had come a little later, and `finalize` and `exit` wait for the death.
-    if !is_in_library() {
-        session.heartbeat.wait(HANDLER_PATIENCE, || false);
     }
 }

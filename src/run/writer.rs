@@ -1,50 +1,46 @@
-//! Writing a run's outputs: the safest first, and none of them without a limit.
+//! Writing a run's outputs, for a snapshot or for the last time.
+//!
+//! The process may be killed at any moment, and any stream may be blocked. So the outputs are
+//! written in the order of [`PendingWrite::priority`], a failure of one does not stop the others,
+//! and every wait has a limit. All bytes pass through a [`MonitoredOutput`], which beats the
+//! heartbeat for the threads that wait, and stops the writing when time is up.
 
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::Ordering::SeqCst;
+
 use std::time::{Duration, Instant};
 
 use super::RunError;
-use super::ending::Ending;
+use super::ending::{EndState, Ending};
 use super::options::Content;
-use super::outputs::OutputFile;
-use super::session::Session;
+use super::outputs::Outputs;
 use crate::report::Report;
-use crate::sys::console::warn_once;
 use crate::sys::reentry::ReentryGuard;
 use crate::sys::sort;
 use crate::sys::stream::{self, is_stream};
 use crate::sys::{file, polled};
 
-/// How long a stream may take nothing; and the same after a signal, or once another has run out.
+/// How long a stream may accept nothing before we give up on it.
 const STALL_LIMIT: Duration = Duration::from_secs(7);
+/// The same limit after a signal, or once another stream has timed out.
 const SHORT_STALL_LIMIT: Duration = Duration::from_secs(1);
-/// After a signal, writing stops here, in time to remove its draft.
+/// Writing stops this long after a signal, in time to remove the temporary file before the
+/// deadline.
 const LIMIT_AFTER_SIGNAL: Duration = Duration::from_secs(4);
-/// A snapshot is followed by a rest this many times as long. Reports and traces each keep their own
-/// pace, so that together they take at most a twentieth of the time.
-const REST: u32 = 39;
-/// How often a run that has outlived its opener looks whether the program has any thread left.
-const LOOK: Duration = Duration::from_millis(200);
 
 /// What a run has to write at its end.
 #[derive(Debug)]
 pub struct FinalReports {
+    /// The report of this process.
     pub own: Report,
-    /// Whether a job's report holds `own`.
+    /// Whether `own` has been merged into the report of an MPI job.
     pub is_merged: bool,
-    /// That report, on the rank that writes it.
+    /// The job's report, on the rank that writes it.
     pub job: Option<Report>,
 }
 
-impl FinalReports {
-    pub fn alone(own: Report) -> Self {
-        Self { own, is_merged: false, job: None }
-    }
-}
-
+/// One output that is about to be written.
 #[derive(Clone, Copy)]
 struct PendingWrite<'a> {
     content: Content,
@@ -52,21 +48,14 @@ struct PendingWrite<'a> {
     report: &'a Report,
 }
 
-impl<'a> PendingWrite<'a> {
-    fn own(output: &'a OutputFile, report: &'a Report) -> Self {
-        Self { content: output.content, path: &output.own, report }
-    }
-
-    fn console(report: &'a Report) -> Self {
-        Self { content: Content::Console, path: Path::new(stream::STDERR), report }
-    }
-
-    /// A file before a stream, which may block, and the report that can be read back before all.
+impl PendingWrite<'_> {
+    /// Lower numbers are written first. The JSON report leads, since all other formats can be made from
+    /// it. Files come before streams, which may block.
     fn priority(&self, is_urgent: bool) -> u8 {
         match self.content {
             Content::Console => 3,
             _ if is_stream(self.path) => 4,
-            // It is large, and an interrupted thread may hold one of its locks.
+            // A trace is large, and an interrupted thread may hold one of its locks.
             content if content.is_trace() && is_urgent => 5,
             content if content.is_trace() => 2,
             #[cfg(feature = "json")]
@@ -76,121 +65,92 @@ impl<'a> PendingWrite<'a> {
     }
 }
 
+/// Writes one snapshot, or the final outputs.
 pub struct OutputWriter<'a> {
-    session: &'a Session,
-    /// A snapshot gives way to the final report.
+    outputs: &'a Outputs,
+    state: &'a EndState,
+    /// A snapshot stops as soon as the run is asked to end, to make way for the final report.
     is_snapshot: bool,
+    /// Since when the current stream has accepted nothing.
     stalled_since: Cell<Option<Instant>>,
     has_timed_out: Cell<bool>,
 }
 
 impl<'a> OutputWriter<'a> {
-    pub fn new(session: &'a Session) -> Self {
-        Self {
-            session,
-            is_snapshot: false,
-            stalled_since: None.into(),
-            has_timed_out: false.into(),
-        }
+    pub fn new(outputs: &'a Outputs, state: &'a EndState) -> Self {
+        let (stalled_since, has_timed_out) = Default::default();
+        Self { outputs, state, is_snapshot: false, stalled_since, has_timed_out }
     }
 
-    pub fn write_snapshots_until_asked(mut self) -> Ending {
+    /// Captures a report, and rewrites either the traces or the other files.
+    pub fn write_snapshot(mut self, of_traces: bool) -> Result<(), RunError> {
         self.is_snapshot = true;
-        let Session { outputs, request, .. } = self.session;
-        // A stream cannot be rewritten, so it gets only the final report.
-        let files = outputs.files.iter().filter(|output| !is_stream(&output.own));
-        let (traces, reports): (Vec<_>, _) = files.partition(|output| output.content.is_trace());
-        let every = outputs.options.every;
-        let mut rounds: Vec<_> = [reports, traces]
-            .into_iter()
-            .filter(|files| !files.is_empty())
-            .filter_map(|files| Some((Instant::now() + every?, every?, files)))
-            .collect();
-        let has_failed = false.into();
-        loop {
-            let mut longest_wait = Duration::MAX;
-            if self.session.has_outlived_opener.load(SeqCst) {
-                self.session.end_if_alone();
-                longest_wait = LOOK;
-            }
-            if let Some(ending) = request.get() {
-                return ending;
-            }
-            let begun = Instant::now();
-            match rounds.iter_mut().min_by_key(|(due, ..)| *due) {
-                None => std::thread::park_timeout(longest_wait),
-                Some((due, ..)) if *due > begun => {
-                    std::thread::park_timeout(longest_wait.min(*due - begun))
-                }
-                Some((due, period, files)) => {
-                    let report = outputs.capture_snapshot();
-                    let files = files.iter().filter(|_| !is_empty(&report));
-                    let written =
-                        self.write_all(files.map(|file| PendingWrite::own(file, &report)));
-                    if let (Err(error), None) = (written, request.get()) {
-                        warn_once(&has_failed, error);
-                    }
-                    *due = Instant::now() + (begun.elapsed() * REST).max(*period);
-                }
-            }
-        }
+        let mut report = self.outputs.capture();
+        Ending::Snapshot.stamp(&mut report);
+        let files = self.outputs.snapshot_files(of_traces).filter(|_| !is_empty(&report));
+        let writes = files.map(|file| PendingWrite {
+            content: file.content,
+            path: &file.own,
+            report: &report,
+        });
+        self.write_all(writes.collect())
     }
 
-    pub fn write_final(
-        &self,
-        FinalReports { own, is_merged, job }: &FinalReports,
-    ) -> Result<(), RunError> {
-        let outputs = &self.session.outputs;
-        let is_wanted = |output: &&OutputFile| {
-            let is_file = !is_stream(&output.own);
-            let is_worse = own.is_partial && is_empty(own) && is_file && output.own.exists();
-            // A snapshot must not stay behind as if its rank had been killed.
+    pub fn write_final(&self, reports: &FinalReports) -> Result<(), RunError> {
+        let (FinalReports { own, is_merged, job }, outputs) = (reports, self.outputs);
+        let mut writes = Vec::new();
+        for file in &outputs.files {
+            if let (Some(path), Some(report)) = (&file.job, job) {
+                writes.push(PendingWrite { content: file.content, path, report });
+            }
+        }
+        for file in &outputs.files {
+            let is_file = !is_stream(&file.own);
+            // A run that failed before it timed anything must not replace an earlier report.
+            let is_worse = own.is_partial && is_empty(own) && is_file && file.own.exists();
+            // Otherwise a snapshot would stay behind, as if its rank had been killed.
             let has_snapshots = outputs.options.every.is_some() && is_file;
-            !is_worse && (!is_merged || output.job.is_none() || has_snapshots)
-        };
-        let of_rank =
-            outputs.files.iter().filter(is_wanted).map(|output| PendingWrite::own(output, own));
-        let of_job = outputs.files.iter().filter_map(|output| {
-            Some(PendingWrite {
-                content: output.content,
-                path: output.job.as_ref()?,
-                report: job.as_ref()?,
-            })
-        });
+            if !is_worse && (!is_merged || file.job.is_none() || has_snapshots) {
+                writes.push(PendingWrite { content: file.content, path: &file.own, report: own });
+            }
+        }
         let prints = outputs.options.prints_table
             && (outputs.membership.group.rank == 0
                 || (!is_merged && outputs.is_lost_unless_merged()));
-        let table = PendingWrite::console(job.as_ref().unwrap_or(own));
-        let written = self.write_all(of_job.chain(of_rank).chain(prints.then_some(table)));
+        let report = job.as_ref().unwrap_or(own);
+        let table =
+            PendingWrite { content: Content::Console, path: stream::STDERR.as_ref(), report };
+        writes.extend(prints.then_some(table));
+        let written = self.write_all(writes);
         if written.is_err() && !prints {
-            // It may be all that is left of the result.
-            let _ = self.write_all([table].into_iter());
+            // The tables may be all that the user gets of the result.
+            let _ = self.write_all(vec![table]);
         }
         written
     }
 
-    /// Tries every one, and returns the first error.
-    fn write_all<'t>(&self, tasks: impl Iterator<Item = PendingWrite<'t>>) -> Result<(), RunError> {
-        // What a timed allocator does for us is not the program's time.
+    /// Tries every write, and returns the first error.
+    fn write_all(&self, writes: Vec<PendingWrite<'_>>) -> Result<(), RunError> {
+        // If the program's allocator is timed, its work for us must not count as the program's.
         let _reentry_guard = ReentryGuard::enter();
-        let is_urgent =
-            matches!(self.session.request.get(), Some(Ending::Signal(_) | Ending::Exit(_)));
-        let mut tasks: Vec<_> = tasks.map(|task| (task.priority(is_urgent), task)).collect();
-        sort::by_key(&mut tasks, |&(priority, _)| priority);
-        let write = |(_, task): (u8, PendingWrite<'_>)| match self.write(task) {
-            // A closed standard error is the user's way not to see the tables.
-            Err(cause)
-                if task.content != Content::Console || cause.kind() == io::ErrorKind::TimedOut =>
+        let is_urgent = matches!(self.state.requested(), Some(Ending::Signal(_) | Ending::Exit(_)));
+        let mut writes: Vec<_> =
+            writes.iter().map(|write| (write.priority(is_urgent), write)).collect();
+        sort::by_key(&mut writes, |&(priority, _)| priority);
+        let mut result = Ok(());
+        for (_, &write) in writes {
+            // Closing standard error is a user's way not to see the tables, and no error.
+            if let Err(cause) = self.write(write)
+                && (write.content != Content::Console || cause.kind() == io::ErrorKind::TimedOut)
             {
-                Err(RunError::Write { path: task.path.to_owned(), cause })
+                result = result.and(Err(RunError::Write { path: write.path.to_owned(), cause }));
             }
-            _ => Ok(()),
-        };
-        tasks.into_iter().map(write).fold(Ok(()), Result::and)
+        }
+        result
     }
 
     fn write(&self, PendingWrite { content, path, report }: PendingWrite<'_>) -> io::Result<()> {
-        let Session { outputs, heartbeat, .. } = self.session;
+        let (outputs, heartbeat) = (self.outputs, &self.state.heartbeat);
         let fill = |out: &mut dyn Write| {
             file::buffered(&mut MonitoredOutput { out, writer: self }, |out| {
                 outputs.render(content, report, out)
@@ -206,11 +166,12 @@ impl<'a> OutputWriter<'a> {
         heartbeat.system_call(|| temp_file.publish())
     }
 
+    /// Fails if a snapshot must make way for the final report, or if the time after a signal is up.
     fn check_may_continue(&self) -> io::Result<()> {
-        if self.is_snapshot && self.session.request.get().is_some() {
+        if self.is_snapshot && self.state.requested().is_some() {
             return Err(io::Error::other("the run has ended"));
         }
-        if self.session.signal_watch.time_since_signal() > Some(LIMIT_AFTER_SIGNAL) {
+        if self.state.signal_watch.time_since_signal() > Some(LIMIT_AFTER_SIGNAL) {
             return Err(timed_out(format!(
                 "it was not done {LIMIT_AFTER_SIGNAL:?} after the signal"
             )));
@@ -218,11 +179,12 @@ impl<'a> OutputWriter<'a> {
         Ok(())
     }
 
+    /// Called while a stream accepts nothing. Fails when that has lasted too long.
     fn check_stall(&self) -> io::Result<()> {
         let since = self.stalled_since.get().unwrap_or_else(Instant::now);
         self.stalled_since.set(Some(since));
         let is_late =
-            self.has_timed_out.get() || self.session.signal_watch.time_since_signal().is_some();
+            self.has_timed_out.get() || self.state.signal_watch.time_since_signal().is_some();
         let limit = if is_late { SHORT_STALL_LIMIT } else { STALL_LIMIT };
         if since.elapsed() > limit {
             self.has_timed_out.set(true);
@@ -243,7 +205,7 @@ fn timed_out(message: String) -> io::Error {
     io::Error::new(io::ErrorKind::TimedOut, message)
 }
 
-/// Shows each write to those who wait, and stops when the writer must.
+/// Passes writes on to `out`, beating the heartbeat for each, and fails when the writer must stop.
 struct MonitoredOutput<'a> {
     out: &'a mut dyn Write,
     writer: &'a OutputWriter<'a>,
@@ -252,7 +214,7 @@ struct MonitoredOutput<'a> {
 impl Write for MonitoredOutput<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.writer.check_may_continue()?;
-        let written = self.writer.session.heartbeat.system_call(|| self.out.write(bytes))?;
+        let written = self.writer.state.heartbeat.system_call(|| self.out.write(bytes))?;
         self.writer.stalled_since.set(None);
         Ok(written)
     }
