@@ -82,3 +82,12 @@ pub fn warn_once(has_warned: &AtomicBool, message: impl Display) {
         warn(message);
     }
 }
+
+/// Prints a formatted warning the first time that this line is reached.
+macro_rules! warn_first_time {
+    ($($message:tt)+) => {{
+        static HAS_WARNED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        $crate::sys::console::warn_once(&HAS_WARNED, format_args!($($message)+))
+    }};
+}
+pub(crate) use warn_first_time;

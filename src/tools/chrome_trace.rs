@@ -37,8 +37,9 @@ pub fn write(
 
     let (mut named, mut openings, mut text) = (None, Vec::<String>::new(), Vec::new());
     for chunk in contents.chunks() {
-        // Some viewers know a thread by this alone, and Perfetto keeps only 32 bits. The remainder
-        // by a prime is distinct within a process, and for its first 2,000 threads within the job.
+        // Some viewers tell threads apart by `tid` alone, and Perfetto keeps only 32 bits of it.
+        // This remainder by a prime is unique within a process, and across the job for each
+        // process's first 2,000 threads.
         let tid = ((chunk.header().thread << 20) + pid) % i32::MAX as u64;
         if named.replace(tid) != Some(tid) {
             write!(text, ",\n{}", name_event("thread_name", tid, &chunk.thread_name()))?;
@@ -59,7 +60,7 @@ pub fn write(
             }
             text.push(b'}');
         }
-        // In large writes, which pass by the file's own buffer.
+        // Large writes bypass the output's own buffer, which saves a copy.
         if text.len() > 1 << 18 {
             out.write_all(&text)?;
             text.clear();
@@ -69,7 +70,7 @@ pub fn write(
     writeln!(out, "\n]}}")
 }
 
-/// The start of every event with this label.
+/// The text with which every event of this label begins.
 fn opening(label: &Label) -> String {
     let category = if matches!(label.subject, Subject::Kind { .. }) { "kind" } else { "region" };
     format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", json!(label.text))

@@ -1,14 +1,14 @@
-//! HPE's CrayPat, whose regions are numbered.
+//! HPE's CrayPat. It knows a region by a number as well as a name, so each label is given an id.
 
 use std::ffi::{c_char, c_int};
-use std::sync::atomic::AtomicBool;
 
 use hashbrown::{HashMap, HashSet};
+use libloading::os::unix::Library;
 
 use super::Tool;
-use super::symbols::Symbols;
+use super::symbols::{Symbols, function};
 use crate::account::label::{Label, Subject};
-use crate::sys::console::warn_once;
+use crate::sys::console::warn_first_time;
 use crate::sys::lock::Lock;
 
 const LIMIT_VARIABLE: &str = "PAT_RT_REGION_MAX";
@@ -23,9 +23,10 @@ struct CrayPat {
     ids: Lock<Ids>,
 }
 
-/// Ours are counted down from the limit, away from the small ones that users pick.
+/// The ids in use. Those that we choose count down from CrayPat's limit, away from the small ones
+/// that users choose.
 struct Ids {
-    /// Those above this are taken, or past the limit.
+    /// All ids above this are taken, or past the limit.
     highest_free: usize,
     by_label: HashMap<u32, usize>,
     taken: HashSet<usize>,
@@ -53,16 +54,16 @@ impl Ids {
 }
 
 pub(super) fn find() -> Option<Box<dyn Tool>> {
-    let symbols = Symbols::in_process();
+    let symbols = Symbols::new(Library::this());
     let limit =
         std::env::var(LIMIT_VARIABLE).ok().and_then(|limit| limit.trim().parse::<c_int>().ok());
     let highest_free = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(DEFAULT_LIMIT);
     // SAFETY: the fields have the types that `pat_api.h` declares.
     unsafe {
         Some(Box::new(CrayPat {
-            begin: symbols.function("PAT_region_begin")?,
-            end: symbols.function("PAT_region_end")?,
-            record: symbols.function("PAT_record"),
+            begin: function(&symbols, "PAT_region_begin")?,
+            end: function(&symbols, "PAT_region_end")?,
+            record: function(&symbols, "PAT_record"),
             ids: Lock::new(Ids { highest_free, by_label: HashMap::new(), taken: HashSet::new() }),
         }))
     }
@@ -70,14 +71,10 @@ pub(super) fn find() -> Option<Box<dyn Tool>> {
 
 impl Tool for CrayPat {
     fn register(&self, label: &'static Label) -> usize {
-        static EXHAUSTED: AtomicBool = AtomicBool::new(false);
         let id = self.ids.lock().of(label);
         if id.is_none() {
-            warn_once(
-                &EXHAUSTED,
-                format_args!(
-                    "CrayPat has no region ids left, and gets no further names: raise {LIMIT_VARIABLE}"
-                ),
+            warn_first_time!(
+                "CrayPat has no region ids left, and gets no further names: raise {LIMIT_VARIABLE}"
             );
         }
         id.unwrap_or(NO_ID)

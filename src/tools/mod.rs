@@ -7,8 +7,7 @@
 pub(crate) mod chrome_trace;
 #[cfg(all(feature = "craypat", unix))]
 mod craypat;
-#[cfg(feature = "cuda")]
-mod cuda;
+
 pub(crate) mod device;
 #[cfg(feature = "nvtx")]
 mod nvtx;
@@ -23,20 +22,20 @@ mod vendor_library;
 
 pub(crate) use range_stack::RangeStack;
 
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::account::label::Label;
-use crate::sys::console::warn_once;
+use crate::sys::console::warn_first_time;
 use crate::sys::enable::ENABLED;
-use crate::sys::lock::Once;
-use crate::sys::reentry::ReentryGuard;
-use crate::tools::vendor_library::User;
 
-/// A profiler that takes well-nested ranges. Its errors are its own: we go on regardless. It may
-/// take its time, so it is called with no lock held.
+use crate::sys::reentry::ReentryGuard;
+use crate::tools::vendor_library::VendorLibrary;
+
+/// A profiler that takes well-nested ranges. We ignore its errors. Its calls may block, so they are
+/// made with no lock held.
 trait Tool: Send + Sync {
-    /// Called before a label's first range, by one thread or by several at once. One of the
-    /// answers is passed to `push` and `pop`.
+    /// Called before a label's first range, possibly by several threads at once. One of the handles
+    /// that they get is then passed to every `push` and `pop` of that label.
     fn register(&self, _label: &'static Label) -> usize {
         0
     }
@@ -66,35 +65,21 @@ const CANDIDATES: &[Candidate] = &[
     (CRAYPAT, craypat::find),
 ];
 
-/// Tools that take no ranges.
-const CAPTURE_ONLY: &[fn(bool)] = &[
-    #[cfg(feature = "cuda")]
-    cuda::capture,
-];
-
 /// A tool that is listening, and its environment variable.
 type Present = (&'static str, Box<dyn Tool>);
 
 struct Tools {
     is_nvtx_allowed: bool,
-    /// With none, timers never leave the fast path.
+    /// If this is empty, tools never keep a timer off the fast path.
     present: Vec<Present>,
 }
 
-static TOOLS: Once<Tools> = Once::new();
-static USER: User = User::new();
-
-/// For a caller that is inside the library. `None` in a forked child, if its parent had looked.
-fn tools() -> Option<&'static Tools> {
-    USER.claim().then(|| TOOLS.get_or_race(find_tools))
-}
+static TOOLS: VendorLibrary<Tools> = VendorLibrary::new();
 
 fn find_tools() -> Tools {
-    static UNHEARD: AtomicBool = AtomicBool::new(false);
     let is_nvtx_allowed = is_allowed(NVTX);
     if !cfg!(feature = "nvtx") && is_nvtx_allowed && is_under_nsight() {
-        warn_once(
-            &UNHEARD,
+        warn_first_time!(
             "this program runs under Nsight, but was built without NVTX: add the cargo feature `nvtx` of timeprofile",
         );
     }
@@ -105,13 +90,14 @@ fn find_tools() -> Tools {
     }
 }
 
-/// For a caller that is inside the library.
+/// The tools that are listening. The caller holds the re-entry guard.
 fn present() -> &'static [Present] {
-    tools().map_or(&[], |tools| &tools.present)
+    TOOLS.get_or_load(find_tools).map_or(&[], |tools| &tools.present)
 }
 
 fn ask(question: impl FnOnce(&Tools) -> bool) -> bool {
-    ReentryGuard::enter().is_some_and(|_reentry_guard| tools().is_some_and(question))
+    ReentryGuard::enter()
+        .is_some_and(|_reentry_guard| TOOLS.get_or_load(find_tools).is_some_and(question))
 }
 
 fn is_allowed(switch: &str) -> bool {
@@ -169,11 +155,11 @@ pub fn stop_capture() {
 }
 
 fn capture(on: bool) {
-    /// Neither on nor off before the first call.
+    /// The state of the last call. Before the first, it is neither on nor off.
     static CAPTURING: AtomicU8 = AtomicU8::new(u8::MAX);
     let Some(_reentry_guard) = ReentryGuard::enter() else { return };
     if CAPTURING.swap(on.into(), Relaxed) != u8::from(on) {
         present().iter().for_each(|(_, tool)| tool.capture(on));
-        CAPTURE_ONLY.iter().for_each(|capture| capture(on));
+        device::set_profiling(on);
     }
 }

@@ -1,4 +1,5 @@
-//! NVIDIA's Nsight tools. The raw interface takes registered strings and allocates nothing.
+//! NVTX ranges, for NVIDIA's Nsight tools. We use the raw interface and register each name once, so
+//! that a range allocates nothing.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -1,38 +1,40 @@
-//! Turns one thread's ranges, which may overlap, into the well-nested stream that tools take.
+//! Turns one thread's ranges, which may overlap, into the well-nested pushes and pops that vendors'
+//! tools and the trace need.
+//!
+//! Timers may stop in any order. For `start A, start B, stop A, stop B`, the tools see `push A,
+//! push B`, then `pop B, pop A, push B`, and at last `pop B`. So B appears in two pieces, but at
+//! every moment the stack holds exactly the timers that are running.
 
 use std::sync::Arc;
 
-use super::trace::{Recorder, SliceRef, Trace};
-use super::{CANDIDATES, Present, USER};
+use super::trace::{Recorder, Trace};
+use super::{CANDIDATES, Present, TOOLS};
 use crate::account::label::Label;
 use crate::account::{Listener, RangeId};
 use crate::sys::clock::Ticks;
 use crate::sys::lock::Once;
 
-/// Which tools took a range.
-type Pushed = [bool; CANDIDATES.len()];
+/// For each tool that took a range, the handle with which to pop it.
+type Pushed = [Option<usize>; CANDIDATES.len()];
 
 #[derive(Clone, Copy, Debug)]
 struct OpenRange {
     range_id: RangeId,
     label: &'static Label,
     turn: Option<u64>,
-    slice: Option<SliceRef>,
-    is_pushed: Pushed,
+    pushed: Pushed,
 }
 
 pub struct RangeStack {
     tools: &'static [Present],
     trace: Option<Recorder>,
     open: Vec<OpenRange>,
-    /// Empty but while a covered range closes. It is kept for its memory.
-    lifted: Vec<OpenRange>,
 }
 
 impl RangeStack {
-    /// For a caller that is inside the library.
+    /// The caller holds the re-entry guard.
     pub fn new() -> Self {
-        Self { tools: super::present(), trace: None, open: Vec::new(), lifted: Vec::new() }
+        Self { tools: super::present(), trace: None, open: Vec::new() }
     }
 
     #[inline]
@@ -48,7 +50,7 @@ impl RangeStack {
     /// `place` is the thread's number in reports.
     pub fn set_trace(&mut self, trace: Option<Arc<Trace>>, place: u32) {
         self.trace = trace.map(|trace| Recorder::new(trace, place));
-        self.open.iter_mut().for_each(|range| range.slice = None);
+
         if !self.is_active() {
             self.open.clear();
         }
@@ -58,10 +60,7 @@ impl RangeStack {
     pub fn restart_trace(&mut self, now: Ticks) {
         let Some(trace) = &mut self.trace else { return };
         trace.restart();
-        for at in 0..self.open.len() {
-            let (OpenRange { label, turn, .. }, below) = (self.open[at], &mut self.open[..at]);
-            self.open[at].slice = Some(trace.begin(label, turn, now, || slices(below)));
-        }
+        self.open.iter().for_each(|range| trace.begin(range.label, range.turn, now));
     }
 
     pub fn close_all(&mut self, now: Ticks) {
@@ -70,26 +69,25 @@ impl RangeStack {
         }
     }
 
-    /// The ranges above it are popped and pushed again, so that every label stays true.
+    /// Closes a range that is not the innermost. The ranges above it are popped and pushed again.
     #[cold]
     fn close_covered(&mut self, range_id: RangeId, now: Ticks) {
         // A range that opened before the trace began is unknown here.
         let Some(at) = self.open.iter().rposition(|range| range.range_id == range_id) else {
             return;
         };
-        self.open[at..].iter().rev().for_each(|&range| self.pop(range, now));
-        let mut lifted = std::mem::take(&mut self.lifted);
-        lifted.extend(self.open.drain(at..).skip(1));
-        lifted
-            .drain(..)
-            .for_each(|range| self.opened(range.range_id, range.label, range.turn, now));
-        self.lifted = lifted;
+        (at..self.open.len()).rev().for_each(|above| self.pop(self.open[above], now));
+        self.open.remove(at);
+        for above in at..self.open.len() {
+            let OpenRange { label, turn, .. } = self.open[above];
+            self.open[above].pushed = self.push(label, turn, now);
+        }
     }
 
-    /// A forked child inherits its thread's stream, and must leave the tools alone.
+    /// A forked child inherits its thread's stack, and must leave the tools alone.
     #[inline(always)]
     fn has_tools(&self) -> bool {
-        !CANDIDATES.is_empty() && !self.tools.is_empty() && USER.is_this_process()
+        !CANDIDATES.is_empty() && !self.tools.is_empty() && TOOLS.is_ours()
     }
 
     #[inline(never)]
@@ -97,57 +95,54 @@ impl RangeStack {
         let handles =
             label.handles.get_or_init(|| self.tools.iter().map(|_| Once::new()).collect());
         std::array::from_fn(|at| {
-            self.tools.get(at).is_some_and(|(_, tool)| {
-                tool.push(label, *handles[at].get_or_race(|| tool.register(label)), turn)
-            })
+            let (_, tool) = self.tools.get(at)?;
+            let handle = *handles[at].get_or_race(|| tool.register(label));
+            tool.push(label, handle, turn).then_some(handle)
         })
     }
 
     #[inline(never)]
-    fn pop_in_tools(&self, label: &Label, is_pushed: Pushed) {
-        let handles = label.handles.get().into_iter().flatten();
-        for (((_, tool), handle), is_pushed) in self.tools.iter().zip(handles).zip(is_pushed) {
-            if let Some(&handle) = handle.get().filter(|_| is_pushed) {
-                tool.pop(handle);
-            }
+    fn pop_in_tools(&self, pushed: Pushed) {
+        for ((_, tool), handle) in self.tools.iter().zip(pushed) {
+            handle.inspect(|&handle| tool.pop(handle));
         }
     }
 
     #[inline(always)]
-    fn pop(&self, range: OpenRange, now: Ticks) {
-        if self.has_tools() {
-            self.pop_in_tools(range.label, range.is_pushed);
+    fn push(&mut self, label: &'static Label, turn: Option<u64>, now: Ticks) -> Pushed {
+        let pushed =
+            if self.has_tools() { self.push_in_tools(label, turn) } else { Pushed::default() };
+        if let Some(trace) = &mut self.trace {
+            trace.begin(label, turn, now);
         }
-        if let (Some(trace), Some(slice)) = (&self.trace, range.slice) {
-            trace.end(slice, now);
+        pushed
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, range: OpenRange, now: Ticks) {
+        if self.has_tools() {
+            self.pop_in_tools(range.pushed);
+        }
+        if let Some(trace) = &mut self.trace {
+            trace.end(now);
         }
     }
 }
 
 impl Drop for RangeStack {
     fn drop(&mut self) {
-        // A signal handler has called `exit`, and this thread may hold the trace's locks.
+        // If a signal handler has called `exit`, this thread may already hold the locks that
+        // dropping the recorder takes.
         if crate::sys::reentry::is_in_library() {
             std::mem::forget(self.trace.take());
         }
     }
 }
 
-fn slices(ranges: &mut [OpenRange]) -> impl Iterator<Item = &mut SliceRef> {
-    ranges.iter_mut().filter_map(|range| range.slice.as_mut())
-}
-
 impl Listener for RangeStack {
     fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks) {
-        let is_pushed = if self.has_tools() {
-            self.push_in_tools(label, turn)
-        } else {
-            [false; CANDIDATES.len()]
-        };
-        let below = &mut self.open;
-        let slice =
-            self.trace.as_mut().map(|trace| trace.begin(label, turn, now, || slices(below)));
-        self.open.push(OpenRange { range_id, label, turn, slice, is_pushed });
+        let pushed = self.push(label, turn, now);
+        self.open.push(OpenRange { range_id, label, turn, pushed });
     }
 
     fn closed(&mut self, range_id: RangeId, now: Ticks) {

@@ -1,20 +1,24 @@
 //! AMD's ROCTx, for rocprof and rocprofv3.
 //!
-//! A paused profiler hears of neither pushes nor pops, and rocprofv3 aborts on a pop without its
-//! push. So none is made during a pause: a range that begins then is left out, and a pop waits.
+//! Most of this file deals with pausing. A paused profiler ignores both pushes and pops, and
+//! rocprofv3 aborts on a pop whose push it has not seen. So we make no calls during a pause: a
+//! range that begins then is left out, and the pop of one that ends then is made after the pause.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int};
+use std::ffi::{OsStr, c_char, c_int};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use libloading::os::unix::Library;
+
 use super::Tool;
-use super::symbols::Symbols;
+use super::symbols::{Symbols, function};
 use crate::account::label::Label;
-use crate::sys::console::warn_once;
+use crate::sys::console::warn_first_time;
 use crate::sys::reentry::thread_key;
 
-/// A profiler sees only its own generation of the library, so users can choose.
+/// The variable that names the library to load. A profiler sees only calls to its own generation of
+/// the library, so users may need to choose.
 const CHOSEN_LIBRARY: &str = "TIMEPROFILE_ROCTX_LIBRARY";
 
 const LIBRARIES: [&str; 5] = [
@@ -30,9 +34,9 @@ const WHOLE_PROCESS: u64 = 0;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 thread_local! {
-    /// The ranges that the profiler has from this thread, and that have not ended.
+    /// How many ranges this thread has pushed that have not ended.
     static OPEN: Cell<usize> = const { Cell::new(0) };
-    /// Those that have ended during a pause.
+    /// How many ranges have ended during a pause, and are still to be popped.
     static UNPOPPED: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -47,39 +51,36 @@ struct Roctx {
     pause: Option<extern "C" fn(u64) -> c_int>,
     resume: Option<extern "C" fn(u64) -> c_int>,
     is_paused: AtomicBool,
-    /// Threads that are calling the profiler. Several counters, so that they do not fight over one.
+    /// Counts the threads that are calling the profiler. There are several counters, so that
+    /// threads do not contend for one cache line.
     callers: [PaddedCounter; 31],
 }
 
 pub(super) fn find() -> Option<Box<dyn Tool>> {
-    static UNUSABLE: AtomicBool = AtomicBool::new(false);
+    // SAFETY: this runs the library's initialisers, which we trust as the user's profiler.
+    let open = |name: &OsStr| load(unsafe { Library::new(name) }.ok()?);
     let Some(chosen) = std::env::var_os(CHOSEN_LIBRARY).filter(|name| !name.is_empty()) else {
-        let installed = LIBRARIES.iter().filter_map(|name| Symbols::open(name.as_ref()).ok());
-        return [Symbols::in_process()]
-            .into_iter()
-            .chain(installed)
-            .find_map(|symbols| load(&symbols));
+        let installed = || LIBRARIES.iter().find_map(|name| open(name.as_ref()));
+        return load(Library::this()).or_else(installed);
     };
-    let found = Symbols::open(&chosen).ok().and_then(|symbols| load(&symbols));
+    let found = open(&chosen);
     if found.is_none() {
-        warn_once(
-            &UNUSABLE,
-            format_args!(
-                "{CHOSEN_LIBRARY} is {chosen:?}, which cannot be loaded as a ROCTx library"
-            ),
+        warn_first_time!(
+            "{CHOSEN_LIBRARY} is {chosen:?}, which cannot be loaded as a ROCTx library"
         );
     }
     found
 }
 
-fn load(symbols: &Symbols) -> Option<Box<dyn Tool>> {
+fn load(library: Library) -> Option<Box<dyn Tool>> {
+    let symbols = Symbols::new(library);
     // SAFETY: the fields have the types that `roctx.h` declares.
     unsafe {
         Some(Box::new(Roctx {
-            push: symbols.function("roctxRangePushA")?,
-            pop: symbols.function("roctxRangePop")?,
-            pause: symbols.function("roctxProfilerPause"),
-            resume: symbols.function("roctxProfilerResume"),
+            push: function(&symbols, "roctxRangePushA")?,
+            pop: function(&symbols, "roctxRangePop")?,
+            pause: function(&symbols, "roctxProfilerPause"),
+            resume: function(&symbols, "roctxProfilerResume"),
             is_paused: false.into(),
             callers: Default::default(),
         }))
@@ -87,8 +88,8 @@ fn load(symbols: &Symbols) -> Option<Box<dyn Tool>> {
 }
 
 impl Roctx {
-    /// Makes this thread's overdue pops and then `call`, with no pause beginning meanwhile.
-    /// Returns whether it did.
+    /// Unless the profiler is paused, makes this thread's overdue pops and then `call`, and returns
+    /// true. A pause waits for this to finish.
     fn unless_paused(&self, call: impl FnOnce()) -> bool {
         let callers = &self.callers[thread_key() % self.callers.len()].0;
         callers.fetch_add(1, SeqCst);
@@ -117,7 +118,7 @@ impl Tool for Roctx {
     }
 
     fn pop(&self, _: usize) {
-        // With none open, it is one that this thread's pause has ended.
+        // If none is open, this range was already popped when this thread began the pause.
         let ranges = OPEN.get().min(1);
         OPEN.set(OPEN.get() - ranges);
         self.pop_when_possible(ranges);

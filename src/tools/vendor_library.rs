@@ -1,46 +1,36 @@
-//! Which process may call a vendor's library. A forked child has none of that library's threads,
-//! and its locks as they were at that moment, so a call could hang it.
+//! A vendor's library, loaded at first use, which only the process that loaded it may call.
+//!
+//! A forked child has none of the library's threads, and has its locks in whatever state they were
+//! in at the fork. So a call from the child could hang.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-const NOBODY: u32 = 0;
+use crate::sys::fork::{self, NoFork};
+use crate::sys::lock::Once;
 
-/// One more in each child. Unlike the process's id, it takes no system call to read.
-static GENERATION: AtomicU32 = AtomicU32::new(1);
+pub struct VendorLibrary<T> {
+    /// The [`fork::generation`] of the first process that asked for the library, or zero.
+    owner: AtomicU32,
+    loaded: Once<T>,
+}
 
-/// The first process that asked for a library.
-#[derive(Debug)]
-pub struct User(AtomicU32);
-
-impl User {
+impl<T> VendorLibrary<T> {
     pub const fn new() -> Self {
-        Self(AtomicU32::new(NOBODY))
+        Self { owner: AtomicU32::new(0), loaded: Once::new() }
     }
 
-    /// Returns whether this process may call the library.
-    pub fn claim(&self) -> bool {
-        if self.0.load(Relaxed) == NOBODY {
-            count_forks();
-            self.0.store(GENERATION.load(Relaxed), Relaxed);
+    /// `None` in a child that was forked after its parent had asked for the library.
+    pub fn get_or_load(&self, load: fn() -> T) -> Option<&T> {
+        if self.owner.load(Relaxed) == 0 {
+            let _no_fork = NoFork::default();
+            self.owner.store(fork::generation(), Relaxed);
         }
-        self.is_this_process()
+        self.is_ours().then(|| self.loaded.get_or_race(load))
     }
 
+    /// Whether this process has asked for the library, and may call it.
     #[inline]
-    pub fn is_this_process(&self) -> bool {
-        self.0.load(Relaxed) == GENERATION.load(Relaxed)
+    pub fn is_ours(&self) -> bool {
+        self.owner.load(Relaxed) == fork::generation()
     }
 }
-
-/// Counting a fork several times does no harm.
-#[cfg(unix)]
-fn count_forks() {
-    extern "C" fn in_child() {
-        GENERATION.fetch_add(1, Relaxed);
-    }
-    // SAFETY: the handler takes no arguments and does not unwind.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-}
-
-#[cfg(not(unix))]
-fn count_forks() {}

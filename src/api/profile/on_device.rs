@@ -100,7 +100,12 @@ impl OnStream {
         // SAFETY: the caller vouches for the stream and its context.
         let interval =
             outermost.filter(|handle| handle.is_running(kind)).and_then(|handle| unsafe {
-                DeviceInterval::begin(StreamHandle::from(raw), context, handle.info.clone(), kind)
+                DeviceInterval::begin(
+                    StreamHandle(raw as usize),
+                    context,
+                    handle.info.clone(),
+                    kind,
+                )
             });
         Self { interval, _keeps_alive: owned.cloned() }
     }

@@ -11,7 +11,8 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Hands over one report at a time, with its file's name. A folder stands for the reports in it.
+/// Calls `take` with one report at a time, and its file's name. A folder stands for the reports in
+/// it.
 pub fn for_each<E: ToString>(
     paths: &[PathBuf],
     mut take: impl FnMut(&Path, Report) -> Result<(), E>,
@@ -58,7 +59,8 @@ fn list(path: &Path) -> Result<Vec<PathBuf>, String> {
         let is_hidden =
             file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_json = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        // A pipe would never end. A link that leads nowhere stays, to be refused by name.
+        // Pipes are left out, since reading one might never end. A broken link stays, so that the
+        // error names it.
         is_json && !is_hidden && (file.is_file() || !file.exists())
     });
     #[expect(clippy::disallowed_methods, reason = "the command is not in the default build")]
@@ -74,7 +76,7 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// Holds one report at a time beside the sum.
+    /// Merges the reports at these paths, holding only one at a time beside the sum.
     pub fn of(paths: &[PathBuf]) -> Result<Self, String> {
         let (mut merger, mut largest_part, mut files) = (Merger::default(), 0, Vec::new());
         for_each(paths, |file, report| {
@@ -89,8 +91,9 @@ impl Merged {
         })
     }
 
-    /// Guards against `-o *.json`, which makes the first input the output. A saved report may give way
-    /// only to one that holds it, or if it is an earlier result: larger than any of the inputs.
+    /// Guards against `-o *.json`, where the shell makes the first input the output. A saved report
+    /// may be overwritten only by a report that includes it, or if it has more processes than any
+    /// input and so is the result of an earlier merge.
     pub fn check_output(&self, output: &Path, is_saved: bool) -> Result<(), String> {
         if is_standard_stream(output) || !output.is_file() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! A count of files on a terminal, once reading them takes long enough to wonder.
+//! Shows on a terminal how many files have been read, once reading has taken half a second.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};

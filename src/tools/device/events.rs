@@ -1,4 +1,10 @@
-//! Pairs of CUDA events, from a bounded pool, on their way to becoming device time.
+//! Measuring device time with CUDA events, without making the host wait.
+//!
+//! A scope on a stream records one event when it opens and another when it closes. The GPU reaches
+//! them later, so the pair is queued as *pending*. When a pool has no free pair, [`collect`] reads
+//! the times of those that have finished, adds them to their profiles, and frees them for reuse.
+//! Before a report, [`settle`] waits for the rest. Each CUDA context has its own pool, of a bounded
+//! size.
 //!
 //! Any call to the driver may wait for another thread's, so none is made under the pools' lock.
 
@@ -11,11 +17,12 @@ use std::time::{Duration, Instant};
 use cudarc::driver::CudaContext;
 
 use super::driver::{self, ContextHandle, Elapsed, EventHandle, StreamHandle, beside_captures};
-use crate::sys::console::warn_once;
+use crate::sys::console::warn_first_time;
 use crate::sys::lock::Lock;
 use crate::sys::reentry::ReentryGuard;
 
-/// For each context. It is several times what a stream queues before a launch blocks.
+/// The size of a context's pool. It is several times what a stream can queue before a launch
+/// blocks.
 const MAX_PAIRS: usize = 4096;
 /// Finished pairs are read this many at a time, which spreads the cost of doing so.
 const BATCH: usize = 32;
@@ -24,7 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 static POOLS: Lock<Pools> = Lock::new(Pools { all: Vec::new(), recorded: 0 });
 
-/// A profile, as far as it is known here.
+/// Receives the measured times. Profiles implement it.
 pub trait DeviceTimeSink: Debug + Send + Sync {
     /// Called inside the library with no lock held, on any thread, once for each interval.
     fn add_device_time(&self, kind: usize, nanos: u64);
@@ -32,20 +39,25 @@ pub trait DeviceTimeSink: Debug + Send + Sync {
 
 struct Pools {
     all: Vec<Pool>,
-    /// Pairs so far, which numbers them.
+    /// How many pairs have been recorded so far.
     recorded: u64,
 }
 
+/// The events of one CUDA context.
+#[derive(Default)]
 struct Pool {
     context: ContextHandle,
-    /// Keeps the events valid. The owner of a raw stream has promised to.
+    /// Keeps the context, and so the events, alive. For a raw stream, the user has promised to do
+    /// that.
     owner: Option<Arc<CudaContext>>,
     free: Vec<EventPair>,
-    /// Those that are free, pending, or in an open scope.
+    /// How many pairs exist: free, pending, or in an open scope.
     pairs: usize,
-    /// One queue for each stream, since each finishes in its own order.
+    /// The pending pairs, in one queue for each stream, since only a stream's own pairs finish in
+    /// order.
     pending: Vec<(StreamHandle, VecDeque<PendingPair>)>,
-    /// A thread is asking the driver about the heads of the queues, and only it may remove them.
+    /// Set while a thread asks the driver about the heads of the queues. Only that thread may
+    /// remove them.
     is_being_read: bool,
 }
 
@@ -54,16 +66,15 @@ struct EventPair([EventHandle; 2]);
 
 #[derive(Clone)]
 struct PendingPair {
-    pair: EventPair,
+    interval: DeviceInterval,
+    /// Tells the pairs that a report must wait for from those that were recorded after it began.
     number: u64,
-    profile: Arc<dyn DeviceTimeSink>,
-    kind: usize,
-    /// A report has waited for it in vain, and no other will.
+    /// Set once a report has waited for this pair in vain, so that later reports do not wait again.
     is_overdue: bool,
 }
 
 /// An interval whose first event has been recorded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DeviceInterval {
     context: ContextHandle,
     stream: StreamHandle,
@@ -92,23 +103,23 @@ impl DeviceInterval {
             let pair = take_pair(context, owner)?;
             // SAFETY: the caller vouches for the stream, and the pair is from its context.
             if unsafe { stream.record(pair.0[0]) }.is_none() {
-                POOLS.lock().of(context, None).free.push(pair);
+                POOLS.lock().of(context).free.push(pair);
                 return None;
             }
             Some(Self { context, stream, pair, profile, kind })
         })
     }
 
+    /// Records the second event, and queues the pair to be read later.
     pub fn end(self) {
         let Some(_reentry_guard) = ReentryGuard::enter() else { return };
-        let Self { context, stream, pair, profile, kind } = self;
+        let Self { context, stream, pair, .. } = self;
         // SAFETY: `begin` was promised that the stream still lives.
         let recorded = context.enter(|| unsafe { stream.record(pair.0[1]) });
         let mut pools = POOLS.lock();
         pools.recorded += 1;
-        let pending =
-            PendingPair { pair, number: pools.recorded, profile, kind, is_overdue: false };
-        let pool = pools.of(context, None);
+        let pending = PendingPair { interval: self, number: pools.recorded, is_overdue: false };
+        let pool = pools.of(context);
         match (recorded, pool.pending.iter_mut().find(|(known, _)| *known == stream)) {
             (None, _) => pool.free.push(pair),
             (_, Some((_, queue))) => queue.push_back(pending),
@@ -118,24 +129,17 @@ impl DeviceInterval {
 }
 
 impl Pools {
-    fn of(&mut self, context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> &mut Pool {
+    /// The context's pool, which is made if there is none.
+    fn of(&mut self, context: ContextHandle) -> &mut Pool {
         let at = self.all.iter().position(|pool| pool.context == context).unwrap_or_else(|| {
-            self.all.push(Pool {
-                context,
-                owner: None,
-                free: Vec::new(),
-                pairs: 0,
-                pending: Vec::new(),
-                is_being_read: false,
-            });
+            self.all.push(Pool { context, ..Pool::default() });
             self.all.len() - 1
         });
-        let pool = &mut self.all[at];
-        pool.owner = pool.owner.take().or_else(|| owner.cloned());
-        pool
+        &mut self.all[at]
     }
 
-    /// The head of each of the context's queues, unless there is none or another thread has them.
+    /// Copies the first pairs of each of the context's queues, for the caller to ask the driver about.
+    /// `None` if there are none, or if another thread is doing that.
     fn claim_heads(&mut self, context: ContextHandle) -> Option<Vec<Vec<PendingPair>>> {
         let pool = self.all.iter_mut().find(|pool| pool.context == context)?;
         (!pool.pending.is_empty() && !std::mem::replace(&mut pool.is_being_read, true)).then(|| {
@@ -145,18 +149,18 @@ impl Pools {
     }
 }
 
-/// The context is current.
+/// Takes a free pair, or creates one if the pool has room. The context must be current.
 fn take_pair(context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> Option<EventPair> {
-    static EXHAUSTED: AtomicBool = AtomicBool::new(false);
     static SETTLES_AT_EXIT: AtomicBool = AtomicBool::new(false);
     let mut pools = POOLS.lock();
-    let mut pool = pools.of(context, owner);
+    let mut pool = pools.of(context);
     if pool.free.is_empty() && pool.pairs >= BATCH {
         drop(pools);
         collect(context);
         pools = POOLS.lock();
-        pool = pools.of(context, owner);
+        pool = pools.of(context);
     }
+    pool.owner = pool.owner.take().or_else(|| owner.cloned());
     if let Some(pair) = pool.free.pop() {
         return Some(pair);
     }
@@ -164,20 +168,16 @@ fn take_pair(context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> Option
     pool.pairs += usize::from(has_room);
     drop(pools);
     if !has_room {
-        warn_once(
-            &EXHAUSTED,
-            format_args!("the GPU is {MAX_PAIRS} scopes behind, so some have no device time"),
-        );
+        warn_first_time!("the GPU is {MAX_PAIRS} scopes behind, so some have no device time");
         return None;
     }
     if !SETTLES_AT_EXIT.swap(true, Relaxed) {
-        // Handlers run latest first, so this one still finds the driver working.
-        // SAFETY: the handler takes no arguments and does not unwind.
+        // Exit handlers run in reverse order, so this one runs before the driver shuts down.
         unsafe { libc::atexit(settle_at_exit) };
     }
     let pair = EventHandle::new().and_then(|start| Some(EventPair([start, EventHandle::new()?])));
     if pair.is_none() {
-        POOLS.lock().of(context, None).pairs -= 1;
+        POOLS.lock().of(context).pairs -= 1;
     }
     pair
 }
@@ -186,12 +186,12 @@ fn take_pair(context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> Option
 /// Returns whether there were any.
 fn collect(context: ContextHandle) -> bool {
     let Some(heads) = POOLS.lock().claim_heads(context) else { return false };
-    let is_done = |pending: &&PendingPair| {
-        let EventPair([start, end]) = pending.pair;
+    let is_done = |PendingPair { interval, .. }: &&PendingPair| {
+        let EventPair([start, end]) = interval.pair;
         // SAFETY: the context lives as long as the pool, which stays while it has pending pairs.
         let elapsed = unsafe { start.until(end) };
         if let Some(Elapsed::Nanos(nanos)) = elapsed {
-            pending.profile.add_device_time(pending.kind, nanos);
+            interval.profile.add_device_time(interval.kind, nanos);
         }
         !matches!(elapsed, Some(Elapsed::NotReady))
     };
@@ -203,9 +203,9 @@ fn collect(context: ContextHandle) -> bool {
         .unwrap_or_else(|| heads.iter().map(Vec::len).collect());
 
     let mut pools = POOLS.lock();
-    let pool = pools.of(context, None);
+    let pool = pools.of(context);
     for ((_, queue), &done) in pool.pending.iter_mut().zip(&done) {
-        pool.free.extend(queue.drain(..done).map(|pending| pending.pair));
+        pool.free.extend(queue.drain(..done).map(|pending| pending.interval.pair));
     }
     pool.pending.retain(|(_, queue)| !queue.is_empty());
     pool.is_being_read = false;
@@ -213,7 +213,7 @@ fn collect(context: ContextHandle) -> bool {
 }
 
 impl Pool {
-    /// Whether nobody else wants its context, which may hold a device's memory.
+    /// Whether only this pool still keeps the context alive, and with it perhaps a device's memory.
     fn is_unused(&self) -> bool {
         self.free.len() == self.pairs
             && self.owner.as_ref().is_some_and(|owner| Arc::strong_count(owner) == 1)
@@ -231,8 +231,8 @@ impl Pool {
     }
 }
 
-/// Waits for the device time of all scopes that have ended, as long as the device makes progress.
-/// Inside the library it does nothing, so it is called before entering.
+/// Waits for the device time of all scopes that have ended, for as long as the device makes
+/// progress. It does nothing under the re-entry guard, so call it before taking that.
 pub fn settle() {
     let Some(_reentry_guard) = driver::is_in_use().then(ReentryGuard::enter).flatten() else {
         return;

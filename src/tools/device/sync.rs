@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::sys::console::warn_once;
+use crate::sys::console::{warn, warn_first_time};
 use crate::sys::enable::ENABLED;
 use crate::sys::lock::Lock;
 use crate::sys::reentry::is_in_library;
@@ -32,7 +32,7 @@ pub fn set_device_sync(wait: impl Fn() + Send + Sync + 'static) {
     }
 }
 
-/// Returns the old one, whose destructor must not run under the lock.
+/// Returns the old function, whose destructor is the user's code and must not run under the lock.
 fn replace(wait: Option<Wait>) -> Option<Wait> {
     std::mem::replace(&mut WAIT.lock(), wait)
 }
@@ -46,14 +46,14 @@ pub fn is_syncing() -> bool {
     SYNCING.load(Relaxed)
 }
 
-/// Called before each edge of a kind while [`is_syncing`]. TOTAL counts as top-level.
+/// Called before each start and stop of a kind while [`is_syncing`]. TOTAL counts as top-level.
 #[cold]
 #[inline(never)]
 pub fn sync(is_top_level: bool) {
     thread_local! {
         static WAITING: Cell<bool> = const { Cell::new(false) };
     }
-    // The function may be timed itself.
+    // The user's function may itself start timers, which must not call it again.
     if !is_in_library() && is_top_level && !WAITING.replace(true) {
         wait_for_device();
         WAITING.set(false);
@@ -61,18 +61,14 @@ pub fn sync(is_top_level: bool) {
 }
 
 fn wait_for_device() {
-    static MISSING: AtomicBool = AtomicBool::new(false);
     let Some(wait) = WAIT.lock().clone() else {
-        return warn_once(
-            &MISSING,
+        return warn_first_time!(
             "the option `sync` does nothing until `set_device_sync` is called",
         );
     };
     // We may be in a guard's destructor during a panic, where a second one would abort.
     if catch_unwind(AssertUnwindSafe(&*wait)).is_err() {
-        crate::sys::console::warn(
-            "the function given to `set_device_sync` panicked, and is not called again",
-        );
+        warn("the function given to `set_device_sync` panicked, and is not called again");
         replace(Some(Arc::new(|| ())));
     }
 }

@@ -1,7 +1,10 @@
-//! One thread's latest slices, and its open ones.
+//! One thread's part of the trace: its open slices, and its latest closed ones.
 //!
-//! A slice takes its place when it begins, and its end is filled in later, with no lock. Only to
-//! make room does the thread take the buffer's lock, which a reader holds while it copies.
+//! The thread's [`Recorder`] gives a slice the next slot of its [`Buffer`] when the slice begins,
+//! and fills in the end later. Neither step takes a lock: the slots are atomics, so another thread
+//! can copy them meanwhile. Only when the slots run out does the thread take the buffer's lock, to
+//! grow the buffer or to move the closed slices to the store. A reader holds the same lock while it
+//! copies.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -15,10 +18,11 @@ use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 use crate::sys::signal;
 
-/// A buffer doubles between these sizes: short threads waste little, and filing is brief. It
-/// outgrows the second only for its open slices.
+/// A buffer doubles from the first number of slots to the second. So a short-lived thread wastes
+/// little, and a flush is brief. It grows further only to hold open slices.
 const SLOTS: (usize, usize) = (16, 1024);
 
+/// A [`Slice`] that one thread writes while others read it.
 #[derive(Debug, Default)]
 struct AtomicSlice {
     start: AtomicU64,
@@ -51,14 +55,14 @@ impl AtomicSlice {
 #[derive(Debug)]
 #[repr(align(128))]
 pub struct Buffer {
-    /// From 1.
+    /// The thread's number in the trace, counted from 1.
     thread: u64,
-    /// Publishes the slots that are in use.
+    /// The number of slots in use. Storing it publishes a new slice to readers.
     len: AtomicUsize,
     layout: Lock<BufferLayout>,
 }
 
-/// What changes only when room is made.
+/// The parts of a buffer that change only under its lock, when room is made.
 #[derive(Debug, Default)]
 struct BufferLayout {
     slots: Arc<[AtomicSlice]>,
@@ -69,7 +73,7 @@ struct BufferLayout {
 }
 
 impl Buffer {
-    /// Packs them as the thread's next filing.
+    /// Packs the slices as the thread's next batch.
     #[inline(always)]
     fn pack(
         &self,
@@ -83,7 +87,8 @@ impl Buffer {
         words
     }
 
-    /// How often the thread has filed, and what it has not, with the open slices ending now.
+    /// The number of batches that the thread has stored, and the slices that it has not. Open
+    /// slices end now in the copy.
     pub fn copy(&self) -> (u64, StorePage) {
         let layout = self.layout.lock();
         let used = &layout.slots[..self.len.load(Acquire)];
@@ -97,18 +102,17 @@ impl Buffer {
     }
 }
 
-/// Where an open slice is in its thread's buffer.
-#[derive(Clone, Copy, Debug)]
-pub struct SliceRef(u32);
-
-/// One thread's pen.
+/// The side of a [`Buffer`] that its own thread writes through.
 #[derive(Debug)]
 pub struct Recorder {
     trace: Arc<Trace>,
     timeline: Arc<Timeline>,
     buffer: Arc<Buffer>,
-    /// The buffer's, reached without its lock.
+    /// The buffer's slots, so that the thread can reach them without the lock.
     slots: Arc<[AtomicSlice]>,
+    /// The slots of the open slices, outermost first.
+    open: Vec<usize>,
+    /// The thread's number in reports, which names it if it has no name.
     place: u32,
 }
 
@@ -122,59 +126,54 @@ impl Recorder {
         let buffer = Arc::new(Buffer { thread, len: 0.into(), layout: Lock::default() });
         let timeline = trace.timeline();
         timeline.buffers.lock().insert(thread, Arc::clone(&buffer));
-        Self { trace, timeline, buffer, slots: Arc::default(), place }
+        Self { trace, timeline, buffer, slots: Arc::default(), open: Vec::new(), place }
     }
 
-    /// After a reset. Earlier [`SliceRef`]s must not be used again.
+    /// Forgets all slices, also the open ones, and joins the timeline that a reset has begun.
     pub fn restart(&mut self) {
         if Arc::ptr_eq(&self.timeline, &self.trace.timeline()) {
-            // It joined after the reset, or has restarted for a later one than it is now told of.
+            // This recorder is on the latest timeline already: it was made after the reset, or has
+            // restarted for a later reset than the one that it is told of now.
             let layout = self.buffer.layout.lock();
             self.buffer.len.store(0, Release);
+            self.open.clear();
             return drop(layout);
         }
         *self = Self::of(Arc::clone(&self.trace), self.buffer.thread, self.place);
     }
 
-    /// `open` gives all of this thread's open slices, outermost first, in case they must move.
     #[inline(always)]
-    pub fn begin<'a, Open: Iterator<Item = &'a mut SliceRef>>(
-        &mut self,
-        label: &Label,
-        turn: Option<u64>,
-        now: Ticks,
-        open: impl FnOnce() -> Open,
-    ) -> SliceRef {
+    pub fn begin(&mut self, label: &Label, turn: Option<u64>, now: Ticks) {
         let mut at = self.buffer.len.load(Relaxed);
         if at >= self.slots.len() {
-            at = self.make_room(now, open());
+            at = self.make_room(now);
         }
         let turn = turn.and_then(|turn| turn.try_into().ok()).unwrap_or(NO_TURN);
         self.slots[at].set(Slice { start: now, end: OPEN, label: label.number, turn });
         self.buffer.len.store(at + 1, Release);
-        SliceRef(at as u32)
+        self.open.push(at);
     }
 
+    /// Ends the innermost open slice. There is none for a range that opened before the trace began.
     #[inline(always)]
-    pub fn end(&self, slice: SliceRef, now: Ticks) {
-        if let Some(slot) = self.slots.get(slice.0 as usize) {
+    pub fn end(&mut self, now: Ticks) {
+        if let Some(slot) = self.open.pop().and_then(|at| self.slots.get(at)) {
             slot.end.store(now, Release);
         }
     }
 
-    /// Returns the first free slot. Signals wait meanwhile: a tight loop spends much of its time
-    /// here, and a handler that calls `exit` would keep the locks from the run's writer.
+    /// Returns the first free slot. Signals are blocked meanwhile: a tight loop spends much of its
+    /// time here, and a handler that called `exit` would keep the locks from the run's writer
+    /// thread.
     #[cold]
     #[inline(never)]
-    fn make_room<'a>(&mut self, now: Ticks, open: impl Iterator<Item = &'a mut SliceRef>) -> usize {
-        signal::with_all_blocked(|| self.flush_or_grow(now, open))
+    fn make_room(&mut self, now: Ticks) -> usize {
+        signal::with_all_blocked(|| self.flush_or_grow(now))
     }
 
-    fn flush_or_grow<'a>(
-        &mut self,
-        now: Ticks,
-        open: impl Iterator<Item = &'a mut SliceRef>,
-    ) -> usize {
+    /// A small buffer grows if the limit allows. Otherwise the closed slices are dropped or moved to the
+    /// store, and it grows only if open slices still fill half of it.
+    fn flush_or_grow(&mut self, now: Ticks) -> usize {
         let mut layout = self.buffer.layout.lock();
         if self.slots.is_empty() {
             let thread = crate::sys::thread_exit::current_thread();
@@ -190,7 +189,8 @@ impl Recorder {
         };
         let grows = (size < SLOTS.1 && may_grow(false)) || {
             self.drop_short_slices();
-            // A few long slices wait for more, since each chunk has its overhead.
+            // If only a few long slices are left, they wait for more, since each chunk has its
+            // overhead.
             if is_crowded() {
                 self.flush_closed_slices(&mut layout);
             }
@@ -201,16 +201,19 @@ impl Recorder {
             self.used().iter().zip(&*layout.slots).for_each(|(old, new)| new.set(old.get()));
             self.slots = Arc::clone(&layout.slots);
         }
-        let places = (0..).zip(self.used()).filter(|(_, slot)| slot.end.load(Relaxed) == OPEN);
-        open.zip(places).for_each(|(slice, (place, _))| *slice = SliceRef(place));
-        self.used().len()
+        // The open slices may have moved towards the front.
+        let len = self.used().len();
+        self.open.clear();
+        self.open.extend((0..len).filter(|&at| self.slots[at].end.load(Relaxed) == OPEN));
+        len
     }
 
     fn used(&self) -> &[AtomicSlice] {
         &self.slots[..self.buffer.len.load(Relaxed)]
     }
 
-    /// Returns how many went. The buffer's lock is held.
+    /// Removes the slices that do not stay, and returns how many those were. The buffer's lock is
+    /// held.
     #[inline(always)]
     fn retain(&self, stays: impl Fn(&Slice) -> bool) -> usize {
         let (used, mut kept) = (self.used(), 0);

@@ -1,9 +1,11 @@
-//! A few closed slices of one thread, packed into words: fresh memory is the larger part of what a
-//! trace costs.
+//! Packing closed slices into 32-bit words. Touching fresh memory is most of what a trace costs, so
+//! a smaller slice is a faster one.
 //!
-//! A chunk is a [`ChunkHeader`], the thread's name, and slices in the order of their starts. A slice is
-//! three words: its label and flags, how long before the base it starts, and its length. The flags
-//! say whether the high halves of those two follow, and then its turn.
+//! A chunk holds up to 64 slices of one thread: a [`ChunkHeader`], the thread's name, and the
+//! slices in the order of their starts. A slice takes three words: its label with two flags, how
+//! long before the header's `base` it starts, and its length. If [`IS_WIDE`] is set, the high
+//! halves of those two times follow. If [`HAS_TURN`] is set, the number of its loop iteration
+//! follows.
 
 use std::cmp::Reverse;
 
@@ -17,15 +19,17 @@ const MAX_NAME_BYTES: usize = 256;
 const IS_WIDE: u32 = 1 << 31;
 const HAS_TURN: u32 = 1 << 30;
 
-/// Its words are the chunk's length and the name's, then `piece`, then the others in halves.
+/// Packed, the first word holds the lengths of the chunk and of the name, 16 bits each. Then comes
+/// `piece`, and then the other fields in two words each.
 #[derive(Clone, Copy, Debug)]
 pub struct ChunkHeader {
     pub thread: u64,
-    /// How often the thread had filed slices before.
+    /// How many batches the thread had stored before this one.
     pub batch: u64,
-    /// How many chunks of this filing came before.
+    /// How many chunks of this batch came before this one.
     pub piece: u32,
-    /// Slices that start shortly before it are the smallest.
+    /// The time that starts are counted back from. A slice that starts shortly before it packs
+    /// smallest.
     pub base: Ticks,
 }
 
@@ -39,7 +43,7 @@ fn halves(number: u64) -> [u32; 2] {
     [(number >> 32) as u32, number as u32]
 }
 
-/// As chunks hold it.
+/// Packs a thread's name into words, cutting it if it is too long.
 pub fn pack_name(name: &str) -> Vec<u32> {
     let ends = (0..=name.len().min(MAX_NAME_BYTES)).rev();
     let name = ends.filter_map(|end| name.get(..end)).next().unwrap_or_default();
@@ -99,7 +103,8 @@ impl<'a> Chunk<'a> {
         ChunkHeader { thread, batch, piece: self.0[1], base }
     }
 
-    /// A slice is filed no earlier than those inside it, so in this order it comes before them.
+    /// The key to sort chunks by. A slice is stored no earlier than those inside it, so with the
+    /// latest batch first, it comes before them.
     pub(super) fn order(self) -> impl Ord + use<> {
         let header = self.header();
         (header.thread, Reverse(header.batch), header.piece)
@@ -118,7 +123,7 @@ impl<'a> Chunk<'a> {
         self.sized_slices().map(|(slice, _)| slice)
     }
 
-    /// Each slice, and its words.
+    /// Each slice, with the number of words that it takes.
     #[inline(always)]
     pub(super) fn sized_slices(self) -> impl Iterator<Item = (Slice, usize)> {
         let (base, mut rest) = (self.header().base, &self.0[self.overhead()..]);
@@ -133,7 +138,7 @@ impl<'a> Chunk<'a> {
         })
     }
 
-    /// Its words that are not slices.
+    /// The number of words that the header and the name take.
     pub(super) fn overhead(self) -> usize {
         HEADER_WORDS + self.packed_name().len()
     }

@@ -1,8 +1,15 @@
 //! The timeline of a run, in bounded memory.
 //!
-//! Each thread writes slices into a [`Buffer`] of its own, and now and then files the closed ones
-//! in the [`Store`], which gives up the shortest when it is full. A slice is never longer than the
-//! one around it, so what is left still nests.
+//! A [`Slice`] is one interval of one timer. It passes through three files:
+//!
+//! 1. `buffer.rs`: each thread writes its slices into a [`Buffer`] of its own, without a lock.
+//! 2. `chunk.rs`: when the buffer is full, its closed slices are packed into compact chunks. The
+//!    chunks of one such flush are a *batch*.
+//! 3. `store.rs`: all threads' chunks go to the one [`Store`], which drops the shortest slices when
+//!    it nears the memory limit.
+//!
+//! A slice is never longer than the one around it, so whatever is left still nests properly. To
+//! write the trace, [`Trace::contents`] copies the buffers and shares the store's pages.
 
 mod buffer;
 mod chunk;
@@ -18,7 +25,7 @@ use std::time::UNIX_EPOCH;
 use hashbrown::HashMap;
 
 use buffer::Buffer;
-pub use buffer::{Recorder, SliceRef};
+pub use buffer::Recorder;
 use chunk::{Chunk, unpack};
 use store::{Store, StorePage};
 
@@ -29,7 +36,8 @@ use crate::sys::sort;
 /// The end of a slice that is open.
 const OPEN: Ticks = Ticks::MAX;
 const NO_TURN: u32 = u32::MAX;
-/// Buffers grow only while together they take less than one part in so many of the limit.
+/// The threads' buffers grow freely only while together they take less than the limit divided by
+/// this.
 const BUFFERS_PART: usize = 8;
 
 /// The moment that anchors a trace: a reading of this process's clock, and the time to show for it.
@@ -71,15 +79,16 @@ impl Slice {
 #[derive(Debug)]
 pub struct TraceContents {
     stored: Vec<Arc<StorePage>>,
-    /// For each living thread, how often it had filed, and what it had not.
+    /// For each living thread, the number of batches that it had stored, and a copy of its buffer.
     buffered: HashMap<u64, (u64, StorePage)>,
 }
 
 impl TraceContents {
-    /// A thread's chunks are together, and each slice comes before those inside it, which tells a
-    /// viewer how to nest two that begin together.
+    /// All chunks, grouped by thread. Each slice comes before those inside it, which tells a viewer
+    /// how to nest two that begin at the same time.
     pub fn chunks(&self) -> Vec<Chunk<'_>> {
-        // What a thread has filed since its buffer was copied is in that copy, or later.
+        // Skip batches that a thread stored after its buffer was copied: their slices are in that
+        // copy, or began after it.
         let stored = self.stored.iter().flat_map(|page| unpack(page)).filter(|chunk| {
             let header = chunk.header();
             self.buffered.get(&header.thread).is_none_or(|(batches, _)| header.batch < *batches)
@@ -111,10 +120,11 @@ pub struct Trace {
 struct Timeline {
     limit: AtomicUsize,
     store: Lock<Store>,
-    /// Those of the living threads, by their numbers.
+    /// The buffers of the living threads, by thread number.
     buffers: Lock<HashMap<u64, Arc<Buffer>>>,
     buffer_bytes: AtomicUsize,
-    /// A copy of the store's, so that a thread drops shorter slices without asking it.
+    /// A copy of [`Store::least_length`], so that a thread can drop shorter slices without the
+    /// store's lock.
     least_length: AtomicU64,
     dropped: AtomicU64,
 }
@@ -133,7 +143,8 @@ impl Trace {
         TraceContents { stored, buffered }
     }
 
-    /// Its length also holds for any [`contents`](Self::contents) that were taken before.
+    /// What has been dropped so far. `below_nanos` only grows, so it is also true of
+    /// [`contents`](Self::contents) that were taken earlier.
     pub fn missing(&self) -> DroppedSlices {
         let timeline = self.timeline();
         let store = timeline.store.lock();
@@ -146,10 +157,12 @@ impl Trace {
         }
     }
 
-    /// Begins anew. What a thread records before it has [restarted](Recorder::restart) is lost.
+    /// Empties the trace. What a thread records until it has [restarted](Recorder::restart) is
+    /// lost.
     pub fn reset(&self) {
         let old = std::mem::replace(&mut *self.timeline.lock(), Timeline::new(self.bytes));
-        // A sleeping thread still refers to it, and must not keep its memory.
+        // A sleeping thread may refer to the old timeline for a long time, so its memory is freed
+        // now.
         old.limit.store(0, Relaxed);
         *old.store.lock() = Store::new(0);
     }
@@ -171,7 +184,8 @@ impl Timeline {
         })
     }
 
-    /// Returns whether a buffer may take so many more bytes. What it needs, it always may.
+    /// Returns whether a buffer may grow by `bytes`. It always may if it needs them for open
+    /// slices.
     fn grant(&self, bytes: usize, is_needed: bool) -> bool {
         let most = self.limit.load(Relaxed) / BUFFERS_PART;
         let add = |taken| (is_needed || taken + bytes <= most).then_some(taken + bytes);
@@ -182,7 +196,7 @@ impl Timeline {
         is_granted
     }
 
-    /// Keeps the store within what the buffers leave of the limit.
+    /// Adds chunks to the store, and shrinks it to the part of the limit that the buffers leave.
     fn store_chunks(&self, chunks: &[u32]) {
         let mut store = self.store.lock();
         let limit = self.limit.load(Relaxed);

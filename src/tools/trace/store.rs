@@ -1,8 +1,13 @@
-//! The closed slices of all threads. When they near the limit, the least length is raised, and the
-//! shorter ones are swept out a few pages at a time, so that no thread pauses for long.
+//! The closed slices of all threads, kept within a memory limit by dropping the shortest.
 //!
-//! Pages have one size and are reused. Chunks that were each allocated would leave holes in the
-//! heap, and take far more than the limit.
+//! Chunks are appended to pages, and a histogram counts how many words the slices of each length
+//! take. When the pages fill seven eighths of the room, a *sweep* begins. It picks from the
+//! histogram the least length at which the slices that stay fill three quarters. It then rewrites
+//! the pages without the shorter slices, a few pages with each addition, so that no thread pauses
+//! for long.
+//!
+//! All pages have one size, and are reused. Allocating each chunk by itself would leave holes in
+//! the heap, and take far more memory than the limit.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,12 +18,13 @@ use crate::sys::clock::Ticks;
 
 /// A page is a 64th of the limit, within these bytes.
 const PAGE_BYTES: (usize, usize) = (4 << 10, 64 << 10);
-/// What a page is reckoned to take beside its words.
+/// An estimate of the bytes that a page takes beside its words.
 const PAGE_OVERHEAD: usize = 96;
-/// Each word that is added pays for sweeping so many. So a sweep that begins with an eighth of the
-/// room free ends before that is taken.
+/// For each word that is added, this many are swept. So a sweep that begins with an eighth of the
+/// room free ends before that eighth is used up.
 const PACE: usize = 8;
-/// Lengths fall into classes that agree in so many bits after their first, which is to 1.6%.
+/// The histogram's classes are lengths that agree in this many bits after their highest, or to
+/// 1.6%.
 const BITS: u32 = 6;
 const CLASSES: usize = class_of(Ticks::MAX) + 1;
 
@@ -32,21 +38,21 @@ fn least_length_of(class: usize) -> Ticks {
     (((class - (shift << BITS)) as u128) << shift).try_into().unwrap_or(Ticks::MAX)
 }
 
-/// Whole chunks.
+/// A sequence of whole chunks.
 pub type StorePage = Vec<u32>;
 
 #[derive(Debug)]
 pub struct Store {
     page_words: usize,
-    /// Shared with readers.
+    /// The full pages, oldest first. A reader shares them instead of copying them.
     full: VecDeque<Arc<StorePage>>,
-    /// The sweep has yet to see so many, at the front.
+    /// How many pages at the front of `full` the current sweep has yet to rewrite.
     unswept: usize,
     filling: StorePage,
     spare: Vec<StorePage>,
-    /// Those in use, in all pages.
+    /// The number of words in use, in all pages.
     words: usize,
-    /// What giving up each class would free. True from `least_class` on.
+    /// How many words dropping each class would free. Entries below `least_class` are out of date.
     words_by_class: Vec<usize>,
     least_class: usize,
 }
@@ -69,12 +75,13 @@ impl Store {
         self.full.iter().cloned().chain([Arc::new(self.filling.clone())]).collect()
     }
 
-    /// No slice of this length or more has been given up.
+    /// No slice of this length or more has been dropped.
     pub fn least_length(&self) -> Ticks {
         least_length_of(self.least_class)
     }
 
-    /// Takes in these chunks, and leaves at most `room` bytes. Returns how many slices it gave up.
+    /// Adds the chunks, and sweeps until at most `room` bytes are in use. Returns how many slices
+    /// it dropped.
     pub fn add(&mut self, chunks: &[u32], room: usize) -> u64 {
         for chunk in unpack(chunks) {
             self.count(chunk);
@@ -106,11 +113,11 @@ impl Store {
             self.words_by_class[class] += words;
             longest = longest.max(class);
         }
-        // A chunk goes with its longest slice.
+        // A chunk's header is freed only when its longest slice is dropped.
         self.words_by_class[longest] += chunk.overhead();
     }
 
-    /// One chunk, or nothing.
+    /// Appends one chunk, which may be empty, starting a new page if it does not fit.
     fn append(&mut self, chunk: &[u32]) {
         if self.filling.len() + chunk.len() > self.filling.capacity() {
             self.close_page();
@@ -126,12 +133,13 @@ impl Store {
         self.full.extend((!page.is_empty()).then(|| Arc::new(page)));
     }
 
-    /// Raises the least length until what stays would fill so many pages as well as now.
+    /// Raises the least length until the slices that stay would fit into `pages`, if those are
+    /// packed as tightly as the present ones.
     fn begin_sweep(&mut self, pages: usize) {
         self.close_page();
         self.unswept = self.full.len();
         let mut staying: usize = self.words_by_class[self.least_class..].iter().sum();
-        // Something goes each time, in case pages are filled less well than that.
+        // Every sweep drops something, in case the new pages are packed less tightly than that.
         let goal = (self.words / self.unswept * pages).min(staying.saturating_sub(1));
         while staying > goal {
             staying -= self.words_by_class[self.least_class];
@@ -139,7 +147,7 @@ impl Store {
         }
     }
 
-    /// Returns how many slices it gave up.
+    /// Rewrites the oldest page without its short slices, and returns how many those were.
     fn sweep_a_page(&mut self) -> u64 {
         self.unswept -= 1;
         let Some(page) = self.full.pop_front() else { return 0 };
