@@ -48,41 +48,25 @@ impl Histogram {
         if self.is_empty() {
             return self.clone_from(other);
         }
-        // A sum of many ranks soon has every bucket, and then needs no new list.
-        let mut ours = self.0.iter();
-        if other.iter().all(|(bucket, _)| ours.any(|filled| { filled.0 } == bucket)) {
-            let mut ours = self.0.iter_mut();
-            for (bucket, count) in other.iter() {
-                if let Some(filled) = ours.find(|filled| { filled.0 } == bucket) {
-                    filled.1 = count.saturating_add(filled.1);
-                }
-            }
-        } else {
-            self.combine(other, u64::saturating_add);
-        }
+        self.combine(other, u64::saturating_add);
     }
 
     pub fn subtract(&mut self, earlier: &Self) {
         self.combine(earlier, u64::saturating_sub);
     }
 
+    /// It works in place. A sum of many ranks soon has every bucket, and then nothing is inserted.
     fn combine(&mut self, other: &Self, combine: impl Fn(u64, u64) -> u64) {
-        if other.is_empty() {
-            return;
+        let mut at = 0;
+        for (bucket, count) in other.iter() {
+            at += self.0[at..].iter().take_while(|ours| ours.0 < bucket).count();
+            if self.0.get(at).is_none_or(|ours| ours.0 != bucket) {
+                self.0.insert(at, FilledBucket(bucket, 0));
+            }
+            self.0[at].1 = combine(self.0[at].1, count);
         }
-        let (ours, theirs) = (&self.0[..], &other.0[..]);
-        let mut both = Vec::with_capacity(ours.len() + theirs.len());
-        let (mut at, mut other_at) = (0, 0);
-        while at < ours.len() || other_at < theirs.len() {
-            let [a, b] = [ours.get(at), theirs.get(other_at)]
-                .map(|filled| filled.copied().unwrap_or(FilledBucket(u16::MAX, 0)));
-            let (is_ours, is_theirs) = ({ a.0 } <= { b.0 }, { b.0 } <= { a.0 });
-            let count = combine(if is_ours { a.1 } else { 0 }, if is_theirs { b.1 } else { 0 });
-            both.extend((count > 0).then_some(FilledBucket(a.0.min(b.0), count)));
-            (at, other_at) = (at + usize::from(is_ours), other_at + usize::from(is_theirs));
-        }
-        both.shrink_to_fit();
-        self.0 = both;
+        self.0.retain(|ours| ours.1 > 0);
+        self.0.shrink_to_fit();
     }
 
     /// For each of these rising percentages, the nanoseconds that it of the intervals did not pass.

@@ -7,8 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::spread::times_of;
 use super::steps::MAX_WORDS;
-use super::{Detail, MAX_ROWS, Stats, ThreadTimes};
-use crate::report::TOTAL;
+use super::{Detail, MAX_ROWS, Stats, TOTAL, ThreadTimes};
 use crate::sys::sort;
 
 /// The name of the root for those past the bound.
@@ -92,11 +91,8 @@ impl Tree {
     }
 
     pub fn at_path(&self, path: &[&str]) -> Option<&Row> {
-        Some(
-            &self.rows[path
-                .iter()
-                .try_fold(None, |parent, name| self.find(parent, name).map(Some))??],
-        )
+        let child = |parent, name: &&str| self.find(parent, name).map(Some);
+        Some(&self.rows[path.iter().try_fold(None, child)??])
     }
 
     pub fn get(&self, path: &[&str]) -> Option<Stats> {
@@ -143,16 +139,17 @@ impl Tree {
         new
     }
 
+    /// Adds each of their rows to ours of the same path.
     pub fn merge(&mut self, other: &Self) {
-        let mut ours = Vec::with_capacity(other.rows.len());
-        for row in &other.rows {
-            ours.push(self.add(
-                row.parent.map(|at| ours[at]),
-                &row.name,
-                row.role,
-                &row.stats,
-                &row.detail,
-            ));
+        self.merge_some(other, |_| true);
+    }
+
+    /// `is_wanted` is given a row's index, and must accept the parent of every row that it accepts.
+    fn merge_some(&mut self, other: &Self, is_wanted: impl Fn(usize) -> bool) {
+        let mut ours = vec![0; other.rows.len()];
+        for (at, row) in other.rows.iter().enumerate().filter(|&(at, _)| is_wanted(at)) {
+            let parent = row.parent.map(|parent| ours[parent]);
+            ours[at] = self.add(parent, &row.name, row.role, &row.stats, &row.detail);
         }
     }
 
@@ -243,9 +240,15 @@ impl Tree {
 
     /// Leaves what was added after `earlier`.
     pub fn subtract(&mut self, earlier: &Self) {
-        for (at, counterpart) in self.counterparts(earlier).into_iter().enumerate() {
-            let before = counterpart.map(|row| &earlier.rows[row]);
-            let Row { stats, detail, .. } = &mut self.rows[at];
+        // For each of our rows so far, the one with the same path in `earlier`.
+        let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
+        for Row { name, parent, stats, detail, .. } in &mut self.rows {
+            let same_path = match *parent {
+                None => earlier.find(None, name),
+                Some(parent) => theirs[parent].and_then(|at| earlier.find(Some(at), name)),
+            };
+            theirs.push(same_path);
+            let before = same_path.map(|at| &earlier.rows[at]);
             if let Some(before) = before {
                 detail.subtract(&before.detail, [stats.count, before.stats.count]);
             }
@@ -253,18 +256,6 @@ impl Tree {
             detail.set_percentiles(stats);
         }
         self.balance();
-    }
-
-    /// For each row, the row with the same path in `other`.
-    pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
-        let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
-        for row in &self.rows {
-            theirs.push(match row.parent {
-                None => other.find(None, &row.name),
-                Some(parent) => theirs[parent].and_then(|at| other.find(Some(at), &row.name)),
-            });
-        }
-        theirs
     }
 
     /// Sets `marks` for all ancestors of the rows that have it set.
@@ -291,11 +282,8 @@ impl Tree {
         if !keep.contains(&false) {
             return self;
         }
-        let (mut kept, mut places) = (Self::default(), vec![0; keep.len()]);
-        for (at, row) in self.rows.iter().enumerate().filter(|(at, _)| keep[*at]) {
-            let parent = row.parent.map(|parent| places[parent]);
-            places[at] = kept.add(parent, &row.name, row.role, &row.stats, &row.detail);
-        }
+        let mut kept = Self::default();
+        kept.merge_some(&self, |at| keep[at]);
         kept
     }
 

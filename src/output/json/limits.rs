@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::writer::JsonWriter;
 use crate::report::Report;
 
 pub const MAX_MEBIBYTES: u64 = 512;
@@ -31,36 +32,19 @@ pub fn check_entries(report: &Report) -> io::Result<()> {
     }
 }
 
-/// Refuses to write past the limit.
-pub struct Limited<'a> {
-    out: &'a mut dyn Write,
-    written: u64,
-}
-
-impl<'a> Limited<'a> {
-    pub fn new(out: &'a mut dyn Write) -> Self {
-        Self { out, written: 0 }
+/// Passes on what has been written so far, unless the whole has grown past the limit.
+pub fn flush(json: &mut JsonWriter, out: &mut dyn Write) -> io::Result<()> {
+    if json.size() > MAX_MEBIBYTES << 20 {
+        return Err(too_large(format_args!("it is past the limit of {MAX_MEBIBYTES} MiB")));
     }
-}
-
-impl Write for Limited<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.written + bytes.len() as u64 > MAX_MEBIBYTES << 20 {
-            return Err(too_large(format_args!("it is past the limit of {MAX_MEBIBYTES} MiB")));
-        }
-        self.out.write(bytes).inspect(|&written| self.written += written as u64)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
+    json.flush_to(out)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::{self, Write};
+    use std::io;
 
-    use super::{Limited, MAX_ENTRIES, MAX_MEBIBYTES};
+    use super::{JsonWriter, MAX_ENTRIES, MAX_MEBIBYTES, flush};
     use crate::{Format, Report};
 
     #[test]
@@ -73,9 +57,9 @@ mod tests {
 
     #[test]
     fn writing_stops_at_the_size_that_the_reader_takes() {
-        let (mut sink, mebibyte) = (io::sink(), vec![0; 1 << 20]);
-        let mut out = Limited::new(&mut sink);
-        (0..MAX_MEBIBYTES).for_each(|_| out.write_all(&mebibyte).unwrap());
-        assert_eq!(out.write_all(b"!").unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        let (mut json, mebibyte) = (JsonWriter::default(), " ".repeat(1 << 20));
+        let mut write = |text| flush(json.open(text), &mut io::sink());
+        (0..MAX_MEBIBYTES).for_each(|_| write(&mebibyte).unwrap());
+        assert_eq!(write("!").unwrap_err().kind(), io::ErrorKind::FileTooLarge);
     }
 }

@@ -45,8 +45,7 @@ impl Report {
 /// Each field and each row gets one line, which keeps a file short and suits `grep` and `diff`.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     limits::check_entries(report)?;
-    let (out, json) = (&mut limits::Limited::new(out), &mut JsonWriter::default());
-    let measurements = &report.measurements;
+    let (json, measurements) = (&mut JsonWriter::default(), &report.measurements);
     line(json.open("{"), "format").text(FORMAT);
     line(json, "version").integer(VERSION);
     line(json, "partial").flag(report.is_partial);
@@ -80,7 +79,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         tree::write(line(json, key), section, tree, report.processes > 1, out)?;
     }
     json.close("\n}\n");
-    json.flush_to(out)
+    limits::flush(json, out)
 }
 
 /// Begins a field of the top level.

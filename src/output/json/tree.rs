@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use hashbrown::HashMap;
 
 use super::parsed::{Fault, Field};
-use super::row;
 use super::writer::JsonWriter;
+use super::{limits, row};
 use crate::report::{GLOBAL, MAX_DEPTH, ReportRow, Role, Section, Tree};
 
 /// Writes one line for each row, and passes each on to `out`.
@@ -41,7 +41,7 @@ pub fn write(
         }
         row::write(json, row, is_merged);
         json.close("}");
-        json.flush_to(out)?;
+        limits::flush(json, out)?;
     }
     json.close("\n]");
     Ok(())

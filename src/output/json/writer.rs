@@ -10,6 +10,8 @@ use crate::report::metadata::{MAX_EXACT_INTEGER, Metadata};
 #[derive(Default)]
 pub struct JsonWriter {
     text: Vec<u8>,
+    /// How many bytes have been moved out of `text`.
+    flushed: u64,
     /// A value has just ended, so whatever comes next needs a comma before it.
     needs_comma: bool,
 }
@@ -18,8 +20,14 @@ impl JsonWriter {
     /// Moves the text so far to `out`, so that a large document is never all in memory.
     pub fn flush_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&self.text)?;
+        self.flushed = self.size();
         self.text.clear();
         Ok(())
+    }
+
+    /// The bytes of the whole document so far.
+    pub fn size(&self) -> u64 {
+        self.flushed + self.text.len() as u64
     }
 
     /// Writes what comes before a value: an opening bracket, a line break, or nothing.
