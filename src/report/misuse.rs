@@ -1,7 +1,5 @@
 //! Calls that were refused, for programs in languages that ignore what a call returns.
 
-use std::collections::BTreeMap;
-
 use crate::sys::text::fit;
 
 /// The most misuses that are listed one by one.
@@ -15,9 +13,9 @@ pub(crate) struct Misuse {
     pub message: String,
 }
 
-/// Each misuse once, with its count.
+/// Each misuse once, with its count, sorted by place.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Misuses(BTreeMap<Misuse, u64>);
+pub(crate) struct Misuses(Vec<(Misuse, u64)>);
 
 impl Misuse {
     /// Stands for all that the list has no room for.
@@ -31,16 +29,23 @@ impl Misuses {
     pub fn add(&mut self, place: &str, message: &str, count: u64) {
         let mut misuse =
             Misuse { place: fit(place, MAX_COLUMNS), message: fit(message, MAX_COLUMNS) };
-        if self.0.len() >= MAX_MISUSES && !self.0.contains_key(&misuse) {
+        if self.0.len() >= MAX_MISUSES && self.find(&misuse).is_err() {
             misuse = Misuse::others();
         }
-        let sum = self.0.entry(misuse).or_default();
-        *sum = sum.saturating_add(count);
+        match self.find(&misuse) {
+            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(count),
+            Err(at) => self.0.insert(at, (misuse, count)),
+        }
     }
 
+    fn find(&self, misuse: &Misuse) -> Result<usize, usize> {
+        self.0.binary_search_by(|(listed, _)| listed.cmp(misuse))
+    }
+
+    /// The entry that stands for all others comes last.
     pub fn iter(&self) -> impl Iterator<Item = (&Misuse, u64)> {
         let is_listed = |(misuse, _): &(&Misuse, u64)| **misuse != Misuse::others();
-        let all = self.0.iter().map(|(misuse, &count)| (misuse, count));
+        let all = self.0.iter().map(|(misuse, count)| (misuse, *count));
         all.clone().filter(is_listed).chain(all.filter(move |entry| !is_listed(entry)))
     }
 
@@ -49,8 +54,8 @@ impl Misuses {
     }
 
     pub fn subtract(&mut self, earlier: &Self) {
-        self.0.retain(|misuse, count| {
-            *count = count.saturating_sub(earlier.0.get(misuse).copied().unwrap_or(0));
+        self.0.retain_mut(|(misuse, count)| {
+            *count = count.saturating_sub(earlier.find(misuse).map_or(0, |at| earlier.0[at].1));
             *count > 0
         });
     }

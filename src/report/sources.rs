@@ -22,7 +22,9 @@ pub(crate) struct Sources(BTreeMap<(RunId, u32), u32>);
 
 impl Sources {
     pub fn of_one(id: RunId, rank: u32) -> Self {
-        Self([((id, rank), rank)].into())
+        let mut sources = Self::default();
+        sources.add(id, rank..=rank);
+        sources
     }
 
     pub fn iter(
@@ -51,7 +53,9 @@ impl Sources {
     /// For the part of their work after so many nanoseconds, which is not the same as another part.
     pub fn after(&self, nanos: u64) -> Self {
         let renamed = |id: RunId| RunId { run: id.run.wrapping_add(nanos), ..id };
-        Self(self.0.iter().map(|(&(id, first), &last)| ((renamed(id), first), last)).collect())
+        let mut later = Self::default();
+        self.iter().for_each(|(id, ranks)| later.add(renamed(id), ranks));
+        later
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -1,7 +1,5 @@
 //! How the turns of a loop went, in memory that does not grow with their number.
 
-use crate::sys::sort;
-
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
@@ -96,14 +94,16 @@ impl Steps {
         let finer_by = self.shift - other.shift;
         add_into(&mut self.bins, &other.bins, finer_by, BinSums::add);
         for (name, times) in &other.parts {
-            if self.parts.len() < MAX_PARTS && self.parts.iter().all(|(ours, _)| ours != name) {
-                self.parts.push((name.clone(), Vec::new()));
+            let (Ok(at) | Err(at)) = self.parts.binary_search_by(|(ours, _)| ours.cmp(name));
+            if self.parts.get(at).is_none_or(|(ours, _)| ours != name) {
+                if self.parts.len() >= MAX_PARTS {
+                    continue;
+                }
+                self.parts.insert(at, (name.clone(), Vec::new()));
             }
-            if let Some((_, ours)) = self.parts.iter_mut().find(|(ours, _)| ours == name) {
-                add_into(ours, times, finer_by, add_times);
-            }
+            add_into(&mut self.parts[at].1, times, finer_by, add_times);
         }
-        sort::ascending(&mut self.parts);
+        // In a tie the earlier turn wins, so that the order of merging does not matter.
         if (other.slowest.0, self.slowest.1) > (self.slowest.0, other.slowest.1) {
             self.slowest = other.slowest;
         }

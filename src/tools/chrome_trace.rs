@@ -2,8 +2,6 @@
 
 use std::io::{self, Write};
 
-use serde_json::json;
-
 use crate::account::label::{Label, Subject};
 use crate::sys::clock::{self, Ticks};
 use crate::tools::trace::{DroppedSlices, TimeOrigin, Trace};
@@ -20,14 +18,17 @@ pub fn write(
         |reading: Ticks| origin.nanos + clock::nanos(reading.saturating_sub(origin.reading));
     // Viewers keep process 0 for the kernel.
     let pid = u64::from(rank) + 1;
-    let name_event = |what, tid, name: &str| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
+    let name_event = |what: &str, tid: u64, name: &str| {
+        let name = quoted(name);
+        format!(r#"{{"args":{{"name":{name}}},"name":"{what}","ph":"M","pid":{pid},"tid":{tid}}}"#)
+    };
 
     let (contents, DroppedSlices { slices: missed, below_nanos }) =
         (trace.contents(), trace.missing());
     write!(
         out,
         r#"{{"displayTimeUnit":"ns","otherData":{{"ended":{},"missing_slices":{missed},"missing_below_ns":{below_nanos}}},"traceEvents":["#,
-        json!(ended)
+        quoted(ended)
     )?;
     let warning = match missed {
         0 => String::new(),
@@ -73,7 +74,11 @@ pub fn write(
 /// The text with which every event of this label begins.
 fn opening(label: &Label) -> String {
     let category = if matches!(label.subject, Subject::Kind { .. }) { "kind" } else { "region" };
-    format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", json!(label.text))
+    format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", quoted(&label.text))
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 fn push_microseconds(text: &mut Vec<u8>, nanos: u64) -> io::Result<()> {
