@@ -69,11 +69,12 @@ fn write_profiles(
     Ok(())
 }
 
+/// Where QUDA prints this kind, if it is a built-in one.
 fn place(row: &Row) -> Option<usize> {
     BUILT_IN.split(' ').position(|label| *label == *row.name)
 }
 
-/// A user's own kind keeps its label, unless it shares that with a built-in one.
+/// QUDA's name for a kind. A user's own kind keeps its label, unless a built-in one has the same.
 fn label(row: &Row) -> String {
     match &*row.name {
         "h2d" => "download",

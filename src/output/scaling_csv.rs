@@ -22,8 +22,8 @@ impl Scaling {
             for point in row.points() {
                 let time = point.time.map(|time| time.as_nanos());
                 let size = Value::from(point.size).to_string();
-                let measurements = (size, point.runs, time, point.speed_up, point.efficiency);
-                writer.serialize((table, &path, &key, measurements, limits)).map_err(io_error)?;
+                let figures = (size, point.runs, time, point.speed_up, point.efficiency);
+                writer.serialize((table, &path, &key, figures, limits)).map_err(io_error)?;
             }
         }
         writer.flush()

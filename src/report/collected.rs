@@ -22,6 +22,7 @@ pub const UNMATCHED_SKIPS: &str = "unmatched_skips";
 pub const NUMBERS: [&str; 8] =
     [PEAK_MEMORY, WALL, USER, SYSTEM, RANKS, LEAST_RANKS, THREADS, TIMER_COST];
 
+/// The value of a fact in the merge of two reports that both have it.
 pub fn combine(key: &str, ours: &Value, theirs: &Value) -> Value {
     match (key, ours, theirs) {
         (USER | SYSTEM | THREADS, Value::Number(a), Value::Number(b)) => (a + b).into(),

@@ -1,10 +1,11 @@
 //! How many intervals had each length. Buckets are the same in every process, so counts add and
 //! subtract exactly.
 
-/// A bucket is the exponent and the top four bits of the length plus one nanosecond, as a float. So
-/// each doubling has sixteen, and the middle of one is within 3.2% of all that it holds.
+/// To find a length's bucket, add one nanosecond, convert it to `f64` and shift its bits right by
+/// this much. That leaves the exponent and the top four bits of the fraction. So each doubling has
+/// sixteen buckets, and the middle of one is within 3.2% of every length in it.
 pub const FLOAT_SHIFT: u32 = 48;
-/// Those bits of 1.0, which begins bucket 0.
+/// What that shift leaves of 1.0. It is subtracted, so that a length of zero is in bucket 0.
 pub const FLOAT_OF_FIRST: u64 = 1023 << 4;
 #[cfg(feature = "json")]
 pub const BUCKETS: u64 = 65 << 4;
@@ -13,7 +14,7 @@ pub const BUCKETS: u64 = 65 << 4;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Histogram(Vec<FilledBucket>);
 
-/// A bucket and its count. Large reports hold millions.
+/// A bucket's number and its count. It is packed, because a large report holds millions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, packed(2))]
 struct FilledBucket(u16, u64);
@@ -69,7 +70,8 @@ impl Histogram {
         self.0.shrink_to_fit();
     }
 
-    /// For each of these rising percentages, the nanoseconds that it of the intervals did not pass.
+    /// For each percentage, the length in nanoseconds that so many of the intervals did not exceed.
+    /// The percentages must rise.
     pub fn percentiles<const N: usize>(&self, percents: [u8; N]) -> Option<[u64; N]> {
         let all = self.iter().fold(0u64, |all, (_, count)| all.saturating_add(count));
         let (mut buckets, mut seen, mut bucket) = (self.iter(), 0u64, 0);

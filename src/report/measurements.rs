@@ -1,5 +1,6 @@
-//! Results as plain data, in nanoseconds. Threads, dropped profiles and ranks all add up through
-//! the one merge here.
+//! Everything that was measured, as plain data in nanoseconds: a report without its metadata.
+//!
+//! Threads, dropped profiles and ranks are all added up through the merges here.
 
 use hashbrown::HashSet;
 use strum::IntoEnumIterator;
@@ -20,18 +21,18 @@ pub(crate) const TOTAL: &str = "total";
 /// The name of the region for each turn of a loop.
 pub(crate) const TURN: &str = "iteration";
 
-/// Everything that was measured, by any number of threads.
+/// The rows and counts of any number of threads and processes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Measurements {
     /// For each name, a root that is the profile's TOTAL, with the kinds as its children.
     pub profiles: Tree,
-    /// The same, for the one profile named [`GLOBAL`].
+    /// The global timers, in the same shape: one root, which is named [`GLOBAL`].
     pub global: Tree,
     pub regions: Tree,
     /// What `TimeProfile::reset` has taken out of `profiles`. A difference of two reports needs it.
     pub erased: Tree,
     pub counts: Counts,
-    /// No reset takes them away.
+    /// The calls from other languages that were refused. A reset does not clear them.
     pub misuses: Misuses,
 }
 
@@ -58,13 +59,14 @@ impl Measurements {
         self.counts.subtract_events(&earlier.counts);
     }
 
+    /// The profiles as they would be if `TimeProfile::reset` had never been called.
     fn unerased_profiles(&self) -> Tree {
         let mut whole = self.profiles.clone();
         whole.merge(&self.erased);
         whole
     }
 
-    /// Adds a thread's figures, within the process's bound.
+    /// Adds what one thread measured. Unlike [`merge`](Self::merge), it keeps to [`MAX_ROWS`].
     pub fn absorb(&mut self, mut other: Self, thread: u32) {
         other.trees_mut().into_iter().for_each(|tree| tree.assign_to(thread));
         other.erased.assign_to(thread);
@@ -75,7 +77,8 @@ impl Measurements {
         self.counts.add(&other.counts);
     }
 
-    /// For when all threads of a process have been added up.
+    /// Counts the threads that timed anything. Call it once all those of a process have been
+    /// absorbed.
     pub fn count_threads(&mut self) {
         let regions: HashSet<u32> = self.regions.threads().collect();
         self.counts[Count::RegionThreads] = regions.len() as u64;
@@ -112,9 +115,9 @@ pub(crate) enum Count {
     RegionsClosedEarly,
     /// Slices that the trace had no room for.
     UntracedSlices,
-    /// They are all shorter than this. It is a bound, not a sum.
+    /// All untraced slices are shorter than this. It merges as a maximum, not as a sum.
     UntracedBelowNs,
-    /// Times that the counter jumped back.
+    /// How often the CPU's counter jumped back.
     ClockJumps,
     /// Threads that were read while they were stopped in the middle of a call.
     InterruptedThreads,
@@ -155,6 +158,7 @@ impl std::ops::IndexMut<Count> for Counts {
     }
 }
 
+/// Like `Duration::from_nanos`, for sums that may not fit 64 bits.
 pub(crate) fn duration(nanos: u128) -> std::time::Duration {
     const SECOND: u128 = 1_000_000_000;
     match u64::try_from(nanos) {

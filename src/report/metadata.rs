@@ -22,7 +22,7 @@ pub(crate) type Metadata = BTreeMap<String, Value>;
 
 const VARIES: &str = "(varies)";
 
-/// Merges two sets, with `combine` for the keys that are in both.
+/// Adds their keys to ours. `combine` gives the value of a key that is in both.
 pub(super) fn merge(
     ours: &mut Metadata,
     theirs: &Metadata,
@@ -36,12 +36,12 @@ pub(super) fn merge(
     }
 }
 
-/// No single value may pass for that of all processes.
+/// The value if both agree, and otherwise `(varies)`: neither may pass for that of all processes.
 pub(super) fn common(ours: &Value, theirs: &Value) -> Value {
     if ours == theirs { ours.clone() } else { VARIES.into() }
 }
 
-/// Nor may one that only some of them have.
+/// Sets every key that only one side has to `(varies)`.
 pub(super) fn mark_unshared(ours: &mut Metadata, theirs: &Metadata) {
     let keys = ours.keys().chain(theirs.keys());
     let unshared = keys.filter(|&key| ours.contains_key(key) != theirs.contains_key(key));

@@ -1,4 +1,5 @@
-//! Calls that were refused, for programs in languages that ignore what a call returns.
+//! The calls from C, C++ and Fortran that were refused. Such programs often ignore what a call
+//! returns, so the report lists them.
 
 use crate::sys::text::fit;
 

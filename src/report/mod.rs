@@ -1,4 +1,7 @@
-//! A snapshot of everything measured, as plain data.
+//! A report: everything that was measured up to one moment, as plain data.
+//!
+//! A [`Report`] holds `Measurements` and metadata. Those hold a `Tree` of rows for each table, and
+//! a row holds its [`Stats`]. Nothing here reads a clock or a file.
 
 pub(crate) mod collected;
 pub(crate) mod comparison;
@@ -58,6 +61,7 @@ pub(crate) use tree::{Role, Row, Tree};
 pub struct Report {
     pub(crate) measurements: Measurements,
     pub(crate) metadata: Metadata,
+    /// What was recorded about the run without asking. Its keys are in [`collected`].
     pub(crate) collected: Metadata,
     /// How many processes' reports were merged into this one, and the lowest of their ranks.
     pub(crate) processes: u64,
@@ -69,7 +73,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Drops empty rows, and marks one process's figures as those of its rank.
+    /// The last step in making a report. It drops empty rows and, in the report of a single
+    /// process, starts each row's spreads over ranks and threads, which merging then extends.
     pub(crate) fn sealed(mut self) -> Self {
         for tree in self.measurements.trees_mut() {
             *tree = std::mem::take(tree).pruned();
@@ -151,14 +156,15 @@ impl Report {
     pub fn merge(&mut self, other: &Self) {
         self.merge_runs(other);
         self.measurements.merge(&other.measurements);
-        // One rank may speak for its job, but one run does not for another.
+        // Metadata that only rank 0 sets holds for its whole job. But what only one of several
+        // separate runs sets does not hold for the others.
         if [&*self, other].iter().all(|report| report.processes > 0 && !report.is_of_job()) {
             metadata::mark_unshared(&mut self.metadata, &other.metadata);
         }
         metadata::merge(&mut self.metadata, &other.metadata, |_, ours, theirs| {
             metadata::common(ours, theirs)
         });
-        // The peak of only some processes is not that of all.
+        // If one side does not know its peak memory, the peak of both is not known.
         let lacks_peak = [&*self, other].iter().any(|report| {
             report.processes > 0 && !report.collected.contains_key(collected::PEAK_MEMORY)
         });
@@ -178,7 +184,7 @@ impl Report {
         self.collected.get(key)?.number()
     }
 
-    /// The size of the job, of which this report may hold a part, or several repeats.
+    /// The number of ranks in the job. This report may hold only some of them, or several repeats.
     pub(crate) fn ranks(&self) -> u64 {
         let sizes =
             [collected::RANKS, collected::LEAST_RANKS].map(|key| self.collected_number(key));
@@ -196,7 +202,7 @@ impl Report {
         own.div_ceil(self.ranks()).max(self.each_run.len() as u64).max(1)
     }
 
-    /// A collected sum, such as the user time, as the mean of those runs.
+    /// A collected sum, such as the user time, divided by the number of runs.
     pub(crate) fn per_repeat(&self, key: &str) -> Option<f64> {
         Some(self.collected_number(key)? / self.repeats() as f64)
     }

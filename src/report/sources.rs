@@ -1,4 +1,4 @@
-//! Whose work a report holds.
+//! Which ranks of which runs a report holds, so that a merge can notice the same work twice.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -6,17 +6,18 @@ use std::ops::RangeInclusive;
 /// Tells one run from all others. The ranks of a run under MPI share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RunId {
-    /// Its process was forked during another run, whose launch it shares. It comes first, so that
-    /// such runs sort last.
+    /// Its process was forked during another run, whose launch it shares. This field comes first so
+    /// that forked runs sort last.
     pub is_forked: bool,
     pub run: u64,
     /// Shared by the processes that a launcher started together. `None` if it did not tell.
     pub launch: Option<u64>,
 }
 
-/// The ranks of each run that went into a report. Empty if a file of version 1 is all there is.
+/// The ranks of each run that went into a report. Files of version 1 add nothing to it.
 ///
-/// Ranks are kept as ranges, so that a whole job takes no more room than one of its ranks.
+/// Ranks are kept as ranges, so that a whole job takes no more room than one of its ranks. A key is
+/// a run and the first rank of a range, and its value is the last rank.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Sources(BTreeMap<(RunId, u32), u32>);
 
@@ -39,6 +40,7 @@ impl Sources {
         forked.map(|((_, first), last)| u64::from(last - first) + 1).sum()
     }
 
+    /// Adds a range, and joins it with those that it overlaps or touches.
     pub fn add(&mut self, id: RunId, ranks: RangeInclusive<u32>) {
         let (mut first, mut last) = ranks.into_inner();
         while let Some((&key, &end)) = self.0.range((id, 0)..=(id, last.saturating_add(1))).last()
@@ -50,7 +52,8 @@ impl Sources {
         self.0.insert((id, first), last);
     }
 
-    /// For the part of their work after so many nanoseconds, which is not the same as another part.
+    /// The sources of what these runs did after so many nanoseconds. They get new ids, so that
+    /// different stretches of one run can be merged without passing for the same work twice.
     pub fn after(&self, nanos: u64) -> Self {
         let renamed = |id: RunId| RunId { run: id.run.wrapping_add(nanos), ..id };
         let mut later = Self::default();

@@ -1,4 +1,7 @@
 //! How the turns of a loop went, in memory that does not grow with their number.
+//!
+//! Consecutive turns share a bin. When a loop has more turns than its bins cover, neighbouring bins
+//! are joined in pairs: 256 turns take 256 bins of one turn each, and 1,000 take 250 bins of four.
 
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
@@ -7,8 +10,8 @@ use std::time::Duration;
 pub(crate) const MAX_BINS: usize = 256;
 /// The most regions directly inside a loop whose times its series keeps.
 pub(crate) const MAX_PARTS: usize = 64;
-/// Once the series of a thread, or of all threads together, have taken this many words, each keeps
-/// the bins that it has, and new ones get the fewest.
+/// A bound on the memory of all series, in 64-bit words. Once those of a thread, or of all threads
+/// together, take this much, none gets more bins, and a new one gets only [`FEWEST_BINS`].
 pub(crate) const MAX_WORDS: usize = 1 << 21;
 pub(crate) const FEWEST_BINS: usize = 8;
 
@@ -24,7 +27,8 @@ pub struct Steps {
     /// The longest turn's nanoseconds, and its number.
     pub(crate) slowest: (u64, u64),
     pub(crate) is_outermost: bool,
-    /// The regions directly inside an outermost loop, and their nanoseconds in each bin.
+    /// The regions directly inside an outermost loop, sorted by name, and their nanoseconds in each
+    /// bin.
     pub(crate) parts: Vec<(Box<str>, Vec<u64>)>,
 }
 
@@ -58,6 +62,7 @@ impl Steps {
         (0..self.bins.len()).filter(|&at| self.bins[at].turns > 0).map(|at| Bin { steps: self, at })
     }
 
+    /// The memory that it takes, in 64-bit words.
     pub(crate) fn words(&self) -> usize {
         self.bins.len() * (3 + self.parts.len())
     }
@@ -129,6 +134,7 @@ pub(crate) fn halve<T: Default>(bins: &mut Vec<T>, add: impl Fn(&mut T, &T)) {
     add_into(bins, &fine, 1, add);
 }
 
+/// Adds their bins to ours, each of which covers 2 to the power of `finer_by` of theirs.
 fn add_into<T: Default>(ours: &mut Vec<T>, theirs: &[T], finer_by: u32, add: impl Fn(&mut T, &T)) {
     for (at, bin) in theirs.iter().enumerate() {
         let at = at.checked_shr(finer_by).unwrap_or(0);

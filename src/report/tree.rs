@@ -1,4 +1,11 @@
-//! Rows that are found, merged and compared by their path of names.
+//! The rows of one table, as a tree in which a row is known by its path of names.
+//!
+//! Paths are what different threads, ranks and runs have in common, so rows are merged and
+//! subtracted by path. In a tree of regions, a row's children are the regions opened inside it. In
+//! a tree of profiles, each root is a profile's TOTAL and its children are that profile's kinds.
+//!
+//! A thread's tree is added to its process's with [`Tree::absorb`], which bounds the memory. Whole
+//! reports are added with [`Tree::merge`], which keeps every row.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -10,10 +17,11 @@ use super::steps::MAX_WORDS;
 use super::{Detail, MAX_ROWS, Stats, TOTAL, ThreadTimes};
 use crate::sys::sort;
 
-/// The name of the root for those past the bound.
+/// The root that takes all new top-level names once a tree has [`MAX_ROWS`] rows.
 const POOLED: &str = "(other names)";
 
-/// What a row is. Kinds carry their index in their enum, and sort as tables list them.
+/// What a row stands for. A kind carries its index in its enum. Roles sort in the order of the
+/// tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     /// A profile's TOTAL, which bears the profile's name.
@@ -54,13 +62,15 @@ impl Row {
     }
 }
 
-/// A forest in one list, parents first, so that no depth needs recursion.
+/// All rows are in one list, in which a parent comes before its children. So a loop over the list
+/// visits a tree of any depth without recursion: forwards from the top, backwards from the leaves.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
     rows: Vec<Row>,
+    /// The index of each row, hashed by its parent's index and its name.
     by_path: HashTable<usize>,
     hasher: DefaultHashBuilder,
-    /// What the series that it has [absorbed](Self::absorb) take.
+    /// The memory that the series of its loops take, in 64-bit words. Only `absorb` keeps this up.
     series_words: usize,
 }
 
@@ -85,6 +95,7 @@ impl Tree {
         &mut self.rows[row]
     }
 
+    /// The index of the child `name` of `parent`, or of a root if that is `None`.
     pub fn find(&self, parent: Option<usize>, name: &str) -> Option<usize> {
         let is_it = |&row: &usize| self.rows[row].parent == parent && *self.rows[row].name == *name;
         self.by_path.find(self.hasher.hash_one((parent, name)), is_it).copied()
@@ -104,7 +115,7 @@ impl Tree {
         if label == TOTAL { self.get(&[profile]) } else { self.get(&[profile, label]) }
     }
 
-    /// Merges figures into that [`row`](Self::row).
+    /// Merges figures into a [`row`](Self::row), and returns its index.
     pub fn add(
         &mut self,
         parent: Option<usize>,
@@ -118,10 +129,11 @@ impl Tree {
         row
     }
 
-    /// The child `name` of `parent`, which is made if need be.
+    /// The index of the child `name` of `parent`, which is added if it is not there.
     pub fn row(&mut self, parent: Option<usize>, name: &str, role: Role) -> usize {
         if let Some(found) = self.find(parent, name) {
-            // Enums may place one label differently, and the order of merging must not matter.
+            // Two enums may give one label different places. The lower wins, in any order of
+            // merging.
             self.rows[found].role = self.rows[found].role.min(role);
             return found;
         }
@@ -153,14 +165,18 @@ impl Tree {
         }
     }
 
-    /// The same, within the process's bound. The time of a further region stays with its parent,
-    /// and further profiles and top-level regions are pooled. Returns the calls that lost their row.
+    /// Merges a thread's tree, but adds no more regions once there are [`MAX_ROWS`] rows. The time
+    /// of a region that gets no row becomes self time of its nearest ancestor that has one. New
+    /// profiles and top-level regions go to the root [`POOLED`].
+    ///
+    /// Returns how many calls lost their own row.
     pub fn absorb(&mut self, other: Self) -> u64 {
         if self.rows.is_empty() && other.rows.len() <= MAX_ROWS {
             *self = Self { series_words: other.rows.iter().map(Row::series_words).sum(), ..other };
             return 0;
         }
-        // For each of their rows, ours, or that of its nearest ancestor that has one.
+        // For each of their rows: `Ok` with our row for it, or `Err` with that of its nearest
+        // ancestor.
         let (mut ours, mut pooled): (Vec<Result<usize, usize>>, u64) =
             (Vec::with_capacity(other.rows.len()), 0);
         for Row { name, parent, role, stats, detail } in &other.rows {
@@ -184,6 +200,7 @@ impl Tree {
         pooled
     }
 
+    /// Once the tree's series take [`MAX_WORDS`], this row's gets wider bins instead of growing.
     fn add_within_bound(&mut self, at: usize, stats: &Stats, detail: &Detail) {
         let row = &mut self.rows[at];
         let before = row.series_words();
@@ -194,6 +211,7 @@ impl Tree {
         self.series_words = (self.series_words + row.series_words()).saturating_sub(before);
     }
 
+    /// The root of this name, or [`POOLED`] if it is new and the tree is full.
     pub fn root_within_bound(&mut self, name: &str, role: Role) -> usize {
         self.row(None, if self.has_room_for(None, name) { name } else { POOLED }, role)
     }
@@ -202,14 +220,15 @@ impl Tree {
         self.rows.len() < MAX_ROWS || self.find(parent, name).is_some()
     }
 
-    /// Marks all its figures as one thread's.
+    /// Records that all its times are those of this thread, so that they can be told apart after a
+    /// merge.
     pub fn assign_to(&mut self, thread: u32) {
         for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
             detail.add_thread_times(ThreadTimes { thread, times: times_of(stats) });
         }
     }
 
-    /// Gives one thread's figures to another.
+    /// Moves the times that are recorded for one thread number to another.
     pub fn reassign(&mut self, from: u32, to: u32) {
         for Row { detail, .. } in &mut self.rows {
             let times = detail.by_thread.extract_if(.., |times| times.thread == from).next();
@@ -267,8 +286,9 @@ impl Tree {
         }
     }
 
-    /// The rows in which threads cannot be compared. A caller that waits would pass for the busiest
-    /// of its workers. And they are counted in every row above theirs, where they have no self time.
+    /// For each row, whether workers entered it or any row below it. Threads cannot be compared in
+    /// such a row: the caller, which only waits, would pass for the busiest, and the workers count
+    /// in every row above their own although they have no self time there.
     pub fn callers_rows(&self) -> Vec<bool> {
         let mut is_callers: Vec<_> = self.rows.iter().map(|row| row.stats.has_workers).collect();
         self.mark_ancestors(&mut is_callers);
@@ -287,8 +307,9 @@ impl Tree {
         kept
     }
 
-    /// Derives the self time of regions and of TOTAL as what their children leave, so that
-    /// everything adds up after rounding too. Returns a row whose total had to be raised for that.
+    /// Sets the self time of each region and TOTAL to what its children leave of its total, so that
+    /// everything adds up even after rounding. A total that is too small for that is raised, and
+    /// then the index of such a row is returned.
     pub fn balance(&mut self) -> Option<usize> {
         let (mut inside, mut raised) = (vec![0u128; self.rows.len()], None);
         for (at, Row { parent, role, stats, .. }) in self.rows.iter_mut().enumerate().rev() {
@@ -308,7 +329,8 @@ impl Tree {
         raised
     }
 
-    /// For regions that have no totals yet: each is the self time of it and all below it.
+    /// Fills in the totals of regions that have only self times so far: a total is the self time of
+    /// a row and of all rows below it.
     pub fn sum_self_times(&mut self) {
         for at in (0..self.rows.len()).rev() {
             let Row { parent, stats, .. } = &mut self.rows[at];

@@ -6,7 +6,8 @@ use super::writer::JsonWriter;
 use crate::report::Report;
 
 pub const MAX_MEBIBYTES: u64 = 512;
-/// In any one list of rows or of metadata. A short row takes more memory than text.
+/// The most entries in any one list or object. The limit on bytes is not enough, because a short
+/// row takes much more room in memory than in the file.
 pub const MAX_ENTRIES: usize = 1_000_000;
 
 fn too_large(what: std::fmt::Arguments<'_>) -> io::Error {

@@ -1,4 +1,7 @@
-//! The columns and marks that profiles, global timers and regions share.
+//! The table of timers that profiles, global timers and regions all use: its columns and its marks.
+//!
+//! Every column that may apply is offered to the grid, with a number that says what it is worth.
+//! The grid leaves out those without a cell and, on a narrow page, those that are worth least.
 
 use std::fmt;
 use std::time::Duration;
@@ -10,7 +13,8 @@ use crate::output::findings::{distinct_elapsed, is_threaded, wall};
 use crate::report::figures::{Figure, Rule, Unit};
 use crate::report::{RankSpread, Report, Row, Stats, collected, saturate};
 
-/// A mean interval below this many starts and stops is marked as distorted.
+/// A row is marked as distorted if its mean interval is less than this many times the timer's own
+/// cost.
 const SHORT_INTERVAL: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +43,7 @@ impl<'a> TimerLine<'a> {
         Self { line, content: Content::Rest(self_time) }
     }
 
+    /// The line that stands for rows that are folded away.
     pub fn hidden(rows: u64, depth: usize, self_time: u128) -> Self {
         Self::rest(format!("({} more)", units::count(rows)), depth, self_time)
     }
@@ -83,7 +88,7 @@ impl TimerTable<'_> {
         self.grid().write(out)
     }
 
-    /// It adds the line of TOTAL, so a table gives only one.
+    /// It appends the line of TOTAL to the table, so call it only once.
     pub fn grid(&mut self) -> Grid<'_> {
         self.entries.push(TimerLine::sum(self.total));
         let is_merged = self.report.processes > 1;
@@ -133,7 +138,7 @@ impl TimerTable<'_> {
             .any(|entry| matches!(entry.content, Content::Timer(stats) if test(stats)))
     }
 
-    /// A column of the rows that have figures.
+    /// A column with cells for timers and TOTAL, but none for leftover time.
     fn column<'t>(
         &'t self,
         header: &'static str,
@@ -328,12 +333,13 @@ impl TimerTable<'_> {
     }
 }
 
-/// Of fewer intervals, it is only the maximum again.
+/// The p99, if there are at least 100 intervals. Of fewer, it only repeats the maximum.
 pub fn p99(stats: &Stats) -> Option<Duration> {
     stats.p99().filter(|_| stats.count >= 100)
 }
 
-/// Its functions are given the nanoseconds that a start and stop cost.
+/// A sign after a row's name, and its line in the legend. Both functions are given the nanoseconds
+/// that a start and a stop cost.
 struct RowMark {
     sign: char,
     applies: fn(&Stats, f64) -> bool,
