@@ -33,8 +33,7 @@ pub fn paths(tree: &Tree) -> Vec<String> {
 pub fn shorten(name: &str, columns: usize) -> String {
     let is_function = name.contains("::") || name.ends_with('>');
     let shorter = whole(name, columns);
-    let shorter =
-        shorter.or_else(|| is_function.then(|| drop_identifiers(name, columns, &|_| false)));
+    let shorter = shorter.or_else(|| is_function.then(|| drop_tokens(name, columns, &|_| false)));
     shorter.unwrap_or_else(|| fit(name, columns))
 }
 
@@ -90,7 +89,7 @@ impl<'a> Shortener<'a> {
             clashed: false,
         };
         let mut long: Vec<_> = long.into_iter().map(plain).collect();
-        for tell_apart in [by_own_identifiers, by_first_difference, by_number] {
+        for tell_apart in [by_own_tokens, by_first_difference, by_number] {
             sort::by(&mut long, |a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
             for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
             {
@@ -115,18 +114,16 @@ struct ShortName<'a> {
     clashed: bool,
 }
 
-/// Keeps the words that not all of the names have.
-fn by_own_identifiers(alike: &mut [ShortName<'_>]) {
-    let texts = |name| identifiers(name).into_iter().map(move |identifier| &name[identifier.text]);
+/// Keeps the tokens that not all of the names have.
+fn by_own_tokens(alike: &mut [ShortName<'_>]) {
+    let texts = |name| tokens(name).into_iter().map(move |token| &name[token.text]);
     let mut shared: Vec<&str> = texts(alike[0].name).collect();
     for short in &*alike {
         let own: Vec<&str> = texts(short.name).collect();
-        shared.retain(|identifier| own.contains(identifier));
+        shared.retain(|token| own.contains(token));
     }
     for short in alike {
-        short.text =
-            drop_identifiers(short.name, short.room, &|identifier| !shared.contains(&identifier))
-                .into();
+        short.text = drop_tokens(short.name, short.room, &|token| !shared.contains(&token)).into();
     }
 }
 
@@ -153,9 +150,9 @@ fn by_number(alike: &mut [ShortName<'_>]) {
     }
 }
 
-/// What a word of a name is, from the first to be dropped to the last.
+/// What a token of a name is, from the first to be dropped to the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Importance {
+enum TokenKind {
     /// A module inside angle brackets. It goes without a trace.
     InnerModule,
     Module,
@@ -166,27 +163,25 @@ enum Importance {
     Function,
 }
 
-struct Identifier {
+struct Token {
     text: Range<usize>,
-    importance: Importance,
+    kind: TokenKind,
 }
 
-fn identifiers(name: &str) -> Vec<Identifier> {
+fn tokens(name: &str) -> Vec<Token> {
     if name.len() > LONGEST_PARSED {
         return Vec::new();
     }
     let is_letter = |letter: char| letter.is_alphanumeric() || "_{}".contains(letter);
-    let (mut identifiers, mut start, mut brackets) = (Vec::new(), 0, 0usize);
+    let (mut tokens, mut start, mut brackets) = (Vec::new(), 0, 0usize);
     for piece in name.split_inclusive(|letter| !is_letter(letter)) {
         let end = start + piece.trim_end_matches(|letter| !is_letter(letter)).len();
-        let importance = match brackets {
-            0 => Importance::Module,
-            _ if name[end..].starts_with("::") => Importance::InnerModule,
-            _ => Importance::Argument(Reverse((brackets, start))),
+        let kind = match brackets {
+            0 => TokenKind::Module,
+            _ if name[end..].starts_with("::") => TokenKind::InnerModule,
+            _ => TokenKind::Argument(Reverse((brackets, start))),
         };
-        identifiers.extend(
-            (start < end && piece != "as ").then_some(Identifier { text: start..end, importance }),
-        );
+        tokens.extend((start < end && piece != "as ").then_some(Token { text: start..end, kind }));
         start += piece.len();
         if piece.ends_with('<') {
             brackets += 1;
@@ -194,56 +189,47 @@ fn identifiers(name: &str) -> Vec<Identifier> {
             brackets = brackets.saturating_sub(1);
         }
     }
-    let outer = identifiers
-        .iter_mut()
-        .rev()
-        .filter(|identifier| identifier.importance == Importance::Module);
-    let named = outer.filter(|identifier| !name[identifier.text.clone()].starts_with('{'));
-    named
-        .zip([Importance::Function, Importance::Owner])
-        .for_each(|(identifier, importance)| identifier.importance = importance);
-    identifiers
+    let outer = tokens.iter_mut().rev().filter(|token| token.kind == TokenKind::Module);
+    let named = outer.filter(|token| !name[token.text.clone()].starts_with('{'));
+    named.zip([TokenKind::Function, TokenKind::Owner]).for_each(|(token, kind)| token.kind = kind);
+    tokens
 }
 
-/// Drops the words that say least until the rest fit. Those that `is_own` go last.
-fn drop_identifiers(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> String {
-    let identifiers = identifiers(name);
-    let Some(function) =
-        identifiers.iter().find(|identifier| identifier.importance == Importance::Function)
-    else {
+/// Drops the tokens that say least until the rest fit. Those that `is_own` go last.
+fn drop_tokens(name: &str, columns: usize, is_own: &dyn Fn(&str) -> bool) -> String {
+    let tokens = tokens(name);
+    let Some(function) = tokens.iter().find(|token| token.kind == TokenKind::Function) else {
         return fit(name, columns);
     };
-    let rank =
-        |at: usize| (is_own(&name[identifiers[at].text.clone()]), identifiers[at].importance);
-    let mut order: Vec<usize> = (0..identifiers.len())
-        .filter(|&at| identifiers[at].importance != Importance::Function)
-        .collect();
+    let rank = |at: usize| (is_own(&name[tokens[at].text.clone()]), tokens[at].kind);
+    let mut order: Vec<usize> =
+        (0..tokens.len()).filter(|&at| tokens[at].kind != TokenKind::Function).collect();
     sort::by_key(&mut order, |&at| rank(at));
-    let mut is_dropped = vec![false; identifiers.len()];
+    let mut is_dropped = vec![false; tokens.len()];
     // Half of the inner modules would mislead, so they go together.
-    for step in order.chunk_by(|&a, &b| {
-        rank(a) == rank(b) && identifiers[a].importance == Importance::InnerModule
-    }) {
+    for step in
+        order.chunk_by(|&a, &b| rank(a) == rank(b) && tokens[a].kind == TokenKind::InnerModule)
+    {
         step.iter().for_each(|&at| is_dropped[at] = true);
-        if let Some(text) = whole(&without(name, &identifiers, &is_dropped), columns) {
+        if let Some(text) = whole(&without(name, &tokens, &is_dropped), columns) {
             return text;
         }
     }
     fit(&name[function.text.clone()], columns)
 }
 
-/// `name` with an ellipsis for each run of dropped words. Brackets stay in pairs.
-fn without(name: &str, identifiers: &[Identifier], is_dropped: &[bool]) -> String {
+/// `name` with an ellipsis for each run of dropped tokens. Brackets stay in pairs.
+fn without(name: &str, tokens: &[Token], is_dropped: &[bool]) -> String {
     let (mut text, mut end) = (String::with_capacity(name.len()), 0);
-    for (identifier, &is_dropped) in identifiers.iter().zip(is_dropped) {
-        text += &name[end..identifier.text.start];
-        end = identifier.text.end;
+    for (token, &is_dropped) in tokens.iter().zip(is_dropped) {
+        text += &name[end..token.text.start];
+        end = token.text.end;
         if !is_dropped {
-            text += &name[identifier.text.clone()];
+            text += &name[token.text.clone()];
             continue;
         }
         end += if name[end..].starts_with("::") { 2 } else { 0 };
-        if identifier.importance != Importance::InnerModule {
+        if token.kind != TokenKind::InnerModule {
             text.truncate(text.trim_end_matches([':', ',', ' ']).trim_end_matches(" as").len());
             text += if text.ends_with('…') { "" } else { "…" };
         }
