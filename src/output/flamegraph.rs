@@ -6,7 +6,7 @@ use inferno::flamegraph::color::BasicPalette;
 use inferno::flamegraph::{Options, Palette, from_lines};
 
 use super::findings::{ending, partial_warning};
-use super::names::Shortener;
+use super::names::shorten_all;
 use crate::report::{Report, Tree};
 use crate::sys::text::fit;
 
@@ -66,12 +66,12 @@ fn fold(tree: &Tree, root: &str, smallest: u128, unit: u128, lines: &mut Vec<Str
     }
     let mut frames = tree.walk();
     frames.retain(|&(at, depth)| depth == 0 || widths[at] >= smallest);
-    // Frames that read the same would be drawn as one.
-    let names = Shortener::new(frames.iter().map(|&(at, _)| (&*rows[at].name, LONGEST_NAME)));
+    // Frames that read the same would be drawn as one, so their names are shortened together.
+    let names: Vec<_> = frames.iter().map(|&(at, _)| &*rows[at].name).collect();
     let mut path = Vec::new();
-    for (at, depth) in frames {
+    for ((at, depth), name) in frames.into_iter().zip(shorten_all(&names, &|_| LONGEST_NAME)) {
         path.truncate(depth);
-        path.push(frame_name(&names.shorten(&rows[at].name, LONGEST_NAME)));
+        path.push(frame_name(&name));
         if own[at] >= unit {
             lines.push(format!(
                 "{root}{} {}",

@@ -1,9 +1,12 @@
 //! Names of rows, shortened so that they still say which row it is.
+//!
+//! Most long names are paths of functions, and cutting their middle out would lose what matters. So
+//! a name is split into tokens, and those that say least are dropped first: modules, then generic
+//! arguments, then the type. The function's own name goes last.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::{Role, Tree};
@@ -67,50 +70,45 @@ fn after_module(path: &str) -> Option<&str> {
     rest.strip_prefix("::")
 }
 
-/// Shortens the names of one table, so that different ones never read the same.
-#[derive(Debug, Default)]
-pub struct Shortener<'a> {
-    /// The names that [`shorten`] would confuse. Each has one text, at any depth.
-    clashing: HashMap<&'a str, Box<str>>,
+/// Shortens the names of one table, so that different ones never read the same. `room` gives the
+/// columns for the name with an index.
+pub fn shorten_all(names: &[&str], room: &dyn Fn(usize) -> usize) -> Vec<String> {
+    let rooms = || names.iter().enumerate().map(|(at, &name)| (name, room(at)));
+    let clashing =
+        tell_apart(rooms().filter(|&(name, room)| whole(name, room).is_none()).collect());
+    let short = |(name, room)| match clashing.binary_search_by_key(&name, |short| short.name) {
+        Ok(at) => whole(name, room).unwrap_or_else(|| clashing[at].text.clone()),
+        Err(_) => shorten(name, room),
+    };
+    rooms().map(short).collect()
 }
 
-impl<'a> Shortener<'a> {
-    /// Takes each name with the columns that it has.
-    pub fn new(names: impl Iterator<Item = (&'a str, usize)>) -> Self {
-        let mut long: Vec<_> = names.filter(|&(name, room)| whole(name, room).is_none()).collect();
-        sort::ascending(&mut long);
-        long.dedup_by_key(|(name, _)| *name);
-        // What clashes in the least room is ambiguous in any.
-        let least = long.iter().map(|&(_, room)| room).min().unwrap_or(0);
-        let plain = |(name, room)| ShortName {
-            text: shorten(name, least).into(),
-            name,
-            room,
-            clashed: false,
-        };
-        let mut long: Vec<_> = long.into_iter().map(plain).collect();
-        for tell_apart in [by_own_tokens, by_first_difference, by_number] {
-            sort::by(&mut long, |a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
-            for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
-            {
-                tell_apart(alike);
-                alike.iter_mut().for_each(|short| short.clashed = true);
-            }
+/// Of the `long` names, each with its room, those that [`shorten`] would make alike, in order. Each
+/// gets a text of its own, which it has at any depth.
+fn tell_apart(mut long: Vec<(&str, usize)>) -> Vec<ShortName<'_>> {
+    sort::ascending(&mut long);
+    long.dedup_by_key(|(name, _)| *name);
+    // What clashes in the least room is ambiguous in any.
+    let least = long.iter().map(|&(_, room)| room).min().unwrap_or(0);
+    let plain = |(name, room)| ShortName { text: shorten(name, least), name, room, clashed: false };
+    let mut long: Vec<_> = long.into_iter().map(plain).collect();
+    for remedy in [by_own_tokens, by_first_difference, by_number] {
+        sort::by(&mut long, |a, b| (&a.text, a.name).cmp(&(&b.text, b.name)));
+        for alike in long.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1) {
+            remedy(alike);
+            alike.iter_mut().for_each(|short| short.clashed = true);
         }
-        let clashing = long.into_iter().filter(|short| short.clashed);
-        Self { clashing: clashing.map(|short| (short.name, short.text)).collect() }
     }
-
-    pub fn shorten(&self, name: &str, columns: usize) -> String {
-        let special = || self.clashing.get(name).map(|text| text.to_string());
-        whole(name, columns).or_else(special).unwrap_or_else(|| shorten(name, columns))
-    }
+    long.retain(|short| short.clashed);
+    sort::by_key(&mut long, |short| short.name);
+    long
 }
 
 struct ShortName<'a> {
     name: &'a str,
     room: usize,
-    text: Box<str>,
+    text: String,
+    /// Whether its text has been that of another name.
     clashed: bool,
 }
 
@@ -123,7 +121,7 @@ fn by_own_tokens(alike: &mut [ShortName<'_>]) {
         shared.retain(|token| own.contains(token));
     }
     for short in alike {
-        short.text = drop_tokens(short.name, short.room, &|token| !shared.contains(&token)).into();
+        short.text = drop_tokens(short.name, short.room, &|token| !shared.contains(&token));
     }
 }
 
@@ -138,31 +136,31 @@ fn by_first_difference(alike: &mut [ShortName<'_>]) {
         let skipped = neighbours.map(shared).max().unwrap_or(0).saturating_sub(room / 4);
         let rest = name.char_indices().nth(skipped).map_or("", |(start, _)| &name[start..]);
         let cut = if skipped > 0 { "…" } else { "" };
-        alike[at].text = format!("{cut}{}", fit_end(rest, room.saturating_sub(cut.width()))).into();
+        alike[at].text = format!("{cut}{}", fit_end(rest, room.saturating_sub(cut.width())));
     }
 }
 
 fn by_number(alike: &mut [ShortName<'_>]) {
     for (short, number) in alike.iter_mut().zip(1u64..) {
         let number = format!(" ({number})");
-        short.text =
-            (fit_end(&short.text, short.room.saturating_sub(number.len())) + &number).into();
+        short.text = fit_end(&short.text, short.room.saturating_sub(number.len())) + &number;
     }
 }
 
 /// What a token of a name is, from the first to be dropped to the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum TokenKind {
-    /// A module inside angle brackets. It goes without a trace.
+    /// A module inside angle brackets. No ellipsis marks where it was.
     InnerModule,
     Module,
-    /// A type, at this many brackets. The deepest and last go first.
+    /// A generic argument, with its depth in brackets and its position. The deepest and last go first.
     Argument(Reverse<(usize, usize)>),
     /// The type or module that the function is in.
     Owner,
     Function,
 }
 
+/// One identifier in a name.
 struct Token {
     text: Range<usize>,
     kind: TokenKind,

@@ -7,7 +7,7 @@ use super::{
     assert_snapshot, at, capture_as, interval, job_reports, merged, region, scripted,
     threaded_reports, varied_report,
 };
-use crate::output::names::{Shortener, shorten};
+use crate::output::names::{shorten, shorten_all};
 use crate::output::table::layout::{Style, TextLayout};
 use crate::{Diff, Kind, TimeProfile};
 
@@ -246,8 +246,8 @@ fn no_two_names_read_the_same_at_any_width() {
         let names: BTreeSet<_> =
             (0..27).map(|n| [n % 3, n / 3 % 3, n / 9].map(|at| &*stems[at]).concat()).collect();
         let room = random.usize(8..60);
-        let shortener = Shortener::new(names.iter().map(|name| (&**name, room)));
-        let short: BTreeSet<_> = names.iter().map(|name| shortener.shorten(name, room)).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let short = BTreeSet::from_iter(shorten_all(&names, &|_| room));
         assert_eq!(short.len(), names.len(), "{short:#?}");
         assert!(short.iter().all(|name| name.width() <= room), "{short:#?}");
     }

@@ -9,7 +9,7 @@ use super::plot::{self, Ink};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::loops::UnsteadyLoop;
 use crate::output::findings::{NEGLIGIBLE, label};
-use crate::output::names::{Shortener, without_modules};
+use crate::output::names::{shorten_all, without_modules};
 use crate::output::table::group::TimerGroup;
 use crate::output::table::imbalance::Worst;
 use crate::output::table::{loops, units};
@@ -47,10 +47,10 @@ fn strip(group: &TimerGroup<'_>, rows: Vec<&Row>) -> Markup {
     let (whole, rows) = (group.total.total, coloured(group, rows));
     let share = |time: u128| time as f64 / whole as f64;
     let names = without_modules(&rows.iter().map(|row| &*row.name).collect::<Vec<_>>());
-    let shortener = Shortener::new(names.iter().map(|&name| (name, LONGEST_NAME)));
+    let names = shorten_all(&names, &|_| LONGEST_NAME);
     let parts = rows.iter().zip(names).enumerate().map(|(at, (row, name))| {
         let waits = if row.stats.has_workers { " (with waiting)" } else { "" };
-        (Ink::series(at), shortener.shorten(name, LONGEST_NAME) + waits, row.stats.self_time)
+        (Ink::series(at), name + waits, row.stats.self_time)
     });
     let rest = rows.iter().fold(whole, |rest, row| rest.saturating_sub(row.stats.self_time));
     let rest = (share(rest) >= SMALLEST_REST).then(|| (Ink::REST, "the rest".to_owned(), rest));

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::output::names::{Shortener, without_modules};
+use crate::output::names::{shorten_all, without_modules};
 use crate::output::table::grid::{Bar, Column, Grid, RowLabel};
 use crate::output::table::layout::{Alignment, Emphasis};
 use crate::output::table::units::counted;
@@ -18,7 +18,7 @@ const DEEPEST_INDENT: usize = 20;
 
 pub struct HtmlTable<'a> {
     pub grid: Grid<'a>,
-    /// For each line.
+    /// The name that each row shows.
     pub names: Vec<String>,
 }
 
@@ -39,8 +39,8 @@ impl<'a> HtmlTable<'a> {
         html! { .panel { h3 { (table.grid.title) } (table.render(0..count.min(MOST_ROWS))) } }
     }
 
-    /// These lines, and the notes.
-    pub fn render(&self, labels: impl Iterator<Item = usize>) -> Markup {
+    /// The table with the `rows` of these indices, and the notes below it.
+    pub fn render(&self, rows: impl Iterator<Item = usize>) -> Markup {
         let Grid { name_header, columns, notes, .. } = &self.grid;
         html! {
             .scrolls { table {
@@ -48,7 +48,7 @@ impl<'a> HtmlTable<'a> {
                     th { (name_header) }
                     @for column in columns { th class=(class(column)) { (column.header) } }
                 } }
-                tbody { @for at in labels { (self.row(at)) } }
+                tbody { @for at in rows { (self.row(at)) } }
             } }
             @for note in notes { p.note { (note) } }
         }
@@ -75,26 +75,25 @@ impl<'a> HtmlTable<'a> {
     }
 }
 
-/// Takes the notes that qualify a verdict, to stand beside it. The key to a mark stays with its table.
+/// Removes the notes that qualify a verdict from `grid`, so that they can stand beside the verdict.
+/// The note that explains a mark stays with the table.
 pub fn caveats(grid: &mut Grid<'_>) -> Markup {
     html! { @for note in grid.notes.extract_if(.., |note| !note.starts_with('‖')) { p.note { (note) } } }
 }
 
-/// Each line's name, distinct from the others and of at most so many columns.
+/// Each row's name, distinct from the others and of at most `longest` columns.
 pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
     let mut names: Vec<&str> = grid.labels.iter().map(|label| &*label.name).collect();
     if names.iter().any(|name| name.len() > ROOMY_NAME.min(longest)) {
         names = without_modules(&names);
     }
-    let shortener = Shortener::new(names.iter().map(|&name| (name, longest)));
-    let with_level = |(name, label): (&str, &RowLabel<'_>)| match shortener.shorten(name, longest) {
-        name if label.depth > DEEPEST_INDENT => format!("[{}] {name}", label.depth + 1),
-        name => name,
+    let with_level = |(name, label): (String, &RowLabel<'_>)| {
+        if label.depth > DEEPEST_INDENT { format!("[{}] {name}", label.depth + 1) } else { name }
     };
-    names.iter().copied().zip(&grid.labels).map(with_level).collect()
+    shorten_all(&names, &|_| longest).into_iter().zip(&grid.labels).map(with_level).collect()
 }
 
-/// A bar is its percentage, and negative if it is pale.
+/// The text of a cell. That of a bar is its length in percent, which is negative if the bar is pale.
 pub fn cell(column: &Column<'_>, at: usize) -> String {
     let Some(bars) = &column.bars else { return column.cell(at) };
     let percent = match bars(at) {

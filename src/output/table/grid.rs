@@ -1,8 +1,8 @@
 //! A table before it is drawn, and its drawing as aligned text or as Markdown.
 //!
 //! Every table of a report, a comparison or a study is a [`Grid`]: a label for each row, and
-//! columns. A column is a function from a row's index to its text. Cells are made when they are
-//! needed and never kept, so a table of any length takes little memory.
+//! columns. A column is a function from a row's index to its text. These cells are made when they
+//! are needed and never kept, so a table of any length takes little memory.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::align::align;
 use super::layout::{Alignment, Emphasis, Style, TextLayout, TextWriter};
-use super::name_column::{NameColumn, full_width};
+use super::name_column::{fit_names, full_width};
 use super::{markdown, units};
 use crate::output::names::without_modules;
 
@@ -133,15 +133,33 @@ impl Grid<'_> {
     pub fn write(mut self, out: &mut TextWriter<'_>) -> fmt::Result {
         self.columns.retain(|column| !column.is_empty());
         out.paragraph(Emphasis::Strong, &self.title)?;
-        let names = self.labels.iter().map(|label| &*label.name).collect();
-        let depths = self.labels.iter().map(|label| label.depth).collect();
+        let mut names: Vec<_> = self.labels.iter().map(|label| &*label.name).collect();
+        let depths: Vec<_> = self.labels.iter().map(|label| label.depth).collect();
+        let width = out.layout.width;
         if out.layout.style == Style::Markdown {
-            self.write_markdown(out, &NameColumn::new(names, depths, out.layout.width))?;
+            self.write_markdown(out, &fit_names(&names, &depths, width))?;
         } else {
-            let names = make_fit(&mut self.columns, names, depths, self.name_header, out.layout);
-            self.write_aligned(out, &names)?;
+            // To fit, the names first lose their modules, then columns are dropped, and last the names
+            // are shortened to the room that is left.
+            let needed = |names: &[&str]| full_width(names, &depths).max(self.name_header.len());
+            if needed(&names) > self.room_for_names(width) {
+                names = without_modules(&names);
+            }
+            let needed = needed(&names).min((NAME_SHARE * width as f64) as usize);
+            while self.room_for_names(width) < needed
+                && let Some(least) =
+                    (0..self.columns.len()).min_by_key(|&at| self.columns[at].priority)
+            {
+                self.columns.remove(least);
+            }
+            self.write_aligned(out, &fit_names(&names, &depths, self.room_for_names(width)))?;
         }
         out.notes(&self.notes)
+    }
+
+    fn room_for_names(&self, width: usize) -> usize {
+        let taken: usize = self.columns.iter().map(|column| column.width() + PADDING).sum();
+        width.saturating_sub(taken + PADDING)
     }
 
     /// The cells of one row, beginning with its `name`.
@@ -151,9 +169,9 @@ impl Grid<'_> {
 
     /// prettytable pads the cells. It can only draw rules between all rows or none, and it miscounts
     /// the width of colour codes, so rules and colours are added to its lines afterwards.
-    fn write_aligned(&self, out: &mut TextWriter<'_>, names: &NameColumn<'_>) -> fmt::Result {
+    fn write_aligned(&self, out: &mut TextWriter<'_>, names: &[(String, String)]) -> fmt::Result {
         let (layout, count) = (out.layout, self.labels.len());
-        let name = |at| names.indent(at) + &names.name(at);
+        let name = |at: usize| names[at].0.clone() + &names[at].1;
         let name_width =
             (0..count).map(|at| name(at).width()).fold(self.name_header.len(), usize::max);
         let mut shape = vec![(name_width, Alignment::Left)];
@@ -196,7 +214,7 @@ impl Grid<'_> {
         layout.paint(emphasis, &line)
     }
 
-    fn write_markdown(&self, out: &mut TextWriter<'_>, names: &NameColumn<'_>) -> fmt::Result {
+    fn write_markdown(&self, out: &mut TextWriter<'_>, names: &[(String, String)]) -> fmt::Result {
         let mut write_row = |name: String, cell: &dyn Fn(&Column<'_>) -> String| {
             writeln!(out.text, "| {} |", self.row(name, cell).join(" | "))
         };
@@ -204,40 +222,15 @@ impl Grid<'_> {
         write_row(":--".to_owned(), &|column| {
             if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
         })?;
-        for (at, label) in self.labels.iter().enumerate() {
+        for (at, (label, (indent, name))) in self.labels.iter().zip(names).enumerate() {
             if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {
                 write_row(format!("*{caption}*"), &|_| String::new())?;
             }
-            let indent = names.indent(at).replace(' ', "&nbsp;");
-            let name = out.layout.paint(label.emphasis, &markdown::cell(&names.name(at)));
-            write_row(indent + &name, &|column| markdown::cell(&column.cell(at)))?;
+            let name = out.layout.paint(label.emphasis, &markdown::cell(name));
+            write_row(indent.replace(' ', "&nbsp;") + &name, &|column| {
+                markdown::cell(&column.cell(at))
+            })?;
         }
         writeln!(out.text)
     }
-}
-
-/// Makes a table fit the width. First the names lose their modules, then `columns` are dropped, and
-/// last the names are shortened to the room that is left.
-fn make_fit<'a>(
-    columns: &mut Vec<Column<'_>>,
-    mut names: Vec<&'a str>,
-    depths: Vec<usize>,
-    name_header: &str,
-    layout: TextLayout,
-) -> NameColumn<'a> {
-    let room = |columns: &[Column<'_>]| {
-        let taken: usize = columns.iter().map(|column| column.width() + PADDING).sum();
-        layout.width.saturating_sub(taken + PADDING)
-    };
-    let needed = |names: &[&str]| full_width(names, &depths).max(name_header.len());
-    if needed(&names) > room(columns) {
-        names = without_modules(&names);
-    }
-    let needed = needed(&names).min((NAME_SHARE * layout.width as f64) as usize);
-    while room(columns) < needed
-        && let Some(least) = (0..columns.len()).min_by_key(|&at| columns[at].priority)
-    {
-        columns.remove(least);
-    }
-    NameColumn::new(names, depths, room(columns))
 }
