@@ -1,4 +1,4 @@
-//! The call tree as a flat list.
+//! The call tree as a flat list, in which the regions of one name are added up over all paths.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::{NEGLIGIBLE, Visibility, mean, peak};
-use crate::report::{Detail, Report, Role, Row, Spread, Stats, TURN, Tree};
+use crate::report::{Detail, Role, Row, Spread, Stats, TURN, Tree};
 use crate::sys::sort;
 
 /// The list is for finding the worst regions; the tree has them all.
@@ -24,11 +24,10 @@ pub struct RegionsByName {
 }
 
 impl RegionsByName {
-    pub fn of(report: &Report, walk: &[(usize, usize)], shown: &Visibility) -> Self {
-        let tree = &report.measurements.regions;
+    pub fn of(shown @ Visibility { report, tree, walk, .. }: &Visibility<'_>) -> Self {
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);
-        // Figures are large, so only the chosen names get them.
+        // A row's `Stats` are large, so the names are chosen first, by their self time alone.
         let mut names: HashMap<Cow<str>, (f64, bool)> = HashMap::new();
         for (row @ Row { stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
             let (time, is_any_wanted) = names.entry(flat_name(tree, row)).or_default();
@@ -55,7 +54,8 @@ impl RegionsByName {
     }
 }
 
-/// The turns of all loops have one name, and nothing else in common.
+/// The name that `row` is listed under. The turns of all loops have one name and nothing else in
+/// common, so they are listed by their loop.
 fn flat_name<'a>(tree: &Tree, row: &'a Row) -> Cow<'a, str> {
     match row.parent {
         Some(parent) if *row.name == *TURN => {

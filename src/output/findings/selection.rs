@@ -1,4 +1,8 @@
 //! Which rows are shown, and where the time of the others goes.
+//!
+//! A [`Selection`] is what the reader asked for. Applied to a tree, it gives a [`Visibility`], which
+//! says of each row whether it has a line. The time of hidden rows goes to lines such as `(3 more)`,
+//! so that a table still adds up.
 
 use super::{NEGLIGIBLE, mean, peak, wall};
 use crate::report::{Report, Role, Row, Tree};
@@ -12,26 +16,30 @@ const MOST_HIDDEN: f64 = 0.2;
 /// What a reader asked to see.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// In lower case.
+    /// The text that a row's name, or an ancestor's, must contain. It is in lower case.
     pub filter: String,
     pub depth: Option<usize>,
     /// A fraction of TOTAL. Without one, only a long tree of regions loses rows.
     pub min_share: Option<f64>,
 }
 
-/// For each row of a tree, by its index.
+/// Which rows of one tree are shown.
 #[derive(Debug)]
-pub struct Visibility {
-    /// The filter and the smallest share let it pass, at whatever depth.
+pub struct Visibility<'a> {
+    pub report: &'a Report,
+    pub tree: &'a Tree,
+    /// The index and depth of every row, shown or not, in reading order.
+    pub walk: Vec<(usize, usize)>,
+    /// For each row, whether the filter and the smallest share let it pass, at whatever depth.
     pub wanted: Vec<bool>,
-    /// It has a line. So have its ancestors.
+    /// For each row, whether it has a line. If so, its ancestors have one too.
     pub kept: Vec<bool>,
     /// Whether rows are hidden that nobody asked to hide.
     pub is_folded: bool,
 }
 
 impl Selection {
-    pub fn apply(&self, report: &Report, tree: &Tree) -> Visibility {
+    pub fn apply<'a>(&self, report: &'a Report, tree: &'a Tree) -> Visibility<'a> {
         let rows = tree.rows();
         let wanted = self.wanted(report, tree);
         let mut kept = wanted.clone();
@@ -48,13 +56,13 @@ impl Selection {
         if self.min_share.is_none() && regions.count() > SCREENFUL {
             kept = worth_reading(report, tree, &wanted, &asked);
         }
-        // They show where each thread was.
+        // Running rows are never hidden, since they show where each thread was when the run was cut short.
         for (row, kept) in rows.iter().zip(&mut kept) {
             *kept |= report.is_partial && row.stats.running;
         }
         tree.mark_ancestors(&mut kept);
         let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
-        Visibility { wanted, kept, is_folded }
+        Visibility { report, tree, walk: tree.walk(), wanted, kept, is_folded }
     }
 
     fn wanted(&self, report: &Report, tree: &Tree) -> Vec<bool> {
@@ -132,15 +140,12 @@ pub enum TreeLine {
     },
 }
 
-impl Visibility {
-    /// Calls `line` with each item of `walk` and its depth, in reading order.
-    pub fn for_each(
-        &self,
-        tree: &Tree,
-        walk: &[(usize, usize)],
-        mut line: impl FnMut(TreeLine, usize),
-    ) {
-        // Folding would gain little if every parent had a line for its trifles.
+impl Visibility<'_> {
+    /// Calls `line` with each line that stands for rows of `walk`, and its depth, in reading order.
+    pub fn for_each_line(&self, walk: &[(usize, usize)], line: &mut dyn FnMut(TreeLine, usize)) {
+        let tree = self.tree;
+        // Folding would gain little if every parent had a line for its hidden children. So those with
+        // little time go to one line at the end.
         let least = if self.is_folded { NEGLIGIBLE * tree.total() as f64 } else { 0.0 };
         let add =
             |sum: &mut (u64, u128), rows, time| *sum = (sum.0 + rows, sum.1.saturating_add(time));

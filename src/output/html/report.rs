@@ -9,7 +9,7 @@ use super::{distributions, findings, spread, steps, tree};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::loops::UnsteadyLoop;
 use crate::output::findings::{Selection, partial_warning};
-use crate::output::table::group::{TimerGroup, global_timers};
+use crate::output::table::group::{TimerGroup, select_profiles};
 use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 use crate::output::table::{heading, remarks};
@@ -20,18 +20,14 @@ const MOST_PROFILES: usize = 100;
 
 pub fn page(report: &Report) -> String {
     let measurements = &report.measurements;
-    let shown = |tree| Selection::default().apply(report, tree);
-    let trees = [&measurements.profiles].into_iter().chain(global_timers(report));
-    let trees: Vec<_> = trees.map(|tree| (tree, shown(tree), tree.walk())).collect();
-    let profiles = trees.iter().flat_map(|(tree, shown, walk)| {
-        TimerGroup::profiles(report, tree, shown, walk).take(MOST_PROFILES)
-    });
+    let trees = select_profiles(report, &Selection::default());
+    let profiles = trees.iter().flat_map(|shown| TimerGroup::profiles(shown).take(MOST_PROFILES));
     let profiles: Vec<_> = profiles.collect();
 
-    let shown = shown(&measurements.regions);
-    let regions = TimerGroup::regions(report, &shown);
-    let by_name = RegionsByName::of(report, &regions.walk, &shown);
-    let unsteady = UnsteadyLoop::all(report, |row| shown.kept[row]);
+    let shown = Selection::default().apply(report, &measurements.regions);
+    let regions = TimerGroup::regions(&shown);
+    let by_name = RegionsByName::of(&shown);
+    let unsteady = UnsteadyLoop::all(&shown);
     let timers = by_self_time(report);
 
     let groups: Vec<_> = [&regions].into_iter().chain(&profiles).collect();

@@ -4,14 +4,14 @@ use super::imbalance::Imbalances;
 use super::layout::Emphasis;
 use super::timers::{TimerLine, TimerTable};
 use crate::output::findings::flat::RegionsByName;
-use crate::output::findings::{TreeLine, Visibility};
+use crate::output::findings::{Selection, TreeLine, Visibility};
 use crate::report::{Count, Report, Role, Row, Stats, Tree};
 use crate::sys::text::fit;
 
 pub struct TimerGroup<'a> {
     pub report: &'a Report,
     pub tree: &'a Tree,
-    pub shown: &'a Visibility,
+    pub shown: &'a Visibility<'a>,
     pub name: String,
     pub name_header: &'static str,
     /// Each row and its depth in the table, shown or not.
@@ -21,21 +21,19 @@ pub struct TimerGroup<'a> {
     pub imbalances: Imbalances<'a>,
 }
 
-/// Beside a single profile, they would only repeat it.
-pub fn global_timers(report: &Report) -> Option<&Tree> {
+/// Applies `selection` to the profiles and then to the global timers. Those are left out beside a
+/// single profile, which they would only repeat.
+pub fn select_profiles<'a>(report: &'a Report, selection: &Selection) -> Vec<Visibility<'a>> {
     let (profiles, global) = (&report.measurements.profiles, &report.measurements.global);
     let count = profiles.rows().iter().filter(|row| row.role == Role::Total).count();
-    (count != 1 || profiles.total() != global.total()).then_some(global)
+    let global = (count != 1 || profiles.total() != global.total()).then_some(global);
+    [profiles].into_iter().chain(global).map(|tree| selection.apply(report, tree)).collect()
 }
 
 impl<'a> TimerGroup<'a> {
-    /// Those that are shown, of the report's profiles or of its [`global_timers`].
-    pub fn profiles(
-        report: &'a Report,
-        tree: &'a Tree,
-        shown: &'a Visibility,
-        walk: &'a [(usize, usize)],
-    ) -> impl Iterator<Item = Self> {
+    /// A group for each profile that is shown, of one of the trees of [`select_profiles`].
+    pub fn profiles(shown: &'a Visibility<'a>) -> impl Iterator<Item = Self> {
+        let &Visibility { report, tree, ref walk, .. } = shown;
         let is_global = std::ptr::eq(tree, &report.measurements.global);
         let profiles = walk.chunk_by(|_, (_, depth)| *depth > 0);
         profiles.filter(|rows| shown.kept[rows[0].0]).map(move |rows| {
@@ -43,16 +41,16 @@ impl<'a> TimerGroup<'a> {
             let name = if is_global { "Global timers".to_owned() } else { fit(name, 80) };
             let walk: Vec<_> = rows[1..].iter().map(|&(at, _)| (at, 0)).collect();
             let (threads, name_header) = (total.threads, "kind");
-            let imbalances = Imbalances::new(report, tree, &walk, shown, (total.total, threads));
+            let imbalances = Imbalances::new(shown, &walk, total.total, threads);
             Self { report, tree, shown, name, name_header, walk, total, threads, imbalances }
         })
     }
 
-    pub fn regions(report: &'a Report, shown: &'a Visibility) -> Self {
-        let tree = &report.measurements.regions;
-        let (walk, total) = (tree.walk(), Stats { total: tree.total(), ..Stats::default() });
+    pub fn regions(shown: &'a Visibility<'a>) -> Self {
+        let &Visibility { report, tree, .. } = shown;
+        let (walk, total) = (shown.walk.clone(), Stats { total: tree.total(), ..Stats::default() });
         let threads = report.counts()[Count::RegionThreads];
-        let imbalances = Imbalances::new(report, tree, &walk, shown, (total.total, threads));
+        let imbalances = Imbalances::new(shown, &walk, total.total, threads);
         let (name, name_header) = ("Regions".to_owned(), "region");
         Self { report, tree, shown, name, name_header, walk, total, threads, imbalances }
     }
@@ -80,7 +78,7 @@ impl<'a> TimerGroup<'a> {
     pub fn entries(&self) -> Vec<TimerLine<'a>> {
         let mut entries = Vec::new();
         self.shown
-            .for_each(self.tree, &self.walk, |item, depth| entries.push(self.entry(item, depth)));
+            .for_each_line(&self.walk, &mut |line, depth| entries.push(self.entry(line, depth)));
         entries
     }
 

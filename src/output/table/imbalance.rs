@@ -24,7 +24,7 @@ pub struct Worst {
 pub struct Imbalances<'a> {
     report: &'a Report,
     tree: &'a Tree,
-    shown: &'a Visibility,
+    shown: &'a Visibility<'a>,
     of_ranks: Option<Imbalance>,
     of_threads: Option<Vec<ThreadImbalance>>,
     lone: Option<ThreadImbalance>,
@@ -33,12 +33,12 @@ pub struct Imbalances<'a> {
 impl<'a> Imbalances<'a> {
     /// `whole` is the table's TOTAL, summed over so many `threads`.
     pub fn new(
-        report: &'a Report,
-        tree: &'a Tree,
+        shown: &'a Visibility<'a>,
         walk: &[(usize, usize)],
-        shown: &'a Visibility,
-        (whole, threads): (u128, u64),
+        whole: u128,
+        threads: u64,
     ) -> Self {
+        let &Visibility { report, tree, .. } = shown;
         let of_ranks = Imbalance::worst(report, tree, walk, whole);
         let per_thread = whole as f64 / threads.max(1) as f64;
         let of_threads = ThreadImbalance::all(report, tree, walk, per_thread);

@@ -1,4 +1,8 @@
 //! Reports as people read them.
+//!
+//! [`Tables`] writes a heading, a table for each profile, the tables of the regions, and remarks. For
+//! each table, `findings::Selection` chooses the rows, `group` collects them, `timers` makes the
+//! columns, and `grid` fits them to the width and draws them.
 
 #[cfg(any(feature = "enable", feature = "json"))]
 mod align;
@@ -24,13 +28,13 @@ pub(crate) mod units;
 use std::fmt;
 use std::io;
 
-use group::{TimerGroup, global_timers};
+use group::{TimerGroup, select_profiles};
 use layout::{Emphasis, TextLayout, TextWriter};
 
-use super::findings::Selection;
 use super::findings::flat::RegionsByName;
 use super::findings::loops::UnsteadyLoop;
-use crate::report::{Report, Tree};
+use super::findings::{Selection, Visibility};
+use crate::report::Report;
 use crate::sys::console::StandardStream;
 
 const FOLDED: &str = "Rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
@@ -97,30 +101,15 @@ impl Tables<'_> {
         StandardStream::Output.print(self.on(TextLayout::of(StandardStream::Output)))
     }
 
-    /// The text for a page. It is made while it is written, so it takes little memory.
+    /// The tables in a layout. The text is made while it is written, so it takes little memory.
     pub(crate) fn on(&self, layout: TextLayout) -> impl fmt::Display {
         layout.with_width(self.width).display(|out| self.write(out))
     }
 
     fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
-        let measurements = &self.report.measurements;
         heading::write(out, self.report)?;
-        let mut has_rows = false;
-        for tree in [&measurements.profiles].into_iter().chain(global_timers(self.report)) {
-            has_rows |= self.write_profiles(out, tree)?;
-        }
-        has_rows |= self.write_regions(out)?;
-        if !has_rows && !self.selection.filter.is_empty() {
-            out.gap()?;
-            out.paragraph(Emphasis::None, "No row is left by the filter.")?;
-        }
-        remarks::write(out, self.report)
-    }
-
-    /// Returns whether there were any.
-    fn write_profiles(&self, out: &mut TextWriter<'_>, tree: &Tree) -> Result<bool, fmt::Error> {
-        let (shown, walk) = (self.selection.apply(self.report, tree), tree.walk());
-        for profile in TimerGroup::profiles(self.report, tree, &shown, &walk) {
+        let profiles = select_profiles(self.report, &self.selection);
+        for profile in profiles.iter().flat_map(TimerGroup::profiles) {
             if let Some(remark) = profile.remark_if_empty() {
                 out.gap()?;
                 out.paragraph(Emphasis::None, &remark)?;
@@ -129,28 +118,29 @@ impl Tables<'_> {
             profile.kinds().write(out)?;
             profile.imbalances.write_threads(out, &profile.name, profile.name_header)?;
         }
-        Ok(shown.kept.contains(&true))
+        let regions = self.selection.apply(self.report, &self.report.measurements.regions);
+        let has_profiles = profiles.iter().any(|shown| shown.kept.contains(&true));
+        if regions.wanted.contains(&true) || regions.kept.contains(&true) {
+            write_regions(out, &regions)?;
+        } else if !has_profiles && !self.selection.filter.is_empty() {
+            out.gap()?;
+            out.paragraph(Emphasis::None, "No row is left by the filter.")?;
+        }
+        remarks::write(out, self.report)
     }
+}
 
-    /// Returns whether there were any.
-    fn write_regions(&self, out: &mut TextWriter<'_>) -> Result<bool, fmt::Error> {
-        let (report, tree) = (self.report, &self.report.measurements.regions);
-        let shown = self.selection.apply(report, tree);
-        if !shown.wanted.contains(&true) && !shown.kept.contains(&true) {
-            return Ok(false);
-        }
-        let regions = TimerGroup::regions(report, &shown);
-        let mut table = regions.table(regions.entries());
-        table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
-        table.write(out)?;
-        regions.imbalances.write_threads(out, &regions.name, regions.name_header)?;
-        for unsteady in UnsteadyLoop::all(report, |row| shown.kept[row]) {
-            loops::write(out, tree, &unsteady)?;
-        }
-        let by_name = RegionsByName::of(report, &regions.walk, &shown);
-        regions.by_self_time(&by_name).map_or(Ok(()), |table| table.write(out))?;
-        Ok(true)
+/// Writes the call tree, the loops that were not steady, and the list by self time.
+fn write_regions(out: &mut TextWriter<'_>, shown: &Visibility<'_>) -> fmt::Result {
+    let regions = TimerGroup::regions(shown);
+    let mut table = regions.table(regions.entries());
+    table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
+    table.write(out)?;
+    regions.imbalances.write_threads(out, &regions.name, regions.name_header)?;
+    for unsteady in UnsteadyLoop::all(shown) {
+        loops::write(out, shown.tree, &unsteady)?;
     }
+    regions.by_self_time(&RegionsByName::of(shown)).map_or(Ok(()), |table| table.write(out))
 }
 
 impl fmt::Display for Tables<'_> {

@@ -9,6 +9,7 @@ mod spike;
 pub use drift::Drift;
 pub use spike::Spike;
 
+use super::Visibility;
 use crate::report::{Bin, Report, Steps};
 use crate::sys::sort;
 
@@ -25,11 +26,10 @@ pub struct UnsteadyLoop<'a> {
 }
 
 impl<'a> UnsteadyLoop<'a> {
-    /// The loops that have a spike or a drift and whose row `is_wanted`, in the order of the tree.
-    pub fn all(report: &'a Report, is_wanted: impl Fn(usize) -> bool) -> Vec<Self> {
+    /// The loops that have a spike or a drift and whose row is `shown`, in the order of the tree.
+    pub fn all(shown @ &Visibility { report, tree, .. }: &Visibility<'a>) -> Vec<Self> {
         let of_turns = |(turns, steps): (usize, &'a Steps)| {
-            let row =
-                report.measurements.regions.rows()[turns].parent.filter(|&row| is_wanted(row))?;
+            let row = tree.rows()[turns].parent.filter(|&row| shown.kept[row])?;
             let mut bins: Vec<_> = steps.bins().collect();
             let spike = Spike::of(report, turns, steps, &bins);
             bins.retain(|bin| spike.as_ref().is_none_or(|it| !bin.numbers().contains(&it.turn)));
