@@ -1,10 +1,10 @@
-//! The names of the lines of a comparison.
+//! The names that the rows of a comparison have in tables.
 
 use super::names::paths;
 use crate::report::comparison::{Comparison, RowId};
 use crate::report::{Role, Section};
 
-/// As [`Comparison::label`], but escaped and of a bounded length.
+/// Gives each row's [`Comparison::label`], but escaped and of a bounded length.
 pub struct RowPaths<'a> {
     comparison: &'a Comparison,
     profiles: Vec<String>,

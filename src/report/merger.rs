@@ -146,11 +146,6 @@ impl Merger {
         if let [(identity, _)] = &self.runs[..] { Some(identity) } else { None }
     }
 
-    /// Whether their jobs may be of one size.
-    pub(super) fn is_sized_like(&self, other: &Self) -> bool {
-        self.sum.most_ranks() == other.sum.most_ranks()
-    }
-
     /// Adds all that `other` holds. After an error, it is as it was before.
     pub(super) fn absorb(&mut self, other: Self) -> Result<(), MergeError> {
         if other.runs.is_empty() {
@@ -162,14 +157,14 @@ impl Merger {
         if let Some([ours, theirs]) = self.overlap(&other) {
             return Err(MergeError::CountedTwice(ours.to_owned(), theirs.to_owned()));
         }
-        if !self.is_sized_like(&other) {
+        let size = self.sum.most_ranks();
+        if size != other.sum.most_ranks() {
             let (names, ranks) =
                 ([self.name(), other.name()], [self.sum.ranks(), other.sum.ranks()]);
             return Err(MergeError::DifferentSizes { names, ranks });
         }
-        let size = self.sum.most_ranks();
         for (theirs, input) in other.runs {
-            match theirs.place_among(self.runs.iter().map(|(run, _)| (run, size))) {
+            match theirs.place_among(&mut self.runs.iter().map(|(run, _)| Some(run)), size) {
                 Some(at) => self.runs[at].0.join(&theirs),
                 None => self.runs.push((theirs, input)),
             }

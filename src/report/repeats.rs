@@ -109,15 +109,17 @@ impl RunIdentity {
         self.started.zip(other.started).is_some_and(|(a, b)| a.saturating_add(seconds) < b)
     }
 
-    /// The index of the run that these processes belong to, among `runs` and their sizes. If several
-    /// are possible, it is the one that started closest to them.
-    pub(super) fn place_among<'a>(
+    /// The index of the run of `size` ranks that these processes belong to, among the `runs` that are
+    /// `Some`. If several are possible, it is the one that started closest to them.
+    pub(super) fn place_among(
         &self,
-        runs: impl Iterator<Item = (&'a Self, u64)>,
+        runs: &mut dyn Iterator<Item = Option<&Self>>,
+        size: u64,
     ) -> Option<usize> {
         let distance = |run: &Self| self.started.zip(run.started).map(|(a, b)| a.abs_diff(b));
-        let fitting = runs.enumerate().filter(|(_, (run, size))| run.admits(self, *size));
-        fitting.min_by_key(|(_, (run, _))| distance(run)).map(|(at, _)| at)
+        let runs = runs.enumerate().filter_map(|(at, run)| Some((at, run?)));
+        let fitting = runs.filter(|(_, run)| run.admits(self, size));
+        fitting.min_by_key(|(_, run)| distance(run)).map(|(at, _)| at)
     }
 
     pub(super) fn join(&mut self, other: &Self) {
@@ -260,7 +262,8 @@ impl Report {
         let runs = &mut self.each_run;
         for theirs in other.runs().iter() {
             let most = (MAX_TIMES / runs[0].rows.len().max(1)).clamp(MIN_REPEATS, MAX_REPEATS);
-            match theirs.identity.place_among(runs.iter().map(|run| (&run.identity, size))) {
+            match theirs.identity.place_among(&mut runs.iter().map(|run| Some(&run.identity)), size)
+            {
                 Some(at) => runs[at].join(theirs),
                 None if runs.len() < most => runs.push(theirs.clone()),
                 None => {}

@@ -1,4 +1,4 @@
-//! Sorting reports into runs, and runs into sizes.
+//! Sorting the reports of a study into runs, and then the runs into sizes.
 
 use super::Scaling;
 use crate::report::{MergeError, Merger, Report, Tree, collected};
@@ -44,13 +44,11 @@ impl Study {
         }
         // Only a whole run knows its size: one rank may have more threads, or set the metadata.
         let part = Merger::of_one(&name.to_string(), report);
-        let open = (self.runs.iter().enumerate()).filter_map(|(at, run)| {
-            Some((at, run.identity().filter(|_| run.is_sized_like(&part))?))
-        });
-        let (places, identities): (Vec<_>, Vec<_>) = open.unzip();
-        let identities = identities.into_iter().map(|identity| (identity, part.sum.most_ranks()));
-        match part.identity().and_then(|identity| identity.place_among(identities)) {
-            Some(found) => self.runs[places[found]].absorb(part)?,
+        let size = part.sum.most_ranks();
+        let mut runs =
+            self.runs.iter().map(|run| run.identity().filter(|_| run.sum.most_ranks() == size));
+        match part.identity().and_then(|identity| identity.place_among(&mut runs, size)) {
+            Some(at) => self.runs[at].absorb(part)?,
             None => self.runs.push(part),
         }
         Ok(())
