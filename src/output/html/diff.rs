@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::document::{Document, sentence};
+use super::document::{document, sentence};
 use super::table::{HtmlTable, LONGEST_NAME, caveats};
 use crate::output::table::grid::Grid;
 use crate::output::table::units;
@@ -35,8 +35,8 @@ impl Diff {
         };
         let changes = changes(rows, &grid);
         let table = (!rows.is_empty()).then(|| HtmlTable::panel(grid));
-        let sections = vec![("Largest changes", changes), ("Rows", table)];
-        Document { kind: "comparison", title: "Old against new", opening, sections }.render()
+        let sections = [("Largest changes", changes), ("Rows", table)];
+        document("comparison", "Old against new", opening, &sections)
     }
 }
 

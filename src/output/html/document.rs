@@ -6,50 +6,45 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
-pub struct Document<'a> {
-    /// What kind of page it is.
-    pub kind: &'static str,
-    pub title: &'a str,
-    /// What stands below the title, before the first section.
-    pub opening: Markup,
-    /// Those with nothing to show are left out.
-    pub sections: Vec<(&'static str, Option<Markup>)>,
-}
-
-impl Document<'_> {
-    pub fn render(self) -> String {
-        let sections = self.sections.into_iter().filter_map(|(title, body)| {
-            Some((title.to_lowercase().replace(' ', "-"), title, body?))
-        });
-        let sections: Vec<_> = sections.collect();
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (self.title) " · timeprofile " (self.kind) }
-                    link rel="icon" href="data:,";
-                    style { (PreEscaped(include_str!("page.css"))) }
+/// A whole page. `kind` says what it shows, and `opening` stands between the title and the first
+/// section. Each section has a title, and is left out if it has no body.
+pub fn document(
+    kind: &str,
+    title: &str,
+    opening: Markup,
+    sections: &[(&str, Option<Markup>)],
+) -> String {
+    let sections = sections.iter().filter_map(|(title, body)| {
+        Some((title.to_lowercase().replace(' ', "-"), title, body.as_ref()?))
+    });
+    let sections: Vec<_> = sections.collect();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · timeprofile " (kind) }
+                link rel="icon" href="data:,";
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    p.eyebrow { "timeprofile " (kind) }
+                    nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
                 }
-                body {
-                    header {
-                        p.eyebrow { "timeprofile " (self.kind) }
-                        nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
-                    }
-                    main {
-                        h1 { (self.title) }
-                        (self.opening)
-                        @for (id, title, body) in &sections {
-                            section id=(id) { h2 { (title) } (body) }
-                        }
+                main {
+                    h1 { (title) }
+                    (opening)
+                    @for (id, title, body) in &sections {
+                        section id=(id) { h2 { (title) } (body) }
                     }
                 }
             }
-        };
-        page.into_string()
-    }
+        }
+    };
+    page.into_string()
 }
 
 /// A finding: what it is about, its figure, and a sentence.

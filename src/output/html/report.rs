@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::document::{Document, joined};
+use super::document::{document, joined};
 use super::table::HtmlTable;
 use super::timer_row::by_self_time;
 use super::{distributions, findings, spread, steps, tree};
@@ -48,7 +48,7 @@ pub fn page(report: &Report) -> String {
         html! { details { summary { "By name alone" } (HtmlTable::panel(table.grid())) } }
     });
     let coloured = findings::coloured(&regions, by_name.rows.iter().collect());
-    let sections = vec![
+    let sections = [
         ("Call tree", joined(tree.into_iter().chain(flat))),
         ("Profiles", profile_tables(report, &profiles)),
         ("Steps", steps::section(report, &unsteady, &coloured)),
@@ -56,7 +56,7 @@ pub fn page(report: &Report) -> String {
         ("Spread", spread::section(report, &timers)),
     ];
     let title = executable.as_deref().unwrap_or("Timers");
-    Document { kind: "report", title, opening, sections }.render()
+    document("report", title, opening, &sections)
 }
 
 fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use plotters::element::DashedPathElement;
 use plotters::prelude::{Circle, Color, PathElement};
 
-use super::document::{Document, card, joined};
+use super::document::{card, document, joined};
 use super::plot::{self, Axis, Ink, PIXEL};
 use super::table::{HtmlTable, caveats};
 use crate::output::findings::NEGLIGIBLE;
@@ -24,7 +24,7 @@ impl Scaling {
         let (kind, title) = ("study", &self.title());
         let Some(tables) = ScalingTables::of(self) else {
             let opening = html! { p.lead { "Nothing was timed." } };
-            return Document { kind, title, opening, sections: Vec::new() }.render();
+            return document(kind, title, opening, &[]);
         };
         let (whole, paths, mut summary) = (tables.whole, &tables.paths, tables.summary());
         let last = whole.point(self.sizes().len() - 1);
@@ -47,11 +47,11 @@ impl Scaling {
             (caveats(&mut summary))
         };
         let grids = [summary].into_iter().chain(tables.by_size());
-        let sections = vec![
+        let sections = [
             ("Curves", Some(self.curves(whole, paths))),
             ("Tables", joined(grids.map(HtmlTable::panel))),
         ];
-        Document { kind, title, opening, sections }.render()
+        document(kind, title, opening, &sections)
     }
 
     fn curves(&self, whole: ScalingRow<'_>, paths: &RowPaths<'_>) -> Markup {
