@@ -1,8 +1,6 @@
 //! The lines above a report's tables.
 
-use std::fmt;
-
-use super::layout::{Emphasis, TextWriter};
+use super::layout::Emphasis;
 use super::units::{self, counted};
 use crate::output::findings::partial_warning;
 use crate::report::{Report, collected};
@@ -31,20 +29,17 @@ pub fn facts(report: &Report) -> [Option<String>; 9] {
     ]
 }
 
-pub fn write(out: &mut TextWriter<'_>, report: &Report) -> fmt::Result {
+/// The facts, the metadata and any warning, in lines that fit `width`.
+pub fn paragraphs(report: &Report, width: usize) -> Vec<(Emphasis, String)> {
     let metadata = report
         .metadata
         .iter()
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
-    let mut lines = wrap(facts(report).into_iter().flatten(), " · ", out.layout.width - 1);
-    lines.extend(wrap(metadata, " · ", out.layout.width - 1));
+    let mut lines = wrap(facts(report).into_iter().flatten(), " · ", width - 1);
+    lines.extend(wrap(metadata, " · ", width - 1));
     lines.extend(coverage(report));
-    let warning = partial_warning(report);
-    if !lines.is_empty() || warning.is_some() {
-        out.gap()?;
-    }
-    out.notes(&lines)?;
-    warning.map_or(Ok(()), |warning| out.paragraph(Emphasis::Alert, &warning))
+    let warning = partial_warning(report).map(|warning| (Emphasis::Alert, warning));
+    lines.into_iter().map(|line| (Emphasis::None, line)).chain(warning).collect()
 }
 
 /// Whose figures these are, unless they are simply one whole run's.

@@ -100,6 +100,14 @@ impl TextWriter<'_> {
         lines.iter().try_for_each(|line| writeln!(self.text, " {}", layout.paint(emphasis, line)))
     }
 
+    /// Writes a gap and then `paragraphs`, or nothing if there are none.
+    pub fn section(&mut self, paragraphs: &[(Emphasis, String)]) -> fmt::Result {
+        if !paragraphs.is_empty() {
+            self.gap()?;
+        }
+        paragraphs.iter().try_for_each(|(emphasis, text)| self.paragraph(*emphasis, text))
+    }
+
     /// Writes a paragraph without emphasis for each of `notes`.
     pub fn notes(&mut self, notes: &[String]) -> fmt::Result {
         notes.iter().try_for_each(|note| self.paragraph(Emphasis::None, note))

@@ -1,8 +1,6 @@
 //! The lines on a loop that was not steady.
 
-use std::fmt;
-
-use super::layout::{Emphasis, TextWriter};
+use super::layout::Emphasis;
 use super::units;
 use crate::output::findings::label;
 use crate::output::findings::loops::{Drift, Spike, UnsteadyLoop, quantile};
@@ -13,18 +11,20 @@ const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 const SPIKE: char = '█';
 const LONGEST_SPARKLINE: usize = 64;
 
-pub fn write(out: &mut TextWriter<'_>, tree: &Tree, found: &UnsteadyLoop<'_>) -> fmt::Result {
+/// A title, a sparkline that fits `width`, the slowest turn and any drift.
+pub fn paragraphs(tree: &Tree, found: &UnsteadyLoop<'_>, width: usize) -> Vec<(Emphasis, String)> {
     let (first, last) = found.steps.numbers().into_inner();
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
-    let room = out.layout.width.saturating_sub(first.len() + last.len() + 1);
+    let room = width.saturating_sub(first.len() + last.len() + 1);
     let sparkline = sparkline(found, room.clamp(1, LONGEST_SPARKLINE));
     let slowest = found.spike.as_ref().map_or_else(|| slowest(found.steps), spike);
-    out.gap()?;
-    out.paragraph(Emphasis::Strong, &format!("Turns of {}", label(tree, found.row)))?;
-    out.paragraph(Emphasis::Bar, &format!("{first}{sparkline}{last}"))?;
-    out.paragraph(Emphasis::None, &format!("Slowest: {slowest}"))?;
-    let drift = found.drift.map(|found| format!("Drift: {}", drift(found)));
-    drift.map_or(Ok(()), |drift| out.paragraph(Emphasis::None, &drift))
+    let mut paragraphs = vec![
+        (Emphasis::Strong, format!("Turns of {}", label(tree, found.row))),
+        (Emphasis::Bar, format!("{first}{sparkline}{last}")),
+        (Emphasis::None, format!("Slowest: {slowest}")),
+    ];
+    paragraphs.extend(found.drift.map(|it| (Emphasis::None, format!("Drift: {}", drift(it)))));
+    paragraphs
 }
 
 /// The length of the turns, as a line of blocks. The spike does not count for the scale, since it

@@ -107,12 +107,11 @@ impl Tables<'_> {
     }
 
     fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
-        heading::write(out, self.report)?;
+        out.section(&heading::paragraphs(self.report, out.layout.width))?;
         let profiles = select_profiles(self.report, &self.selection);
         for profile in profiles.iter().flat_map(TimerGroup::profiles) {
             if let Some(remark) = profile.remark_if_empty() {
-                out.gap()?;
-                out.paragraph(Emphasis::None, &remark)?;
+                out.section(&[(Emphasis::None, remark)])?;
                 continue;
             }
             profile.kinds().write(out)?;
@@ -123,10 +122,9 @@ impl Tables<'_> {
         if regions.wanted.contains(&true) || regions.kept.contains(&true) {
             write_regions(out, &regions)?;
         } else if !has_profiles && !self.selection.filter.is_empty() {
-            out.gap()?;
-            out.paragraph(Emphasis::None, "No row is left by the filter.")?;
+            out.section(&[(Emphasis::None, "No row is left by the filter.".to_owned())])?;
         }
-        remarks::write(out, self.report)
+        out.section(&remarks::all(self.report))
     }
 }
 
@@ -138,7 +136,7 @@ fn write_regions(out: &mut TextWriter<'_>, shown: &Visibility<'_>) -> fmt::Resul
     table.write(out)?;
     regions.imbalances.write_threads(out, &regions.name, regions.name_header)?;
     for unsteady in UnsteadyLoop::all(shown) {
-        loops::write(out, shown.tree, &unsteady)?;
+        out.section(&loops::paragraphs(shown.tree, &unsteady, out.layout.width))?;
     }
     regions.by_self_time(&RegionsByName::of(shown)).map_or(Ok(()), |table| table.write(out))
 }

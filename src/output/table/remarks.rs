@@ -1,10 +1,8 @@
 //! The lines below a report's tables: what they leave out, and what could not be returned as an error.
 
-use std::fmt;
-
 use strum::IntoEnumIterator;
 
-use super::layout::{Emphasis, TextWriter};
+use super::layout::Emphasis;
 use super::units::{self, counted};
 use crate::output::findings::{NEGLIGIBLE, Untimed};
 use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
@@ -14,17 +12,9 @@ pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
     let skips = report.collected.get(collected::UNMATCHED_SKIPS).map(|crates| {
         format!("The option skip matched no region for: {}", fit(&crates.to_string(), 70))
     });
-    let counts = Count::iter().filter_map(|count| mishap(count, report));
+    let counts = Count::iter().filter_map(|count| warning(count, report));
     let alerts = counts.chain(skips).chain(misuses(report)).map(|alert| (Emphasis::Alert, alert));
     untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect()
-}
-
-pub fn write(out: &mut TextWriter<'_>, report: &Report) -> fmt::Result {
-    let remarks = all(report);
-    if !remarks.is_empty() {
-        out.gap()?;
-    }
-    remarks.iter().try_for_each(|(emphasis, text)| out.paragraph(*emphasis, text))
 }
 
 fn misuses(report: &Report) -> impl Iterator<Item = String> {
@@ -49,7 +39,8 @@ fn untimed(report: &Report) -> Option<String> {
     Some(format!("{amount} was outside every timer{cause}."))
 }
 
-fn mishap(count: Count, report: &Report) -> Option<String> {
+/// The warning for one of the report's counts, if it is of something that went wrong and is not 0.
+fn warning(count: Count, report: &Report) -> Option<String> {
     let times = report.counts()[count];
     let of = |noun| counted(times, noun);
     Some(match count {
