@@ -18,7 +18,7 @@ const LONGEST_NAME: usize = 100;
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (profiles, regions) = (&report.measurements.profiles, &report.measurements.regions);
     let whole = profiles.total().saturating_add(regions.total());
-    // The picture's script counts in doubles.
+    // The picture's script counts in doubles, so the unit must keep all counts exact in those.
     let (unit, unit_name) = [(1, "ns"), (1_000_000, "ms")]
         .into_iter()
         .find(|(unit, _)| whole / unit < 1 << 52)

@@ -1,4 +1,5 @@
-//! What a report's figures say, apart from how any format lays it out.
+//! Conclusions drawn from a report: which rows are worth showing, where work is uneven, and which
+//! loops were not steady. The text tables and the HTML page both use them.
 
 pub mod flat;
 mod imbalance;
@@ -41,8 +42,8 @@ pub fn distinct_elapsed(stats: &Stats) -> Option<u128> {
     (differs && stats.elapsed > 0).then_some(stats.elapsed)
 }
 
-/// A row's name for use away from its tree, after the ancestors that tell it from the regions of
-/// the same name, up to three: `level 1 > … > network::jacobian`.
+/// A row's name for use outside its tree. It is preceded by up to three ancestors, those that tell
+/// it from other regions of the same name: `level 1 > … > network::jacobian`.
 pub fn label(tree: &Tree, row: usize) -> String {
     /// Bounds the work in a deep recursion.
     const FURTHEST: usize = 16;
@@ -52,6 +53,7 @@ pub fn label(tree: &Tree, row: usize) -> String {
         path.take(FURTHEST).map(|at| &*rows[at].name)
     };
     let path: Vec<_> = names(row).collect();
+    // For each step up the path, whether the path of another region first differs there.
     let mut is_telling = [false; FURTHEST + 1];
     is_telling[..2].copy_from_slice(&[true, path[0] == TURN]);
     for other in (0..rows.len()).filter(|&other| other != row && rows[other].role == Role::Region) {

@@ -58,7 +58,7 @@ pub fn sentence(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// `None` if there are no parts.
+/// The `parts` one after another, or `None` if there are none.
 pub fn joined(parts: impl IntoIterator<Item = Markup>) -> Option<Markup> {
     let text: String = parts.into_iter().map(Markup::into_string).collect();
     (!text.is_empty()).then_some(PreEscaped(text))

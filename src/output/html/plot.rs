@@ -31,7 +31,7 @@ impl Ink {
         Self(at.min(Self::SERIES) as u8)
     }
 
-    /// Stands for it until [`draw`] puts the class in its place.
+    /// A placeholder colour for `plotters`, which [`draw`] replaces with the style sheet's class.
     pub fn colour(self) -> RGBColor {
         RGBColor(0, 0, self.0)
     }
@@ -58,7 +58,7 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// Its ticks are whole numbers.
+    /// An axis whose ticks are whole numbers.
     pub fn linear(range: Range<f64>, most_ticks: usize, label: fn(f64) -> String) -> Self {
         // Far from 0, a narrow range would have no room for ticks.
         let range = range.start..range.end.max(range.start + 1.0).max(range.start * (1.0 + 1e-9));
@@ -67,7 +67,7 @@ impl Axis {
         Self { range, is_logarithmic: false, ticks, label }
     }
 
-    /// It reaches a little past `values`.
+    /// An axis that reaches a little past `values` at both ends.
     pub fn logarithmic(
         values: impl Iterator<Item = f64>,
         most_ticks: usize,
@@ -114,7 +114,7 @@ impl Axis {
         self.with_ticks(ticks)
     }
 
-    /// From 0 at its start to 1 at its end.
+    /// Where `value` lies on the axis, from 0 at its start to 1 at its end.
     fn place(&self, value: f64) -> f64 {
         let [start, value, end] = [self.range.start, value, self.range.end].map(|value| {
             if self.is_logarithmic { value.max(f64::MIN_POSITIVE).ln() } else { value }

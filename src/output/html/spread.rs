@@ -14,6 +14,7 @@ use crate::sys::sort;
 
 const MOST_ROWS: usize = 8;
 
+/// One timer's self time over the ranks, the runs or the threads.
 struct SpreadRow<'a> {
     timer: &'a TimerRow<'a>,
     count: u64,

@@ -97,12 +97,13 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
     }
 }
 
-/// The first names the axis.
+/// The label of a tick. The first one also says what the axis counts.
 fn turn_label(turn: f64) -> String {
     if turn == 0.0 { "turn 0".to_owned() } else { units::count(turn as u64) }
 }
 
-/// A name keeps the colour that it has. The others take the last that are free, which mean least.
+/// A colour for each name. One that is among the `coloured` rows keeps its colour. The others take
+/// free colours from the end, since readers link the first ones with the largest regions.
 fn inks<'a>(names: impl Iterator<Item = &'a str>, coloured: &[&Row]) -> Vec<Ink> {
     let kept: Vec<_> =
         names.map(|name| coloured.iter().position(|row| *row.name == *name)).collect();

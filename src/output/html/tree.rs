@@ -15,17 +15,18 @@ use crate::sys::sort;
 
 /// How many siblings one click on `(N more)` brings.
 const BATCH: usize = 100;
-/// The bytes that the list may take.
+/// The most bytes that the hidden list should take.
 const BUDGET: usize = 8_000_000;
-/// To fit that, rows with under one part in this many of the time keep only their main columns,
+/// If the list is over its budget, rows with under one part in this many of the time are cut down.
 const SMALL_ROW: u128 = 10_000;
-/// which have at least this worth,
+/// Such rows keep only the columns with at least this priority.
 const MAIN_COLUMN: u8 = 17;
-/// and then their names get shorter, down to this.
+/// If that is not enough, their names are shortened too, but not below this many columns.
 const SHORTEST_NAME: usize = 16;
 
+/// A line of the tree, which may be folded away.
 struct FoldingRow {
-    item: TreeLine,
+    line: TreeLine,
     depth: usize,
     /// Whether it has a line at first.
     is_shown: bool,
@@ -33,7 +34,7 @@ struct FoldingRow {
 
 pub fn panel(regions: &TimerGroup<'_>) -> Markup {
     let nodes = nodes(regions);
-    let entries = nodes.iter().map(|node| regions.entry(node.item, node.depth));
+    let entries = nodes.iter().map(|node| regions.entry(node.line, node.depth));
     let mut timers = regions.table(entries.collect());
     let mut table = HtmlTable::new(timers.grid());
     let list = list_within_budget(regions, &nodes, &mut table);
@@ -75,20 +76,20 @@ fn nodes(regions: &TimerGroup<'_>) -> Vec<FoldingRow> {
         let first_hidden = siblings.partition_point(|&at| is_kept[at]);
         let (mut count, mut self_time) = (0, 0u128);
         for (place, &at) in siblings.iter().enumerate().rev() {
-            stack.push(FoldingRow { item: TreeLine::Row(at), depth, is_shown: is_kept[at] });
+            stack.push(FoldingRow { line: TreeLine::Row(at), depth, is_shown: is_kept[at] });
             (count, self_time) =
                 (count + sizes[at], self_time.saturating_add(rows[at].stats.total));
             let begins_batch = place >= first_hidden && (place - first_hidden) % BATCH == 0;
             if begins_batch && (is_open || place > 0) {
-                let item = TreeLine::Hidden { rows: count, self_time };
-                stack.push(FoldingRow { item, depth, is_shown: is_open && place == first_hidden });
+                let line = TreeLine::Hidden { rows: count, self_time };
+                stack.push(FoldingRow { line, depth, is_shown: is_open && place == first_hidden });
             }
         }
     };
     let (mut nodes, mut stack) = (Vec::with_capacity(rows.len()), Vec::new());
     stack_children(&mut stack, rows.len(), 0, true);
     while let Some(node) = stack.pop() {
-        if let TreeLine::Row(at) = node.item {
+        if let TreeLine::Row(at) = node.line {
             stack_children(&mut stack, at, node.depth + 1, node.is_shown);
         }
         nodes.push(node);
@@ -96,6 +97,7 @@ fn nodes(regions: &TimerGroup<'_>) -> Vec<FoldingRow> {
     nodes
 }
 
+/// The hidden [`list`], cut down if it would take more than [`BUDGET`].
 fn list_within_budget(
     regions: &TimerGroup<'_>,
     nodes: &[FoldingRow],
@@ -105,7 +107,7 @@ fn list_within_budget(
     if text.0.len() <= BUDGET {
         return text;
     }
-    let is_small = |node: &FoldingRow| match node.item {
+    let is_small = |node: &FoldingRow| match node.line {
         TreeLine::Row(at) if !node.is_shown => {
             regions.tree.rows()[at].stats.self_time <= regions.total.total / SMALL_ROW
         }
@@ -138,7 +140,7 @@ fn list(
     for (at, node) in nodes.iter().enumerate() {
         let is_small = is_small(node);
         let shown = if node.is_shown { "s" } else { "" };
-        let more = if matches!(node.item, TreeLine::Hidden { .. }) { "m" } else { "" };
+        let more = if matches!(node.line, TreeLine::Hidden { .. }) { "m" } else { "" };
         let class = table::emphasis(table.grid.labels[at].emphasis);
         let name = if is_small { &short_names[at] } else { &table.names[at] };
         let _ = write!(text, "{}\t{shown}{more}\t{class}\t{name}", node.depth);

@@ -61,8 +61,8 @@ impl<'a> TimerGroup<'a> {
             .then(|| format!("{}: nothing was timed", self.name))
     }
 
-    pub fn entry(&self, item: TreeLine, depth: usize) -> TimerLine<'a> {
-        match item {
+    pub fn entry(&self, line: TreeLine, depth: usize) -> TimerLine<'a> {
+        match line {
             TreeLine::Hidden { rows, self_time } => TimerLine::hidden(rows, depth, self_time),
             TreeLine::Row(at) => {
                 let mut entry = TimerLine::timer(&self.tree.rows()[at], depth);

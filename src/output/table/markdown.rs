@@ -27,6 +27,7 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
+/// Whether GitHub would show `word` as it is, and not as markup, a link or an emoji.
 fn is_plain(word: &str) -> bool {
     let parts = || word.split(|letter: char| !letter.is_ascii_alphanumeric());
     let is_markup = word.contains(|letter| "\\`*[]<>|~&#$@".contains(letter));

@@ -30,7 +30,7 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
-/// A change in percent. A larger one says only that the old time was next to nothing.
+/// A change in percent. One past a million is capped: it only says that the old time was next to 0.
 pub fn change(percent: f64) -> String {
     const LARGEST: f64 = 1e6;
     let rounded = (percent * 10.0).round() / 10.0 + 0.0;
@@ -45,13 +45,13 @@ pub fn rate(rate: f64) -> String {
     }
 }
 
-/// Up to ten columns, in eighths.
+/// A fraction as a bar of up to ten columns, in steps of an eighth of a column.
 pub fn bar(fraction: f64) -> String {
     let eighths = (fraction.clamp(0.0, 1.0) * 80.0).round() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-/// For time that may be no work.
+/// A lighter bar, for time that may be waiting and not work.
 pub fn pale_bar(fraction: f64) -> String {
     "░".repeat((fraction.clamp(0.0, 1.0) * 10.0).round() as usize)
 }

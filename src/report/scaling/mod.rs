@@ -35,7 +35,7 @@ pub struct Scaling {
     sizes: Vec<f64>,
     pub(crate) comparison: Comparison,
     pub(crate) is_weak: bool,
-    /// A fraction.
+    /// Tables leave out the rows that are under this fraction of the run at every size.
     min_share: f64,
     /// At each size, the longest time of any row.
     wholes: Vec<f64>,
@@ -65,7 +65,7 @@ pub struct ScalingPoint {
 }
 
 impl Scaling {
-    /// There are at least two groups, in order of size.
+    /// `groups` has each size with its merged runs. There are at least two, from the smallest size up.
     fn new(key: &str, groups: &[(f64, Report)]) -> Self {
         let reports: Vec<_> = groups.iter().map(|(_, report)| report).collect();
         let comparison = Comparison::new(&reports, ThreadFallback::MeanThread);

@@ -8,7 +8,7 @@ const LEAST_RATIO: f64 = 1.2;
 /// A change this large counts even if it is in one tenth alone.
 const SUDDEN_RATIO: f64 = 4.0;
 
-/// In nanoseconds a turn.
+/// How the length of a turn changed over a loop. Times are in nanoseconds for one turn.
 #[derive(Clone, Copy, Debug)]
 pub struct Drift<'a> {
     /// The mean of the first tenth of the turns, and of the last.
@@ -24,6 +24,8 @@ impl<'a> Drift<'a> {
         100.0 * (self.late / self.early - 1.0)
     }
 
+    /// Compares the first tenth of the turns with the last. The change must be large, stand out from
+    /// the scatter between neighbouring bins, and either show in the tenths between or be sudden.
     pub(super) fn of(bins: &[Bin<'a>]) -> Option<Self> {
         let tenths: Vec<_> = stretches(bins, 10).filter(|tenth| !tenth.is_empty()).collect();
         let &[first, second, _, _, _, _, _, _, ninth, last] = &tenths[..] else { return None };
