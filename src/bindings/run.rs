@@ -30,7 +30,7 @@ pub(super) fn is_timing() -> bool {
 
 pub(super) fn check_timing() -> Result<(), Fault> {
     // Rust code may have opened the next run.
-    if !is_timing() && crate::run::is_open() {
+    if !is_timing() && crate::run::Session::is_open() {
         IS_FINALIZED.store(false, Relaxed);
     }
     let message = "this call comes after tp_finalize, and does nothing";

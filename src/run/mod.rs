@@ -29,7 +29,7 @@ use std::sync::Arc;
 pub use capture::set_metadata;
 use ending::Ending;
 pub use error::RunError;
-use session::Session;
+pub(crate) use session::Session;
 
 use crate::sys::enable::Live;
 
@@ -61,11 +61,6 @@ use crate::sys::enable::Live;
 #[inline]
 pub fn init(options: &str) -> Result<Run, RunError> {
     Live::try_new(|| Session::open_alone(options)).map(Run)
-}
-
-#[cfg(feature = "bindings")]
-pub(crate) fn is_open() -> bool {
-    Session::is_open()
 }
 
 /// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when

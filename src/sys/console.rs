@@ -72,7 +72,9 @@ fn tell(parts: &[&str]) {
     let begun = Instant::now();
     let patience =
         || if begun.elapsed() < PATIENCE { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) };
-    let mut out = super::polled::standard_error(&patience);
+    let Ok(mut out) = super::polled::open(super::stream::STDERR.as_ref(), &patience) else {
+        return;
+    };
     let _ = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
 }
 

@@ -36,10 +36,6 @@ pub mod polled {
 
     use crate::sys::stream::{KeepWaiting, open_blocking};
 
-    pub fn standard_error(_: KeepWaiting<'_>) -> impl Write {
-        io::stderr()
-    }
-
     pub fn open(path: &Path, _: KeepWaiting<'_>) -> io::Result<Box<dyn Write>> {
         open_blocking(path)
     }

@@ -62,11 +62,8 @@ impl Write for PolledStream<'_> {
     }
 }
 
-/// This allocates nothing, so it works in a thread that has interrupted the allocator.
-pub fn standard_error(keep_waiting: KeepWaiting<'_>) -> impl Write {
-    PolledStream::new(libc::STDERR_FILENO, None, keep_waiting)
-}
-
+/// For one of the program's descriptors this allocates nothing, so it also works in a thread that
+/// has interrupted the allocator.
 pub fn open<'a>(path: &Path, keep_waiting: KeepWaiting<'a>) -> io::Result<impl Write + use<'a>> {
     if let Some(descriptor) = descriptor(path) {
         return Ok(PolledStream::new(descriptor, None, keep_waiting));

@@ -1,7 +1,7 @@
 //! The name of the host, and the CPU time and memory that this process has used.
 
 use std::ffi::CStr;
-use std::mem::MaybeUninit;
+
 use std::time::Duration;
 
 pub fn host() -> Option<String> {
@@ -13,11 +13,11 @@ pub fn host() -> Option<String> {
 }
 
 fn usage() -> Option<libc::rusage> {
-    let mut usage = MaybeUninit::zeroed();
-    // SAFETY: the pointer is to a whole `rusage`, for which zeros are valid.
-    let (status, usage) =
-        unsafe { (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()), usage.assume_init()) };
-    (status == 0).then_some(usage)
+    // SAFETY: zeros are a valid `rusage`, and the pointer is to it.
+    unsafe {
+        let mut usage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage)
+    }
 }
 
 pub fn cpu_times() -> Option<(Duration, Duration)> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::account::label::{Label, Subject};
 use crate::sys::clock::{self, Ticks};
-use crate::tools::trace::{DroppedSlices, TimeOrigin, Trace};
+use crate::tools::trace::{DroppedSlices, NO_TURN, TimeOrigin, Trace};
 
 pub fn write(
     trace: &Trace,
@@ -56,8 +56,8 @@ pub fn write(
             push_microseconds(&mut text, start)?;
             text.extend_from_slice(br#","dur":"#);
             push_microseconds(&mut text, end.saturating_sub(start))?;
-            if let Some(turn) = slice.turn() {
-                write!(text, r#","args":{{"iteration":{turn}}}"#)?;
+            if slice.turn != NO_TURN {
+                write!(text, r#","args":{{"iteration":{}}}"#, slice.turn)?;
             }
             text.push(b'}');
         }

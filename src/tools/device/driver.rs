@@ -2,6 +2,7 @@
 //! failure is reported once, and gives `None`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::Poll;
 
 use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
 
@@ -150,11 +151,6 @@ impl StreamHandle {
     }
 }
 
-pub enum Elapsed {
-    Nanos(u64),
-    NotReady,
-}
-
 impl EventHandle {
     /// Creates an event in the current context.
     pub fn new() -> Option<Self> {
@@ -170,17 +166,19 @@ impl EventHandle {
         unsafe { call!(cuEventDestroy_v2(self.0)) };
     }
 
+    /// The nanoseconds from this event to `end`, once the device has reached both.
+    ///
     /// # Safety
     /// The context of both events is alive.
-    pub unsafe fn until(self, end: Self) -> Option<Elapsed> {
+    pub unsafe fn until(self, end: Self) -> Option<Poll<u64>> {
         let mut milliseconds = 0.0;
         // SAFETY: the caller vouches for the events, and the pointer is to a float.
         let status = unsafe { (driver()?.cuEventElapsedTime)(&mut milliseconds, self.0, end.0) };
         if status == CUresult::CUDA_ERROR_NOT_READY as u32 {
-            return Some(Elapsed::NotReady);
+            return Some(Poll::Pending);
         }
         check("cuEventElapsedTime", status)?;
-        Some(Elapsed::Nanos((f64::from(milliseconds) * 1e6).round() as u64))
+        Some(Poll::Ready((f64::from(milliseconds) * 1e6).round() as u64))
     }
 }
 

@@ -12,11 +12,12 @@ use std::collections::VecDeque;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
 
-use super::driver::{self, ContextHandle, Elapsed, EventHandle, StreamHandle, beside_captures};
+use super::driver::{self, ContextHandle, EventHandle, StreamHandle, beside_captures};
 use crate::sys::console::warn_first_time;
 use crate::sys::lock::Lock;
 use crate::sys::reentry::ReentryGuard;
@@ -190,10 +191,10 @@ fn collect(context: ContextHandle) -> bool {
         let EventPair([start, end]) = interval.pair;
         // SAFETY: the context lives as long as the pool, which stays while it has pending pairs.
         let elapsed = unsafe { start.until(end) };
-        if let Some(Elapsed::Nanos(nanos)) = elapsed {
+        if let Some(Poll::Ready(nanos)) = elapsed {
             interval.profile.add_device_time(interval.kind, nanos);
         }
-        !matches!(elapsed, Some(Elapsed::NotReady))
+        elapsed != Some(Poll::Pending)
     };
     let count_done =
         || Some(heads.iter().map(|head| head.iter().take_while(is_done).count()).collect());

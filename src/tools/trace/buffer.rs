@@ -10,14 +10,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use super::chunk::{ChunkHeader, pack, pack_name};
+use super::chunk::{ChunkHeader, NO_TURN, Slice, pack, pack_name};
 use super::store::StorePage;
-use super::{NO_TURN, OPEN, Slice, Timeline, Trace};
+use super::{Timeline, Trace};
 use crate::account::label::Label;
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 use crate::sys::signal;
 
+/// The end of a slice that is still open.
+const OPEN: Ticks = Ticks::MAX;
 /// A buffer doubles from the first number of slots to the second. So a short-lived thread wastes
 /// little, and a flush is brief. It grows further only to hold open slices.
 const SLOTS: (usize, usize) = (16, 1024);

@@ -9,7 +9,6 @@
 
 use std::cmp::Reverse;
 
-use super::{NO_TURN, Slice};
 use crate::sys::clock::Ticks;
 
 /// With these, a chunk takes under 2 KiB.
@@ -18,6 +17,25 @@ const MAX_NAME_BYTES: usize = 256;
 
 const IS_WIDE: u32 = 1 << 31;
 const HAS_TURN: u32 = 1 << 30;
+
+/// The `turn` of a slice that is not an iteration of a loop.
+pub const NO_TURN: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slice {
+    pub start: Ticks,
+    pub end: Ticks,
+    /// The number of its label.
+    pub label: u32,
+    /// Which iteration of a loop it is, or [`NO_TURN`].
+    pub turn: u32,
+}
+
+impl Slice {
+    pub fn length(&self) -> Ticks {
+        self.end.saturating_sub(self.start)
+    }
+}
 
 /// Packed, the first word holds the lengths of the chunk and of the name, 16 bits each. Then comes
 /// `piece`, and then the other fields in two words each.

@@ -1,6 +1,6 @@
 //! The timeline of a run, in bounded memory.
 //!
-//! A [`Slice`] is one interval of one timer. It passes through three files:
+//! A [`Slice`](chunk::Slice) is one interval of one timer. It passes through three files:
 //!
 //! 1. `buffer.rs`: each thread writes its slices into a [`Buffer`] of its own, without a lock.
 //! 2. `chunk.rs`: when the buffer is full, its closed slices are packed into compact chunks. The
@@ -26,6 +26,8 @@ use hashbrown::HashMap;
 
 use buffer::Buffer;
 pub use buffer::Recorder;
+#[cfg(feature = "json")]
+pub use chunk::NO_TURN;
 use chunk::{Chunk, unpack};
 use store::{Store, StorePage};
 
@@ -33,9 +35,6 @@ use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 use crate::sys::sort;
 
-/// The end of a slice that is open.
-const OPEN: Ticks = Ticks::MAX;
-const NO_TURN: u32 = u32::MAX;
 /// The threads' buffers grow freely only while together they take less than the limit divided by
 /// this.
 const BUFFERS_PART: usize = 8;
@@ -54,24 +53,6 @@ impl TimeOrigin {
         const DAY: u128 = 24 * 3600 * 1_000_000_000;
         let reading = clock::now();
         Self { reading, nanos: (UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() % DAY) as u64 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Slice {
-    pub start: Ticks,
-    pub end: Ticks,
-    pub label: u32,
-    turn: u32,
-}
-
-impl Slice {
-    pub fn turn(&self) -> Option<u32> {
-        (self.turn != NO_TURN).then_some(self.turn)
-    }
-
-    fn length(&self) -> Ticks {
-        self.end.saturating_sub(self.start)
     }
 }
 
@@ -116,7 +97,7 @@ pub struct Trace {
 }
 
 /// What was recorded since the last reset.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Timeline {
     limit: AtomicUsize,
     store: Lock<Store>,
@@ -174,14 +155,8 @@ impl Trace {
 
 impl Timeline {
     fn new(bytes: usize) -> Arc<Self> {
-        Arc::new(Self {
-            limit: bytes.into(),
-            store: Lock::new(Store::new(bytes)),
-            buffers: Lock::default(),
-            buffer_bytes: 0.into(),
-            least_length: 0.into(),
-            dropped: 0.into(),
-        })
+        let store = Lock::new(Store::new(bytes));
+        Arc::new(Self { limit: bytes.into(), store, ..Self::default() })
     }
 
     /// Returns whether a buffer may grow by `bytes`. It always may if it needs them for open

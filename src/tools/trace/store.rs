@@ -12,8 +12,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::Slice;
-use super::chunk::{Chunk, pack, unpack};
+use super::chunk::{Chunk, Slice, pack, unpack};
 use crate::sys::clock::Ticks;
 
 /// A page is a 64th of the limit, within these bytes.
@@ -41,7 +40,7 @@ fn least_length_of(class: usize) -> Ticks {
 /// A sequence of whole chunks.
 pub type StorePage = Vec<u32>;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Store {
     page_words: usize,
     /// The full pages, oldest first. A reader shares them instead of copying them.
@@ -61,13 +60,8 @@ impl Store {
     pub fn new(limit: usize) -> Self {
         Self {
             page_words: (limit / 64).clamp(PAGE_BYTES.0, PAGE_BYTES.1) / size_of::<u32>(),
-            full: VecDeque::new(),
-            unswept: 0,
-            filling: StorePage::new(),
-            spare: Vec::new(),
-            words: 0,
             words_by_class: vec![0; CLASSES],
-            least_class: 0,
+            ..Self::default()
         }
     }
 

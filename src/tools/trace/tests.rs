@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::chunk::{Chunk, ChunkHeader, pack, pack_name, unpack};
-use super::{NO_TURN, Slice, Trace};
+use super::Trace;
+use super::chunk::{Chunk, ChunkHeader, NO_TURN, Slice, pack, pack_name, unpack};
 use crate::account::Listener;
 use crate::account::label::{Label, Subject};
 use crate::sys::clock::{Ticks, scripted::at};
