@@ -60,7 +60,10 @@ pub fn write_repeat(json: &mut JsonWriter, repeat: &Repeat) {
     repeat.sums.iter().for_each(|sums| json.integers(sums));
     json.close("]");
     json.key("slowest_ns").open("{");
-    repeat.rows.iter().for_each(|(key, times)| json.text_key(&hexadecimal(*key)).integers(times));
+    // A hash table has no order, and one report should always give the same file.
+    let mut keys: Vec<u64> = repeat.rows.keys().copied().collect();
+    crate::sys::sort::ascending(&mut keys);
+    keys.iter().for_each(|key| json.text_key(&hexadecimal(*key)).integers(&repeat.rows[key]));
     json.close("}}");
 }
 

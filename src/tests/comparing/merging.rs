@@ -143,3 +143,18 @@ fn a_file_with_too_few_processes_for_its_contents_is_refused() {
         assert!(Report::read_from(&saved[..]).unwrap_err().to_string().contains("`processes`"));
     }
 }
+
+#[cfg(feature = "json")]
+#[test]
+fn the_same_repeats_are_always_saved_as_the_same_file() {
+    let names: Vec<_> = (0..30).map(|n| format!("row {n}")).collect();
+    let rows: Vec<_> = names.iter().map(|name| (&**name, 1.0)).collect();
+    let runs = [run(1, &rows), run(2, &rows)];
+    let saved = || {
+        let mut file = Vec::new();
+        merged(&runs).write_to(crate::Format::Json, &mut file).unwrap();
+        String::from_utf8(file).unwrap()
+    };
+    assert!(saved().contains("slowest_ns"));
+    assert_eq!(saved(), saved());
+}
