@@ -32,7 +32,7 @@ macro_rules! field {
 }
 
 /// Every figure, in the order of the saved report.
-pub static FIGURES: &[Figure] = &[
+pub const FIGURES: &[Figure] = &[
     sum("count", Number, field!(count), Always).in_hatchet("count"),
     sum("total_ns", Nanos, field!(total), Always).in_hatchet("inclusive#sum#time.duration"),
     sum("self_ns", Nanos, field!(self_time), Always).in_hatchet("sum#time.duration"),

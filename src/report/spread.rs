@@ -51,7 +51,11 @@ pub(crate) const COMPARED_TIMES: [ComparedTime; 3] = [
 pub(crate) type Times = [u64; COMPARED_TIMES.len()];
 
 pub(super) fn times_of(stats: &Stats) -> Times {
-    COMPARED_TIMES.map(|time| (time.get)(stats).map_or(0, saturate))
+    let mut times = Times::default();
+    for (nanos, time) in times.iter_mut().zip(&COMPARED_TIMES) {
+        *nanos = (time.get)(stats).map_or(0, saturate);
+    }
+    times
 }
 
 /// One time over the ranks that had its timer, or over merged repeats of a run.
@@ -157,6 +161,7 @@ impl Spread {
         spread
     }
 
+    #[inline]
     pub fn of_one_rank(stats: &Stats, rank: u32) -> Self {
         Self::of_one(times_of(stats), rank, 0).known_in(stats)
     }

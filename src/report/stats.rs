@@ -181,6 +181,11 @@ impl Stats {
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
+        // Most merges are into a row that has just been made.
+        if *self == Self::default() {
+            *self = *other;
+            return;
+        }
         let ours = *self;
         for figure in FIGURES.iter().filter(|figure| figure.rule != Rule::Special) {
             (figure.set)(self, figure.merged(&ours, other));

@@ -61,6 +61,17 @@ fn every_report_reads_back_equal() {
     }
 }
 
+#[test]
+fn a_saved_report_is_written_again_byte_for_byte() {
+    for file in [
+        include_str!("../../tests/data/version-2.json"),
+        include_str!("../../tests/data/version-2-threads.json"),
+        include_str!("../../tests/data/version-2-job.json"),
+    ] {
+        assert_eq!(text(&read(file).unwrap(), Format::Json), file);
+    }
+}
+
 /// These files were written by the first release. Never rewrite them.
 #[test]
 fn reports_of_version_1_open_whole() {
@@ -162,7 +173,10 @@ fn a_report_that_was_saved_again_reads_the_same() {
         assert_ne!(variant, saved);
         assert_eq!(read(variant).unwrap(), report);
     }
-    assert_eq!(read(utf16).unwrap(), report);
+    assert_eq!(read(&utf16).unwrap(), report);
+    let big_endian: Vec<u8> = utf16.chunks(2).flat_map(|unit| [unit[1], unit[0]]).collect();
+    assert_eq!(read(big_endian).unwrap(), report);
+    assert!(matches!(read(&utf16[..101]), Err(ReadError::Truncated)));
 }
 
 #[test]
@@ -191,6 +205,16 @@ fn a_bad_file_is_told_for_what_it_is() {
     ));
     let latin1: Vec<u8> = saved.chars().map(|letter| letter as u8).collect();
     assert!(read(latin1).unwrap_err().to_string().contains("not UTF-8"));
+    for (old, new, cause) in [
+        ("\"self_ns\"", "\"own_ns\"", "the row \"né\" has no `self_ns` at line"),
+        ("\"self_ns\"", "\"total_ns\"", "the row \"né\" has `total_ns` twice"),
+        ("\"partial\"", "\"rank\"", "it has `rank` twice"),
+        ("\"global\"", "\"regions\"", "it has `regions` twice"),
+        ("\"global\"", "\"local\"", "it has no `global`"),
+    ] {
+        let error = read(saved.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
 
     for (pointer, value, cause) in [
         ("/regions/2/parent", json!(2), "does not come after its parent"),

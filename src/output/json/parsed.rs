@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::mem::take;
 
-use serde_core::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_core::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::limits::MAX_ENTRIES;
 use crate::report::metadata::MAX_EXACT_INTEGER;
@@ -16,7 +17,9 @@ use crate::sys::text::fit;
 pub type Fault = String;
 
 /// Any JSON value. It borrows its text from the file, unless that has escapes.
+#[derive(Debug, Default)]
 pub enum Json<'a> {
+    #[default]
     Null,
     Bool(bool),
     Unsigned(u64),
@@ -24,7 +27,8 @@ pub enum Json<'a> {
     Float(f64),
     Text(Cow<'a, str>),
     List(Vec<Json<'a>>),
-    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+    /// Each key, which is text, and its value.
+    Object(Vec<[Json<'a>; 2]>),
 }
 
 /// A value, with the key that it was found under for the messages of errors.
@@ -48,7 +52,10 @@ impl<'a> Field<'a> {
     /// The fields of an object.
     pub fn fields(self) -> Result<impl Iterator<Item = Self>, Fault> {
         let Json::Object(fields) = self.value else { return Err(self.is_not("an object")) };
-        Ok(fields.iter().map(|(key, value)| Self { key, value }))
+        Ok(fields.iter().filter_map(|[key, value]| match key {
+            Json::Text(key) => Some(Self { key, value }),
+            _ => None,
+        }))
     }
 
     /// The items of a list.
@@ -125,64 +132,85 @@ pub fn check_length<E: Error>(entries: usize) -> Result<(), E> {
     Ok(())
 }
 
-impl<'de> Deserialize<'de> for Json<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(JsonVisitor)
+/// A value is parsed over an earlier one, whose lists it reuses. The rows of a file have much the
+/// same shape, so parsing one after another into one place hardly allocates.
+impl<'de> DeserializeSeed<'de> for &mut Json<'de> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
     }
 }
 
-struct JsonVisitor;
+impl<'de> Json<'de> {
+    #[inline]
+    fn set<E>(&mut self, value: Self) -> Result<(), E> {
+        *self = value;
+        Ok(())
+    }
+}
 
-impl<'de> Visitor<'de> for JsonVisitor {
-    type Value = Json<'de>;
+impl<'de> Visitor<'de> for &mut Json<'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any value")
     }
 
-    fn visit_unit<E>(self) -> Result<Json<'de>, E> {
-        Ok(Json::Null)
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.set(Json::Null)
     }
 
-    fn visit_bool<E>(self, truth: bool) -> Result<Json<'de>, E> {
-        Ok(Json::Bool(truth))
+    fn visit_bool<E>(self, truth: bool) -> Result<(), E> {
+        self.set(Json::Bool(truth))
     }
 
-    fn visit_u64<E>(self, number: u64) -> Result<Json<'de>, E> {
-        Ok(Json::Unsigned(number))
+    fn visit_u64<E>(self, number: u64) -> Result<(), E> {
+        self.set(Json::Unsigned(number))
     }
 
-    fn visit_i64<E>(self, number: i64) -> Result<Json<'de>, E> {
-        Ok(Json::Float(number as f64))
+    fn visit_i64<E>(self, number: i64) -> Result<(), E> {
+        self.set(Json::Float(number as f64))
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Json<'de>, E> {
-        Ok(Json::Float(number))
+    fn visit_f64<E>(self, number: f64) -> Result<(), E> {
+        self.set(Json::Float(number))
     }
 
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Json<'de>, E> {
-        Ok(Json::Text(text.into()))
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<(), E> {
+        self.set(Json::Text(text.into()))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Json<'de>, E> {
-        Ok(Json::Text(text.to_owned().into()))
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.set(Json::Text(text.to_owned().into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Json<'de>, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = source.next_element()? {
-            items.push(item);
-            check_length(items.len())?;
+    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<(), A::Error> {
+        let mut items = if let Json::List(old) = self { take(old) } else { Vec::new() };
+        refill(&mut items, |item| source.next_element_seed(item))?;
+        self.set(Json::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<(), A::Error> {
+        let mut fields = if let Json::Object(old) = self { take(old) } else { Vec::new() };
+        refill(&mut fields, |[key, value]| Ok(source.next_entry_seed(key, value)?.map(drop)))?;
+        self.set(Json::Object(fields))
+    }
+}
+
+/// Overwrites the entries of a list with `parse_next`, until that gives `None`.
+fn refill<T: Default, E: Error>(
+    list: &mut Vec<T>,
+    mut parse_next: impl FnMut(&mut T) -> Result<Option<()>, E>,
+) -> Result<(), E> {
+    let (mut length, mut extra) = (0, T::default());
+    while parse_next(list.get_mut(length).unwrap_or(&mut extra))?.is_some() {
+        length += 1;
+        if length > list.len() {
+            check_length(length)?;
+            list.push(take(&mut extra));
         }
-        Ok(Json::List(items))
     }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Json<'de>, A::Error> {
-        let mut fields = Vec::new();
-        while let Some(Json::Text(key)) = source.next_key()? {
-            fields.push((key, source.next_value()?));
-            check_length(fields.len())?;
-        }
-        Ok(Json::Object(fields))
-    }
+    list.truncate(length);
+    Ok(())
 }

@@ -230,14 +230,16 @@ impl<'de> Visitor<'de> for TopLevelVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Self::Value, A::Error> {
         let (mut fields, mut trees) = (Vec::new(), Trees::default());
         let wanted = if self.is_whole { KEYS } else { "format version" };
-        while let Some(Json::Text(key)) = source.next_key()? {
+        while let Some(key) = source.next_key::<String>()? {
             if let Some(at) = TREES.iter().position(|(name, _)| self.is_whole && *name == key) {
                 let tree = source.next_value_seed(TreeReader::new(TREES[at].1))?;
                 if trees[at].replace(tree).is_some() {
                     return Err(A::Error::custom(format_args!("it has `{key}` twice")));
                 }
             } else if wanted.split(' ').any(|name| name == key) {
-                fields.push((key, source.next_value()?));
+                let mut value = Json::Null;
+                source.next_value_seed(&mut value)?;
+                fields.push([Json::Text(key.into()), value]);
                 check_length(fields.len())?;
             } else {
                 source.next_value::<IgnoredAny>()?;
@@ -263,7 +265,8 @@ impl<'de> Visitor<'de> for TreeReader {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut rows: A) -> Result<Tree, A::Error> {
-        while let Some(value) = rows.next_element()? {
+        let mut value = Json::Null;
+        while rows.next_element_seed(&mut value)?.is_some() {
             let row = Field { key: self.section.into(), value: &value };
             self.add(row).map_err(|fault| {
                 let name = fit(row.get("name").and_then(Field::text).unwrap_or(""), 60);

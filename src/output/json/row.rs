@@ -1,12 +1,12 @@
 //! What a saved row says about its timer: its figures, spreads, histogram and series. Each writer
 //! stands beside its reader.
 
-use super::parsed::{Fault, Field};
+use super::parsed::{Fault, Field, Json};
 use super::writer::JsonWriter;
-use crate::report::figures::{FIGURES, Saved, Unit};
+use crate::report::figures::{FIGURES, Figure, Saved, Unit};
 use crate::report::histogram::{BUCKETS, Histogram};
 use crate::report::steps::{BinSums, MAX_BINS, MAX_PARTS, Steps};
-use crate::report::{COMPARED_TIMES, Detail, MinMax, Row, Spread, Stats};
+use crate::report::{COMPARED_TIMES, MinMax, Row, Spread, Stats};
 
 /// Only a merged report needs `ranks`. In that of one process it follows from the rest.
 pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: bool) {
@@ -31,22 +31,23 @@ pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: 
     }
 }
 
-pub fn read(row: Field<'_>) -> Result<(Stats, Detail), Fault> {
-    let mut stats = read_figures(row)?;
-    let ranks = row.read("ranks", read_spread)?;
-    stats.ranks = ranks.unwrap_or_default();
-    if let Some(spread) = row.read("over_threads", read_spread)? {
-        stats.over_threads = spread;
-    } else if let Some(thread) = row.read("thread", Field::integer)? {
-        // The rank of a single process is not known here. `Report::sealed` puts it in.
-        let ranks = ranks.unwrap_or_else(|| Spread::of_one_rank(&stats, 0));
-        stats.over_threads = ranks.on_thread(thread, &stats);
+/// Fills in a row that is still empty.
+pub fn read(saved: Field<'_>, Row { stats, detail, .. }: &mut Row) -> Result<(), Fault> {
+    read_figures(saved, stats)?;
+    if let Some(spread) = saved.optional("ranks")? {
+        stats.ranks = read_spread(spread)?;
     }
-    let histogram = row.read("histogram", read_histogram)?.unwrap_or_default();
-    let steps = row.read("steps", read_steps)?.map(Box::new);
-    let detail = Detail { histogram, steps, by_thread: Vec::new() };
-    detail.set_percentiles(&mut stats);
-    Ok((stats, detail))
+    if let Some(spread) = saved.optional("over_threads")? {
+        stats.over_threads = read_spread(spread)?;
+    } else if let Some(thread) = saved.read("thread", Field::integer)? {
+        // The rank of a single process is not known here. `Report::sealed` puts it in.
+        let ranks = if stats.ranks.count > 0 { stats.ranks } else { Spread::of_one_rank(stats, 0) };
+        stats.over_threads = ranks.on_thread(thread, stats);
+    }
+    detail.histogram = saved.read("histogram", read_histogram)?.unwrap_or_default();
+    detail.steps = saved.read("steps", read_steps)?.map(Box::new);
+    detail.set_percentiles(stats);
+    Ok(())
 }
 
 fn write_figures(json: &mut JsonWriter, stats: &Stats) {
@@ -60,33 +61,40 @@ fn write_figures(json: &mut JsonWriter, stats: &Stats) {
     }
 }
 
-fn read_figures(row: Field<'_>) -> Result<Stats, Fault> {
-    let mut stats = Stats::default();
-    for figure in FIGURES {
-        let field = match figure.saved {
-            Saved::Always => Some(row.get(figure.name)?),
-            Saved::IfKnown | Saved::UnlessZero => row.optional(figure.name)?,
-            Saved::UnlessEqualTo(_) | Saved::ForPeople | Saved::Never => continue,
-        };
-        let Some(field) = field else {
-            (figure.set)(&mut stats, None);
-            continue;
-        };
-        let value =
-            if figure.unit == Unit::Flag { field.flag()?.into() } else { field.integer()? };
-        (figure.set)(&mut stats, Some(value));
-        if (figure.get)(&stats).is_some_and(|stored| stored != value) {
-            return Err(field.too_large());
+fn read_figures(row: Field<'_>, stats: &mut Stats) -> Result<(), Fault> {
+    // One pass over the row is much faster than a search of it for each figure.
+    let mut found = [None; FIGURES.len()];
+    for field in row.fields()? {
+        let at = FIGURES.iter().position(|figure| figure.name == field.key);
+        if at.is_some_and(|at| found[at].replace(field.value).is_some()) {
+            return Err(format!("has `{}` twice", field.key));
+        }
+    }
+    for (figure, value) in FIGURES.iter().zip(found) {
+        match (value, figure.saved) {
+            (_, Saved::ForPeople | Saved::Never) => (),
+            (None | Some(Json::Null), Saved::Always) => {
+                return Err(format!("has no `{}`", figure.name));
+            }
+            (None | Some(Json::Null), Saved::IfKnown) => (figure.set)(stats, None),
+            (None | Some(Json::Null), _) => (),
+            (Some(value), _) => read_figure(figure, Field { key: figure.name, value }, stats)?,
         }
     }
     // Backwards, because `finished_ns` falls back on `elapsed_ns`, which comes after it.
-    for figure in FIGURES.iter().rev() {
-        if let Saved::UnlessEqualTo(other) = figure.saved {
-            let value = row.read(figure.name, Field::integer)?.unwrap_or(other(&stats));
-            (figure.set)(&mut stats, Some(value));
+    for (figure, value) in FIGURES.iter().zip(found).rev() {
+        if let (None | Some(Json::Null), Saved::UnlessEqualTo(other)) = (value, figure.saved) {
+            (figure.set)(stats, Some(other(stats)));
         }
     }
-    Ok(stats)
+    Ok(())
+}
+
+fn read_figure(figure: &Figure, field: Field<'_>, stats: &mut Stats) -> Result<(), Fault> {
+    let value = if figure.unit == Unit::Flag { field.flag()?.into() } else { field.integer()? };
+    (figure.set)(stats, Some(value));
+    let is_cut_short = (figure.get)(stats).is_some_and(|stored| stored != value);
+    if is_cut_short { Err(field.too_large()) } else { Ok(()) }
 }
 
 fn write_spread(json: &mut JsonWriter, mut spread: Spread) {

@@ -70,9 +70,7 @@ impl TreeReader {
         if self.tree.row(parent, name, role) != new {
             return Err("is there twice".into());
         }
-        let added = self.tree.row_at(new);
-        (added.stats, added.detail) = row::read(saved)?;
-        Ok(())
+        row::read(saved, self.tree.row_at(new))
     }
 
     /// Returns its parent, its name in the tree and its role.
