@@ -351,21 +351,26 @@ impl Tree {
     /// enum, and regions as they were first opened.
     pub fn walk(&self) -> Vec<(usize, usize)> {
         let mut order: Vec<usize> = (0..self.rows.len()).collect();
-        sort::by_key(&mut order, |&at| {
-            let Row { name, parent, role, stats, .. } = &self.rows[at];
-            let length = if *role == Role::Total { stats.total } else { 0 };
-            (*parent, *role, Reverse(length), (*role != Role::Region).then_some(name))
-        });
-        let children = |parent: Option<usize>, depth: usize| {
-            let first = order.partition_point(|&at| self.rows[at].parent < parent);
-            let end = order.partition_point(|&at| self.rows[at].parent <= parent);
-            order[first..end].iter().rev().map(move |&at| (at, depth))
-        };
-        let mut walked = Vec::with_capacity(order.len());
-        let mut waiting: Vec<_> = children(None, 0).collect();
-        while let Some((at, depth)) = waiting.pop() {
-            walked.push((at, depth));
-            waiting.extend(children(Some(at), depth + 1));
+        // Regions are in order already, and they are the trees that get large.
+        if self.rows.iter().any(|row| row.role != Role::Region) {
+            sort::by_key(&mut order, |&at| {
+                let Row { name, role, stats, .. } = &self.rows[at];
+                let length = if *role == Role::Total { stats.total } else { 0 };
+                (*role, Reverse(length), (*role != Role::Region).then_some(name))
+            });
+        }
+        // The roots count as the children of one more row, past the last.
+        let top = self.rows.len();
+        let (mut first_child, mut next_sibling) = (vec![None; top + 1], vec![None; top]);
+        for &at in order.iter().rev() {
+            next_sibling[at] = first_child[self.rows[at].parent.unwrap_or(top)].replace(at);
+        }
+        let (mut walked, mut waiting) = (Vec::with_capacity(top), vec![(first_child[top], 0)]);
+        while let Some((next, depth)) = waiting.pop() {
+            if let Some(at) = next {
+                walked.push((at, depth));
+                waiting.extend([(next_sibling[at], depth), (first_child[at], depth + 1)]);
+            }
         }
         walked
     }
