@@ -74,7 +74,7 @@ pub fn write(
 /// The text with which every event of this label begins.
 fn opening(label: &Label) -> String {
     let category = if matches!(label.subject, Subject::Kind { .. }) { "kind" } else { "region" };
-    format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", quoted(&label.text))
+    format!(",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{}", quoted(label.text))
 }
 
 fn quoted(text: &str) -> String {
