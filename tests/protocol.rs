@@ -1,14 +1,51 @@
 //! Model-checks the library's own reader and writer protocol, on loom's primitives, under the
 //! orders of memory that a weakly ordered CPU may show.
 
-#[allow(dead_code, reason = "peeking promises nothing that could be checked")]
 #[path = "../src/threads/seqlock.rs"]
 mod seqlock;
 
 mod sync {
     pub use loom::cell::UnsafeCell;
     pub use loom::sync::MutexGuard as Guard;
-    pub use loom::sync::atomic::{AtomicU64, fence};
+    pub use loom::sync::atomic::fence;
+
+    use std::cell::RefCell;
+    use std::sync::atomic::Ordering;
+
+    /// A signal handler, and how many accesses to atomics the thread makes before it arrives.
+    type Signal = Option<(usize, Box<dyn FnOnce()>)>;
+
+    loom::thread_local! {
+        pub static SIGNAL: RefCell<Signal> = RefCell::new(None);
+    }
+
+    fn deliver_signal() {
+        let is_due =
+            |(left, _): &mut (usize, _)| std::mem::replace(left, left.wrapping_sub(1)) == 0;
+        if let Some((_, handler)) = SIGNAL.with(|signal| signal.borrow_mut().take_if(is_due)) {
+            handler();
+        }
+    }
+
+    /// Loom's atomic, before any access to which a signal may arrive.
+    #[derive(Debug)]
+    pub struct AtomicU64(loom::sync::atomic::AtomicU64);
+
+    impl AtomicU64 {
+        pub fn new(value: u64) -> Self {
+            Self(value.into())
+        }
+
+        pub fn load(&self, order: Ordering) -> u64 {
+            deliver_signal();
+            self.0.load(order)
+        }
+
+        pub fn store(&self, value: u64, order: Ordering) {
+            deliver_signal();
+            self.0.store(value, order);
+        }
+    }
 
     pub fn wait_for_writer(_: &mut u32) -> bool {
         loom::thread::yield_now();
@@ -43,7 +80,7 @@ fn attend(pair: &Pair) {
     unsafe {
         pair.restructure(|words, requests| {
             let sum = words[0].load(Relaxed) + requests.drain(..).sum::<u64>();
-            *words = [sum.into(), sum.into()];
+            *words = [sum; 2].map(AtomicU64::new);
         });
     }
 }
@@ -52,6 +89,10 @@ fn increment(pair: &Pair) {
     if pair.needs_attention() {
         attend(pair);
     }
+    update(pair);
+}
+
+fn update(pair: &Pair) {
     // SAFETY: only the main thread writes.
     unsafe {
         pair.update(|words| {
@@ -69,12 +110,15 @@ fn read(pair: &Pair) -> u64 {
     first + reader.requests.iter().sum::<u64>()
 }
 
-fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
+fn check(test: impl Fn(Arc<Pair>) + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     // The reader's retries make the whole space too large. `LOOM_MAX_PREEMPTIONS` goes further.
     model.preemption_bound.get_or_insert(3);
-    model.check(move || {
-        let pair = Arc::new(Pair::new([0.into(), 0.into()]));
+    model.check(move || test(Arc::new(Pair::new([0; 2].map(AtomicU64::new)))));
+}
+
+fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
+    check(move |pair| {
         let theirs = Arc::clone(&pair);
         let other = loom::thread::spawn(move || other_thread(&theirs));
         increment(&pair);
@@ -100,4 +144,24 @@ fn a_request_counts_exactly_once_before_and_after_the_writer_acts_on_it() {
         },
         12,
     );
+}
+
+#[test]
+fn an_update_by_a_signal_handler_hides_no_other_from_a_reader() {
+    // An update makes eight accesses, and the signal comes before each in turn.
+    for accesses in 0..8 {
+        check(move |pair| {
+            let (theirs, handlers) = (Arc::clone(&pair), Arc::clone(&pair));
+            let reader = loom::thread::spawn(move || read(&theirs));
+            let handler = move || {
+                if !handlers.is_busy() {
+                    update(&handlers);
+                }
+            };
+            sync::SIGNAL.with(|signal| signal.replace(Some((accesses, Box::new(handler)))));
+            update(&pair);
+            assert!(sync::SIGNAL.with(|signal| signal.take().is_none()), "no signal came");
+            assert!(reader.join().unwrap() <= read(&pair));
+        });
+    }
 }

@@ -1,36 +1,39 @@
-//! Keeps a thread from entering the library while it is inside already: from a signal handler, or
-//! from an allocator or a tool that is itself timed. Such a call does nothing.
+//! Each thread's pointer to its own record, and the guard against entering the library twice.
+//!
+//! A thread can call the library while it is in there already: from a signal handler, or from an
+//! allocator or a tool that is itself timed. Such a call must do nothing. One thread-local pointer
+//! serves both jobs, so that the fast path finds its record and rules out re-entry in one test.
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, compiler_fence};
 
-/// What a [`FastPath`] points to begins with this. The first word is odd while the thread is on the
-/// hot path, and the second while it must keep off it.
-type Head = [AtomicU64; 2];
+/// Whatever a [`FastPath`] points to begins with two flags. The first is set while the thread is in
+/// the library, and the second while it must take the slow path.
+type Flags = [AtomicU64; 2];
 
-// The hot path finds these closed, and so needs no other test.
-static NONE: Head = [AtomicU64::new(0), AtomicU64::new(1)];
-static INSIDE: Head = [AtomicU64::new(1), AtomicU64::new(1)];
+// Stand-ins for a record, which the fast path finds closed.
+static SLOW_PATH_ONLY: Flags = [AtomicU64::new(0), AtomicU64::new(1)];
+static IN_LIBRARY: Flags = [AtomicU64::new(1), AtomicU64::new(1)];
 
 thread_local! {
     // Without a destructor, so that it costs one load and can be reached at any time.
-    static SHORTCUT: AtomicPtr<Head> = const { AtomicPtr::new(ptr::from_ref(&NONE).cast_mut()) };
+    static FAST_PATH: AtomicPtr<Flags> = const { AtomicPtr::new(ptr::from_ref(&SLOW_PATH_ONLY).cast_mut()) };
 }
 
 static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
-/// A thread's way to its own record.
+/// A pointer to this thread's record, or to a stand-in while the thread must take the slow path.
 #[derive(Clone, Copy, Debug)]
-pub struct FastPath(*const Head);
+pub struct FastPath(*const Flags);
 
 impl FastPath {
     pub fn none() -> Self {
-        Self(&NONE)
+        Self(&SLOW_PATH_ONLY)
     }
 
     /// # Safety
-    /// `record` begins with a [`Head`], and lives for as long as this is the thread's shortcut.
+    /// `record` begins with a [`Flags`], and lives for as long as this is the thread's fast path.
     pub unsafe fn to<T>(record: &T) -> Self {
         Self(ptr::from_ref(record).cast())
     }
@@ -38,19 +41,19 @@ impl FastPath {
     /// Inlined into the user's code, where reaching a thread-local takes no call.
     #[inline(always)]
     pub fn of_this_thread() -> Self {
-        Self(SHORTCUT.with(|fast_path| fast_path.load(Relaxed)))
+        Self(FAST_PATH.with(|fast_path| fast_path.load(Relaxed)))
     }
 
-    /// The record, if the hot path may use it now.
+    /// The record, if the fast path may use it now.
     #[inline(always)]
     pub fn open(self) -> Option<*const ()> {
-        let [busy, closed] = self.head();
-        // SAFETY: only this thread ever writes that word.
-        ((unsafe { *busy.as_ptr() } | closed.load(Relaxed)) & 1 == 0).then_some(self.0.cast())
+        let [busy, closed] = self.flags();
+        // SAFETY: only this thread ever writes that flag, and a plain load saves an instruction.
+        ((unsafe { *busy.as_ptr() } | closed.load(Relaxed)) == 0).then_some(self.0.cast())
     }
 
     #[inline(always)]
-    fn head(&self) -> &Head {
+    fn flags(&self) -> &Flags {
         // SAFETY: it is one of the statics, or `to` was promised so.
         unsafe { &*self.0 }
     }
@@ -58,7 +61,7 @@ impl FastPath {
     #[inline]
     fn install(self) {
         compiler_fence(SeqCst);
-        SHORTCUT.with(|fast_path| fast_path.store(self.0.cast_mut(), Relaxed));
+        FAST_PATH.with(|fast_path| fast_path.store(self.0.cast_mut(), Relaxed));
         compiler_fence(SeqCst);
     }
 }
@@ -74,8 +77,8 @@ impl ReentryGuard {
     #[inline]
     pub fn enter() -> Option<Self> {
         let fast_path = FastPath::of_this_thread();
-        (fast_path.head()[0].load(Relaxed) & 1 == 0 && !IS_SHUT.load(Relaxed)).then(|| {
-            FastPath(&INSIDE).install();
+        (fast_path.flags()[0].load(Relaxed) == 0 && !IS_SHUT.load(Relaxed)).then(|| {
+            FastPath(&IN_LIBRARY).install();
             Self { fast_path_afterwards: fast_path }
         })
     }
@@ -102,5 +105,5 @@ pub fn shut() {
 
 /// Differs between any two living threads, and stays the same through `fork`.
 pub fn thread_key() -> usize {
-    SHORTCUT.with(|fast_path| ptr::from_ref(fast_path).addr())
+    FAST_PATH.with(|fast_path| ptr::from_ref(fast_path).addr())
 }

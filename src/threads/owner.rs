@@ -93,6 +93,7 @@ impl Owner {
         }
         // Calibrating takes too long for the registry's lock.
         clock::now();
+        super::forks::watch();
         let record = Registry::lock().add_thread();
         Self { record, range_stack, allows_fast_path: false, has_jumped: false, is_leaving: false }
     }
@@ -233,14 +234,16 @@ impl Owner {
     }
 }
 
-/// Comes before any change to the account.
+/// Saves, for a reader who is copying the call tree, the nodes that this thread is about to change.
 fn keep_snapshots_whole(requests: &mut [Request], account: &Account, is_leaving: bool) {
     let is_reset = |request: &Request| matches!(request, Request::Change(Change::Reset, _));
     let loses_nodes = is_leaving || requests.iter().any(is_reset);
     for request in requests {
-        if let Request::Keep(snapshot) = request {
+        if let Request::Snapshot(snapshot) = request {
             snapshot.before_edge(&account.regions);
-            snapshot.copy_some(&account.regions, if loses_nodes { usize::MAX } else { 0 });
+            if loses_nodes {
+                snapshot.add(snapshot.next_batch(&account.regions, usize::MAX));
+            }
         }
     }
 }
@@ -252,7 +255,7 @@ fn act_on(
     range_stack: &mut RangeStack,
     allows_fast_path: &mut bool,
 ) {
-    for request in requests.extract_if(.., |request| !matches!(request, Request::Keep(_))) {
+    for request in requests.extract_if(.., |request| !matches!(request, Request::Snapshot(_))) {
         match request {
             Request::Change(change, reading) => {
                 account.apply(change, reading, range_stack.as_listener());
@@ -260,7 +263,7 @@ fn act_on(
                     range_stack.restart_trace(account.time.at(reading));
                 }
             }
-            Request::Keep(_) => {}
+            Request::Snapshot(_) => {}
             Request::Settings(settings) => {
                 account.regions.skip_crates(&settings.skipped);
                 range_stack.set_trace(settings.trace, place);

@@ -1,82 +1,51 @@
 //! Figures summed over all threads, living and finished. Asking changes none of them.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
-use super::record::{Record, visit_all};
+use super::record::{Record, readers};
 use super::registry::Registry;
 use crate::account::{Account, OpenTimerId};
 use crate::report::{GLOBAL, Measurements, Role, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
-use crate::sys::process::Moment;
+
 use crate::sys::reentry::ReentryGuard;
 
 /// Everything that the process has measured up to now. The caller has not interrupted the library.
+///
+/// The registry is locked, and the threads are stopped, only for what is quick to copy. Large call
+/// trees follow in batches, and adding up, which takes far longer, holds nobody up.
 pub fn capture() -> Measurements {
+    static ONE_COPY_AT_A_TIME: Lock<()> = Lock::new(());
     let _reentry_guard = ReentryGuard::enter();
-    Copies::new(Registry::lock).add_up()
-}
+    let (copying, registry) = (ONE_COPY_AT_A_TIME.lock(), Registry::lock());
+    let (records, reading) = (registry.threads.clone(), clock::now());
+    let mut accounts: Vec<_> = readers(&records).map(|mut reader| reader.begin_copy()).collect();
+    let places: Vec<_> = records.iter().map(|record| record.place()).collect();
+    let live = registry.profiles.iter().flatten().map(|live| &live.settled);
+    let settled: Vec<_> = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
+    let retired = Arc::clone(&registry.retired);
+    drop(registry);
+    records.iter().zip(&mut accounts).for_each(|(record, copy)| record.finish_copy(copy));
+    drop(copying);
 
-/// In a forked child, what [`capture`] would have given at the fork, and that moment.
-pub fn inherited() -> Option<(Measurements, Moment)> {
-    let _reentry_guard = ReentryGuard::enter()?;
-    let copies = Registry::lock().inherited.take()?;
-    let moment = copies.moment;
-    Some((copies.add_up(), moment))
-}
-
-/// What a report is made from. Adding it up takes far longer than copying it, and holds no lock.
-#[derive(Debug)]
-pub struct Copies {
-    accounts: Vec<(u32, Account)>,
-    retired: Arc<Measurements>,
-    settled: Vec<Tree>,
-    reading: Ticks,
-    moment: Moment,
-}
-
-impl Copies {
-    /// The registry is locked, and the threads are held, only for what is quick to copy.
-    pub(super) fn new<R: Deref<Target = Registry>>(registry: impl FnOnce() -> R) -> Self {
-        static ONE_AT_A_TIME: Lock<()> = Lock::new(());
-        let (_alone, registry) = (ONE_AT_A_TIME.lock(), registry());
-        let (records, reading, moment) = (registry.threads.clone(), clock::now(), Moment::now());
-        let begun: Vec<_> = visit_all(&records).map(|mut visit| visit.begin_copy()).collect();
-        let places: Vec<_> = records.iter().map(|record| record.place()).collect();
-        let live = registry.profiles.iter().flatten().map(|live| &live.settled);
-        let settled = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
-        let retired = Arc::clone(&registry.retired);
-        drop(registry);
-        let accounts = records.iter().zip(begun).map(|(record, copy)| record.finish_copy(copy));
-        Self {
-            accounts: places.into_iter().zip(accounts).collect(),
-            retired,
-            settled,
-            reading,
-            moment,
-        }
+    let mut sum = Arc::unwrap_or_clone(retired);
+    settled.into_iter().for_each(|tree| _ = sum.profiles.absorb(tree));
+    for (place, account) in places.into_iter().zip(accounts) {
+        let own = account.measurements(account.time.at(reading));
+        drop(account);
+        sum.absorb(own, place);
     }
-
-    fn add_up(self) -> Measurements {
-        let mut measurements = Arc::unwrap_or_clone(self.retired);
-        self.settled.into_iter().for_each(|tree| _ = measurements.profiles.absorb(tree));
-        for (place, account) in self.accounts {
-            let own = account.measurements(account.time.at(self.reading));
-            drop(account);
-            measurements.absorb(own, place);
-        }
-        measurements.count_threads();
-        measurements
-    }
+    sum.count_threads();
+    sum
 }
 
 impl Registry {
-    /// Whether any thread has this hold.
+    /// Whether any thread has this timer open.
     pub fn is_open(&self, timer_id: OpenTimerId) -> bool {
         let live = self.profiles.get(timer_id.profile()).into_iter().flatten();
-        let mut users = live.flat_map(|live| visit_all(&live.users));
-        users.any(|visit| visit.ask(|account| account.profiles.is_open(timer_id)))
+        let mut users = live.flat_map(|live| readers(&live.users));
+        users.any(|reader| reader.ask(|account| account.profiles.is_open(timer_id)))
     }
 
     /// The figures of this very profile, without others of its name: all, or `only` one kind's.
@@ -104,8 +73,8 @@ fn sum(
     share: impl Fn(&Account, Ticks) -> Tree,
 ) -> Tree {
     let (mut tree, reading) = (settled.clone(), clock::now());
-    for (record, visit) in records.iter().zip(visit_all(records)) {
-        let mut own = visit.ask(|account| share(account, account.time.at(reading)));
+    for (record, reader) in records.iter().zip(readers(records)) {
+        let mut own = reader.ask(|account| share(account, account.time.at(reading)));
         own.assign_to(record.place());
         tree.absorb(own);
     }

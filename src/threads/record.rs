@@ -1,15 +1,20 @@
-//! One thread's account, as other threads see it. They never change it: they leave requests.
+//! One thread's account, as other threads see it.
+//!
+//! They never change it. They read it through a [`RecordReader`], and for a change such as a reset
+//! they leave a [`Request`], on which the owning thread acts at its next call. Until then, readers
+//! apply the waiting requests to their own copies, so a thread that sleeps holds nobody up.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use super::seqlock::{Reader, SeqLock};
-use crate::account::{Account, CallTree, Change, Skipped, Snapshot};
+use crate::account::{Account, Change, Skipped, Snapshot};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::thread_key;
 use crate::tools::trace::Trace;
 
-/// That takes well under a millisecond.
+/// How many nodes of a call tree a reader copies while the thread waits. That takes well under a
+/// millisecond.
 const NODES_AT_A_TIME: usize = 256;
 
 /// Aligned so that no other thread's data shares its cache lines.
@@ -19,7 +24,7 @@ pub struct Record {
     pub account: SeqLock<Account, Request>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
-    /// It changes only under the registry's lock.
+    /// The thread's number in reports. It changes only under the registry's lock.
     place: AtomicU32,
 }
 
@@ -35,12 +40,13 @@ pub struct Settings {
 pub enum Request {
     Change(Change, Ticks),
     Settings(Settings),
-    /// It stays until the reader has all nodes.
-    Keep(Box<Snapshot>),
+    /// A reader is copying the call tree in batches. This stays in the list until it has them all.
+    Snapshot(Box<Snapshot>),
 }
 
 impl Request {
-    /// Dropping superseded requests bounds those of a thread that sleeps.
+    /// Requests that a later one makes needless are dropped, or those of a thread that sleeps would
+    /// pile up without bound.
     fn supersedes(&self, earlier: &Self) -> bool {
         use Change::{Reset, ResetProfile};
         match (self, earlier) {
@@ -68,65 +74,34 @@ impl Record {
         self.place.store(place, Relaxed);
     }
 
-    pub fn visit(&self) -> Visit<'_> {
-        Visit(self.account.reader())
+    pub fn reader(&self) -> RecordReader<'_> {
+        RecordReader(self.account.reader())
     }
 
-    /// Completes the copy. The thread never waits for more than a few nodes.
-    pub fn finish_copy(&self, mut copy: PartialCopy) -> Account {
-        while !copy.has_regions {
-            // SAFETY: as in `Visit::read`.
-            let regions = unsafe { self.account.reader().peek(copy_some_nodes) };
-            if let Some(regions) = regions {
-                (copy.account.regions, copy.has_regions) = (regions, true);
-            }
+    /// Adds the call tree to a copy from [`RecordReader::begin_copy`], if that was too large to come
+    /// with it. The thread goes on between the batches.
+    pub fn finish_copy(&self, copy: &mut Account) {
+        loop {
+            let mut reader = self.reader();
+            let is_snapshot = |request: &mut Request| matches!(request, Request::Snapshot(_));
+            let snapshot = reader.0.requests.extract_if(.., is_snapshot).next();
+            let Some(Request::Snapshot(snapshot)) = snapshot else { return };
+            reader.copy_nodes(snapshot, NODES_AT_A_TIME, copy);
         }
-        copy.into_account()
     }
 }
 
-fn copy_some_nodes(account: &Account, requests: &mut Vec<Request>) -> Option<CallTree> {
-    let is_done = |request: &mut Request| match request {
-        Request::Keep(snapshot) => snapshot.copy_some(&account.regions, NODES_AT_A_TIME),
-        _ => false,
-    };
-    match requests.extract_if(.., is_done).next()? {
-        Request::Keep(snapshot) => Some(snapshot.finish()),
-        _ => None,
-    }
-}
-
-/// An account whose regions may be yet to come, and the changes that its thread had yet to make.
-#[derive(Debug)]
-pub struct PartialCopy {
-    account: Account,
-    has_regions: bool,
-    changes: Vec<(Change, Ticks)>,
-}
-
-impl PartialCopy {
-    fn into_account(self) -> Account {
-        let mut account = self.account;
-        self.changes.into_iter().for_each(|(change, reading)| account.apply(change, reading, None));
-        // A thread that sleeps has not seen the clock jump.
-        if account.time.is_ahead_of(clock::now()) {
-            account.time.advance_to_present(clock::now());
-        }
-        account
-    }
-}
-
-/// Calls all threads to attention before reading any. Where threads outnumber cores, some are
-/// descheduled in mid-update, and get to finish only if the others wait.
-pub fn visit_all(records: &[Arc<Record>]) -> std::vec::IntoIter<Visit<'_>> {
-    records.iter().map(|record| record.visit()).collect::<Vec<_>>().into_iter()
+/// Stops all the threads before reading any. Where threads outnumber cores, some are descheduled in
+/// the middle of an update, and get to finish it only if the others wait.
+pub fn readers(records: &[Arc<Record>]) -> std::vec::IntoIter<RecordReader<'_>> {
+    records.iter().map(|record| record.reader()).collect::<Vec<_>>().into_iter()
 }
 
 /// While it lasts, the record's thread waits at its next call.
 #[derive(Debug)]
-pub struct Visit<'a>(Reader<'a, Account, Request>);
+pub struct RecordReader<'a>(Reader<'a, Account, Request>);
 
-impl Visit<'_> {
+impl RecordReader<'_> {
     pub fn request(&mut self, request: Request) {
         // A profile is dropped once, so that request supersedes none; and there may be many.
         if !matches!(request, Request::Change(Change::DropProfile(_), _)) {
@@ -135,35 +110,51 @@ impl Visit<'_> {
         self.0.requests.push(request);
     }
 
-    /// Copies what is quick to copy. [`Record::finish_copy`] must follow before another begins.
-    pub fn begin_copy(&mut self) -> PartialCopy {
-        let (mut copy, mut snapshot) = self.copy_with(|account| account.regions.begin_snapshot());
-        // Most trees are small, and need no second visit.
-        // SAFETY: as in `read`.
-        if unsafe {
-            self.0.peek(|account, _| snapshot.copy_some(&account.regions, NODES_AT_A_TIME))
-        } {
-            (copy.account.regions, copy.has_regions) = (snapshot.finish(), true);
-        } else {
-            self.0.requests.push(Request::Keep(Box::new(snapshot)));
-        }
-        copy
+    /// Copies the account, with its call tree only if that is small. [`Record::finish_copy`] must
+    /// follow before another copy begins.
+    pub fn begin_copy(&mut self) -> Account {
+        let (mut copy, snapshot) = self.copy_with(|account| account.regions.begin_snapshot());
+        // A reset that the thread has yet to see is applied to the copy, and needs its tree now.
+        let has_reset = self.changes().any(|(change, _)| change == Change::Reset);
+        let most = if has_reset { usize::MAX } else { NODES_AT_A_TIME };
+        self.copy_nodes(Box::new(snapshot), most, &mut copy);
+        self.brought_up_to_date(copy)
     }
 
-    /// A small answer about the profiles of the account as it will be when its thread has acted on
-    /// its requests, usually without making a copy.
+    /// Takes one batch. The last one completes the `copy`; before that, the snapshot waits among the
+    /// requests, where the thread saves its nodes in it.
+    fn copy_nodes(&mut self, mut snapshot: Box<Snapshot>, most: usize, copy: &mut Account) {
+        let batch = self.read(|account| snapshot.next_batch(&account.regions, most));
+        snapshot.add(batch.unwrap_or_else(|as_it_was_left| as_it_was_left));
+        match snapshot.finish() {
+            Ok(regions) => copy.regions = regions,
+            Err(snapshot) => self.0.requests.push(Request::Snapshot(snapshot)),
+        }
+    }
+
+    /// Answers a question about the account's profiles, as they will be once the thread has acted on
+    /// its requests. Usually there are none, and nothing is copied.
     pub fn ask<R>(&self, question: impl Fn(&Account) -> R) -> R {
         let at_once = self.changes().next().is_none().then(|| self.read(&question).ok()).flatten();
-        at_once.unwrap_or_else(|| question(&self.copy_with(|_| ()).0.into_account()))
+        at_once.unwrap_or_else(|| question(&self.brought_up_to_date(self.copy_with(|_| ()).0)))
     }
 
-    fn copy_with<R>(&self, also: impl Fn(&Account) -> R) -> (PartialCopy, R) {
+    /// A copy without the regions, and what `also` sees at the same moment.
+    fn copy_with<R>(&self, also: impl Fn(&Account) -> R) -> (Account, R) {
         let seen = self.read(|account| (account.without_regions(), also(account)));
-        let (account, also) = seen.unwrap_or_else(|(mut torn, also)| {
-            torn.mend();
-            (torn, also)
-        });
-        (PartialCopy { account, has_regions: false, changes: self.changes().collect() }, also)
+        seen.unwrap_or_else(|(mut half_updated, also)| {
+            half_updated.mend();
+            (half_updated, also)
+        })
+    }
+
+    fn brought_up_to_date(&self, mut copy: Account) -> Account {
+        self.changes().for_each(|(change, reading)| copy.apply(change, reading, None));
+        // A thread that sleeps has not seen the clock jump.
+        if copy.time.is_ahead_of(clock::now()) {
+            copy.time.advance_to_present(clock::now());
+        }
+        copy
     }
 
     fn changes(&self) -> impl Iterator<Item = (Change, Ticks)> {
@@ -174,7 +165,7 @@ impl Visit<'_> {
     }
 
     fn read<R>(&self, look: impl Fn(&Account) -> R) -> Result<R, R> {
-        // SAFETY: the only cells of an account that are not atomic are `Private`. Cloning skips
+        // SAFETY: the only cells of an account that are not atomic are `OwnerOnly`. Cloning skips
         // them, and otherwise only the methods for starts, stops and their errors use them.
         unsafe { self.0.read(look) }
     }

@@ -6,19 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::places::{Folded, Places};
-use super::queries::Copies;
-use super::record::{Record, Request, Settings, visit_all};
+
+use super::record::{Record, Request, Settings, readers};
 use crate::account::{Account, Change, KindTable, ProfileInfo};
 use crate::report::{Count, Measurements, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Guard, Lazy, Lock};
+use crate::sys::process::Moment;
 use crate::sys::reentry::ReentryGuard;
 
-pub(super) static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(|| {
-    #[cfg(unix)]
-    crate::sys::fork::in_each_child(|| Registry::lock().after_fork());
-    Lock::default()
-});
+static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(Lock::default);
 
 static LAST_RESET: AtomicU64 = AtomicU64::new(0);
 
@@ -41,7 +38,7 @@ pub struct Registry {
     /// A report shares it, so as not to copy it under the lock.
     pub(super) retired: Arc<Measurements>,
     /// All that had been measured when this process was forked.
-    pub(super) inherited: Option<Copies>,
+    pub(super) inherited: Option<(Measurements, Moment)>,
     places: Places,
     settings: Settings,
 }
@@ -69,7 +66,7 @@ impl Registry {
     pub(super) fn add_thread(&mut self) -> Arc<Record> {
         let reading = clock::now();
         let record = Arc::new(Record::new(self.places.take(reading), reading));
-        record.visit().request(Request::Settings(self.settings.clone()));
+        record.reader().request(Request::Settings(self.settings.clone()));
         self.threads.push(Arc::clone(&record));
         record
     }
@@ -123,14 +120,14 @@ impl Registry {
 
     /// In a forked child, only the thread that forked goes on.
     #[cfg(unix)]
-    fn after_fork(&mut self) {
+    pub(super) fn retire_other_threads(&mut self) {
         let (us, reading) = (crate::sys::reentry::thread_key(), clock::now());
         for record in self.threads.clone().iter().filter(|record| record.thread != us) {
             record.account.give_up();
-            let begun = record.visit().begin_copy();
-            self.retire_thread(record, record.finish_copy(begun), reading);
+            let mut copy = record.reader().begin_copy();
+            record.finish_copy(&mut copy);
+            self.retire_thread(record, copy, reading);
         }
-        self.inherited = Some(Copies::new(|| &*self));
     }
 
     pub fn add_profile(
@@ -173,7 +170,7 @@ impl Registry {
         let Some(live) = self.profiles[profile].take() else { return };
         let reading = clock::now();
         for user in &live.users {
-            user.visit().request(Request::Change(Change::DropProfile(profile), reading));
+            user.reader().request(Request::Change(Change::DropProfile(profile), reading));
         }
         if !live.settled.rows().is_empty() {
             Arc::make_mut(&mut self.retired).profiles.absorb(live.settled);
@@ -184,14 +181,14 @@ impl Registry {
     /// Empties a profile, or gives a kind that runs on some thread.
     pub fn reset_profile(&mut self, profile: usize) -> Result<(), usize> {
         let Some(live) = &mut self.profiles[profile] else { return Ok(()) };
-        let visits: Vec<_> = visit_all(&live.users).collect();
+        let readers: Vec<_> = readers(&live.users).collect();
         let running = |account: &Account| account.profiles.running_kind(profile);
-        if let Some(kind) = visits.iter().find_map(|visit| visit.ask(running)) {
+        if let Some(kind) = readers.iter().find_map(|reader| reader.ask(running)) {
             return Err(kind);
         }
         let reading = clock::now();
-        for mut visit in visits {
-            visit.request(Request::Change(Change::ResetProfile(profile), reading));
+        for mut reader in readers {
+            reader.request(Request::Change(Change::ResetProfile(profile), reading));
         }
         if !live.settled.rows().is_empty() {
             Arc::make_mut(&mut self.retired).erased.absorb(std::mem::take(&mut live.settled));
@@ -204,7 +201,7 @@ impl Registry {
         let reading = clock::now();
         LAST_RESET.store(reading, Relaxed);
         for record in &self.threads {
-            record.visit().request(Request::Change(Change::Reset, reading));
+            record.reader().request(Request::Change(Change::Reset, reading));
         }
         for live in self.profiles.iter_mut().flatten() {
             live.settled = Tree::default();
@@ -222,7 +219,7 @@ impl Registry {
 
     pub fn configure(&mut self, settings: Settings) {
         for record in &self.threads {
-            record.visit().request(Request::Settings(settings.clone()));
+            record.reader().request(Request::Settings(settings.clone()));
         }
         self.settings = settings;
     }

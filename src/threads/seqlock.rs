@@ -1,25 +1,31 @@
-//! A value that one thread updates without a lock, and any thread can read whole.
+//! A sequence lock: a value that one thread, the writer, updates without locking, and that any
+//! other thread can read whole.
 //!
-//! The sequence number is odd during an update, and a reader that sees it change reads again. To
-//! keep a busy writer from starving it, the reader also takes the lock of the requests and calls for
-//! attention, which sends the writer to that lock before its next update.
+//! The writer marks itself as busy during an update, and counts its updates. A reader that finds
+//! it busy, or sees the count change, reads again. A busy writer could starve a reader that way, so
+//! the reader also locks the list of requests and raises a flag. The writer sees the flag before
+//! its next update, and then waits for that lock.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::compiler_fence;
 
 use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 
-/// Whatever [`update`](Self::update) changes in a `T` and readers look at must be atomic.
+/// Whatever [`update`](Self::update) changes in a `T`, and readers look at, must be atomic.
 ///
-/// Its first two words are the head of a `FastPath`.
+/// The first two fields are the flags that a `FastPath` tests, so their order matters.
 #[derive(Debug)]
 #[repr(C)]
 pub struct SeqLock<T, Request> {
-    sequence: AtomicU64,
+    /// 1 during an update. A signal handler that finds it set must not begin another.
+    is_busy: AtomicU64,
     /// 1 if there are requests or a reader. Written only under the lock of the requests.
-    attention: AtomicU64,
+    needs_attention: AtomicU64,
+    /// How many updates have begun.
+    updates: AtomicU64,
     value: UnsafeCell<T>,
     requests: Lock<Vec<Request>>,
-    /// An update that readers no longer wait for.
+    /// The number of an update that seems never to end, and that readers no longer wait for.
     stuck_at: AtomicU64,
 }
 
@@ -30,39 +36,50 @@ unsafe impl<T: Send, Request: Send> Sync for SeqLock<T, Request> {}
 impl<T, Request> SeqLock<T, Request> {
     pub fn new(value: T) -> Self {
         Self {
-            sequence: AtomicU64::new(0),
-            attention: AtomicU64::new(0),
+            is_busy: AtomicU64::new(0),
+            needs_attention: AtomicU64::new(0),
+            updates: AtomicU64::new(0),
             value: UnsafeCell::new(value),
             requests: Lock::new(Vec::new()),
-            stuck_at: AtomicU64::new(0),
+            stuck_at: AtomicU64::new(u64::MAX),
         }
     }
 
     /// Whether the writer should [`restructure`](Self::restructure) before it updates.
     #[inline(always)]
     pub fn needs_attention(&self) -> bool {
-        self.attention.load(Relaxed) != 0
+        self.needs_attention.load(Relaxed) != 0
     }
 
-    /// Runs `change` beside any readers.
+    /// Whether the writer is in an update.
+    pub fn is_busy(&self) -> bool {
+        self.is_busy.load(Acquire) != 0
+    }
+
+    /// Runs `change` while readers may be looking.
     ///
     /// # Safety
     /// Only one thread ever calls this and `restructure`, and never one call inside another.
     #[inline(always)]
     pub unsafe fn update<R>(&self, change: impl FnOnce(&T) -> R) -> R {
-        self.sequence.store(self.sequence.load(Relaxed).wrapping_add(1), Relaxed);
+        // The flag comes first. A signal handler's update between the load and the store of the
+        // count would give two updates one number, and a reader would miss the second.
+        self.is_busy.store(1, Relaxed);
+        compiler_fence(SeqCst);
+        fence(Release);
+        self.updates.store(self.updates.load(Relaxed) + 1, Relaxed);
         fence(Release);
         let result = self.value.with(
             #[inline(always)]
             // SAFETY: only `restructure` makes a `&mut T`, and the caller is not in it.
             |value| change(unsafe { &*value }),
         );
-        self.sequence.store(self.sequence.load(Relaxed).wrapping_add(1), Release);
+        self.is_busy.store(0, Release);
         result
     }
 
-    /// Runs `change` with readers locked out, and hands it the requests. Those that it leaves
-    /// keep the writer at attention.
+    /// Runs `change` with readers locked out, and hands it the requests. Requests left in the list
+    /// keep the writer on the slow path.
     ///
     /// # Safety
     /// As for `update`.
@@ -70,20 +87,23 @@ impl<T, Request> SeqLock<T, Request> {
         let mut requests = self.requests.lock();
         // SAFETY: readers hold the lock while they look, and the caller is not in `update`.
         let result = self.value.with_mut(|value| change(unsafe { &mut *value }, &mut requests));
-        self.attention.store((!requests.is_empty()).into(), Relaxed);
+        self.needs_attention.store((!requests.is_empty()).into(), Relaxed);
         result
     }
 
-    /// No reader waits for the update that the writer may be in.
+    /// Tells readers not to wait for the end of the update that the writer may be in.
     pub fn give_up(&self) {
-        self.stuck_at.store(self.sequence.load(Relaxed), Relaxed);
+        let update = self.updates.load(Relaxed);
+        if self.is_busy() {
+            self.stuck_at.store(update, Relaxed);
+        }
     }
 
     /// Stops the writer at its next update, until the reader is dropped.
     pub fn reader(&self) -> Reader<'_, T, Request> {
         let requests = self.requests.lock();
-        self.attention.store(1, Relaxed);
-        // So that at most the update that has begun goes unaware of this.
+        self.needs_attention.store(1, Relaxed);
+        // After this fence, only an update that has tested the flag already can be unaware of it.
         fence(SeqCst);
         Reader { lock: self, requests }
     }
@@ -97,32 +117,24 @@ pub struct Reader<'a, T, Request> {
 }
 
 impl<T, Request> Reader<'_, T, Request> {
-    /// Runs `look` beside the writer's updates, whatever they do meanwhile.
+    /// Returns what `look` makes of the value between two updates. `look` may first be shown
+    /// half-updated values, and those results are thrown away.
     ///
-    /// # Safety
-    /// As for [`read`](Self::read).
-    pub unsafe fn peek<R>(&mut self, look: impl FnOnce(&T, &mut Vec<Request>) -> R) -> R {
-        // SAFETY: we hold the lock, so there is no `&mut T`.
-        self.lock.value.with(|value| look(unsafe { &*value }, &mut self.requests))
-    }
-
-    /// What `look` makes of the value between two updates. It may first be shown torn values.
-    ///
-    /// If the writer is stuck in an update, as under a signal handler, the error is what it makes
-    /// of the value as that was left.
+    /// If the writer is stuck in an update, as under a signal handler, the error holds what `look`
+    /// makes of the value as the writer left it.
     ///
     /// # Safety
     /// `look` touches nothing that an update may change, other than atomics.
     pub unsafe fn read<R>(&self, look: impl Fn(&T) -> R) -> Result<R, R> {
         let mut waits = 0;
         loop {
-            let before = self.lock.sequence.load(Acquire);
-            let is_whole = before.is_multiple_of(2);
+            let before = self.lock.updates.load(Acquire);
+            let is_whole = !self.lock.is_busy();
             if is_whole || before == self.lock.stuck_at.load(Relaxed) {
                 // SAFETY: we hold the lock, so there is no `&mut T`.
                 let seen = self.lock.value.with(|value| look(unsafe { &*value }));
                 fence(Acquire);
-                if self.lock.sequence.load(Relaxed) == before {
+                if self.lock.updates.load(Relaxed) == before {
                     return if is_whole { Ok(seen) } else { Err(seen) };
                 }
             }
@@ -135,6 +147,6 @@ impl<T, Request> Reader<'_, T, Request> {
 
 impl<T, Request> Drop for Reader<'_, T, Request> {
     fn drop(&mut self) {
-        self.lock.attention.store((!self.requests.is_empty()).into(), Relaxed);
+        self.lock.needs_attention.store((!self.requests.is_empty()).into(), Relaxed);
     }
 }

@@ -1,7 +1,9 @@
 //! A copy of a call tree as of one moment, made a few nodes at a time while its thread goes on.
 //!
-//! A node's figures change only while it is the current one, or open around that. So the thread
-//! puts its current node aside before each edge, and the reader takes the others as it finds them.
+//! Copying 100,000 nodes in one go would stop the thread for a tenth of a second. But a node's times
+//! change only while it is open. So the reader saves the open nodes when it begins, and from then
+//! on the thread saves its current node before each edge. The reader takes all other nodes as it
+//! finds them, each batch between two updates.
 
 use hashbrown::HashMap;
 
@@ -9,15 +11,20 @@ use super::{CallTree, Node, ROOT};
 
 #[derive(Debug)]
 pub struct Snapshot {
-    /// With the nodes that have been copied.
+    /// The copy, with the nodes that it has so far.
     tree: CallTree,
-    nodes: usize,
-    /// Boxed, so that the map grows quickly.
+    /// How many nodes the tree had when the snapshot began.
+    len: usize,
+    /// Nodes as they were then. They are boxed so that the map grows quickly.
     saved: HashMap<usize, Box<Node>>,
 }
 
+/// Some nodes for a [`Snapshot`], in order.
+#[derive(Debug)]
+pub struct Batch(Vec<Node>);
+
 impl CallTree {
-    /// Takes as long as the tree is deep.
+    /// Takes time in proportion to the depth of the tree, not to its size.
     pub fn begin_snapshot(&self) -> Snapshot {
         let tree = Self {
             current: self.current.clone(),
@@ -28,9 +35,10 @@ impl CallTree {
             skipped: self.skipped.clone(),
             ..*self
         };
-        // A reader may be shown a path that is being changed, and could lead in a circle.
-        let mut snapshot = Snapshot { nodes: self.nodes.len(), saved: HashMap::new(), tree };
+        let mut snapshot = Snapshot { len: self.nodes.len(), saved: HashMap::new(), tree };
         let mut at = snapshot.tree.current.index();
+        // A reader may be shown a path that is being changed, and that leads in a circle. So it
+        // stops at a node that it has saved already.
         while snapshot.save(self, at) && at != ROOT {
             at = self.nodes[at].parent.index();
         }
@@ -46,25 +54,25 @@ impl Snapshot {
     /// Returns whether the node was still needed.
     fn save(&mut self, tree: &CallTree, at: usize) -> bool {
         let is_needed =
-            (self.tree.nodes.len()..self.nodes).contains(&at) && !self.saved.contains_key(&at);
+            (self.tree.nodes.len()..self.len).contains(&at) && !self.saved.contains_key(&at);
         if is_needed {
             self.saved.insert(at, Box::new(tree.nodes[at].clone()));
         }
         is_needed
     }
 
-    /// Returns whether that was all.
-    pub fn copy_some(&mut self, tree: &CallTree, nodes: usize) -> bool {
-        for at in (self.tree.nodes.len()..self.nodes).take(nodes) {
-            self.tree
-                .nodes
-                .push(self.saved.remove(&at).map_or_else(|| tree.nodes[at].clone(), |node| *node));
-        }
-        self.tree.nodes.len() == self.nodes
+    /// Copies the next nodes. It changes nothing, so that a reader can try again.
+    pub fn next_batch(&self, tree: &CallTree, most: usize) -> Batch {
+        let copy = |at| self.saved.get(&at).map_or(&tree.nodes[at], Box::as_ref).clone();
+        Batch((self.tree.nodes.len()..self.len).take(most).map(copy).collect())
     }
 
-    /// Once all has been copied.
-    pub fn finish(self) -> CallTree {
-        self.tree
+    pub fn add(&mut self, batch: Batch) {
+        self.tree.nodes.extend(batch.0);
+    }
+
+    /// Gives the tree, or else itself back if nodes are still missing.
+    pub fn finish(self: Box<Self>) -> Result<CallTree, Box<Self>> {
+        if self.tree.nodes.len() == self.len { Ok(self.tree) } else { Err(self) }
     }
 }
