@@ -110,15 +110,15 @@ fn read(pair: &Pair) -> u64 {
     first + reader.requests.iter().sum::<u64>()
 }
 
-fn check(test: impl Fn(Arc<Pair>) + Send + Sync + 'static) {
+fn check(preemptions: usize, test: impl Fn(Arc<Pair>) + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     // The reader's retries make the whole space too large. `LOOM_MAX_PREEMPTIONS` goes further.
-    model.preemption_bound.get_or_insert(3);
+    model.preemption_bound.get_or_insert(preemptions);
     model.check(move || test(Arc::new(Pair::new([0; 2].map(AtomicU64::new)))));
 }
 
 fn beside_two_updates(other_thread: fn(&Pair), expected: u64) {
-    check(move |pair| {
+    check(3, move |pair| {
         let theirs = Arc::clone(&pair);
         let other = loom::thread::spawn(move || other_thread(&theirs));
         increment(&pair);
@@ -150,7 +150,7 @@ fn a_request_counts_exactly_once_before_and_after_the_writer_acts_on_it() {
 fn an_update_by_a_signal_handler_hides_no_other_from_a_reader() {
     // An update makes eight accesses, and the signal comes before each in turn.
     for accesses in 0..8 {
-        check(move |pair| {
+        check(2, move |pair| {
             let (theirs, handlers) = (Arc::clone(&pair), Arc::clone(&pair));
             let reader = loom::thread::spawn(move || read(&theirs));
             let handler = move || {

@@ -22,7 +22,7 @@ pub use kinds::{
     Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
     Verb,
 };
-pub use regions::{BEGUN, CallTree, Name, Path, Purpose, Snapshot};
+pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot};
 pub use site::{CallSite, Caller, Site, Skipped, Source};
 use time::Time;
 
@@ -52,13 +52,15 @@ pub struct Edge<'a> {
     pub now: Ticks,
     /// Of the outermost loop.
     turn: &'a RelaxedU64,
-    pub listener: Option<&'a mut (dyn Listener + 'static)>,
+    listener: Option<&'a mut (dyn Listener + 'static)>,
+    /// False on the fast path, where it is a constant, so that the code for rare cases folds away.
+    pub is_slow: bool,
 }
 
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
         static OUTSIDE_LOOPS: RelaxedU64 = RelaxedU64::new(NO_TURN);
-        Self { now, turn: &OUTSIDE_LOOPS, listener: None }
+        Self { now, turn: &OUTSIDE_LOOPS, listener: None, is_slow: true }
     }
 
     #[inline(always)]
@@ -109,12 +111,17 @@ impl Account {
     }
 
     #[inline(always)]
-    pub fn edge<'a>(
+    pub fn fast_edge(&self, now: Ticks) -> Edge<'_> {
+        Edge { now, turn: &self.regions.turn, listener: None, is_slow: false }
+    }
+
+    #[inline(always)]
+    pub fn slow_edge<'a>(
         &'a self,
         now: Ticks,
         listener: Option<&'a mut (dyn Listener + 'static)>,
     ) -> Edge<'a> {
-        Edge { now, turn: &self.regions.turn, listener }
+        Edge { now, turn: &self.regions.turn, listener, is_slow: true }
     }
 
     /// For an edge that changes more than words.
@@ -125,7 +132,7 @@ impl Account {
         act: impl FnOnce(&mut Self, &mut Edge<'_>) -> R,
     ) -> R {
         let turn = &self.regions.turn.clone();
-        act(self, &mut Edge { now, turn, listener })
+        act(self, &mut Edge { now, turn, listener, is_slow: true })
     }
 
     /// Makes a change as of the `reading` at which it was asked for.

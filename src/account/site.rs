@@ -53,6 +53,8 @@ pub enum Source {
     Macro(&'static Site),
     /// A function learns only its caller's file.
     Call(Caller),
+    #[cfg(feature = "tracing")]
+    Span(&'static tracing_core::Metadata<'static>),
 }
 
 impl Source {
@@ -61,6 +63,8 @@ impl Source {
         match self {
             Self::Macro(site) => std::ptr::from_ref(site).addr() as u64,
             Self::Call(caller) => std::ptr::from_ref(caller).addr() as u64,
+            #[cfg(feature = "tracing")]
+            Self::Span(span) => std::ptr::from_ref(span).addr() as u64,
         }
     }
 }
@@ -83,9 +87,12 @@ impl Skipped {
     }
 
     pub(super) fn matches(&self, source: Source) -> bool {
+        let is_our_module = |module: &str| module.split("::").next() == Some(&self.name);
         let matches = match source {
-            Source::Macro(site) => site.module.split("::").next() == Some(&self.name),
+            Source::Macro(site) => is_our_module(site.module),
             Source::Call(caller) => is_file_of_crate(caller.file(), &self.name),
+            #[cfg(feature = "tracing")]
+            Source::Span(span) => is_our_module(span.module_path().unwrap_or(span.target())),
         };
         self.has_matched.fetch_or(matches, Relaxed);
         matches

@@ -4,12 +4,12 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::positions;
 use super::region::function_around;
-use super::workers::{Entered, Place};
-use crate::account::{Caller, Name, Site, Source};
+use super::workers::{Stay, Workplace};
+use crate::account::{Caller, NewRegion, Site, Source};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::enable::Live;
-use crate::threads;
 
 /// Times a future as the region `name`, below the regions that are open now.
 ///
@@ -28,7 +28,7 @@ use crate::threads;
 #[track_caller]
 pub fn future<F: IntoFuture>(name: &str, future: F) -> Timed<F::IntoFuture> {
     let at = Location::caller();
-    Timed { future: future.into_future(), call: Live::new(|| Call::new(name, at)) }
+    Timed { future: future.into_future(), call: Live::new(|| AsyncCall::named(name, at)) }
 }
 
 /// The future of [`future`]. It is `Send` if the one inside it is.
@@ -36,7 +36,7 @@ pub fn future<F: IntoFuture>(name: &str, future: F) -> Timed<F::IntoFuture> {
 #[must_use = "futures do nothing unless they are polled"]
 pub struct Timed<F> {
     future: F,
-    call: Live<Call>,
+    call: Live<AsyncCall>,
 }
 
 /// For `timed` on an `async fn`.
@@ -44,56 +44,48 @@ pub struct Timed<F> {
 impl<F> Timed<F> {
     #[inline(always)]
     pub fn of_function(site: &'static Site, item: &'static str, future: F) -> Self {
-        Self { future, call: Live::new(|| Call::at(site, item, function_around)) }
+        Self { future, call: Live::new(|| AsyncCall::of_site(site, item, function_around)) }
     }
 
     #[inline(always)]
     pub fn of_literal(site: &'static Site, name: &'static str, future: F) -> Self {
-        Self { future, call: Live::new(|| Call::at(site, name, |name| name)) }
+        Self { future, call: Live::new(|| AsyncCall::of_site(site, name, |name| name)) }
     }
 }
 
+/// The one call that a future counts as.
 #[derive(Debug)]
-struct Call {
+struct AsyncCall {
     /// `None` if it is not timed, or has ended.
-    place: Option<Place>,
-    begun: Option<Ticks>,
+    workplace: Option<Workplace>,
+    first_poll: Option<Ticks>,
 }
 
-impl Call {
-    fn new(name: &str, at: Caller) -> Self {
-        let (name, source) = (Name::new(name), Source::Call(at));
-        let place = Place::ask(
-            |account| account.regions.path_of_child(name, source).map(Some),
-            |account| account.regions.learn_path_of_child(name, source).map(Some),
-        );
-        Self { place, begun: None }
+impl AsyncCall {
+    #[inline(always)]
+    fn new(region: NewRegion<'_>, name_in: fn(&str) -> &str) -> Self {
+        // A region that is skipped, or past a limit, has no path.
+        let workplace = Workplace::new(Some(region), name_in).filter(|it| it.path.is_some());
+        Self { workplace, first_poll: None }
     }
 
-    fn at(site: &'static Site, text: &str, name_in: fn(&str) -> &str) -> Self {
-        let source = Source::Macro(site);
-        let place = Place::ask(
-            |account| account.regions.path_at(source.address()).map(Option::<&_>::cloned),
-            |account| {
-                let name = Name::new(name_in(text));
-                Some(account.regions.learn_path_at(source.address(), name, source))
-            },
-        );
-        Self { place: place.filter(|place| place.path.is_some()), begun: None }
+    fn named(name: &str, at: Caller) -> Self {
+        Self::new(NewRegion::new(name, Source::Call(at)), |name| name)
     }
 
-    fn enter(&mut self) -> Option<Entered> {
-        let place = self.place.as_ref()?;
-        self.begun.get_or_insert_with(clock::now);
-        Some(Entered::new(|| place.enter(true)))
+    fn of_site(site: &'static Site, text: &str, name_in: fn(&str) -> &str) -> Self {
+        Self::new(NewRegion::fixed(text, Source::Macro(site)), name_in)
     }
 
-    fn end(&mut self, mut last_poll: Option<Entered>) {
-        self.place = None;
-        if let Some((stay, begun)) =
-            last_poll.as_mut().and_then(|poll| poll.0.get_mut()).zip(self.begun)
-        {
-            stay.lifetime = Some(clock::now().saturating_sub(begun.max(threads::last_reset())));
+    fn begin_poll(&mut self) -> Option<Stay> {
+        let (stay, now) = self.workplace.as_ref()?.enter(true);
+        self.first_poll.get_or_insert(now);
+        Some(stay)
+    }
+
+    fn end(&mut self, now: impl FnOnce() -> Ticks) {
+        if let Some((workplace, first_poll)) = self.workplace.take().zip(self.first_poll) {
+            positions::add_call(workplace.position, [first_poll, now()], || workplace.path);
         }
     }
 }
@@ -109,20 +101,17 @@ impl<F: Future> Future for Timed<F> {
             (Pin::new_unchecked(future), call)
         };
         let Some(call) = call.get_mut() else { return future.poll(context) };
-        let entered = call.enter();
+        let stay = call.begin_poll();
         let poll = future.poll(context);
-        if poll.is_ready() {
-            call.end(entered);
+        if let (Poll::Ready(_), Some(stay)) = (&poll, stay) {
+            call.end(|| stay.end());
         }
         poll
     }
 }
 
-impl Drop for Call {
+impl Drop for AsyncCall {
     fn drop(&mut self) {
-        if self.begun.is_some() {
-            let entered = self.enter();
-            self.end(entered);
-        }
+        self.end(clock::now);
     }
 }

@@ -3,6 +3,7 @@
 pub mod error;
 pub mod future;
 pub mod kinds;
+mod positions;
 pub mod profile;
 pub mod profile_kind;
 pub mod region;

@@ -3,11 +3,9 @@
 //! These callers have no types that rule out a wrong argument, and ignore what a call returns. So
 //! each call checks its arguments, and each refusal is also listed in the report.
 //!
-//! A hot call is inlined into its export, and ends in a jump to a cold one with the same arguments.
-//! Those are `extern "C"` because they then cannot unwind, without which it would be no jump.
+//! A timing call is inlined into its export, so that its fast path makes no further call.
 
 #![allow(missing_docs, reason = "crates/capi/include/timeprofile.h describes each call")]
-#![allow(improper_ctypes_definitions, reason = "only Rust calls the cold functions")]
 
 #[cfg(feature = "cuda")]
 mod device;

@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 use std::panic::Location;
 
-use crate::account::{CallSite, Caller};
-use crate::threads::with_owner;
+use crate::account::{Action, CallSite, Caller};
+use crate::api::region::innermost_region;
+use crate::threads::operations::KindChange;
 
 /// Stands in an [`Error`](crate::Error) where Rust would have its caller.
 pub(super) const STAND_IN: Caller = Location::caller();
@@ -20,14 +21,14 @@ impl Place {
     pub(super) const UNKNOWN: Self = Self(0);
 
     #[inline(always)]
-    pub(super) fn starter(self) -> CallSite {
-        CallSite::foreign(self.0)
+    pub(super) fn change(self, action: Action) -> KindChange {
+        KindChange(action, Some(CallSite::foreign(self.0)))
     }
 
-    pub(super) fn of_starter(starter: CallSite) -> Option<String> {
-        match starter.caller() {
+    pub(super) fn of_call_site(call_site: CallSite) -> Option<String> {
+        match call_site.caller() {
             Some(caller) => Some(caller.to_string()),
-            None => Self(starter.word()).in_source(),
+            None => Self(call_site.word()).in_source(),
         }
     }
 
@@ -43,12 +44,7 @@ impl Place {
 
     /// Fortran tells no file or line, and then the innermost region is the best clue.
     pub(super) fn describe(self) -> String {
-        let region = || {
-            with_owner(|owner| {
-                owner
-                    .update(|account| Some(format!("in region {:?}", account.regions.innermost()?)))
-            })?
-        };
+        let region = || Some(format!("in region {:?}", innermost_region()?));
         self.in_source().or_else(region).unwrap_or_else(|| "outside all regions".to_owned())
     }
 }

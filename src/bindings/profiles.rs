@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use super::handles::{Handles, Issuer};
 use super::place::STAND_IN;
-use super::refusal::{Fault, Status, attempt};
+use super::refusal::{Fault, Status, attempt, record};
 use super::{Place, Text, kinds, run};
-use crate::account::{Action, CallSite, KindTimer, OpenTimerId, Refusal, Verb};
+use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Verb};
 use crate::api::profile::{self, Handle, global_stats};
 use crate::sys::reentry::FastPath;
-use crate::threads::current;
+use crate::threads::operations::KindChange;
+use crate::threads::{Operation, update};
 use crate::{Stats, TimeProfile};
 
 /// The word of each is what `start` would hold of its TOTAL.
@@ -49,106 +50,50 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
     Ok((profile, kind))
 }
 
-/// The hot path. Gives the hold that it opened, or else the one that it closed.
 #[inline(always)]
-pub(super) fn follow(
-    action: impl FnOnce() -> Option<Action>,
-    at: Option<CallSite>,
-) -> Option<OpenTimerId> {
-    let (fast_path, action) = (FastPath::of_this_thread(), action()?);
-    current::edge(
-        fast_path,
-        #[inline(always)]
-        |account, edge| account.profiles.follow(action, at, edge),
-    )
-    .filter(|&timer_id| timer_id != OpenTimerId::NONE)
+pub(super) fn opening(verb: Verb, profile: usize, kind: i32, at: Place) -> Option<KindChange> {
+    run::is_timing().then(|| Some(at.change(Action::new(verb, timer_id(profile, kind)?))))?
 }
 
-/// What the hot path leaves, as far as it needs no lock: a TOTAL with an interval of its own.
-#[inline(always)]
-pub(super) fn follow_with_total(
-    action: Option<Action>,
-    at: Option<CallSite>,
-) -> Option<OpenTimerId> {
-    Some(current::follow_with_total(FastPath::of_this_thread(), action?, at))
-        .filter(|&timer_id| timer_id != OpenTimerId::NONE)
-}
-
-#[inline(always)]
-pub(super) fn opening(verb: Verb, profile: usize, kind: i32) -> Option<Action> {
-    run::is_timing().then(|| Some(Action::new(verb, timer_id(profile, kind)?)))?
-}
-
-fn refused(profile: &Handle, refusal: Refusal) -> Fault {
-    let Refusal::AlreadyRunning(kind, starter) = refusal else {
-        return profile.error(refusal, STAND_IN).into();
-    };
-    let fault = Fault::from(profile.error(Refusal::AlreadyRunning(kind, None), STAND_IN));
-    fault.started_at(starter.and_then(Place::of_starter))
+/// Takes the slow path, and words a refusal for a foreign caller.
+fn change_checked(profile: &Handle, change: KindChange) -> Result<OpenTimerId, Fault> {
+    let changed = change.record_slowly();
+    match (changed == OpenTimerId::NONE).then(|| Handle::refusal(change.0)).flatten() {
+        None => Ok(changed),
+        Some(Refusal::AlreadyRunning(kind, earlier)) => {
+            let fault = Fault::from(profile.error(Refusal::AlreadyRunning(kind, None), STAND_IN));
+            Err(fault.started_at(earlier.and_then(Place::of_call_site)))
+        }
+        Some(refusal) => run::check_timing().and(Err(profile.error(refusal, STAND_IN).into())),
+    }
 }
 
 #[inline(always)]
 pub fn start(profile: usize, kind: i32, at: Place) -> Status {
-    #[cold]
-    #[inline(never)]
-    extern "C" fn slowly(profile: usize, kind: i32, at: Place) -> Status {
-        if follow_with_total(opening(Verb::Start, profile, kind), Some(at.starter())).is_some() {
-            return Status::Ok;
-        }
-        Status::of(attempt(at, || {
-            run::check_timing()?;
-            let (profile, kind) = checked(profile, kind)?;
-            profile.try_start(kind, at.starter()).map_err(|refusal| refused(&profile, refusal))
-        }))
-    }
-    let started = follow(|| opening(Verb::Start, profile, kind), Some(at.starter()));
-    started.map_or_else(|| slowly(profile, kind, at), |_| Status::Ok)
+    record(at, opening(Verb::Start, profile, kind, at), move || {
+        run::check_timing()?;
+        let (profile, kind) = checked(profile, kind)?;
+        change_checked(&profile, at.change(Action::new(Verb::Start, profile.timer_id(kind))))
+    })
 }
 
 #[inline(always)]
 pub fn stop(profile: usize, kind: i32, at: Place) -> Status {
-    #[inline(always)]
-    fn closing(profile: usize, kind: i32) -> Option<Action> {
-        Some(Action::new(Verb::Close, timer_id(profile, kind)?))
-    }
-    #[cold]
-    #[inline(never)]
-    extern "C" fn slowly(profile: usize, kind: i32, at: Place) -> Status {
-        if follow_with_total(closing(profile, kind), None).is_some() {
-            return Status::Ok;
-        }
-        Status::of(attempt(at, || {
-            let (profile, kind) = checked(profile, kind)?;
-            let stopped = profile.try_stop(kind);
-            stopped.or_else(|refusal| run::check_timing().and(Err(refused(&profile, refusal))))
-        }))
-    }
-    let stopped = follow(|| closing(profile, kind), None);
-    stopped.map_or_else(|| slowly(profile, kind, at), |_| Status::Ok)
+    record(at, timer_id(profile, kind).map(KindChange::close), move || {
+        let (profile, kind) = checked(profile, kind)?;
+        change_checked(&profile, KindChange::close(profile.timer_id(kind)))
+    })
 }
 
 #[inline(always)]
 pub fn switch(profile: usize, from: i32, to: i32, at: Place) -> Status {
-    #[inline(always)]
-    fn switching(profile: usize, from: i32, to: i32) -> Option<Action> {
-        run::is_timing()
-            .then_some(Action::switch(timer_id(profile, from)?, timer_id(profile, to)?.kind()))
-    }
-    #[cold]
-    #[inline(never)]
-    extern "C" fn slowly(profile: usize, from: i32, to: i32, at: Place) -> Status {
-        if follow_with_total(switching(profile, from, to), Some(at.starter())).is_some() {
-            return Status::Ok;
-        }
-        Status::of(attempt(at, || {
-            run::check_timing()?;
-            let (profile, from) = checked(profile, from)?;
-            let to = kinds::checked_index(to, profile.info.kinds)?;
-            profile.try_switch(from, to, at.starter()).map_err(|refusal| refused(&profile, refusal))
-        }))
-    }
-    let switched = follow(|| switching(profile, from, to), Some(at.starter()));
-    switched.map_or_else(|| slowly(profile, from, to, at), |_| Status::Ok)
+    let ids = timer_id(profile, from).zip(timer_id(profile, to)).filter(|_| run::is_timing());
+    record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move || {
+        run::check_timing()?;
+        let (profile, from) = checked(profile, from)?;
+        let to = kinds::checked_index(to, profile.info.kinds)?;
+        change_checked(&profile, at.change(Action::switch(profile.timer_id(from), to)))
+    })
 }
 
 pub fn add_flops(profile: usize, kind: i32, flops: u64, at: Place) -> Status {
@@ -161,10 +106,12 @@ pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: Place) -> Status {
 
 #[inline(always)]
 fn count(profile: usize, kind: i32, at: Place, add: impl Fn(&KindTimer)) -> Status {
-    let added = timer_id(profile, kind).filter(|_| run::is_timing()).and_then(|timer_id| {
-        current::update(FastPath::of_this_thread(), |account| {
-            account.profiles.get(timer_id.profile())?.timers.get(timer_id.kind()).map(&add)
-        })
+    let is_fast = run::is_timing() && FastPath::of_this_thread().open().is_some();
+    let added = timer_id(profile, kind).filter(|_| is_fast).and_then(|id| {
+        update(
+            |account| account.profiles.get(id.profile())?.timers.get(id.kind()).map(&add),
+            |_| None,
+        )
     });
     let slowly = || {
         run::check_timing()?;

@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicBool;
 use super::host::Undisturbed;
 use super::place::{Place, STAND_IN};
 use crate::sys::console::{warn, warn_once};
-use crate::sys::reentry::is_in_library;
-use crate::threads::with_registry;
+use crate::sys::reentry::{FastPath, is_in_library};
+use crate::threads::{Operation, record_or, with_registry};
 use crate::{Error, RunError};
 
 const MESSAGE_BYTES: usize = 1024;
@@ -109,7 +109,44 @@ impl Fault {
     }
 }
 
-/// Runs all that is not a hot path, and lets no panic out.
+/// What a timing call returns to C, given its operation's output or the code of a refusal.
+pub(super) trait Returned<Output> {
+    fn new(result: Result<Output, Status>) -> Self;
+}
+
+impl<Output> Returned<Output> for Status {
+    #[inline(always)]
+    fn new(result: Result<Output, Status>) -> Self {
+        Self::of(result)
+    }
+}
+
+/// A call that opens something returns its id, or zero.
+impl<Output: Into<u64>> Returned<Output> for u64 {
+    #[inline(always)]
+    fn new(result: Result<Output, Status>) -> Self {
+        result.map_or(0, Into::into)
+    }
+}
+
+/// Records a timing call. The fast path gets the operation if the arguments look right at a glance.
+/// Otherwise `checked` says what is wrong with them, or takes the slow path.
+#[inline(always)]
+pub(super) fn record<O: Operation, T: Returned<O::Output>>(
+    at: Place,
+    unchecked: Option<O>,
+    checked: impl FnOnce() -> Result<O::Output, Fault>,
+) -> T {
+    let fast_path = FastPath::of_this_thread();
+    record_or(
+        fast_path,
+        unchecked,
+        |output| T::new(Ok(output)),
+        move || T::new(attempt(at, checked)),
+    )
+}
+
+/// Runs all that is not a fast path, and lets no panic out.
 #[inline]
 pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
     let _undisturbed = Undisturbed::new();

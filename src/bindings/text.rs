@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::refusal::{Fault, Status};
-use crate::account::Name;
+
 use crate::sys::text::fit;
 
 /// Only a foreign caller makes one. Its `start` is null, or has `length` bytes that can be read.
@@ -35,8 +35,8 @@ impl<'a> Text<'a> {
 
     /// Only to be looked up. Whatever equals a name that was checked needs no check of its own.
     #[inline(always)]
-    pub(super) fn unchecked(self) -> Option<Name<'a>> {
+    pub(super) fn unchecked(self) -> Option<&'a str> {
         // SAFETY: a lookup only hashes and compares its bytes.
-        Some(Name::new(unsafe { std::str::from_utf8_unchecked(self.bytes()?) }))
+        Some(unsafe { std::str::from_utf8_unchecked(self.bytes()?) })
     }
 }

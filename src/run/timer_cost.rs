@@ -22,7 +22,7 @@ pub fn measure_timer_cost() -> u64 {
             .flat_map(|_| [Action::new(Verb::Start, timer_id), Action::new(Verb::Close, timer_id)])
         {
             let edge = &mut Edge::unheard(account.time.advance_to_present(clock::now()));
-            let _ = account.profiles.learn_and_follow(action, None, edge);
+            account.profiles.learn_and_follow(action, None, edge);
         }
         clock::now().saturating_sub(begun)
     };

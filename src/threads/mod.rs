@@ -1,7 +1,8 @@
 //! Gives each thread an account of its own, and lets any thread read them all.
 
-pub mod current;
+mod dispatch;
 mod forks;
+pub mod operations;
 mod owner;
 mod places;
 mod queries;
@@ -10,8 +11,11 @@ mod registry;
 mod seqlock;
 mod sync;
 
+#[cfg(feature = "bindings")]
+pub use dispatch::record_or;
+pub use dispatch::{Operation, record, update};
 pub use forks::inherited;
-pub use owner::{Owner, attend, leave, with_owner};
+pub use owner::{attend, leave, with_owner};
 pub use queries::capture;
 pub use record::Settings;
 pub use registry::{Registry, last_reset, with_registry};

@@ -1,5 +1,8 @@
-//! The slow way to this thread's account: at first use, for anything new, while other threads
-//! want something, and always while a tool listens.
+//! The owning thread's side of its record, which the slow path works on.
+//!
+//! A thread gets its [`Owner`] at its first call. The owner acts on other threads' requests, passes
+//! ranges on to the tools, decides whether the fast path is open, and hands the account to the
+//! registry when the thread exits.
 
 use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
@@ -9,24 +12,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::record::{Record, Request};
 use super::registry::Registry;
-use crate::account::{
-    Account, Action, CallSite, Change, Edge, KindTable, OpenTimerId, ProfileInfo, Refusal,
-};
+use crate::account::{Account, Action, Change, Edge, ProfileInfo};
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
 use crate::tools::RangeStack;
 
 thread_local! {
-    /// Into `KEEPER`. None of these has a destructor, so they can be reached at any time.
+    /// Points into `STORAGE`, or is null. None of these has a destructor, so they can be reached at any time.
     static OWNER: Cell<*mut Owner> = const { Cell::new(ptr::null_mut()) };
-    static KEEPER: ManuallyDrop<UnsafeCell<Option<Owner>>> = const { ManuallyDrop::new(UnsafeCell::new(None)) };
+    static STORAGE: ManuallyDrop<UnsafeCell<Option<Owner>>> = const { ManuallyDrop::new(UnsafeCell::new(None)) };
     static HAS_LEFT: Cell<bool> = const { Cell::new(false) };
 }
 
 static EXIT: ThreadExit = ThreadExit::new(leave);
 
-/// Stops this thread's timers for good, since it or the process is exiting.
+/// Stops this thread's timers for the last time, since it or the process is exiting.
 pub fn leave() {
     if !OWNER.get().is_null() {
         HAS_LEFT.set(true);
@@ -35,7 +36,8 @@ pub fn leave() {
     }
 }
 
-/// `None` if this thread is inside the library already, or the library has left it at its exit.
+/// Enters the library, acts on waiting requests, and runs `act`. It gives `None` if this thread is
+/// in the library already, or has been through [`leave`].
 #[inline(always)]
 pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
     let mut reentry_guard = ReentryGuard::enter()?;
@@ -62,9 +64,9 @@ pub fn attend() {
 pub struct Owner {
     record: Arc<Record>,
     range_stack: RangeStack,
-    /// The hot path reads only the counter, and waits for no device.
+    /// False if the clock is not the CPU's counter, or the option `sync` is on.
     allows_fast_path: bool,
-    /// Nor does it make up for a jump of the counter.
+    /// The counter has jumped back, which only the slow path makes up for.
     has_jumped: bool,
     is_leaving: bool,
 }
@@ -76,9 +78,10 @@ impl Owner {
             return None;
         }
         EXIT.arm();
-        // SAFETY: nothing else refers to the keeper, since `OWNER` is null.
+        // SAFETY: nothing else refers to the storage, since `OWNER` is null.
         OWNER.set(
-            KEEPER.with(|keeper| ptr::from_mut(unsafe { &mut *keeper.get() }.insert(Self::new()))),
+            STORAGE
+                .with(|storage| ptr::from_mut(unsafe { &mut *storage.get() }.insert(Self::new()))),
         );
         Some(OWNER.get())
     }
@@ -103,45 +106,46 @@ impl Owner {
         if !self.allows_fast_path || self.has_jumped || self.range_stack.is_active() {
             return FastPath::none();
         }
-        // SAFETY: a record begins with its sequence lock, and `drop` takes the shortcut away.
+        // SAFETY: a record begins with its sequence lock, and `drop` closes the fast path.
         unsafe { FastPath::to(&*self.record) }
     }
 
-    /// Runs what the hot path would have, for no reading of the clock.
+    /// Runs `operation` as the fast path would: without a lock, while readers may be looking.
     #[inline]
     pub fn update<R>(&mut self, operation: impl FnOnce(&Account) -> R) -> R {
         // SAFETY: `&mut self` and being inside the library rule out any other use by this thread.
         unsafe { self.record.account.update(operation) }
     }
 
-    /// Runs what the hot path would have, and if that lacks anything, `learn` in its place. What
-    /// `opens` gets a new reading, so that neither kind of edge times the learning.
+    /// The same at a reading of the clock, and with the tools listening.
     #[inline(always)]
-    pub fn edge<R>(
-        &mut self,
-        opens: bool,
-        known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<R>,
-        learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
-    ) -> R {
+    pub(super) fn edge<R>(&mut self, apply: impl FnOnce(&Account, &mut Edge<'_>) -> R) -> R {
         let Self { record, range_stack, has_jumped, .. } = self;
         // SAFETY: as in `update`.
-        let done = unsafe {
+        unsafe {
             record.account.update(
                 #[inline(always)]
                 |account| {
                     let now = account.time.advance_to_present(clock::now());
                     *has_jumped = account.time.has_jumped();
-                    known(account, &mut account.edge(now, range_stack.as_listener()))
+                    apply(account, &mut account.slow_edge(now, range_stack.as_listener()))
                 },
             )
-        };
-        done.unwrap_or_else(|| {
-            self.restructure_with_ranges(|account, range_stack| {
-                let time = &account.time;
-                let now =
-                    if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
-                account.with_edge(now, range_stack.as_listener(), learn)
-            })
+        }
+    }
+
+    /// Follows an [`edge`](Self::edge) that gave up, with readers locked out. Learning takes time
+    /// that belongs in no interval, so what `opens` one gets a new reading of the clock, and what
+    /// closes one keeps the old.
+    pub(super) fn learn<R>(
+        &mut self,
+        opens: bool,
+        learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
+    ) -> R {
+        self.restructure_with_ranges(|account, range_stack| {
+            let time = &account.time;
+            let now = if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
+            account.with_edge(now, range_stack.as_listener(), learn)
         })
     }
 
@@ -170,66 +174,36 @@ impl Owner {
         }
     }
 
-    /// Takes a step of the kinds' machine. `profile` is needed by what opens in one. The box
-    /// lets the result travel in registers.
-    #[inline(always)]
-    pub fn follow(
+    /// Gives the profile its timers on this thread if it has none, and then runs `change`. Both
+    /// happen in one step, since a request could retire a dropped profile in between.
+    pub fn adopt<R>(
         &mut self,
-        action: Action,
-        at: Option<CallSite>,
         profile: Option<&Arc<ProfileInfo>>,
-    ) -> Result<OpenTimerId, Box<Refusal>> {
-        let mut adopted = None;
-        let followed = self.edge(
-            action.opens(),
-            #[inline(always)]
-            |account, edge| account.profiles.follow_any(action, at, edge).map(Ok),
-            |account, edge| {
-                adopted = profile.filter(|profile| account.profiles.adopt(profile));
-                account.profiles.learn_and_follow(action, at, edge).map_err(Box::new)
-            },
-        );
-        adopted.into_iter().for_each(|profile| self.become_user(profile));
-        followed
-    }
-
-    /// Gives [`OpenTimerId::NONE`] past the limit of open timers.
-    pub fn change_context(
-        &mut self,
-        action: Action,
-        profile: Option<&Arc<ProfileInfo>>,
-    ) -> OpenTimerId {
-        let changed =
-            self.update(|account| account.profiles.change_context(action)).or_else(|| {
-                // In one step, or a request could retire the profile in between.
-                let (adopted, timer_id) = self.restructure(|account| {
-                    let adopted = profile.filter(|profile| account.profiles.adopt(profile));
-                    (adopted, account.profiles.learn_and_change_context(action))
-                });
-                adopted.into_iter().for_each(|profile| self.become_user(profile));
-                timer_id
-            });
-        changed.unwrap_or(OpenTimerId::NONE)
-    }
-
-    /// Sees that the profile has its timers here.
-    pub fn adopt(&mut self, profile: &Arc<ProfileInfo>) {
-        if self.restructure(|account| account.profiles.adopt(profile)) {
-            self.become_user(profile);
-        }
-    }
-
-    /// The same for the profile that [`crate::scope`] charges if none is open.
-    pub fn adopt_default(&mut self, kinds: &'static KindTable) {
-        let default = Registry::lock().default_profile(kinds);
-        self.adopt(&default);
-        self.restructure(|account| account.profiles.set_default(&default));
-    }
-
-    fn become_user(&mut self, profile: &ProfileInfo) {
-        // A worker may enter a profile that has been dropped, and will hear of that from nobody.
-        if !Registry::lock().add_user(profile.index, &self.record) {
+        change: impl FnOnce(&mut Account) -> R,
+    ) -> R {
+        let (adopted, result) = self.restructure(|account| {
+            (profile.filter(|profile| account.profiles.adopt(profile)), change(account))
+        });
+        // A worker may enter a profile that was dropped before it became a user, and so gets no request.
+        if let Some(profile) = adopted
+            && !Registry::lock().add_user(profile.index, &self.record)
+        {
             self.restructure(|account| account.apply(Change::DropProfile(profile.index), 0, None));
+        }
+        result
+    }
+
+    /// Adopts the profile that the action would charge, if this thread has yet to.
+    pub(super) fn adopt_profile_of(&mut self, action: Action) {
+        if self.update(|account| account.profiles.profile_of(action).is_some()) {
+            return;
+        }
+        if let Some(kinds) = action.ambient_kinds() {
+            let default = Registry::lock().default_profile(kinds);
+            self.adopt(Some(&default), |account| account.profiles.set_default(&default));
+        } else {
+            let profile = Registry::lock().info(action.timer_id().profile());
+            self.adopt(profile.as_ref(), |_| ());
         }
     }
 }
@@ -281,7 +255,7 @@ impl exit::Hook for Owner {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        // Inside already if a signal handler has called `exit`. The record then stays as it is.
+        // The thread is in the library already if a signal handler has called `exit`. The record then stays as it is.
         let Some(mut reentry_guard) = ReentryGuard::enter() else {
             self.record.account.give_up();
             return std::mem::forget(self.record.clone());

@@ -71,6 +71,11 @@ impl Registry {
         record
     }
 
+    /// `None` unless a live profile has this index.
+    pub(super) fn info(&self, profile: usize) -> Option<Arc<ProfileInfo>> {
+        Some(Arc::clone(&self.profiles.get(profile)?.as_ref()?.info))
+    }
+
     /// Returns whether the profile is still alive.
     pub(super) fn add_user(&mut self, profile: usize, record: &Arc<Record>) -> bool {
         self.profiles[profile].as_mut().map(|live| live.users.push(Arc::clone(record))).is_some()

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::open_timers::{EntryType, OpenTimer, OpenTimerId};
 use super::states::{Action, Transition, Verb};
 use super::sums::Effects;
-use super::{ProfileInfo, Profiles};
+use super::{Profile, ProfileInfo, Profiles};
 use crate::report::MAX_OPEN;
 
 /// The latest open profile of each enum, for the four latest enums.
@@ -30,16 +30,27 @@ impl Profiles {
         visible.filter(|open| open.timer_id.profile() != 0)
     }
 
-    /// The profile of the latest open timer of the enum at this address, or else its default one.
-    pub(super) fn ambient(&self, kinds: u64) -> Option<OpenTimerId> {
-        let is_it =
-            |kind_set: &super::KindSet| std::ptr::from_ref(kind_set.kinds).addr() as u64 == kinds;
-        let kind_set = self.kind_sets.iter().position(is_it)?;
+    /// The profile that the action would charge, if this thread has adopted it. For an ambient scope
+    /// that is the one of the latest open timer of its set of kinds, or else the set's default.
+    pub fn profile_of(&self, action: Action) -> Option<&Profile> {
+        let Some(kinds) = action.ambient_kinds() else {
+            return self.get(action.timer_id().profile());
+        };
+        let kind_set = self.kind_set(kinds)?;
         let latest = self.visible().find(|open| open.kind_set as usize == kind_set);
-        latest
-            .map(|open| open.timer_id.profile())
-            .or(self.kind_sets[kind_set].default_profile)
-            .map(OpenTimerId::of_profile)
+        let latest = latest.map(|open| open.timer_id.profile());
+        self.get(latest.or(self.kind_sets[kind_set].default_profile)?)
+    }
+
+    /// Whether the action starts or stops a top-level kind or TOTAL.
+    pub fn is_top_level(&self, action: Action) -> bool {
+        let kinds = match action.verb() {
+            Verb::Ambient => [action.kind(); 2],
+            Verb::Switch => [action.timer_id().kind(), action.kind()],
+            _ => [action.timer_id().kind(); 2],
+        };
+        let table = self.profile_of(action).map(|profile| profile.info.kinds);
+        table.is_some_and(|table| !kinds.iter().all(|&kind| table.is_lower_level(kind)))
     }
 
     #[inline]

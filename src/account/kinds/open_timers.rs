@@ -66,6 +66,13 @@ impl OpenTimerId {
     }
 }
 
+impl From<OpenTimerId> for u64 {
+    #[inline(always)]
+    fn from(timer_id: OpenTimerId) -> Self {
+        timer_id.0
+    }
+}
+
 /// The index of TOTAL among the global timers, and of none for a kind.
 pub const GLOBAL_TOTAL: u32 = 0;
 

@@ -44,8 +44,7 @@ impl Profiles {
     }
 
     fn force_close(&mut self, timer_id: OpenTimerId, edge: &mut Edge<'_>) {
-        // An open hold cannot be refused.
-        let _ = self.learn_and_follow(Action::new(Verb::Abandon, timer_id), None, edge);
+        self.learn_and_follow(Action::new(Verb::Abandon, timer_id), None, edge);
     }
 
     fn retire(&mut self, index: usize, now: Ticks) {

@@ -38,18 +38,18 @@ struct Others {
 }
 
 impl Profiles {
-    /// Follows the transition, which is worked out first if it is not known.
+    /// Follows the transition, which is worked out first if it is not known. It gives
+    /// [`OpenTimerId::NONE`] if the action is refused.
     pub fn learn_and_follow(
         &mut self,
         action: Action,
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
-    ) -> Result<OpenTimerId, Refusal> {
-        let key = |total| action.key(self.state.get() | total);
-        let known = self.transitions.get(key(0)).or_else(|| self.transitions.get(key(WITH_TOTAL)));
-        let (stops, total, timer_id) = match known {
-            Some(step) => (step.stops, step.total, step.timer_id),
-            None => self.learn(action)?,
+    ) -> OpenTimerId {
+        let Ok((stops, total, timer_id)) = self.find_or_learn(action) else {
+            // A scope cannot return an error, so the report counts it.
+            self.untimed_scopes += u64::from(matches!(action.verb(), Verb::Scope | Verb::Ambient));
+            return OpenTimerId::NONE;
         };
         if action.closes() {
             self.slots.make_room(stops);
@@ -58,7 +58,23 @@ impl Profiles {
             let total = self.total_slot(timer_id);
             self.slots.make_room(total);
         }
-        Ok(self.follow_any(action, at, edge).unwrap_or(OpenTimerId::NONE))
+        self.follow(action, at, edge).unwrap_or(OpenTimerId::NONE)
+    }
+
+    /// Why the action would be refused now.
+    pub fn refusal(&mut self, action: Action) -> Option<Refusal> {
+        self.find_or_learn(action).err()
+    }
+
+    fn find_or_learn(
+        &mut self,
+        action: Action,
+    ) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
+        let find = |total| self.transitions.get(action.key(self.state.get() | total));
+        match find(0).or_else(|| find(WITH_TOTAL)) {
+            Some(step) => Ok((step.stops, step.total, step.timer_id)),
+            None => self.learn(action),
+        }
     }
 
     fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
@@ -67,10 +83,10 @@ impl Profiles {
             (self.state(), action.verb(), action.timer_id(), action.kind());
         let opening = match verb {
             Verb::Start | Verb::Scope => Some((timer_id, verb == Verb::Start)),
-            Verb::Ambient => Some((
-                self.ambient(timer_id.bits()).ok_or(Refusal::NoProfile(kind))?.with_kind(kind),
-                false,
-            )),
+            Verb::Ambient => {
+                let profile = self.profile_of(action).ok_or(Refusal::NoProfile(kind))?;
+                Some((OpenTimerId::of_profile(profile.info.index).with_kind(kind), false))
+            }
             Verb::Close | Verb::Abandon | Verb::Enter | Verb::Leave => None,
             Verb::Switch => Some((
                 OpenTimerId::of_profile(timer_id.profile()).with_kind(kind),

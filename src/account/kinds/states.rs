@@ -50,7 +50,7 @@ impl Action {
 
     #[inline(always)]
     pub fn ambient(kinds: &'static KindTable, kind: usize) -> Self {
-        let subject = std::ptr::from_ref(kinds).addr() as u64;
+        let subject = std::ptr::from_ref(kinds).expose_provenance() as u64;
         Self { subject, ..Self::new(Verb::Ambient, OpenTimerId::NONE).of_kind(kind) }
     }
 
@@ -81,9 +81,16 @@ impl Action {
         (self.verb_and_kind >> KIND_SHIFT) as usize
     }
 
-    /// For an ambient scope, it holds the address of the enum's table.
+    /// For an ambient scope, the set of kinds.
+    pub fn ambient_kinds(self) -> Option<&'static KindTable> {
+        let table = std::ptr::with_exposed_provenance(self.subject as usize);
+        // SAFETY: only `ambient` is given this verb, and it was given a static table.
+        (self.verb() == Verb::Ambient).then(|| unsafe { &*table })
+    }
+
+    /// For any other action, the timer that it is about.
     #[inline(always)]
-    pub(super) fn timer_id(self) -> OpenTimerId {
+    pub fn timer_id(self) -> OpenTimerId {
         OpenTimerId::from_bits(self.subject)
     }
 
@@ -93,7 +100,7 @@ impl Action {
     }
 
     #[inline(always)]
-    pub(super) fn closes(self) -> bool {
+    pub fn closes(self) -> bool {
         matches!(self.verb(), Verb::Close | Verb::Abandon | Verb::Switch)
     }
 
@@ -129,8 +136,8 @@ pub struct TotalSteps {
 }
 
 impl Profiles {
-    /// Gives the hold that it opened, or else the one that it closed. `None` if the transition has
-    /// to be learnt first, or has steps for TOTAL, and [`OpenTimerId::NONE`] if its timer needs room.
+    /// Takes the action's transition, and gives the timer that it opened, or else the one that it
+    /// closed. It gives `None` if the transition is not known, or a histogram lacks room.
     #[inline(always)]
     pub fn follow(
         &self,
@@ -138,13 +145,15 @@ impl Profiles {
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
-        Some(self.take(step, action, at, edge).unwrap_or(OpenTimerId::NONE))
+        match self.transitions.get(action.key(self.state.get_as_owner())) {
+            Some(step) => self.take(step, action, at, edge),
+            None if edge.is_slow => self.follow_with_total(action, at, edge),
+            None => None,
+        }
     }
 
-    /// The same for a transition that has such steps.
-    #[inline(always)]
-    pub fn follow_with_total(
+    /// The same for a transition with [`TotalSteps`], which the fast path does not look for.
+    fn follow_with_total(
         &self,
         action: Action,
         at: Option<CallSite>,
@@ -165,19 +174,6 @@ impl Profiles {
             total.intervals.start(edge.now);
         }
         self.take(step, action, at, edge)
-    }
-
-    #[inline(always)]
-    pub fn follow_any(
-        &self,
-        action: Action,
-        at: Option<CallSite>,
-        edge: &mut Edge<'_>,
-    ) -> Option<OpenTimerId> {
-        match self.follow(action, at, edge) {
-            None => self.follow_with_total(action, at, edge),
-            followed => followed.filter(|&timer_id| timer_id != OpenTimerId::NONE),
-        }
     }
 
     #[inline(always)]

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BY_NAME, CallTree, FIRST, IN_LOOP, Name, Node, ROOT, Role, SKIPPED, SOURCES, UNTIMED, VISITS,
+    BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, ROOT, Role, SKIPPED, SOURCES,
+    UNTIMED, VISITS,
 };
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::transitions::Key;
@@ -13,25 +14,21 @@ use crate::report::{MAX_DEPTH, MAX_PATHS};
 use crate::sys::clock::Ticks;
 
 impl CallTree {
-    /// Opens a region in any case, and sees to it that the hot path can next time. A `literal`
-    /// name is the same whenever its macro runs.
-    pub fn learn_and_open(
-        &mut self,
-        (name, id): (Name<'_>, Option<u32>),
-        source: Source,
-        is_literal: bool,
-        flags: RangeId,
-        edge: &mut Edge<'_>,
-    ) -> RangeId {
-        let child =
-            if self.decide(source) { Some(SKIPPED as usize) } else { self.add_child(name, id) };
-        let Some(child) = child else { return self.open_untimed(self.next_range_id()) };
-        if let (true, Source::Macro(site)) = (is_literal, source)
-            && self.children.0.get(self.site_key(site)).is_none()
-        {
-            self.children.0.insert(self.site_key(site), child as u32);
+    /// Opens a region in any case, and sees to it that the fast path can next time.
+    pub fn learn_and_open(&mut self, region: NewRegion<'_>, edge: &mut Edge<'_>) -> RangeId {
+        let Some(child) = self.learn_child(region) else { return self.open_untimed() };
+        self.enter(child, region.flags, edge)
+    }
+
+    /// Gives the region's node, which is [`SKIPPED`] if its crate is, and `None` past a limit.
+    pub(super) fn learn_child(&mut self, region: NewRegion<'_>) -> Option<usize> {
+        let NewRegion { name, id, source, has_fixed_name, .. } = region;
+        let child = if self.decide(source) { SKIPPED as usize } else { self.add_child(name, id)? };
+        let key = self.address_key(source.address());
+        if has_fixed_name && self.children.0.get(key).is_none() {
+            self.children.0.insert(key, child as u32);
         }
-        self.enter(child, flags, edge)
+        Some(child)
     }
 
     /// Whether the source's crate is skipped, which is worked out once for each.
@@ -73,7 +70,8 @@ impl CallTree {
     }
 
     /// Notes a region past a limit. Its time, and that of all inside it, stays with its parent.
-    pub(super) fn open_untimed(&mut self, range_id: RangeId) -> RangeId {
+    pub fn open_untimed(&mut self) -> RangeId {
+        let range_id = self.next_range_id();
         if self.untimed_depth == 0 {
             self.untimed_from = range_id;
             self.nodes[UNTIMED].parent.set(self.current.replace(UNTIMED as u64));
@@ -100,12 +98,7 @@ impl CallTree {
     }
 
     /// Closes the region with this ticket and all inside it, if it is still open.
-    pub fn close_with_inner(
-        &mut self,
-        range_id: RangeId,
-        lifetime: Option<Ticks>,
-        edge: &mut Edge<'_>,
-    ) {
+    pub fn close_with_inner(&mut self, range_id: RangeId, edge: &mut Edge<'_>) {
         if self.untimed_depth > 0 && range_id >= self.untimed_from {
             let is_outermost = range_id == self.untimed_from;
             return self.set_untimed_depth(if is_outermost {
@@ -116,16 +109,15 @@ impl CallTree {
         }
         if self.is_open(range_id) {
             self.set_untimed_depth(0);
-            while self.current().range_id.get() != range_id
-                && self.close_innermost(None, edge).is_some()
+            while self.current().range_id.get() != range_id && self.close_innermost(edge).is_some()
             {
                 self.closed_early += 1;
             }
-            self.close_innermost(lifetime, edge);
+            self.close_innermost(edge);
         }
     }
 
-    fn close_innermost(&mut self, lifetime: Option<Ticks>, edge: &mut Edge<'_>) -> Option<()> {
+    fn close_innermost(&mut self, edge: &mut Edge<'_>) -> Option<()> {
         self.make_room();
         let (_, node) = self.open_path().next()?;
         match node.role {
@@ -133,7 +125,7 @@ impl CallTree {
                 self.last_turn(node.range_id.get(), edge)
             }
             Role::Region | Role::Turn(_) => self.leave(node, edge).map(drop),
-            Role::Visit(_) => self.leave_path(node.range_id.get(), lifetime, edge),
+            Role::Visit(_) => self.leave_path(node.range_id.get(), edge),
         }
     }
 
@@ -149,7 +141,7 @@ impl CallTree {
 
     pub fn close_all(&mut self, edge: &mut Edge<'_>) {
         self.set_untimed_depth(0);
-        while self.close_innermost(None, edge).is_some() {}
+        while self.close_innermost(edge).is_some() {}
     }
 
     #[inline]
@@ -200,7 +192,7 @@ impl CallTree {
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
             let edge = &mut Edge::unheard(now);
             if let Role::Visit(visit) = &open.role {
-                self.learn_and_enter_path(open.path.as_ref(), visit.purpose(), edge);
+                self.resume_visit(open.path.as_ref(), visit, edge);
             } else if let Some(series) =
                 open.series().filter(|_| open.range_id.get() & IN_LOOP != 0)
             {
@@ -212,7 +204,8 @@ impl CallTree {
         }
         self.range_id = old.range_id;
         if old.untimed_depth > 0 {
-            self.open_untimed(old.untimed_from);
+            self.open_untimed();
+            self.untimed_from = old.untimed_from;
         }
         (self.skipped, self.untimed_depth, self.untimed_calls) =
             (old.skipped, old.untimed_depth, 0);

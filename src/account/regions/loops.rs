@@ -2,7 +2,7 @@
 
 use super::{CallTree, Name, Node, Role, TURN};
 use crate::account::cells::RelaxedU64;
-use crate::account::{Edge, NO_TURN, RangeId, Source};
+use crate::account::{Edge, NO_RANGE, NO_TURN, RangeId, Source};
 use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
 use crate::sys::clock;
 use crate::sys::sort;
@@ -116,14 +116,18 @@ impl CallTree {
         number: u64,
         source: Source,
         edge: &mut Edge<'_>,
-    ) -> Option<RangeId> {
-        self.close_with_inner(range_id, None, edge);
-        (self.is_open(whole) && !self.decide(source)).then(|| self.open_turn(number, edge))
+    ) -> RangeId {
+        self.close_with_inner(range_id, edge);
+        if self.is_open(whole) && !self.decide(source) {
+            self.open_turn(number, edge)
+        } else {
+            NO_RANGE
+        }
     }
 
     pub(super) fn open_turn(&mut self, number: u64, edge: &mut Edge<'_>) -> RangeId {
         let Some(index) = self.add_child(Name::new(TURN), None) else {
-            return self.open_untimed(self.next_range_id());
+            return self.open_untimed();
         };
         if let role @ Role::Region = &mut self.nodes[index].role {
             *role = Role::Turn(Box::new(Series {

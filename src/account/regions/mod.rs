@@ -14,7 +14,7 @@ use crate::account::accumulator::Accumulator;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{Key, Transitions};
-use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Site, Skipped, Source};
+use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Skipped, Source};
 use crate::report::TURN;
 use crate::sys::clock::Ticks;
 use loops::Series;
@@ -22,7 +22,7 @@ use name::Ends;
 pub use name::Name;
 pub use snapshot::Snapshot;
 use workers::Visit;
-pub use workers::{Path, Purpose};
+pub use workers::{Path, Position};
 
 /// Set in the ticket of a region that `begin` opened.
 pub const BEGUN: RangeId = 1;
@@ -44,6 +44,32 @@ const SOURCES: u64 = 2;
 const VISITS: u64 = 4;
 /// Past the bits in which a program's sites differ.
 const PARENT_SHIFT: u32 = 28;
+
+/// A region that is to be opened.
+#[derive(Clone, Copy, Debug)]
+pub struct NewRegion<'a> {
+    pub name: Name<'a>,
+    /// The user's number for it, which picks its colour in tools.
+    pub id: Option<u32>,
+    pub source: Source,
+    /// The source always gives this name, so its address finds the node, which is quicker.
+    pub has_fixed_name: bool,
+    /// These go into the id of its range.
+    pub flags: RangeId,
+}
+
+impl<'a> NewRegion<'a> {
+    #[inline(always)]
+    pub fn new(name: &'a str, source: Source) -> Self {
+        Self { name: Name::new(name), id: None, source, has_fixed_name: false, flags: 0 }
+    }
+
+    /// For a source that always gives this name. Only the first time is the name looked at.
+    #[inline(always)]
+    pub fn fixed(name: &'a str, source: Source) -> Self {
+        Self { has_fixed_name: true, ..Self::new(name, source) }
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
@@ -132,37 +158,29 @@ impl Default for CallTree {
 
 impl CallTree {
     #[inline(always)]
-    pub fn open_site(&self, site: &'static Site, edge: &mut Edge<'_>) -> Option<RangeId> {
-        self.open_site_with(site, 0, edge)
+    pub fn open(&self, region: NewRegion<'_>, edge: &mut Edge<'_>) -> Option<RangeId> {
+        if region.has_fixed_name {
+            return self.open_known(region.source, region.flags, edge);
+        }
+        if self.skips(region.source)? {
+            return Some(NO_RANGE);
+        }
+        Some(self.enter(self.child(region.name)?, region.flags, edge))
     }
 
-    /// `flags` go into the region's ticket.
+    /// Opens the child that a place in the source with a fixed name has opened here before.
     #[inline(always)]
-    pub fn open_site_with(
+    pub fn open_known(
         &self,
-        site: &'static Site,
-        flags: RangeId,
-        edge: &mut Edge<'_>,
-    ) -> Option<RangeId> {
-        let child = *self.children.0.get(self.site_key(site))?;
-        Some(self.enter(child as usize, flags, edge))
-    }
-
-    #[inline(always)]
-    pub fn open_named(
-        &self,
-        name: Name<'_>,
         source: Source,
         flags: RangeId,
         edge: &mut Edge<'_>,
     ) -> Option<RangeId> {
-        if self.skips(source)? {
-            return Some(NO_RANGE);
-        }
-        Some(self.enter(self.child(name)?, flags, edge))
+        let child = *self.children.0.get(self.address_key(source.address()))?;
+        Some(self.enter(child as usize, flags, edge))
     }
 
-    /// Closes the innermost region, if it has this ticket.
+    /// Closes the innermost region, if it has this id.
     #[inline(always)]
     pub fn close(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
         self.leave(
@@ -234,11 +252,6 @@ impl CallTree {
             return Some(false);
         }
         Some(*self.children.0.get([SOURCES, source.address()])? == SKIPPED)
-    }
-
-    #[inline(always)]
-    fn site_key(&self, site: &'static Site) -> Key {
-        self.address_key(Source::Macro(site).address())
     }
 
     #[inline(always)]

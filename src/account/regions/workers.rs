@@ -1,57 +1,54 @@
-//! Working at another thread's path, or at a future's.
+//! Working at a position in the call tree that another thread took, or that a future has.
 //!
-//! A thread that enters a path goes to a *visit*: a node that stands for that path in reports, and
-//! that has no fixed parent. There is one for each path and each level of entering, so no node is
-//! ever open twice, even when a task steals another of its own sort.
+//! A thread that enters a position goes to a **visit**: a node that stands for the position's path in
+//! reports, and whose parent is simply where the thread came from. Regions that the thread opens
+//! meanwhile are children of the visit, and so are reported below that path.
+//!
+//! A thread may enter a position while it is in another, as when a task steals a task. There is a
+//! visit for each path and each such level, so no node is ever open twice.
 
 use std::sync::Arc;
 
-use super::{CallTree, Name, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
+use super::{CallTree, Name, NewRegion, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
-use crate::account::{Edge, NO_RANGE, RangeId, Source};
+use crate::account::{Edge, NO_TURN, RangeId};
 use crate::sys::clock::Ticks;
 
 /// A path of regions that any thread can follow. `None` stands for the top of the tree.
 #[derive(Debug)]
 pub struct Path {
-    /// A hash of all its names, so that equal paths need no table of the process to be one.
+    /// A hash of all its names, so that threads agree on it without sharing a table.
     id: u64,
     pub(super) name: Arc<str>,
     pub(super) parent: Option<Arc<Path>>,
     depth: u32,
 }
 
-/// Why a thread enters a path.
+/// Where a thread was when it made a `Here`, a future or a span.
 #[derive(Clone, Copy, Debug)]
-pub struct Purpose {
-    /// Each poll of a future is a range for tools.
-    pub is_poll: bool,
-    /// The path was taken on another thread, which may be waiting for this one.
-    pub is_for_another: bool,
-    /// That of the outermost loop, where the path was taken.
+pub struct Position {
+    /// The id of the path.
+    pub path: u64,
+    /// That thread's `thread_key`.
+    pub thread: usize,
+    /// The turn of its outermost loop.
     pub turn: u64,
+}
+
+impl Position {
+    pub const TOP: Self = Self { path: 0, thread: 0, turn: NO_TURN };
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Visit {
-    /// The time from each entering to its leaving. The node's intervals are those of futures.
+    /// The time from each entering to its leaving. The node's own intervals are the calls of futures
+    /// and spans.
     pub stayed: RelaxedU64,
-    /// Whether it has worked for another thread: as a task, and as a future.
+    /// Whether this thread has worked here for another: in a task, and in a poll.
     pub has_helped: [RelaxedU64; 2],
-    /// The turn there, and the one to return to.
+    /// The position's turn, and the thread's own, which it returns to.
     turns: [RelaxedU64; 2],
-}
-
-impl Visit {
-    /// With which to enter it again after a reset.
-    pub fn purpose(&self) -> Purpose {
-        Purpose {
-            is_poll: false,
-            is_for_another: self.has_helped[0].get() != 0,
-            turn: self.turns[0].get(),
-        }
-    }
 }
 
 impl Path {
@@ -77,57 +74,28 @@ impl Drop for Path {
 }
 
 impl CallTree {
-    /// Where this thread is. `None` if that has to be [learnt](Self::learn_path) first.
-    #[inline]
-    pub fn path(&self) -> Option<Option<Arc<Path>>> {
-        let node = &self.nodes[self.innermost_node()];
-        (node.path.is_some() || node.depth == 0).then(|| node.path.clone())
-    }
-
-    /// The same for the child with this name.
-    #[inline]
-    pub fn path_of_child(&self, name: Name<'_>, source: Source) -> Option<Arc<Path>> {
-        (!self.skips(source)?).then(|| self.nodes[self.child(name)?].path.clone())?
-    }
-
-    /// The same for a place in the source whose name is fixed, by any `address` that is its alone.
-    /// `Some(None)` if its crate is skipped.
+    /// The path of the innermost region, or of that region's `child`. The outer `None` means that it
+    /// has to be [learnt](Self::learn_path) first. The inner one is the top of the tree, or a child
+    /// that is skipped.
     #[inline(always)]
-    pub fn path_at(&self, address: u64) -> Option<Option<&Arc<Path>>> {
-        match *self.children.0.get(self.address_key(address))? {
-            SKIPPED => Some(None),
-            child => self.nodes[child as usize].path.as_ref().map(Some),
-        }
+    pub fn path(&self, child: Option<NewRegion<'_>>) -> Option<Option<&Arc<Path>>> {
+        let at = match child {
+            None => self.innermost_node(),
+            Some(child) if child.has_fixed_name => {
+                *self.children.0.get(self.address_key(child.source.address()))? as usize
+            }
+            Some(child) if self.skips(child.source)? => SKIPPED as usize,
+            Some(child) => self.child(child.name)?,
+        };
+        let node = self.nodes.get(at).filter(|node| node.depth > 0);
+        node.map_or(Some(None), |node| node.path.as_ref().map(Some))
     }
 
-    pub fn learn_path_at(
-        &mut self,
-        address: u64,
-        name: Name<'_>,
-        source: Source,
-    ) -> Option<Arc<Path>> {
-        let path = self.learn_path_of_child(name, source);
-        let child = if self.decide(source) { SKIPPED } else { self.child(name)? as u32 };
-        if self.children.0.get(self.address_key(address)).is_none() {
-            self.children.0.insert(self.address_key(address), child);
-        }
-        path
-    }
-
-    pub fn learn_path(&mut self) -> Option<Arc<Path>> {
-        self.path_of(self.innermost_node())
-    }
-
-    /// `None` for a child that is skipped, or past a limit.
-    pub fn learn_path_of_child(&mut self, name: Name<'_>, source: Source) -> Option<Arc<Path>> {
-        (!self.decide(source)).then_some(())?;
-        let child = self.add_child(name, None);
-        self.untimed_calls += u64::from(child.is_none());
-        self.path_of(child?)
-    }
-
-    fn path_of(&mut self, node: usize) -> Option<Arc<Path>> {
-        let (mut lacking, mut at) = (Vec::new(), node);
+    /// The same in any case. A child that is past a limit has no path either.
+    pub fn learn_path(&mut self, child: Option<NewRegion<'_>>) -> Option<Arc<Path>> {
+        let node = child.map_or(Some(self.innermost_node()), |child| self.learn_child(child));
+        self.untimed_calls += u64::from(node.is_none());
+        let (mut lacking, mut at) = (Vec::new(), node.filter(|&node| node != SKIPPED as usize)?);
         while self.nodes[at].path.is_none() && self.nodes[at].depth > 0 {
             lacking.push(at);
             at = self.nodes[at].parent.index();
@@ -143,33 +111,15 @@ impl CallTree {
         [VISITS | u64::from(self.current().level) << PARENT_SHIFT, path]
     }
 
-    /// By the path's id.
     #[inline(always)]
-    pub fn enter_path(&self, path: u64, purpose: Purpose, edge: &mut Edge<'_>) -> Option<RangeId> {
-        let index = *self.children.0.get(self.visit_key(path))? as usize;
-        let node = self.nodes.get(index)?;
-        let Role::Visit(visit) = &node.role else { return None };
-        if purpose.is_for_another {
-            visit.has_helped[usize::from(purpose.is_poll)].set(1);
-        }
-        visit.turns[0].set(purpose.turn);
-        visit.turns[1].set(self.turn.replace(purpose.turn));
-        node.parent.set(self.current.get_as_owner());
-        let range_id = self.arrive(index, node, if purpose.is_poll { POLL } else { 0 }, edge.now);
-        if purpose.is_poll {
-            node.tell_opened(range_id, None, edge);
-        }
-        Some(range_id)
+    fn visit(&self, path: u64) -> Option<usize> {
+        Some(*self.children.0.get(self.visit_key(path))? as usize)
     }
 
-    pub fn learn_and_enter_path(
-        &mut self,
-        path: Option<&Arc<Path>>,
-        purpose: Purpose,
-        edge: &mut Edge<'_>,
-    ) -> RangeId {
+    /// Adds the visit for a path, unless that is past a limit, and sees that it can take a call.
+    pub fn learn_visit(&mut self, path: Option<&Arc<Path>>) {
         let id = Path::id(path);
-        if self.children.0.get(self.visit_key(id)).is_none() {
+        let visit = self.visit(id).or_else(|| {
             let node = Node {
                 role: Role::Visit(Visit::default()),
                 name: path.map(|path| Arc::clone(&path.name)).unwrap_or_default(),
@@ -178,34 +128,53 @@ impl CallTree {
                 path: path.cloned(),
                 ..Node::default()
             };
-            if self.add_node(self.visit_key(id), node).is_none() {
-                return self.open_untimed(self.next_range_id());
-            }
-        }
-        self.enter_path(id, purpose, edge).unwrap_or(NO_RANGE)
+            self.add_node(self.visit_key(id), node)
+        });
+        visit.into_iter().for_each(|visit| self.nodes[visit].intervals.make_room(false));
     }
 
-    /// Adds a call to a path that the thread could enter, without the clock's being read.
-    #[cfg(feature = "tracing")]
+    /// `is_helping` says that the position is another thread's, which may be waiting for this one.
     #[inline(always)]
-    pub fn add_call(&self, path: u64, lifetime: Ticks, turn: u64) -> Option<()> {
-        let node = self.nodes.get(*self.children.0.get(self.visit_key(path))? as usize)?;
-        node.intervals.add(lifetime, || turn).map(drop)
-    }
-
-    /// Leaves the innermost visit, if it has this ticket. A future that ends gives its `lifetime`.
-    #[inline(always)]
-    pub fn leave_path(
+    pub fn enter_path(
         &self,
-        range_id: RangeId,
-        lifetime: Option<Ticks>,
+        position: Position,
+        is_poll: bool,
+        is_helping: bool,
         edge: &mut Edge<'_>,
-    ) -> Option<()> {
+    ) -> Option<RangeId> {
+        let index = self.visit(position.path)?;
+        let node = self.nodes.get(index)?;
+        let Role::Visit(visit) = &node.role else { return None };
+        if is_helping {
+            visit.has_helped[usize::from(is_poll)].set(1);
+        }
+        visit.turns[0].set(position.turn);
+        visit.turns[1].set(self.turn.replace(position.turn));
+        node.parent.set(self.current.get_as_owner());
+        let range_id = self.arrive(index, node, if is_poll { POLL } else { 0 }, edge.now);
+        if is_poll {
+            node.tell_opened(range_id, None, edge);
+        }
+        Some(range_id)
+    }
+
+    /// Opens again, in the new tree, a visit that was open at a reset.
+    pub(super) fn resume_visit(
+        &mut self,
+        path: Option<&Arc<Path>>,
+        old: &Visit,
+        edge: &mut Edge<'_>,
+    ) {
+        let position = Position { path: Path::id(path), turn: old.turns[0].get(), ..Position::TOP };
+        self.learn_visit(path);
+        self.enter_path(position, false, old.has_helped[0].get() != 0, edge);
+    }
+
+    /// Leaves the innermost visit, if it has this id.
+    #[inline(always)]
+    pub fn leave_path(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
         let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
         let Role::Visit(visit) = &node.role else { return None };
-        if let Some(lifetime) = lifetime {
-            node.intervals.add(lifetime, || edge.turn.get_as_owner())?;
-        }
         let stay = edge.now.wrapping_sub(node.intervals.started());
         self.current.set(node.parent.get_as_owner());
         self.turn.set(visit.turns[1].get_as_owner());
@@ -215,5 +184,12 @@ impl CallTree {
             edge.closed(range_id);
         }
         Some(())
+    }
+
+    /// Counts the finished call of a future or a span.
+    #[inline(always)]
+    pub fn add_call(&self, position: Position, length: Ticks) -> Option<()> {
+        let node = self.nodes.get(self.visit(position.path)?)?;
+        node.intervals.add(length, || position.turn).map(drop)
     }
 }

@@ -1,17 +1,15 @@
-//! What the clones of a profile share, and the slow path of its calls, which names any misuse.
+//! What the clones of a profile share, and its calls other than starts and stops.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::account::{
-    Action, CallSite, Caller, KindTable, KindTimer, OpenTimerId, ProfileInfo, Profiles, Refusal,
-    Verb,
+    Account, Action, CallSite, Caller, KindTable, KindTimer, OpenTimerId, ProfileInfo, Refusal,
 };
 use crate::api::error::Error;
 use crate::report::{MAX_OPEN, Stats};
 use crate::sys::clock;
-use crate::sys::reentry::FastPath;
-use crate::threads::{self, current, with_owner, with_registry};
+use crate::threads::{self, update, with_owner, with_registry};
 use crate::tools::device;
 
 #[derive(Debug)]
@@ -35,58 +33,17 @@ impl Handle {
         OpenTimerId::of_profile(self.index()).with_kind(kind)
     }
 
-    #[inline(never)]
-    pub fn start(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.try_start(kind, at.into()).map_err(|refusal| self.error(refusal, at))
+    /// Why an action did nothing. `None` if it was not refused, but ignored.
+    pub fn refusal(action: Action) -> Option<Refusal> {
+        with_owner(|owner| owner.restructure(|account| account.profiles.refusal(action)))?
     }
 
-    #[inline(never)]
-    pub fn stop(&self, kind: usize, at: Caller) -> Result<(), Error> {
-        self.try_stop(kind).map_err(|refusal| self.error(refusal, at))
-    }
-
-    #[inline(never)]
-    pub fn switch(&self, from: usize, to: usize, at: Caller) -> Result<(), Error> {
-        self.try_switch(from, to, at.into()).map_err(|refusal| self.error(refusal, at))
-    }
-
-    #[inline(always)]
-    pub fn try_start(&self, kind: usize, at: CallSite) -> Result<(), Refusal> {
-        self.follow(
-            Action::new(Verb::Start, self.timer_id(kind)),
-            [kind; 2],
-            Some(&self.info),
-            Some(at),
-        )
-    }
-
-    #[inline(always)]
-    pub fn try_stop(&self, kind: usize) -> Result<(), Refusal> {
-        self.follow(Action::new(Verb::Close, self.timer_id(kind)), [kind; 2], None, None)
-    }
-
-    #[inline(always)]
-    pub fn try_switch(&self, from: usize, to: usize, at: CallSite) -> Result<(), Refusal> {
-        self.follow(Action::switch(self.timer_id(from), to), [from, to], None, Some(at))
-    }
-
-    #[inline(always)]
-    fn follow(
-        &self,
-        action: Action,
-        [from, to]: [usize; 2],
-        adopt: Option<&Arc<ProfileInfo>>,
-        at: Option<CallSite>,
-    ) -> Result<(), Refusal> {
-        sync_at_edge(|| self.info.kinds, from, to);
-        let followed = with_owner(
-            #[inline(always)]
-            |owner| owner.follow(action, at, adopt),
-        );
-        followed.transpose().map(drop).map_err(|refusal| *refusal)
-    }
-
+    /// The result of an action that did nothing.
     #[cold]
+    pub fn explain(&self, action: Action, at: Caller) -> Result<(), Error> {
+        Self::refusal(action).map_or(Ok(()), |refusal| Err(self.error(refusal, at)))
+    }
+
     pub fn error(&self, refusal: Refusal, at: Caller) -> Error {
         let (profile, label) = (self.info.name.to_string(), |kind| self.info.kinds.label(kind));
         let is_elsewhere =
@@ -123,30 +80,21 @@ impl Handle {
 
     #[inline(always)]
     pub fn count(&self, kind: usize, add: impl Fn(&KindTimer)) {
-        let add = |profiles: &Profiles| profiles.get(self.index())?.timers.get(kind).map(&add);
-        if self.ask(add).is_none() {
-            with_owner(|owner| owner.adopt(&self.info));
-            self.ask(add);
-        }
-    }
-
-    /// Runs `look` on this thread's profiles.
-    #[inline(always)]
-    fn ask<R>(&self, look: impl Fn(&Profiles) -> Option<R>) -> Option<R> {
-        let answer =
-            current::update(FastPath::of_this_thread(), |account| Some(look(&account.profiles)));
-        answer.or_else(|| with_owner(|owner| owner.update(|account| look(&account.profiles))))?
+        let add =
+            |account: &Account| account.profiles.get(self.index())?.timers.get(kind).map(&add);
+        update(add, |owner| owner.adopt(Some(&self.info), |account| add(account)));
     }
 
     #[inline]
     pub fn last(&self, kind: usize) -> Duration {
-        self.ask(|profiles| profiles.last(self.index(), kind))
-            .map_or(Duration::ZERO, clock::duration)
+        let last = update(|account| Some(account.profiles.last(self.index(), kind)), |_| None);
+        last.flatten().map_or(Duration::ZERO, clock::duration)
     }
 
     #[inline]
     pub fn is_running(&self, kind: usize) -> bool {
-        self.ask(|profiles| Some(profiles.is_running(self.index(), kind))) == Some(true)
+        update(|account| Some(account.profiles.is_running(self.index(), kind)), |_| None)
+            == Some(true)
     }
 
     pub fn stats(&self, kind: usize) -> Stats {
@@ -174,17 +122,5 @@ impl Drop for Handle {
         with_registry(|registry| registry.drop_profile(self.index()));
         // So that this thread's ranges end now, and its memory is free.
         threads::attend();
-    }
-}
-
-/// `from` and `to` differ only for a switch.
-#[inline(always)]
-pub fn sync_at_edge<'a>(kinds: impl FnOnce() -> &'a KindTable, from: usize, to: usize) {
-    #[cold]
-    fn sync(kinds: &KindTable, from: usize, to: usize) {
-        device::sync(!(kinds.is_lower_level(from) && kinds.is_lower_level(to)));
-    }
-    if device::is_syncing() {
-        sync(kinds(), from, to);
     }
 }

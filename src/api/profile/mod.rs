@@ -1,9 +1,10 @@
 //! A solver's timers, one for each kind of work.
 
+mod changes;
 mod handle;
 #[cfg(feature = "cuda")]
 pub(crate) mod on_device;
-pub(crate) mod scope;
+mod scope;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,7 +17,7 @@ pub(crate) use handle::Handle;
 pub use on_device::DeviceScope;
 pub use scope::{Scope, scope};
 
-use crate::account::OpenTimerId;
+use crate::account::{Action, Caller, OpenTimerId, Verb};
 use crate::api::error::Error;
 use crate::api::kinds::Kinds;
 use crate::api::profile_kind::ProfileKind;
@@ -24,7 +25,7 @@ use crate::report::Report;
 use crate::report::{GLOBAL, Measurements, Stats};
 use crate::sys::enable::{ENABLED, Live};
 use crate::sys::reentry::{FastPath, ReentryGuard};
-use crate::threads::{self, Registry, current, with_registry};
+use crate::threads::{self, Registry, with_registry};
 use crate::tools::device;
 
 /// A named set of timers, one for each kind in `K`, to embed in a solver.
@@ -47,7 +48,7 @@ use crate::tools::device;
 #[derive(Clone)]
 pub struct TimeProfile<K: Kinds = ProfileKind> {
     handle: Live<Option<Arc<Handle>>>,
-    /// Repeats the handle's index, so that the hot path need not load it.
+    /// The id of its first kind. It repeats the handle's index, so that a start need not load that.
     timer_id: Live<OpenTimerId>,
     kinds: PhantomData<fn(K)>,
 }
@@ -108,23 +109,21 @@ impl<K: Kinds> TimeProfile<K> {
         Self { handle, timer_id, kinds: PhantomData }
     }
 
-    /// Runs `hot` on what `start` would hold of this kind, and `slow` if that does not succeed.
+    /// Makes a change to a kind of this profile. If it is refused, `action` says what was asked for.
     #[inline(always)]
-    fn edge(
+    fn change(
         &self,
         kind: K,
-        hot: impl FnOnce(FastPath, OpenTimerId) -> OpenTimerId,
-        slow: impl FnOnce(&Handle) -> Result<(), Error>,
+        at: Caller,
+        make: impl FnOnce(FastPath, OpenTimerId) -> OpenTimerId,
+        action: impl FnOnce(OpenTimerId) -> Action,
     ) -> Result<(), Error> {
-        match self.timer_id.get() {
-            Some(timer_id)
-                if hot(FastPath::of_this_thread(), timer_id.with_kind(kind.index()))
-                    == OpenTimerId::NONE =>
-            {
-                self.handle().map_or(Ok(()), slow)
-            }
-            _ => Ok(()),
+        let Some(first) = self.timer_id.get() else { return Ok(()) };
+        if make(FastPath::of_this_thread(), first.with_kind(kind.index())) != OpenTimerId::NONE {
+            return Ok(());
         }
+        self.handle()
+            .map_or(Ok(()), |handle| handle.explain(action(handle.timer_id(kind.index())), at))
     }
 
     #[inline(always)]
@@ -139,11 +138,8 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn start(&self, kind: K) -> Result<(), Error> {
         let at = Location::caller();
-        self.edge(
-            kind,
-            |fast_path, timer_id| current::start(fast_path, timer_id, at),
-            |handle| handle.start(kind.index(), at),
-        )
+        let start = |fast_path, timer_id| changes::start(fast_path, timer_id, at);
+        self.change(kind, at, start, |timer_id| Action::new(Verb::Start, timer_id))
     }
 
     /// Stops a kind. TOTAL stops too, if nothing else holds it.
@@ -153,8 +149,9 @@ impl<K: Kinds> TimeProfile<K> {
     #[inline]
     #[track_caller]
     pub fn stop(&self, kind: K) -> Result<(), Error> {
-        let at = Location::caller();
-        self.edge(kind, current::close, |handle| handle.stop(kind.index(), at))
+        self.change(kind, Location::caller(), changes::close, |timer_id| {
+            Action::new(Verb::Close, timer_id)
+        })
     }
 
     /// Stops `from` and starts `to` on one reading of the clock. `switch(k, k)` is a lap.
@@ -164,8 +161,8 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn switch(&self, from: K, to: K) -> Result<(), Error> {
         let (to, at) = (to.index(), Location::caller());
-        let hot = |fast_path: FastPath, timer_id| current::switch(fast_path, timer_id, to, at);
-        self.edge(from, hot, |handle| handle.switch(from.index(), to, at))
+        let switch = |fast_path, timer_id| changes::switch(fast_path, timer_id, to, at);
+        self.change(from, at, switch, |timer_id| Action::switch(timer_id, to))
     }
 
     /// Times a kind until the guard is dropped. If the kind runs already, as in recursion, only
@@ -174,18 +171,8 @@ impl<K: Kinds> TimeProfile<K> {
     #[track_caller]
     pub fn scope(&self, kind: K) -> Scope<K> {
         let at = Location::caller();
-        let timer_id = || {
-            self.timer_id
-                .get()
-                .map_or(OpenTimerId::NONE, |timer_id| timer_id.with_kind(kind.index()))
-        };
-        Scope::new(
-            |fast_path| current::scope(fast_path, timer_id(), at),
-            || {
-                self.handle()
-                    .map_or(OpenTimerId::NONE, |handle| scope::open(handle, timer_id(), at.into()))
-            },
-        )
+        let first = self.timer_id.get().copied().unwrap_or_default();
+        Scope::new(|| changes::scope(FastPath::of_this_thread(), first.with_kind(kind.index()), at))
     }
 
     /// Counts floating-point operations for a kind, which gives its row a rate in GFLOP/s.
@@ -243,7 +230,7 @@ pub(crate) fn print(handle: &Handle) {
     show(figures_of(handle), Report::print);
 }
 
-/// All inside the library, since a signal handler may print too.
+/// All of it runs in the library, so that a signal handler that prints meanwhile is ignored.
 fn show<R>(
     measurements: impl FnOnce(&Registry) -> Measurements,
     show: impl FnOnce(&Report) -> R,

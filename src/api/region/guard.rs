@@ -5,10 +5,11 @@ use std::fmt::{self, Write};
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use crate::account::{Account, Edge, NO_RANGE, Name, RangeId, Site, Source};
+use crate::account::{NO_RANGE, NewRegion, RangeId, Site, Source};
 use crate::sys::enable::{Live, NotSend};
 use crate::sys::reentry::{FastPath, ReentryGuard, is_in_library};
-use crate::threads::{current, with_owner};
+use crate::threads::operations::{Close, KnownRegion};
+use crate::threads::{Operation, record};
 
 /// A region that is open until this is dropped, for when no block encloses it. It is not `Send`.
 ///
@@ -55,7 +56,7 @@ impl Region {
     #[inline(always)]
     pub fn open(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> Self {
         Self::opened_by(|| match name.as_str() {
-            Some(literal) => open_site(site).unwrap_or_else(|| learn_site(site, id, literal)),
+            Some(literal) => open_fixed(site, id, literal, |name| name),
             None => open_built(site, id, name),
         })
     }
@@ -64,76 +65,56 @@ impl Region {
     #[doc(hidden)]
     #[inline(always)]
     pub fn open_literal(site: &'static Site, name: &'static str) -> Self {
-        Self::opened_by(|| open_site(site).unwrap_or_else(|| learn_site(site, None, name)))
+        Self::opened_by(|| open_fixed(site, None, name, |name| name))
     }
 
     /// For `function!`, which passes the path of an item inside the function.
     #[doc(hidden)]
     #[inline(always)]
     pub fn open_function(site: &'static Site, item: &'static str) -> Self {
-        Self::opened_by(|| open_site(site).unwrap_or_else(|| learn_function(site, item)))
+        Self::opened_by(|| open_fixed(site, None, item, function_around))
     }
 }
 
 impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(&range_id) = self.range_id.get()
-            && !close_innermost(FastPath::of_this_thread(), range_id)
-        {
-            close(range_id);
+        if let Some(&range_id) = self.range_id.get() {
+            close(FastPath::of_this_thread(), range_id);
         }
     }
 }
 
-#[inline(always)]
-fn open_site(site: &'static Site) -> Option<RangeId> {
-    #[inline(never)]
-    fn hot(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
-        current::edge(
-            fast_path,
-            #[inline(always)]
-            |account, edge| account.regions.open_site(site, edge),
-        )
-    }
-    hot(FastPath::of_this_thread(), site)
+#[inline(never)]
+fn close(fast_path: FastPath, range_id: RangeId) {
+    record(fast_path, Close::Region(range_id));
 }
 
-#[inline(never)]
-fn learn_function(site: &'static Site, item: &'static str) -> RangeId {
-    open_slowly(site, None, || function_around(item))
+/// Opens the region of a macro whose name is fixed. `name_in` finds the name in the `text`.
+#[inline(always)]
+fn open_fixed(
+    site: &'static Site,
+    id: Option<u32>,
+    text: &str,
+    name_in: fn(&str) -> &str,
+) -> RangeId {
+    #[inline(never)]
+    fn open_known(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
+        record(fast_path, KnownRegion(Source::Macro(site)))
+    }
+    #[cold]
+    fn open_new(site: &'static Site, id: Option<u32>, name: &str) -> RangeId {
+        NewRegion { id, ..NewRegion::fixed(name, Source::Macro(site)) }.record_slowly()
+    }
+    open_known(FastPath::of_this_thread(), site)
+        .unwrap_or_else(|| open_new(site, id, name_in(text)))
 }
 
 /// The path of a function, from that of an item inside it.
+#[cold]
 pub(in crate::api) fn function_around(item: &str) -> &str {
     let function = item.rsplit_once("::").map_or(item, |(function, _)| function);
     function.trim_end_matches("::{{closure}}")
-}
-
-#[inline(never)]
-fn learn_site(site: &'static Site, id: Option<u32>, name: &'static str) -> RangeId {
-    open_slowly(site, id, || name)
-}
-
-#[inline(always)]
-fn open_slowly(site: &'static Site, id: Option<u32>, name: impl Fn() -> &'static str) -> RangeId {
-    let opened = with_owner(|owner| {
-        owner.edge(
-            true,
-            #[inline(always)]
-            |account, edge| account.regions.open_site(site, edge),
-            |account, edge| {
-                account.regions.learn_and_open(
-                    (Name::new(name()), id),
-                    Source::Macro(site),
-                    true,
-                    0,
-                    edge,
-                )
-            },
-        )
-    });
-    opened.unwrap_or(NO_RANGE)
 }
 
 #[inline(never)]
@@ -172,63 +153,5 @@ impl Write for NameBuffer {
 
 #[inline(never)]
 pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> RangeId {
-    let hot = |fast_path: FastPath| open_known(fast_path, name, source, 0);
-    hot(FastPath::of_this_thread()).unwrap_or_else(|| learn_named(name, id, source, 0))
-}
-
-/// `flags` go into the region's ticket.
-#[inline(always)]
-pub(super) fn open_known(
-    fast_path: FastPath,
-    name: &str,
-    source: Source,
-    flags: RangeId,
-) -> Option<RangeId> {
-    current::edge(
-        fast_path,
-        #[inline(always)]
-        |account, edge| account.regions.open_named(Name::new(name), source, flags, edge),
-    )
-}
-
-#[inline(never)]
-pub(super) fn learn_named(name: &str, id: Option<u32>, source: Source, flags: RangeId) -> RangeId {
-    let name = Name::new(name);
-    let opened = with_owner(|owner| {
-        owner.edge(
-            true,
-            |account, edge| account.regions.open_named(name, source, flags, edge),
-            |account, edge| account.regions.learn_and_open((name, id), source, false, flags, edge),
-        )
-    });
-    opened.unwrap_or(NO_RANGE)
-}
-
-#[inline(never)]
-fn close_innermost(fast_path: FastPath, range_id: RangeId) -> bool {
-    current::edge(
-        fast_path,
-        #[inline(always)]
-        |account, edge| account.regions.close(range_id, edge),
-    )
-    .is_some()
-}
-
-#[inline(never)]
-pub fn close(range_id: RangeId) {
-    if range_id != NO_RANGE {
-        close_slowly(range_id, |account, edge| account.regions.close(range_id, edge));
-    }
-}
-
-#[inline]
-pub(super) fn close_slowly(
-    range_id: RangeId,
-    known: impl FnOnce(&Account, &mut Edge<'_>) -> Option<()>,
-) {
-    with_owner(|owner| {
-        owner.edge(false, known, |account, edge| {
-            account.regions.close_with_inner(range_id, None, edge)
-        })
-    });
+    record(FastPath::of_this_thread(), NewRegion { id, ..NewRegion::new(name, source) })
 }

@@ -2,11 +2,12 @@
 
 use std::panic::Location;
 
-use super::guard::{Region, close_slowly, open_named};
-use crate::account::{Account, Caller, Edge, NO_RANGE, RangeId, Source};
+use super::guard::{Region, open_named};
+use crate::account::{Caller, NO_RANGE, RangeId, Source};
 use crate::sys::enable::Live;
 use crate::sys::reentry::FastPath;
-use crate::threads::{current, with_owner};
+use crate::threads::operations::{Close, NextTurn};
+use crate::threads::record;
 
 /// Times a loop as the region `name`, and each of its turns as the child `iteration`.
 ///
@@ -70,18 +71,24 @@ impl<I: ExactSizeIterator> ExactSizeIterator for Iterations<I> {}
 
 impl Turn {
     #[inline(always)]
-    fn advance(&mut self, whole: RangeId) {
-        let (range_id, number) = (self.range_id, self.next);
-        let next = lap(FastPath::of_this_thread(), range_id, number);
-        (self.range_id, self.next) =
-            (next.unwrap_or_else(|| next_turn([whole, range_id], number, self.at)), number + 1);
+    fn advance(&mut self, whole_loop: RangeId) {
+        #[inline(never)]
+        fn next_turn(fast_path: FastPath, whole_loop: RangeId, last: &Turn) -> RangeId {
+            let Turn { range_id: turn, next: number, at } = *last;
+            record(fast_path, NextTurn { whole_loop, turn, number, at })
+        }
+        self.range_id = next_turn(FastPath::of_this_thread(), whole_loop, self);
+        self.next += 1;
     }
 
     #[inline]
     fn end(&mut self) {
-        let range_id = std::mem::replace(&mut self.range_id, NO_RANGE);
-        if range_id != NO_RANGE && !last_turn(FastPath::of_this_thread(), range_id) {
-            close_slowly(range_id, |account, edge| account.regions.last_turn(range_id, edge));
+        #[inline(never)]
+        fn last_turn(turn: RangeId) {
+            record(FastPath::of_this_thread(), Close::LastTurn(turn));
+        }
+        if self.range_id != NO_RANGE {
+            last_turn(std::mem::replace(&mut self.range_id, NO_RANGE));
         }
     }
 }
@@ -91,40 +98,4 @@ impl Drop for Turn {
     fn drop(&mut self) {
         self.end();
     }
-}
-
-#[inline(never)]
-fn lap(fast_path: FastPath, turn: RangeId, number: u64) -> Option<RangeId> {
-    (turn != NO_RANGE).then_some(())?;
-    current::edge(
-        fast_path,
-        #[inline(always)]
-        |account, edge| account.regions.lap(turn, number, edge),
-    )
-}
-
-#[inline(never)]
-fn next_turn([whole, turn]: [RangeId; 2], number: u64, at: Caller) -> RangeId {
-    let known = |account: &Account, edge: &mut Edge<'_>| match turn {
-        NO_RANGE => account.regions.first_turn(whole, number, edge),
-        _ => account.regions.lap(turn, number, edge),
-    };
-    let learn = |account: &mut Account, edge: &mut Edge<'_>| {
-        account
-            .regions
-            .learn_turn([whole, turn], number, Source::Call(at), edge)
-            .unwrap_or(NO_RANGE)
-    };
-    if whole == NO_RANGE {
-        return NO_RANGE;
-    }
-    let begun = current::edge(FastPath::of_this_thread(), known);
-    begun
-        .or_else(|| with_owner(|owner| owner.edge(turn == NO_RANGE, known, learn)))
-        .unwrap_or(NO_RANGE)
-}
-
-#[inline(never)]
-fn last_turn(fast_path: FastPath, turn: RangeId) -> bool {
-    current::edge(fast_path, |account, edge| account.regions.last_turn(turn, edge)).is_some()
 }

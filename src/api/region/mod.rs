@@ -7,16 +7,16 @@ mod macros;
 use std::panic::Location;
 
 pub use guard::Region;
-#[cfg(feature = "bindings")]
-pub(crate) use guard::close;
+
 pub(super) use guard::function_around;
 pub use iterations::{Iterations, iterations};
 
-use crate::account::{BEGUN, Caller, Name, Source};
+use crate::account::{BEGUN, Caller, Name, NewRegion, Source};
 use crate::api::error::Error;
 use crate::sys::enable::ENABLED;
 use crate::sys::reentry::FastPath;
-use crate::threads::{current, with_owner};
+use crate::threads::operations::EndRegion;
+use crate::threads::{record, with_owner};
 
 /// Opens a region that lasts until [`end`], for spans that no block encloses.
 ///
@@ -40,14 +40,13 @@ pub fn begin_with_id(id: u32, name: &str) {
 
 #[inline(always)]
 fn begin_at(name: &str, id: Option<u32>, at: Caller) {
-    if ENABLED && !begin_known(FastPath::of_this_thread(), name, at) {
-        guard::learn_named(name, id, Source::Call(at), BEGUN);
+    #[inline(never)]
+    fn open(fast_path: FastPath, name: &str, id: Option<u32>, at: Caller) {
+        record(fast_path, NewRegion { id, flags: BEGUN, ..NewRegion::new(name, Source::Call(at)) });
     }
-}
-
-#[inline(never)]
-fn begin_known(fast_path: FastPath, name: &str, at: Caller) -> bool {
-    guard::open_known(fast_path, name, Source::Call(at), BEGUN).is_some()
+    if ENABLED {
+        open(FastPath::of_this_thread(), name, id, at);
+    }
 }
 
 /// Closes the region that [`begin`] opened.
@@ -57,46 +56,27 @@ fn begin_known(fast_path: FastPath, name: &str, at: Caller) -> bool {
 #[inline]
 #[track_caller]
 pub fn end(name: &str) -> Result<(), Error> {
-    let at = Location::caller();
-    if !ENABLED || end_innermost(FastPath::of_this_thread(), name, at) {
-        Ok(())
-    } else {
-        end_slowly(name, Source::Call(at), at)
+    #[inline(never)]
+    fn is_refused(fast_path: FastPath, name: &str, at: Caller) -> bool {
+        record(fast_path, EndRegion(Name::new(name), Source::Call(at)))
     }
-}
-
-#[inline(never)]
-fn end_innermost(fast_path: FastPath, name: &str, at: Caller) -> bool {
-    current::edge(
-        fast_path,
-        #[inline(always)]
-        |account, edge| account.regions.end(Name::new(name), Source::Call(at), edge),
-    )
-    .is_some()
-}
-
-#[inline(never)]
-pub(crate) fn end_slowly(text: &str, source: Source, at: Caller) -> Result<(), Error> {
-    let name = Name::new(text);
-    let ended = with_owner(|owner| {
-        owner.edge(
-            false,
-            |account, edge| account.regions.end(name, source, edge).map(Ok),
-            |account, edge| match account.regions.learn_and_end(name, source, edge) {
-                true => Ok(()),
-                false => Err(end_error(text, account.regions.innermost(), at)),
-            },
-        )
-    });
-    ended.unwrap_or(Ok(()))
+    let at = Location::caller();
+    if ENABLED && is_refused(FastPath::of_this_thread(), name, at) {
+        return Err(refused_end(name, at));
+    }
+    Ok(())
 }
 
 #[cold]
-fn end_error(name: &str, innermost: Option<&str>, at: Caller) -> Error {
+pub(crate) fn refused_end(name: &str, at: Caller) -> Error {
     let name = name.to_owned();
-    match innermost {
+    match innermost_region() {
         None => Error::NoOpenRegion { name, at },
         Some(open) if open == name => Error::RegionNotBegun { name, at },
-        Some(open) => Error::WrongRegion { name, open: open.to_owned(), at },
+        Some(open) => Error::WrongRegion { name, open, at },
     }
+}
+
+pub(crate) fn innermost_region() -> Option<String> {
+    with_owner(|owner| owner.update(|account| account.regions.innermost().map(str::to_owned)))?
 }

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use tracing_core::span::Id;
 
-use super::paths::Position;
-use crate::account::RangeId;
-use crate::api::workers::leave;
+use super::paths;
+use crate::account::{Position, RangeId};
+use crate::api::positions::{self, leave};
 use crate::sys::clock::Ticks;
 
-struct Entered {
+struct EnteredSpan {
     id: u64,
     position: Position,
     range_id: RangeId,
@@ -17,39 +17,45 @@ struct Entered {
 
 /// Does nothing for a span of an allocator or a tool that interrupted this, or in a thread's last moments.
 #[inline(always)]
-fn with_stack<R>(work: impl FnOnce(&mut Vec<Entered>) -> Option<R>) -> Option<R> {
+fn with_stack<R>(work: impl FnOnce(&mut Vec<EnteredSpan>) -> Option<R>) -> Option<R> {
     thread_local! {
-        static STACK: RefCell<Vec<Entered>> = const { RefCell::new(Vec::new()) };
+        static STACK: RefCell<Vec<EnteredSpan>> = const { RefCell::new(Vec::new()) };
     }
     STACK.try_with(|stack| work(&mut *stack.try_borrow_mut().ok()?)).ok()?
+}
+
+/// Only a poll is work, which tools see.
+#[inline(always)]
+pub fn visit(position: Position, is_poll: bool) -> (RangeId, Ticks) {
+    positions::enter(position, is_poll, move || paths::find(position))
 }
 
 /// Gives the time.
 pub fn enter(id: &Id, position: Position) -> Option<Ticks> {
     with_stack(|stack| {
         stack.reserve(1);
-        let (range_id, now) = position.enter(true);
-        stack.push(Entered { id: id.into_u64(), position, range_id });
+        let (range_id, now) = visit(position, true);
+        stack.push(EnteredSpan { id: id.into_u64(), position, range_id });
         Some(now)
     })
 }
 
-/// Gives the time, if the hot path has read it.
+/// Gives the time.
 pub fn exit(id: &Id) -> Option<Ticks> {
     with_stack(|stack| match stack.pop_if(|innermost| innermost.id == id.into_u64()) {
-        Some(innermost) => leave(innermost.range_id, None),
+        Some(innermost) => Some(leave(innermost.range_id)),
         None => exit_out_of_order(stack, id),
     })
 }
 
 /// The spans that were entered since go on, so they are left first and entered again afterwards.
 #[cold]
-fn exit_out_of_order(stack: &mut Vec<Entered>, id: &Id) -> Option<Ticks> {
+fn exit_out_of_order(stack: &mut Vec<EnteredSpan>, id: &Id) -> Option<Ticks> {
     let at = stack.iter().rposition(|entered| entered.id == id.into_u64())?;
-    let now = stack[at..].iter().rev().fold(None, |_, entered| leave(entered.range_id, None));
+    let now = stack[at..].iter().rev().fold(None, |_, entered| Some(leave(entered.range_id)));
     stack.remove(at);
     for entered in &mut stack[at..] {
-        (entered.range_id, _) = entered.position.enter(true);
+        (entered.range_id, _) = visit(entered.position, true);
     }
     now
 }

@@ -9,9 +9,11 @@ use tracing_core::span::{Attributes, Id};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::positions;
+use crate::account::Position;
 use crate::sys::clock;
 use crate::sys::enable::Live;
-use paths::Position;
+
 use spans::Spans;
 
 /// A layer that makes each span a region, below its parent span.
@@ -40,13 +42,16 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         let Some(spans) = self.0.get() else { return };
         let position = if attributes.is_contextual() {
-            Position::of_child(attributes)
+            paths::of_new_span(attributes)
         } else {
             // A parent that is filtered out or skipped passes its children on to its own.
             let ancestors = context.span_scope(id).into_iter().flatten().skip(1);
             let mut timed =
                 ancestors.filter_map(|it| spans.with(&it.id(), &context, |span| span.position()));
-            timed.next().unwrap_or(Position::TOP).visit(None, || Position::of_child(attributes))
+            let (at_parent, _) = entered::visit(timed.next().unwrap_or(Position::TOP), false);
+            let position = paths::of_new_span(attributes);
+            positions::leave(at_parent);
+            position
         };
         if let Some(position) = position {
             spans.insert(id, &context, position);
@@ -72,7 +77,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let call = spans.with(&id, &context, |span| Some((span.position(), span.lifetime()?)));
         spans.remove(&id);
         if let Some((position, lifetime)) = call.flatten() {
-            position.add_call(lifetime);
+            positions::add_call(position, lifetime, || paths::find(position));
         }
     }
 }

@@ -11,9 +11,8 @@ use tracing_core::span::Id;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::paths::Position;
+use crate::account::Position;
 use crate::sys::clock::{self, Ticks};
-use crate::threads;
 
 const CACHE_BITS: u32 = 10;
 /// The registry's ids begin with a count of reuses. Without it, a loop's span keeps to one slot.
@@ -133,13 +132,12 @@ impl Span {
         self.last_left.store(now, Relaxed);
     }
 
-    /// `None` if it was never entered, or not since the last reset.
+    /// Its first entry and its last exit, unless it was never entered.
     #[inline]
-    pub fn lifetime(&self) -> Option<Ticks> {
+    pub fn lifetime(&self) -> Option<[Ticks; 2]> {
         let first = Some(self.first_entered.load(Relaxed)).filter(|&first| first != NEVER)?;
         // A span whose last handle is dropped while it is entered closes before it is left.
         let last = Some(self.last_left.load(Relaxed)).filter(|&last| last != NEVER);
-        let (last, reset) = (last.unwrap_or_else(clock::now), threads::last_reset());
-        (last >= reset).then(|| last.saturating_sub(first.max(reset)))
+        Some([first, last.unwrap_or_else(clock::now)])
     }
 }

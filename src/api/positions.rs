@@ -1,0 +1,55 @@
+//! What workers, futures and spans share: taking a position in the call tree, working there on any
+//! thread, and counting a call that lasted over several such visits.
+
+use std::sync::Arc;
+
+use crate::account::{Account, Path, Position, RangeId};
+use crate::sys::clock::Ticks;
+use crate::sys::reentry::{FastPath, thread_key};
+use crate::threads::operations::{Close, Visit};
+use crate::threads::{self, record, update};
+
+/// The position of a thread that is at `path`.
+#[inline(always)]
+pub fn position(account: &Account, path: Option<&Arc<Path>>) -> Position {
+    Position { path: Path::id(path), thread: thread_key(), turn: account.regions.turn() }
+}
+
+/// Goes to a position. It gives the id that leaves it again, and the time.
+#[inline(always)]
+pub fn enter(
+    position: Position,
+    is_poll: bool,
+    find_path: impl Fn() -> Option<Arc<Path>> + Copy,
+) -> (RangeId, Ticks) {
+    record(FastPath::of_this_thread(), Visit { position, is_poll, find_path })
+}
+
+/// Gives the time.
+#[inline(always)]
+pub fn leave(visit: RangeId) -> Ticks {
+    record(FastPath::of_this_thread(), Close::Visit(visit))
+}
+
+/// Counts the call of a future or a span, from its first entry to its last exit. Like any interval,
+/// one that was open at a reset counts from there, and one that had ended by then is gone.
+#[inline(always)]
+pub fn add_call(
+    position: Position,
+    [first_entry, last_exit]: [Ticks; 2],
+    find_path: impl FnOnce() -> Option<Arc<Path>>,
+) {
+    let reset = threads::last_reset();
+    if last_exit < reset {
+        return;
+    }
+    let length = last_exit.saturating_sub(first_entry.max(reset));
+    let add = |account: &Account| account.regions.add_call(position, length);
+    update(add, |owner| {
+        let path = find_path()?;
+        owner.restructure(|account| {
+            account.regions.learn_visit(Some(&path));
+            add(account)
+        })
+    });
+}
