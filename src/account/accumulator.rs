@@ -53,15 +53,28 @@ impl Accumulator {
     /// [make room](Self::make_room) first.
     #[inline(always)]
     pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        self.add(now.wrapping_sub(self.started.get_as_owner()), turn)
+        self.file_last()?;
+        Some(self.add_to_sums(now.wrapping_sub(self.started.get_as_owner()), turn))
     }
 
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
+        self.file_last()?;
+        Some(self.add_to_sums(interval, turn))
+    }
+
+    /// Counts the last interval in its bucket. `None` if there is no room for it.
+    #[inline(always)]
+    fn file_last(&self) -> Option<()> {
         if self.buckets.raise(self.last.get_as_owner()).is_none() {
             unlikely();
             (self.last.get_as_owner() == NONE_YET).then_some(())?;
         }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn add_to_sums(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Ticks {
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
@@ -75,7 +88,7 @@ impl Accumulator {
             self.max.set(interval);
             self.turn.set(turn());
         }
-        Some(interval)
+        interval
     }
 
     pub fn has_room(&self) -> bool {

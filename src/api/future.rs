@@ -77,6 +77,7 @@ impl AsyncCall {
         Self::new(NewRegion::fixed(text, Source::Macro(site)), name_in)
     }
 
+    #[inline]
     fn begin_poll(&mut self) -> Option<Stay> {
         let (stay, now) = self.workplace.as_ref()?.enter(true);
         self.first_poll.get_or_insert(now);
@@ -111,7 +112,10 @@ impl<F: Future> Future for Timed<F> {
 }
 
 impl Drop for AsyncCall {
+    #[inline]
     fn drop(&mut self) {
-        self.end(clock::now);
+        if self.workplace.is_some() {
+            self.end(clock::now);
+        }
     }
 }

@@ -22,13 +22,13 @@ pub fn enter(
     is_poll: bool,
     find_path: impl Fn() -> Option<Arc<Path>> + Copy,
 ) -> (RangeId, Ticks) {
-    record(FastPath::of_this_thread(), Visit { position, is_poll, find_path })
+    record(FastPath::of_this_thread(), move || Visit { position, is_poll, find_path })
 }
 
 /// Gives the time.
 #[inline(always)]
 pub fn leave(visit: RangeId) -> Ticks {
-    record(FastPath::of_this_thread(), Close::Visit(visit))
+    record(FastPath::of_this_thread(), move || Close::Visit(visit))
 }
 
 /// Counts the call of a future or a span, from its first entry to its last exit. Like any interval,

@@ -85,6 +85,7 @@ impl Workplace {
             context: account.profiles.context(),
         };
         update(
+            #[inline(always)]
             |account| Some(at(account, account.regions.path(child)?.cloned())),
             |owner| {
                 let child =

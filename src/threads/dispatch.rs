@@ -50,9 +50,12 @@ pub trait Operation: Copy {
 }
 
 /// Runs the operation on the fast path if it can, and else on the slow one.
+///
+/// Each path makes the operation for itself. So the fast one has to keep only the call's arguments
+/// for the other, and they stay in their registers.
 #[inline(always)]
-pub fn record<O: Operation>(fast_path: FastPath, operation: O) -> O::Output {
-    record_or(fast_path, Some(operation), |output| output, move || operation.record_slowly())
+pub fn record<O: Operation>(fast_path: FastPath, operation: impl Fn() -> O) -> O::Output {
+    record_or(fast_path, Some(operation()), |output| output, move || operation().record_slowly())
 }
 
 /// As [`record`], for a caller that has more to do around the slow path.
@@ -82,11 +85,11 @@ pub fn record_or<O: Operation, R>(
 /// It gives `None` if the call is ignored.
 #[inline(always)]
 pub fn update<R>(
-    apply: impl Fn(&Account) -> Option<R>,
+    apply: impl Fn(&Account) -> Option<R> + Copy,
     learn: impl FnOnce(&mut Owner) -> Option<R>,
 ) -> Option<R> {
-    on_fast_path(FastPath::of_this_thread(), &apply)
-        .or_else(|| cold(|| with_owner(|owner| owner.update(&apply).or_else(|| learn(owner)))?))
+    on_fast_path(FastPath::of_this_thread(), apply)
+        .or_else(|| cold(move || with_owner(|owner| owner.update(apply).or_else(|| learn(owner)))?))
 }
 
 #[inline(always)]

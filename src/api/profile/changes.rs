@@ -10,17 +10,17 @@ use crate::threads::record;
 
 #[inline(never)]
 pub fn start(fast_path: FastPath, timer_id: OpenTimerId, at: Caller) -> OpenTimerId {
-    record(fast_path, KindChange(Action::new(Verb::Start, timer_id), Some(at.into())))
+    record(fast_path, move || KindChange(Action::new(Verb::Start, timer_id), Some(at.into())))
 }
 
 #[inline(never)]
 pub fn close(fast_path: FastPath, timer_id: OpenTimerId) -> OpenTimerId {
-    record(fast_path, KindChange::close(timer_id))
+    record(fast_path, move || KindChange::close(timer_id))
 }
 
 #[inline(never)]
 pub fn scope(fast_path: FastPath, timer_id: OpenTimerId, at: Caller) -> OpenTimerId {
-    record(fast_path, KindChange(Action::new(Verb::Scope, timer_id), Some(at.into())))
+    record(fast_path, move || KindChange(Action::new(Verb::Scope, timer_id), Some(at.into())))
 }
 
 #[inline(never)]
@@ -30,10 +30,10 @@ pub fn ambient_scope(
     kind: usize,
     at: Caller,
 ) -> OpenTimerId {
-    record(fast_path, KindChange(Action::ambient(kinds, kind), Some(at.into())))
+    record(fast_path, move || KindChange(Action::ambient(kinds, kind), Some(at.into())))
 }
 
 #[inline(never)]
 pub fn switch(fast_path: FastPath, timer_id: OpenTimerId, to: usize, at: Caller) -> OpenTimerId {
-    record(fast_path, KindChange(Action::switch(timer_id, to), Some(at.into())))
+    record(fast_path, move || KindChange(Action::switch(timer_id, to), Some(at.into())))
 }

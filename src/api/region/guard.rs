@@ -87,7 +87,7 @@ impl Drop for Region {
 
 #[inline(never)]
 fn close(fast_path: FastPath, range_id: RangeId) {
-    record(fast_path, Close::Region(range_id));
+    record(fast_path, move || Close::Region(range_id));
 }
 
 /// Opens the region of a macro whose name is fixed. `name_in` finds the name in the `text`.
@@ -100,18 +100,23 @@ fn open_fixed(
 ) -> RangeId {
     #[inline(never)]
     fn open_known(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
-        record(fast_path, KnownRegion(Source::Macro(site)))
+        record(fast_path, move || KnownRegion(Source::Macro(site)))
     }
     #[cold]
-    fn open_new(site: &'static Site, id: Option<u32>, name: &str) -> RangeId {
-        NewRegion { id, ..NewRegion::fixed(name, Source::Macro(site)) }.record_slowly()
+    #[inline(never)]
+    fn open_new(
+        site: &'static Site,
+        id: Option<u32>,
+        text: &str,
+        name_in: fn(&str) -> &str,
+    ) -> RangeId {
+        NewRegion { id, ..NewRegion::fixed(name_in(text), Source::Macro(site)) }.record_slowly()
     }
     open_known(FastPath::of_this_thread(), site)
-        .unwrap_or_else(|| open_new(site, id, name_in(text)))
+        .unwrap_or_else(|| open_new(site, id, text, name_in))
 }
 
 /// The path of a function, from that of an item inside it.
-#[cold]
 pub(in crate::api) fn function_around(item: &str) -> &str {
     let function = item.rsplit_once("::").map_or(item, |(function, _)| function);
     function.trim_end_matches("::{{closure}}")
@@ -153,5 +158,5 @@ impl Write for NameBuffer {
 
 #[inline(never)]
 pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> RangeId {
-    record(FastPath::of_this_thread(), NewRegion { id, ..NewRegion::new(name, source) })
+    record(FastPath::of_this_thread(), move || NewRegion { id, ..NewRegion::new(name, source) })
 }

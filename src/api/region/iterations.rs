@@ -75,7 +75,7 @@ impl Turn {
         #[inline(never)]
         fn next_turn(fast_path: FastPath, whole_loop: RangeId, last: &Turn) -> RangeId {
             let Turn { range_id: turn, next: number, at } = *last;
-            record(fast_path, NextTurn { whole_loop, turn, number, at })
+            record(fast_path, move || NextTurn { whole_loop, turn, number, at })
         }
         self.range_id = next_turn(FastPath::of_this_thread(), whole_loop, self);
         self.next += 1;
@@ -85,7 +85,7 @@ impl Turn {
     fn end(&mut self) {
         #[inline(never)]
         fn last_turn(turn: RangeId) {
-            record(FastPath::of_this_thread(), Close::LastTurn(turn));
+            record(FastPath::of_this_thread(), move || Close::LastTurn(turn));
         }
         if self.range_id != NO_RANGE {
             last_turn(std::mem::replace(&mut self.range_id, NO_RANGE));

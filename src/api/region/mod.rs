@@ -28,25 +28,31 @@ use crate::threads::{record, with_owner};
 #[inline]
 #[track_caller]
 pub fn begin(name: &str) {
-    begin_at(name, None, Location::caller());
+    #[inline(never)]
+    fn open(fast_path: FastPath, name: &str, at: Caller) {
+        begin_at(fast_path, name, None, at);
+    }
+    if ENABLED {
+        open(FastPath::of_this_thread(), name, Location::caller());
+    }
 }
 
 /// As [`begin`], with an id that picks the region's colour and its CrayPat region.
 #[inline]
 #[track_caller]
 pub fn begin_with_id(id: u32, name: &str) {
-    begin_at(name, Some(id), Location::caller());
+    if ENABLED {
+        begin_at(FastPath::of_this_thread(), name, Some(id), Location::caller());
+    }
 }
 
 #[inline(always)]
-fn begin_at(name: &str, id: Option<u32>, at: Caller) {
-    #[inline(never)]
-    fn open(fast_path: FastPath, name: &str, id: Option<u32>, at: Caller) {
-        record(fast_path, NewRegion { id, flags: BEGUN, ..NewRegion::new(name, Source::Call(at)) });
-    }
-    if ENABLED {
-        open(FastPath::of_this_thread(), name, id, at);
-    }
+fn begin_at(fast_path: FastPath, name: &str, id: Option<u32>, at: Caller) {
+    record(fast_path, move || NewRegion {
+        id,
+        flags: BEGUN,
+        ..NewRegion::new(name, Source::Call(at))
+    });
 }
 
 /// Closes the region that [`begin`] opened.
@@ -58,7 +64,7 @@ fn begin_at(name: &str, id: Option<u32>, at: Caller) {
 pub fn end(name: &str) -> Result<(), Error> {
     #[inline(never)]
     fn is_refused(fast_path: FastPath, name: &str, at: Caller) -> bool {
-        record(fast_path, EndRegion(Name::new(name), Source::Call(at)))
+        record(fast_path, move || EndRegion(Name::new(name), Source::Call(at)))
     }
     let at = Location::caller();
     if ENABLED && is_refused(FastPath::of_this_thread(), name, at) {
