@@ -6,15 +6,15 @@ use super::{NO_TURN, unlikely};
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
 
-/// In place of the last interval. Its bucket is in no window.
+/// Stands for the last interval while there has been none. It is too long to have a bucket.
 const NONE_YET: Ticks = Ticks::MAX << 32;
 
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Accumulator {
     started: RelaxedU64,
-    /// It is counted in the window only at the next stop. A store whose address waits for the
-    /// clock would hold up the loads after it, and cost more than all the rest.
+    /// The last interval. It is counted in its bucket only at the next stop: a store whose address
+    /// waits for the clock would hold up the loads after it, and cost more than all the rest.
     last: RelaxedU64,
     count: RelaxedU64,
     total: RelaxedU64,
@@ -22,7 +22,7 @@ pub struct Accumulator {
     max: RelaxedU64,
     squares: RelaxedU128,
     buckets: BucketCounts,
-    /// In which the longest interval ended.
+    /// The turn of the outermost loop in which the longest interval ended.
     turn: RelaxedU64,
 }
 
@@ -49,8 +49,8 @@ impl Accumulator {
         self.started.set(now);
     }
 
-    /// The caller sees to it that `now` is not before the start. `None` if it has to
-    /// [make room](Self::make_room) first.
+    /// Ends the open interval at `now`, which is not before its start, and gives its length. It
+    /// gives `None`, and changes nothing, if it has to [make room](Self::make_room) first.
     #[inline(always)]
     pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
         self.file_last()?;
@@ -128,7 +128,7 @@ impl Accumulator {
         }
     }
 
-    /// An open interval goes on from `now`.
+    /// Forgets all intervals. An open one goes on from `now`.
     pub fn reset(&mut self, now: Ticks) {
         if self.count() == 0 {
             return self.start(now);
@@ -213,7 +213,8 @@ impl Intervals {
         }
     }
 
-    /// The figures with an `open` interval of this length, and all of the time as self time.
+    /// Converts them to nanoseconds, with an `open` interval of this length. All of the time is
+    /// given as self time, for the caller to correct.
     pub fn measurements(self, open: Option<Ticks>) -> (Stats, Detail) {
         let (count, finished) = (self.count, clock::nanos(self.total).into());
         let total =

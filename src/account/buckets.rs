@@ -1,32 +1,36 @@
-//! The part of a histogram that one timer has needed, as counts that the hot path can raise.
+//! The buckets of one timer's histogram, as counts that the fast path can raise without allocating.
+//!
+//! A bucket's number is the top bits of the length as a float: see [`Histogram`]. A timer keeps
+//! only a contiguous range of buckets, which grows on the slow path.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::report::histogram::{FLOAT_OF_FIRST, FLOAT_SHIFT, Histogram};
 use crate::sys::clock::{self, Ticks};
 
-/// Up to 18 minutes, in 2.5 KiB.
+/// They cover lengths of up to 18 minutes, in 2.5 KiB.
 const PREALLOCATED_BUCKETS: u64 = 40 << 4;
-/// How far past a new length a tight window reaches.
+/// When the range grows, it reaches this many buckets past the new length.
 const SLACK: u64 = 8;
 
-/// A thread gives this many timers of each sort a roomy window, which never has to grow. Further
-/// ones begin with none, so that 100,000 paths stay small.
+/// A thread's first kinds and first paths, this many of each, get all their buckets at once.
+/// Further ones begin with none, so that 100,000 paths stay small.
 pub const PREALLOCATED_TIMERS: usize = 1024;
 
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct BucketCounts {
     counts: Box<[AtomicU32]>,
-    /// The float's bits for the first count.
+    /// The top bits of the float that belongs to the first count.
     first: u64,
     nanos_per_tick: f64,
-    /// What was taken out of a count that was full, or from another window.
+    /// What was moved out of a count that was full, or came from another timer.
     overflow: Option<Box<Histogram>>,
 }
 
 impl BucketCounts {
-    /// `None` if it has to [make room](Self::make_room) for this length.
+    /// The count for this length, and its value when raised. `None` if it has to [make
+    /// room](Self::make_room) first.
     #[inline(always)]
     pub fn count_of(&self, ticks: Ticks) -> Option<(&AtomicU32, u32)> {
         let count = self
@@ -79,7 +83,8 @@ impl BucketCounts {
         }
     }
 
-    /// It holds no length outside these two.
+    /// Sets all counts to zero. No length lies outside the `extremes`, so only that part is
+    /// touched.
     pub fn clear(&mut self, extremes: (Ticks, Ticks)) {
         let used = self.between(extremes);
         self.counts[used].fill_with(AtomicU32::default);
@@ -90,7 +95,7 @@ impl BucketCounts {
         self.overflow.get_or_insert_default().merge(more);
     }
 
-    /// It holds no length outside the `extremes`.
+    /// A copy for a report. No length lies outside the `extremes`.
     pub fn histogram(&self, extremes: (Ticks, Ticks)) -> Histogram {
         let count =
             |at: usize| (bucket(self.first + at as u64), self.counts[at].load(Relaxed).into());
@@ -124,7 +129,8 @@ pub fn of_one(ticks: Ticks) -> Histogram {
     [(bucket(float_bits(ticks, clock::nanos_per_tick())), 1)].into_iter().collect()
 }
 
-/// As a signed number it converts in one instruction. No interval has the top bit.
+/// The length is converted as a signed number, which takes one instruction. No interval has the top
+/// bit set.
 #[inline(always)]
 fn float_bits(ticks: Ticks, nanos_per_tick: f64) -> u64 {
     (ticks.cast_signed() as f64 * nanos_per_tick + 1.0).to_bits() >> FLOAT_SHIFT

@@ -16,11 +16,11 @@ const REGION_COLOURS: [u32; 24] = [
     0xB3DE69, 0xFCCDE5, 0xD9D9D9, 0xBC89BD, 0xCCEBC5, 0xFFED6F,
 ];
 
-/// For all labels of the process. That is about 130,000 names of ordinary length.
+/// The memory for all labels of the process. That is about 130,000 names of ordinary length.
 const MAX_BYTES: usize = 32 << 20;
-/// What a label is reckoned to take beside itself and its text: its places in the two tables.
+/// The bytes that a label takes in the two tables, beside itself and its text.
 const OVERHEAD: usize = 128;
-/// The text of every name that came too late.
+/// The text of every name that comes after that memory is used up.
 const TOO_MANY: &str = "(too many names)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,10 @@
-//! One thread's accounting. It takes ticks as arguments, and knows nothing of other threads.
+//! One thread's **account**: all that it has timed, in ticks. It is given readings of the clock,
+//! and knows nothing of other threads.
 //!
-//! What runs on every start and stop takes `&self` and writes only [`cells`], so that another
-//! thread may copy the account meanwhile. If it lacks anything it gives `None`, having changed
-//! nothing. Whatever allocates takes `&mut self`.
+//! Its methods are of two sorts. What runs at every start and stop takes `&self` and writes only
+//! [`cells`], so that another thread may copy the account meanwhile. If such a method lacks
+//! anything it gives `None`, having changed nothing. Its twin, whose name begins with `learn`,
+//! takes `&mut self`, may allocate, and runs with readers locked out.
 
 mod accumulator;
 mod buckets;
@@ -30,13 +32,14 @@ use crate::account::label::Label;
 use crate::report::{Count, Measurements};
 use crate::sys::clock::Ticks;
 
-/// Tells an open range from all others on its thread. A later region has a greater one.
+/// Tells an open **range**, which is a region or a kind, from all others on its thread. A region
+/// that opens later has a greater id. Its low bits are flags.
 pub type RangeId = u64;
 
-/// The ticket of a guard that has nothing to close.
+/// The id in a guard that has nothing to close.
 pub const NO_RANGE: RangeId = 0;
 
-/// In place of the number of the outermost loop's turn.
+/// Stands for the number of the turn while no loop runs.
 pub const NO_TURN: u64 = u64::MAX;
 
 type LabelCache = OwnerOnly<Cell<Option<&'static Label>>>;
@@ -47,10 +50,11 @@ pub trait Listener {
     fn closed(&mut self, range_id: RangeId, now: Ticks);
 }
 
-/// One reading of the clock, and what goes with it.
+/// An **edge** is one start, stop or switch. This is its reading of the clock, and what else it
+/// needs.
 pub struct Edge<'a> {
     pub now: Ticks,
-    /// Of the outermost loop.
+    /// The turn of the outermost loop.
     turn: &'a RelaxedU64,
     listener: Option<&'a mut (dyn Listener + 'static)>,
     /// False on the fast path, where it is a constant, so that the code for rare cases folds away.
@@ -94,7 +98,7 @@ pub enum Change {
     DropProfile(usize),
 }
 
-/// In this order, so that what every edge touches lies together.
+/// The fields that every edge touches come first, so that they share cache lines.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Account {
@@ -124,7 +128,7 @@ impl Account {
         Edge { now, turn: &self.regions.turn, listener, is_slow: true }
     }
 
-    /// For an edge that changes more than words.
+    /// Runs an edge that needs the account mutably.
     pub fn with_edge<R>(
         &mut self,
         now: Ticks,
@@ -169,7 +173,7 @@ impl Account {
         });
     }
 
-    /// For a copy that was taken in the middle of an edge. That one call may still be off.
+    /// Repairs a copy that was taken in the middle of an edge. That one call may still be off.
     pub fn mend(&mut self) {
         self.profiles.mend(&self.time);
         self.was_interrupted = true;
@@ -201,7 +205,7 @@ impl Account {
     }
 }
 
-/// Keeps what follows off the straight path. `hint::cold_path` is newer than the oldest Rust here.
+/// Marks a branch as rare. `hint::cold_path` is newer than the oldest Rust that is supported.
 #[cold]
 #[inline(always)]
 fn unlikely() {}

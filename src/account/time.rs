@@ -3,7 +3,8 @@
 use super::cells::RelaxedU64;
 use crate::sys::clock::{self, Ticks};
 
-/// A smaller step back is the skew between two cores, and is waited out.
+/// A smaller step back is taken for the skew between two cores: time stands still until the clock
+/// has caught up.
 const JUMP_NANOS: u64 = 1_000_000;
 
 #[derive(Clone, Debug)]
@@ -26,7 +27,8 @@ impl Time {
         }
     }
 
-    /// `None` if the clock has gone back. It does not make up for earlier jumps.
+    /// Moves to `now`, or gives `None` if the clock has gone back. This is for the fast path, which
+    /// is closed once the clock has jumped.
     #[inline(always)]
     pub fn advance(&self, now: Ticks) -> Option<Ticks> {
         (now >= self.latest.get_as_owner()).then(|| {
@@ -35,7 +37,8 @@ impl Time {
         })
     }
 
-    /// For a reading that was taken after the latest. After a jump, time goes on from that one.
+    /// Moves to a reading that was just taken. If the clock has jumped back, time goes on from
+    /// where it was.
     #[inline]
     pub fn advance_to_present(&self, reading: Ticks) -> Ticks {
         let now = reading.wrapping_add(self.offset.get());
@@ -49,7 +52,7 @@ impl Time {
         })
     }
 
-    /// For a reading that may be older than the latest.
+    /// Moves to the reading of a request, unless this thread is past that already.
     pub fn advance_to_past(&self, reading: Ticks) -> Ticks {
         self.latest.set(self.at(reading));
         self.latest.get()

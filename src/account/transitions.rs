@@ -1,9 +1,10 @@
-//! The table in which kinds and regions look up what an action does in a state.
+//! The hash table in which kinds and regions look up what an action does in a state.
 //!
-//! A hit takes a dozen instructions and one cache line. `hashbrown` takes three times as many, and two.
+//! A hit takes a dozen instructions and one cache line. `hashbrown` takes three times as many, and
+//! two.
 
-/// The state and the action. The first word is below [`REMOVED`]. Their sum is hashed, so they
-/// should differ in different bits.
+/// A state and an action. The first word must be below [`REMOVED`]. The hash is of their sum, so
+/// states and actions should differ in different bits.
 pub type Key = [u64; 2];
 
 const VACANT: u64 = u64::MAX;
@@ -27,9 +28,10 @@ pub struct CacheLine;
 #[repr(C)]
 pub struct Transitions<T, Alignment = ()> {
     entries: Box<[Entry<T, Alignment>]>,
-    /// The length and an entry's size are powers of two, so this is also a mask.
+    /// The byte offset of the last entry. The length and an entry's size are powers of two, so it
+    /// also serves as a mask.
     last_offset: usize,
-    /// As a field, it saves the instruction that loads a constant of this size.
+    /// The hash's constant. As a field, it saves the instruction that loads a 64-bit literal.
     multiplier: u64,
     len: usize,
     removed: usize,
@@ -67,7 +69,8 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
         self.find(key, |_| true)
     }
 
-    /// For keys that are hashes, and so may stand for several values.
+    /// Finds the value for which `is_it` holds. This is for keys that are hashes of names, and so
+    /// may collide.
     #[inline(always)]
     pub fn find(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<&T> {
         let mut offset = self.home(key);
@@ -95,12 +98,12 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     pub fn remove(&mut self, key: Key) {
         let at = self.probe(key, |found| found == key || found[0] == VACANT);
         if self.entries[at].key == key {
-            // A search goes on past it only if there is something to find there.
+            // A marker is needed only if a search may have to go on past this entry.
             let is_last = self.entries[(at + 1) & (self.entries.len() - 1)].key[0] == VACANT;
             self.entries[at].key[0] = if is_last { VACANT } else { REMOVED };
             (self.len, self.removed) = (self.len - 1, self.removed + usize::from(!is_last));
         }
-        // Every report copies the table.
+        // Every report copies the table, so one that has emptied is made small again.
         if SMALLEST.max(32 * self.len) < self.entries.len() {
             self.rebuild();
         }
@@ -133,7 +136,7 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
         places.find(|&at| stops(self.entries[at].key)).unwrap_or(0)
     }
 
-    /// In bytes, and yet to be masked.
+    /// Where the search for a key begins, as a byte offset that is yet to be masked.
     #[inline(always)]
     fn home(&self, [state, action]: Key) -> usize {
         (state.wrapping_add(action).wrapping_mul(self.multiplier) >> 37) as usize

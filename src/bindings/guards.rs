@@ -1,5 +1,6 @@
-//! Guards that do not fit a word: loops, workers' tasks and scopes on a stream. Each thread keeps
-//! its own, and the caller has a number for each, of which zero is nothing.
+//! Guards that are too large to hand to a foreign caller: loops, workers' tasks and scopes on a
+//! stream. Each thread keeps its own, and the caller gets a number for each. Zero is a guard of
+//! nothing.
 
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -32,7 +33,8 @@ struct Guards {
 static THREADS: AtomicU64 = AtomicU64::new(1);
 
 thread_local! {
-    // Each thread has numbers of its own, so that it cannot take another's for one of them.
+    // Each thread numbers its guards in a range of its own, so that another thread's number is
+    // never found here.
     static GUARDS: ManuallyDrop<RefCell<Guards>> =
         ManuallyDrop::new(RefCell::new(Guards { open: Vec::new(), latest: THREADS.fetch_add(1, Relaxed) << 40 }));
 }
@@ -84,7 +86,8 @@ fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
 
 pub fn close(number: u64, at: Place) -> Status {
     let take = |guards: &mut Guards| Ok(Some(guards.open.remove(guards.position(number)?)));
-    // It is dropped out here, because waiting for a device may call the program.
+    // The guard is dropped outside `with_guards`, because waiting for a device may call the
+    // program.
     if number == 0 { Status::Ok } else { Status::of(attempt(at, || with_guards(take).map(drop))) }
 }
 

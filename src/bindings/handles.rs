@@ -22,7 +22,8 @@ struct Entry<T> {
     value: AtomicArc<T>,
 }
 
-/// What goes with a table and is not all zeros.
+/// Gives out and frees the handles of a table. It is apart from the table because it is not all
+/// zeros.
 pub(super) struct Issuer<T: 'static> {
     table: &'static Handles<T>,
     noun: &'static str,
@@ -30,7 +31,8 @@ pub(super) struct Issuer<T: 'static> {
     indices: Lock<(usize, Vec<usize>)>,
 }
 
-/// The other bits tell it from earlier ones, from other tables', and from another copy of the library's.
+/// Makes a handle for an index. Its other bits tell it from earlier handles, from other tables',
+/// and from those of another copy of the library.
 pub(super) fn new_handle(index: usize) -> usize {
     static SERIAL: AtomicUsize = AtomicUsize::new(0);
     let salt = std::ptr::from_ref(&SERIAL).addr().wrapping_mul(0x9E37_79B9);
@@ -55,7 +57,8 @@ impl<T> Handles<T> {
         Some(&self.entries[handle % CAPACITY]).filter(|entry| entry.handle.load(Acquire) == handle)
     }
 
-    /// All that the hot path needs of a value. A null handle may give zero.
+    /// The word that was stored with a value, which is all that the fast path needs. A null handle
+    /// may give zero.
     #[inline(always)]
     pub fn word(&self, handle: usize) -> Option<u64> {
         Some(self.entry(handle)?.word.load(Relaxed))

@@ -1,4 +1,5 @@
-//! Handles of what the accounts know by its address, and so is kept for good: regions and kinds.
+//! Handles of regions and of sets of kinds. The accounts know these by their address, so they are
+//! never freed.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicPtr;
@@ -8,7 +9,7 @@ use super::handles::{CAPACITY, bad_handle, new_handle};
 use super::refusal::{Fault, Status};
 use crate::sys::lock::Lock;
 
-/// For the names in one table.
+/// The memory for the names in one table.
 const MAX_MEBIBYTES: usize = 4;
 
 /// All zeros at first, as [`super::handles::Handles`] is.

@@ -13,7 +13,8 @@ use crate::{Kinds, ProfileKind, report};
 pub const TOTAL: i32 = -1;
 const MAX_KINDS: usize = 4096;
 
-/// The hot path has each one's count at hand, since asking a table for it may fill that.
+/// Each set comes with its number of kinds. Asking a table for that may fill it, which the fast
+/// path must not do.
 static TABLES: Interned<(KindTable, usize)> = Interned::new();
 static INTERNER: Interner<(KindTable, usize)> = Interner::new(&TABLES, "set of kinds");
 
@@ -23,7 +24,7 @@ pub fn built_in() -> impl Iterator<Item = &'static str> {
     (0..kinds.total()).map(|kind| kinds.label(kind))
 }
 
-/// Each text has labels between commas.
+/// Makes a set of kinds. Each text has labels between commas.
 pub fn new(top_level: Text<'_>, lower_level: Text<'_>, at: Place) -> usize {
     let made = attempt(at, || {
         let mut labels = split(top_level.check("the list of kinds")?);
@@ -37,7 +38,8 @@ pub fn new(top_level: Text<'_>, lower_level: Text<'_>, at: Place) -> usize {
     made.unwrap_or(REFUSED)
 }
 
-/// Null would mean the built-in kinds, and time goes to those under wrong labels.
+/// The handle of a set that was refused. Null would mean the built-in kinds, and time would go to
+/// those under wrong labels.
 const REFUSED: usize = 1;
 
 fn split(list: &str) -> Vec<&str> {

@@ -7,11 +7,12 @@ use crate::account::{Action, CallSite, Caller};
 use crate::api::region::innermost_region;
 use crate::threads::operations::KindChange;
 
-/// Stands in an [`Error`](crate::Error) where Rust would have its caller.
+/// An [`Error`](crate::Error) needs a place in Rust source. This one is given, and cut out of the
+/// message again.
 pub(super) const STAND_IN: Caller = Location::caller();
 
-/// From the top: 48 bits for the address of a file's name, 15 for a line, and one that is unused.
-/// Zero means unknown, for either. Only a foreign caller makes one.
+/// A file and a line in one word, as the header packs them. From the top: 48 bits for the address
+/// of the file's name, 15 for the line, and one unused. Zero means unknown, for either.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Place(u64);

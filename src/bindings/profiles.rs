@@ -14,7 +14,8 @@ use crate::threads::operations::KindChange;
 use crate::threads::{Operation, update};
 use crate::{Stats, TimeProfile};
 
-/// The word of each is what `start` would hold of its TOTAL.
+/// The word stored with each handle is the id of the profile's TOTAL. It tells both the profile's
+/// index and its number of kinds.
 static PROFILES: Handles<Handle> = Handles::new();
 static ISSUER: Issuer<Handle> = Issuer::new(&PROFILES, "profile");
 
@@ -32,7 +33,7 @@ pub fn free(profile: usize, at: Place) -> Status {
     Status::of(attempt(at, || ISSUER.free(profile)))
 }
 
-/// What `start` would hold, if the arguments are right.
+/// The id that `start` gives this kind, if the arguments are right.
 #[inline(always)]
 pub(super) fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
     let total = OpenTimerId::from_bits(PROFILES.word(profile)?);

@@ -72,7 +72,7 @@ impl From<Error> for Fault {
             | Error::RegionNotBegun { .. }
             | Error::NoOpenRegion { .. } => Status::WrongRegion,
         };
-        // Each begins with a place in our own source, which is of no use to the caller.
+        // Each message begins with the stand-in's place, which is of no use to the caller.
         let text = error.to_string();
         status.because(text.split_once(": ").map_or(&*text, |(_, message)| message))
     }
@@ -85,7 +85,7 @@ impl From<RunError> for Fault {
 }
 
 impl Fault {
-    /// Puts the place of the earlier start in that of the stand-in.
+    /// Names the place of the earlier start, where the message has the stand-in's.
     pub fn started_at(mut self, place: Option<String>) -> Self {
         let place = place.map_or("earlier".to_owned(), |place| format!("at {place}"));
         self.message = self.message.replace(&format!("at {STAND_IN}"), &place);
@@ -99,7 +99,7 @@ impl Fault {
         let place = at.describe();
         let whole = format!("{place}: {}", self.message);
         remember(self.status, &whole);
-        // No report may follow these, and they would be lost.
+        // No report may follow these two, so they are printed at once.
         match self.status {
             Status::RunFailed => warn(&self.message),
             Status::Finalized => warn_once(&HAS_WARNED, &whole),
@@ -153,7 +153,7 @@ pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> R
     attempt_quickly(at, act)
 }
 
-/// For what is too short to pay for [`Undisturbed`], and makes no call of the system.
+/// As [`attempt`], for work that is too short to pay for [`Undisturbed`] and makes no system call.
 #[inline]
 pub(super) fn attempt_quickly<T>(
     at: Place,

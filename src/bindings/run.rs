@@ -66,7 +66,8 @@ pub fn init_job(group: Result<impl Group + Send + 'static, NoGroup>, options: Te
                 .because("cannot open a run: MPI is not running, or the communicator is null"),
             NoGroup::Intercommunicator => RunError::Intercommunicator.into(),
         })?;
-        // A rank that stayed away over its text would leave the others waiting.
+        // Bad text is passed on as an error, since a rank that returned here would leave the others
+        // waiting.
         let job = Job::open(group, checked(options))?;
         Ok(Box::new(|| job.finalize()))
     })

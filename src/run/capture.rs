@@ -43,7 +43,7 @@ impl Report {
         if ENABLED { Self::capture_with(Placement::from_environment) } else { Self::default() }
     }
 
-    /// All inside the library, since a signal handler may capture too.
+    /// All of it runs in the library, so that a signal handler that captures meanwhile is ignored.
     pub(crate) fn capture_with(placement: impl FnOnce() -> Placement) -> Self {
         crate::tools::device::settle();
         let Some(_reentry_guard) = ReentryGuard::enter() else { return Self::default() };

@@ -1,4 +1,5 @@
-//! The part of a process's work that is one run's, so that no moment is in the reports of two.
+//! The part of a process's work that belongs to one run. A second run reports only what happened
+//! after the first one ended, and a forked child's only what happened after the fork.
 
 use super::launcher::{self, Placement};
 use crate::report::{Measurements, Report, RunId};
@@ -8,7 +9,7 @@ use crate::threads;
 
 /// Where the last run of a process left off. A forked child inherits it, and has no use for it.
 static LEFT_OFF: Lock<Option<Mark>> = Lock::new(None);
-/// With its process: of the open run, or else of the next.
+/// The id of the open run, or else of the next, with the process that it belongs to.
 static ID: Lock<Option<(u32, RunId)>> = Lock::new(None);
 
 /// What had been measured by some moment.
@@ -32,7 +33,8 @@ pub struct Share {
     baseline: Option<Mark>,
 }
 
-/// A report that the program captures goes by the same id as the run whose work it holds too.
+/// The id of this process's run. A report that the program captures has it too, since it holds the
+/// same work.
 pub fn current_id() -> RunId {
     let (mut id, process) = (ID.lock(), std::process::id());
     let ours = id.filter(|&(owner, _)| owner == process).unwrap_or_else(|| {
@@ -63,7 +65,7 @@ impl Share {
         self.report(threads::capture(), placement)
     }
 
-    /// The final report. The next run begins where it ends.
+    /// Makes the final report, and notes where the next run begins.
     pub fn close(&self, placement: Placement) -> Report {
         let end = Mark::now();
         let measurements = end.measurements.clone();

@@ -1,5 +1,5 @@
-//! The numbers of threads. A new thread takes over the place of a finished one, so that a program
-//! which starts four threads in each step has four.
+//! The numbers by which reports know threads, called **places**. A new thread takes over the place
+//! of a finished one, so that a program which starts four threads in each step has four.
 
 use crate::sys::clock::Ticks;
 
@@ -12,15 +12,15 @@ pub struct Places {
 #[derive(Clone, Copy, Debug, Default)]
 struct Place {
     is_taken: bool,
-    /// The order in which its latest thread came.
+    /// How many threads had come when its latest one did.
     arrival: u64,
-    /// The same for its first thread, and when that was.
+    /// The same count for its first thread, and that thread's first reading of the clock.
     founded: (u64, Ticks),
     /// Whether a finished thread has left figures here.
     has_figures: bool,
 }
 
-/// A place that is no more. Its thread and its figures belong to another.
+/// A place that turned out not to be needed. Its thread and its figures move to another.
 #[derive(Debug, PartialEq)]
 pub struct Folded {
     pub place: u32,
@@ -28,7 +28,8 @@ pub struct Folded {
 }
 
 impl Places {
-    /// The place whose thread came first, so that the first of each step's threads has the same.
+    /// Gives a new thread the free place whose last thread came first. So the first of each step's
+    /// threads always gets the same one.
     pub fn take(&mut self, now: Ticks) -> u32 {
         self.arrivals += 1;
         let free = (0..self.places.len()).filter(|&at| !self.places[at].is_taken);
@@ -45,8 +46,11 @@ impl Places {
         at as u32
     }
 
-    /// `thread::scope` does not wait until its threads have gone. So a place that was founded after
-    /// this thread's last call would have been this one, and now becomes it.
+    /// Frees the place of a thread that exits.
+    ///
+    /// `thread::scope` returns before its threads have quite gone, so the next step's thread may
+    /// find this place still taken, and found a new one. A place that was founded after this
+    /// thread's last call is such a one, and is now folded into this.
     pub fn leave(&mut self, at: u32, last_call: Ticks) -> Option<Folded> {
         let ours = &mut self.places[at as usize];
         (ours.is_taken, ours.has_figures) = (false, true);

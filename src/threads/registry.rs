@@ -1,6 +1,6 @@
-//! All threads and profiles of the process, and the sums of those that are gone.
+//! The **registry**: all threads and profiles of the process, and the sums of those that are gone.
 //!
-//! Its lock is taken before any record's. The hot path takes neither.
+//! Its lock is taken before any record's. The fast path takes neither.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,7 +19,8 @@ static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(Lock::default);
 
 static LAST_RESET: AtomicU64 = AtomicU64::new(0);
 
-/// The reading from which intervals go on that no thread holds open, as a future's.
+/// The reading of the clock at the last reset. No thread holds a future's call open, so the reset
+/// cannot cut it, and it is cut when it ends.
 pub fn last_reset() -> Ticks {
     LAST_RESET.load(Relaxed)
 }
@@ -34,8 +35,8 @@ pub struct Registry {
     sweep_at: usize,
     free: Vec<usize>,
     defaults: Vec<Arc<ProfileInfo>>,
-    /// Finished threads, but for their share of live profiles.
-    /// A report shares it, so as not to copy it under the lock.
+    /// The sums of finished threads, except for their share of live profiles. It is in an `Arc` so
+    /// that a report can copy it after it has let go of the lock.
     pub(super) retired: Arc<Measurements>,
     /// All that had been measured when this process was forked.
     pub(super) inherited: Option<(Measurements, Moment)>,
@@ -153,7 +154,8 @@ impl Registry {
     }
 
     fn reusable_index(&mut self) -> Option<usize> {
-        // Looking only when the list has doubled keeps those still in use from making this quadratic.
+        // Looking only when the list has doubled keeps profiles that are still in use from making
+        // this quadratic.
         if self.free.is_empty() && self.dropped.len() > self.sweep_at {
             let unused = self.dropped.extract_if(.., |info| Arc::get_mut(info).is_some());
             self.free.extend(unused.map(|info| info.index));
@@ -183,7 +185,7 @@ impl Registry {
         self.dropped.push(live.info);
     }
 
-    /// Empties a profile, or gives a kind that runs on some thread.
+    /// Empties a profile. If it runs on some thread, the error is the index of the running kind.
     pub fn reset_profile(&mut self, profile: usize) -> Result<(), usize> {
         let Some(live) = &mut self.profiles[profile] else { return Ok(()) };
         let readers: Vec<_> = readers(&live.users).collect();

@@ -4,7 +4,8 @@ pub use std::sync::atomic::{AtomicU64, fence};
 
 pub use crate::sys::lock::{Guard, Lock};
 
-/// Returns `false` after about a second. It counts its naps, since the whole process may be stopped.
+/// Waits a little, and returns `false` after about a second in all. It counts its sleeps and not
+/// the time, since the whole process may be stopped for a while.
 pub fn wait_for_writer(waits: &mut u32) -> bool {
     *waits += 1;
     match waits {

@@ -1,7 +1,8 @@
 //! The profile that an ambient scope charges, and how a worker takes over its caller's.
 //!
-//! A worker has its caller's profiles in its list of open timers, as holds that time nothing. The
-//! first of them hides all before it.
+//! An ambient scope, `timeprofile::scope(kind)`, charges the profile of the latest open timer. So
+//! that a worker charges its caller's, that profile is put in the worker's list of open timers, as
+//! an entry that times nothing. The first such entry hides all that the worker had open before.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use super::sums::Effects;
 use super::{Profile, ProfileInfo, Profiles};
 use crate::report::MAX_OPEN;
 
-/// The latest open profile of each enum, for the four latest enums.
+/// The profiles that a worker takes over: the latest open one of each set of kinds, for up to four
+/// sets.
 pub type Context = [Option<Arc<ProfileInfo>>; 4];
 
 impl Profiles {
@@ -20,7 +22,7 @@ impl Profiles {
         self.state.get_as_owner() == 0
     }
 
-    /// The holds whose profile an ambient scope may charge, latest first.
+    /// The entries whose profile an ambient scope may charge, latest first.
     fn visible(&self) -> impl Iterator<Item = &OpenTimer> {
         let mut is_hidden = false;
         let timers = self.lists.timers(self.state());
@@ -68,7 +70,8 @@ impl Profiles {
         context
     }
 
-    /// Gives the hold that it opened or closed. `None` if the transition has to be learnt first.
+    /// Follows an `Enter` or a `Leave`, and gives its entry's id. `None` if the transition has to
+    /// be learnt first.
     #[inline(always)]
     pub fn change_context(&self, action: Action) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
@@ -76,7 +79,8 @@ impl Profiles {
         Some(step.timer_id)
     }
 
-    /// The profile has been adopted. `None` past the limit of open timers.
+    /// As [`change_context`](Self::change_context), for a profile that has been adopted. It gives
+    /// `None` only past the limit of open timers.
     pub fn learn_and_change_context(&mut self, action: Action) -> Option<OpenTimerId> {
         if let Some(timer_id) = self.change_context(action) {
             return Some(timer_id);

@@ -1,4 +1,8 @@
-//! One thread's profiles, from first use to retirement.
+//! One thread's share of every profile that it has used.
+//!
+//! A thread *adopts* a profile at its first use of it, which gives the profile its timers here.
+//! [`states`] is the state machine that starts and stops them, [`rules`] teaches it, [`sums`] turns
+//! it into rows, and [`retiring`] takes a profile out again.
 
 mod context;
 mod open_timers;
@@ -30,7 +34,8 @@ pub use table::{KindTable, Labels};
 /// What all threads know of a profile.
 #[derive(Debug)]
 pub struct ProfileInfo {
-    /// Its place among each thread's profiles, from 1; reused once nothing refers to this identity.
+    /// Its index in each thread's list of profiles, from 1. It is reused once nothing refers to
+    /// this profile.
     pub index: usize,
     pub name: Box<str>,
     pub kinds: &'static KindTable,
@@ -53,7 +58,8 @@ impl ProfileInfo {
 #[derive(Clone, Debug, Default)]
 pub struct KindTimer {
     own: SlotId,
-    /// What the transitions do not hold. It wraps.
+    /// Self time already folded out of the transitions, in ticks. Sums wrap, so only differences
+    /// have meaning.
     self_time: Ticks,
     label: LabelCache,
     pub flops: RelaxedU128,
@@ -72,7 +78,7 @@ pub struct Profile {
     pub info: Arc<ProfileInfo>,
     /// By kind, with TOTAL last.
     pub timers: Box<[KindTimer]>,
-    /// Every transition that opens or closes one of its timers.
+    /// The key and the effects of every transition that opens or closes one of its timers.
     effects: Vec<(Key, Effects)>,
     has_opened: bool,
     kind_set: u32,
@@ -92,7 +98,8 @@ impl Profile {
     }
 }
 
-/// What a thread remembers of one enum of kinds.
+/// What a thread remembers of one enum of kinds: the global timer of each top-level kind, and the
+/// profile that ambient scopes charge when none is open.
 #[derive(Clone, Debug)]
 struct KindSet {
     pub kinds: &'static KindTable,
@@ -100,7 +107,7 @@ struct KindSet {
     pub default_profile: Option<usize>,
 }
 
-/// In this order, so that what every edge touches lies together.
+/// The fields that every edge touches come first, so that they share cache lines.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct Profiles {
@@ -111,15 +118,18 @@ pub struct Profiles {
     profiles: Vec<Option<Box<Profile>>>,
     globals: Vec<GlobalTimer>,
     kind_sets: Vec<KindSet>,
-    /// Dropped profiles that a guard kept running, and the number of them at which to look again.
+    /// Dropped profiles that a guard still keeps running. They are looked at again when there are
+    /// more than `sweep_at`.
     orphans: Vec<usize>,
     sweep_at: usize,
-    /// Dropped profiles: the sums of the latest names, and the rows of all others.
+    /// The sums of dropped profiles: in ticks for the latest few names, and as rows in `retired`
+    /// for all others.
     recent: Vec<Profile>,
     retired: Tree,
-    /// What was reset out of single profiles, by name.
+    /// What `TimeProfile::reset` has taken out of single profiles, by name.
     pub erased: Tree,
-    /// The latest of them, emptied, which is quicker than making a new one.
+    /// The timers of the latest dropped profile, emptied. Reusing them is quicker than making new
+    /// ones.
     spare: OwnerOnly<Option<Box<Profile>>>,
     pub untimed_scopes: u64,
 }
@@ -151,7 +161,8 @@ impl Profiles {
     fn entries_of(&self, state: State, profile: usize) -> impl Iterator<Item = &OpenTimer> {
         let may_have = self.get(profile).is_some_and(|profile| profile.has_opened);
         let all = self.lists.timers(state);
-        // A profile that opens its first timer has that one alone, as the latest.
+        // A profile that has never opened a timer can have only the one that it is opening, which
+        // is the latest. Knowing that saves a walk of the whole list.
         all.take(if may_have { usize::MAX } else { 1 })
             .filter(move |open| open.timer_id.profile() == profile)
     }
@@ -196,7 +207,7 @@ impl Profiles {
         true
     }
 
-    /// For a profile that has been adopted.
+    /// Makes an adopted profile the one that ambient scopes charge when none is open.
     pub fn set_default(&mut self, info: &ProfileInfo) {
         if let Some(kind_set) = self.kind_set(info.kinds) {
             self.kind_sets[kind_set].default_profile = Some(info.index);
@@ -241,7 +252,7 @@ impl Profiles {
         }
     }
 
-    /// The own slot of the hold's kind, which is made if need be.
+    /// The first slot of the timer's kind. The pair is made if need be.
     fn slot(&mut self, timer_id: OpenTimerId) -> SlotId {
         let Some(Some(profile)) = self.profiles.get_mut(timer_id.profile()) else {
             return SlotId::default();
@@ -258,7 +269,7 @@ impl Profiles {
         self.slot(OpenTimerId::of_profile(timer_id.profile()).with_kind(total))
     }
 
-    /// Folds the transitions into flat sums, and forgets them and the states.
+    /// Folds all transitions into the timers' sums, and forgets them and the states.
     fn begin_again(&mut self) {
         for index in 0..self.profiles.len() {
             self.fold(index);

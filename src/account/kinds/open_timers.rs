@@ -1,24 +1,27 @@
-//! The lists of open timers that a thread has met. Each is kept once, as its latest timer and the
-//! list before that, so its number can be the state of the machine.
+//! The states of the machine: the lists of open timers that a thread has met.
+//!
+//! Each list is stored once, as its latest timer and the index of the list before that. So a list's
+//! index can stand for it as a [`State`], and lists that begin alike share their memory.
 
 use hashbrown::HashMap;
 
 use crate::account::RangeId;
 
-/// One start or scope that is open: its profile, its kind, and which of that kind's it is.
+/// Tells one open timer from all others on its thread. From the top, it has 32 bits for the
+/// profile, 16 for the scope's number, which is 0 for a `start`, and 16 for the kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OpenTimerId(u64);
 
 impl OpenTimerId {
-    /// No profile has the index 0.
+    /// The id of no timer: no profile has the index 0.
     pub const NONE: Self = Self(0);
 
-    /// What `start` holds of a profile's first kind.
+    /// The id that `start` gives a profile's first kind.
     pub fn of_profile(profile: usize) -> Self {
         Self((profile as u64) << 32)
     }
 
-    /// What `start` holds of this kind. Only for the result of [`Self::of_profile`].
+    /// The id that `start` gives this kind. `self` must come from [`Self::of_profile`].
     #[inline(always)]
     pub fn with_kind(self, kind: usize) -> Self {
         Self(self.0 + u64::from(kind as u16))
@@ -34,12 +37,12 @@ impl OpenTimerId {
         (self.0 as u16).into()
     }
 
-    /// Scopes are numbered from 1, so that a guard closes its own.
+    /// Scopes of one kind can nest. They are numbered from 1, so that each guard closes its own.
     fn number(self) -> u16 {
         (self.0 >> 16) as u16
     }
 
-    /// What `start` holds of the same kind.
+    /// The id that `start` gives the same kind.
     #[inline]
     pub(super) fn started(self) -> Self {
         Self(self.0 & !(0xFFFF << 16))
@@ -59,7 +62,7 @@ impl OpenTimerId {
         Self(bits)
     }
 
-    /// The top bit keeps it apart from those of regions.
+    /// Its id among the ranges that tools see. The top bit keeps it apart from those of regions.
     #[inline(always)]
     pub(super) fn range_id(self) -> RangeId {
         self.0 | 1 << 63
@@ -73,15 +76,15 @@ impl From<OpenTimerId> for u64 {
     }
 }
 
-/// The index of TOTAL among the global timers, and of none for a kind.
+/// The index of TOTAL among the global timers. For a kind, it means that it has no global timer.
 pub const GLOBAL_TOTAL: u32 = 0;
 
-/// A hold, with all that the rules need to know of it. So a list means the same to them even after
-/// another profile has taken over an index.
+/// An entry of a list, with all that the rules need to know of it. So a list means the same to them
+/// even after another profile has taken over an index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenTimer {
     pub timer_id: OpenTimerId,
-    /// Its enum, as this thread numbers them.
+    /// The index of its set of kinds, as this thread numbers them.
     pub kind_set: u32,
     pub global: u32,
     pub is_in_global_total: bool,
@@ -91,7 +94,7 @@ pub struct OpenTimer {
     pub entry_type: EntryType,
 }
 
-/// See [`super::context`].
+/// A list also has entries for a worker's caller, which time nothing: see [`super::context`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum EntryType {
     #[default]
@@ -100,12 +103,13 @@ pub enum EntryType {
     InContext,
 }
 
-/// The default is the empty list.
+/// A list's index, shifted into its place in a transition's key. The default is the empty list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct State(u32);
 
 impl State {
-    /// Below these bits, a key has its verb, and a hold the usual kinds.
+    /// The state lies above the bits in which keys differ by their verb, and by any of the usual
+    /// kinds.
     pub const SHIFT: u32 = 9;
 
     fn new(list: usize) -> Self {
@@ -130,7 +134,8 @@ impl State {
 struct List {
     latest: OpenTimer,
     before: State,
-    /// Most lists never get a second, which is kept in the map.
+    /// The first list that was made by adding a timer to this one. Most lists never get a second,
+    /// and those are kept in a map.
     first_longer: State,
     len: u16,
     highest_number: u16,
@@ -158,7 +163,7 @@ impl Lists {
         self.list(state).len.into()
     }
 
-    /// Latest first.
+    /// The entries of a list, latest first.
     pub fn timers(&self, state: State) -> impl Iterator<Item = &OpenTimer> {
         let mut list = self.list(state);
         std::iter::from_fn(move || {
@@ -197,7 +202,7 @@ impl Lists {
         new
     }
 
-    /// The list less this hold, and the timer that it held.
+    /// The list without this timer, and the timer's entry. `None` if it is not in the list.
     pub fn without(
         &mut self,
         mut state: State,
@@ -217,7 +222,7 @@ impl Lists {
         }
     }
 
-    /// Forgets every list but this one, and gives its new number.
+    /// Forgets every list but this one, and gives its new state.
     pub fn keep_only(&mut self, state: State) -> State {
         self.scratch = self.timers(state).copied().collect();
         self.lists.clear();
@@ -226,7 +231,8 @@ impl Lists {
         self.with_scratch(State::default())
     }
 
-    /// A hold for a scope of what `started` holds. Its number is small, so that states recur.
+    /// An id for a new scope of the kind that `started` names. Its number is kept small, so that
+    /// the same states come up again.
     pub fn scope(&self, state: State, started: OpenTimerId) -> OpenTimerId {
         let List { len, highest_number, .. } = *self.list(state);
         let numbered = |number: u16| OpenTimerId(started.0 | u64::from(number) << 16);

@@ -1,4 +1,8 @@
-//! The end of a thread's share of a profile: when that is dropped or reset, or the thread exits.
+//! Emptying a thread's share of a profile at a reset, and retiring it when the profile is dropped
+//! or the thread exits.
+//!
+//! A program may make a profile for each solve. So a dropped one is added to the sums of its name,
+//! and memory grows with names and not with profiles.
 
 use hashbrown::HashSet;
 
@@ -77,7 +81,7 @@ impl Profiles {
         self.spare.0 = Some(profile);
     }
 
-    /// For a profile that does not run. What it gave the global timers stays.
+    /// Forgets a profile that does not run. What it added to the global timers stays.
     pub fn remove(&mut self, index: usize) {
         self.take_out(index).inspect(|profile| self.free(profile));
     }

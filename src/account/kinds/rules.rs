@@ -1,4 +1,8 @@
-//! The rules of the manual: what an action does to a list of open timers, or why it is refused.
+//! The rules of `docs/profiles.md`: what an action does to a list of open timers, or why it is
+//! refused.
+//!
+//! This runs once for each pair of a state and an action. Its result is the [`Transition`] that
+//! [`super::states`] follows from then on, and the [`Effects`] that [`super::sums`] needs.
 
 use super::Profiles;
 use super::open_timers::{EntryType, GLOBAL_TOTAL, OpenTimer, OpenTimerId, State};
@@ -9,13 +13,13 @@ use crate::account::transitions::Key;
 use crate::account::{CallSite, Edge};
 use crate::report::MAX_OPEN;
 
-/// Timers that overlap in no order make states without end. Past these, the machine begins again.
-/// They leave room to open and close as many timers as a thread may have.
+/// Timers that overlap in no order make new states without end. Past these limits, all transitions
+/// are folded and forgotten. They leave room to open and close as many timers as a thread may have.
 const MAX_TRANSITIONS: usize = 2 * MAX_OPEN;
 const MAX_STATES: usize = 3 * MAX_OPEN;
 const SPARE_LISTS: usize = 8192;
 
-/// Each names the kind that it is about.
+/// Why an action is refused. Each variant has the index of the kind that it is about.
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
     AlreadyRunning(usize, Option<CallSite>),
@@ -27,11 +31,12 @@ pub enum Refusal {
     NoProfile(usize),
 }
 
-/// What the other open timers mean for one.
+/// What the other open timers mean for one that is opening or closing.
 #[derive(Default)]
 struct Others {
     profile_runs: bool,
-    /// Whether its kind's interval is also TOTAL's, if that kind runs.
+    /// `None` unless the same kind is open already. Then it says whether that interval is shared
+    /// with TOTAL.
     kind_shares: Option<bool>,
     global_runs: bool,
     global_total_runs: bool,
@@ -121,7 +126,7 @@ impl Profiles {
         Ok(learnt)
     }
 
-    /// Its profile takes it away again when that retires.
+    /// Stores a transition, and lists it with its profile, which removes it again when it retires.
     pub(super) fn remember(&mut self, key: Key, step: Transition, effects: Effects) {
         if let Some(profile) = self.get_mut(step.timer_id.profile()) {
             profile.effects.push((key, effects));
@@ -150,7 +155,8 @@ impl Profiles {
         running.map_or(Ok(()), |kind| Err(Refusal::TotalInUse(kind.into())))
     }
 
-    /// In a switch, `next` keeps TOTAL running, unless the switch is TOTAL's own lap.
+    /// Fills in the closing half of a transition. In a switch, `next` keeps TOTAL running, unless
+    /// the switch is a lap of TOTAL itself.
     fn plan_closing(
         &mut self,
         timer_id: OpenTimerId,
@@ -221,11 +227,12 @@ impl Profiles {
     }
 
     fn others(&self, state: State, timer: &OpenTimer) -> Others {
-        // Knowing what cannot be found keeps leaked guards from making each search a long one.
+        // A profile that has never opened a timer cannot be in the list. Stopping early for it
+        // keeps leaked guards from making each search a long one.
         let is_unused =
             self.get(timer.timer_id.profile()).is_none_or(|profile| !profile.has_opened);
         let mut others = Others::default();
-        // Timers in no order would defeat the prediction of any branch but the last.
+        // The loop has few branches, since timers in no order would defeat their prediction.
         for open in self.lists.timers(state) {
             let is_of_profile = (open.timer_id.profile() == timer.timer_id.profile())
                 & (open.entry_type == EntryType::Timer);

@@ -1,4 +1,9 @@
-//! Where the intervals of a thread's kinds are kept. A profile makes a kind's at its first use.
+//! The accumulators of a thread's kinds, in one list, so that a transition can name one by a small
+//! index.
+//!
+//! Each kind gets a pair of slots at its first use. When an automatic TOTAL begins and ends with
+//! one kind, both have the same interval. That goes into the kind's second, *shared* slot, and a
+//! report counts it for both. So the commonest start and stop updates one accumulator and not two.
 
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
@@ -8,22 +13,22 @@ use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::{CallSite, Edge};
 
-/// Intervals of one timer.
+/// The intervals of one timer.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub struct Slot {
     pub intervals: Accumulator,
-    /// Tells which of several slots stopped last.
+    /// When its last interval ended. It tells which of a kind's slots has the kind's last interval.
     pub stopped_at: RelaxedU64,
     pub caller: OwnerOnly<Cell<Option<CallSite>>>,
 }
 
-/// A place among a thread's slots. They come in pairs: for the intervals that were only a kind's
-/// own, and for those that were TOTAL's too. The default is a slot that nobody reads.
+/// The index of a slot. The default is a spare slot that nobody reads, so that a transition with
+/// nothing to start or stop needs no branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SlotId(u32);
 
-/// The slots of one thread. There are never fewer than before, so every id stays good.
+/// The slots of one thread. The list never shrinks, so every id stays in bounds.
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Slots {
@@ -72,12 +77,13 @@ impl Slots {
         self[slot].intervals.make_room((slot.0 as usize) < 2 * PREALLOCATED_TIMERS);
     }
 
-    /// An open interval goes on from `now`.
+    /// Empties both slots of a pair. An open interval goes on from `now`.
     pub fn reset_pair(&mut self, own: SlotId, now: u64) {
         [own, own.shared()].into_iter().for_each(|slot| self[slot].intervals.reset(now));
     }
 
-    /// Gives a pair with the intervals of both, and frees the other. Either may be none.
+    /// Returns one pair with the intervals of both, and frees the other. Either id may be the
+    /// default.
     pub fn join_pairs(&mut self, sum: SlotId, more: SlotId) -> SlotId {
         if !(sum.is_some() && more.is_some()) {
             return SlotId(sum.0.max(more.0));

@@ -1,9 +1,21 @@
-//! The hot path of kinds: a state machine.
+//! The fast path of kinds: a state machine.
 //!
-//! A state is the ordered list of a thread's open timers. What an action does depends on that list
-//! alone, so [`super::rules`] works it out once, as a transition, and misuse never gets one. An
-//! edge then touches only its transition and its own timer. Self times and global timers follow
-//! from the sums in the transitions when someone asks: see [`super::sums`].
+//! A **state** is the ordered list of a thread's open timers. What an action does depends on that
+//! list alone, so [`super::rules`] works it out once and stores it as a **transition**. A misuse
+//! never gets one. An edge then touches only its transition and its own timer.
+//!
+//! Say that Compute runs from 10 to 50, and Comms inside it from 20 to 25 and from 30 to 40:
+//!
+//! | In state | Action | Next state | Taken at | Sum of moments |
+//! |---|---|---|---|---|
+//! | `[]` | start Compute | `[Compute]` | 10 | A = 10 |
+//! | `[Compute]` | start Comms | `[Compute, Comms]` | 20, 30 | B = 50 |
+//! | `[Compute, Comms]` | stop Comms | `[Compute]` | 25, 40 | C = 65 |
+//! | `[Compute]` | stop Compute | `[]` | 50 | D = 50 |
+//!
+//! Compute earns self time from A and C until B and D, so it has B + D − A − C = 25. Comms has C −
+//! B = 15. No edge has to update the timer that it interrupts, nor a global timer: [`super::sums`]
+//! makes these differences when someone asks.
 
 use super::open_timers::{OpenTimerId, State};
 use super::slots::SlotId;
@@ -14,22 +26,24 @@ use crate::account::{CallSite, Edge, KindTable};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum Verb {
-    // These two are given the hold that `start` would have.
+    // `Start` and `Scope` are both given the id that `start` would open.
     Start,
     Scope,
-    /// A scope in the latest open profile of an enum.
+    /// A scope in the latest open profile of a set of kinds.
     Ambient,
     Close,
-    /// The same, even if it is TOTAL and other kinds run.
+    /// As `Close`, but also allowed for a TOTAL while other kinds run.
     Abandon,
-    /// Closes a hold, and opens another kind in the same way.
+    /// Closes a timer, and opens another kind in the same way: as a start, or as a scope.
     Switch,
-    /// These two put a caller's profile in a worker's list, and take all of them out again.
+    /// `Enter` puts one of a caller's profiles in a worker's list, and `Leave` takes them all out
+    /// again.
     Enter,
     Leave,
 }
 
-/// Two words, which travel in registers and make a key with one more instruction.
+/// A verb and what it applies to. It is packed into two words, which travel in registers and become
+/// the key of a transition with one more instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Action {
     verb_and_kind: u64,
@@ -38,8 +52,9 @@ pub struct Action {
 
 const VERB_SHIFT: u32 = State::SHIFT - 3;
 const KIND_SHIFT: u32 = 47;
-/// Marks the key of a transition with [`TotalSteps`], so that the others need not look for any.
-/// The hash leaves this bit out, so the second search finds its line in the cache.
+/// Marks the key of a transition that has [`TotalSteps`], so that the fast path does not find it
+/// and never has to test for them. The hash leaves this bit out, so the second search finds its
+/// line in the cache.
 pub const WITH_TOTAL: u64 = 1 << 63;
 
 impl Action {
@@ -61,7 +76,7 @@ impl Action {
 
     #[inline(always)]
     pub fn enter(profile: Option<&ProfileInfo>, is_first: bool) -> Self {
-        // No enum has this kind.
+        // No set has a kind with this number, so the entry is never taken for a timer.
         let timer_id = OpenTimerId::of_profile(profile.map_or(0, |profile| profile.index))
             .with_kind(u16::MAX.into());
         Self::new(Verb::Enter, timer_id).of_kind((!is_first).into())
@@ -110,15 +125,16 @@ impl Action {
     }
 }
 
-/// With its key, it fills one cache line.
+/// What an action does in a state. With its key, it fills one cache line.
 #[derive(Clone, Debug, Default)]
 pub struct Transition {
     /// The wrapping sum of the moments at which it was taken.
     pub moments: RelaxedU64,
-    /// How often it closed something, and when it last opened something.
+    /// How often it has closed something, and the last moment at which it opened something. The
+    /// global timers need these.
     pub count: RelaxedU64,
     pub latest: RelaxedU64,
-    /// What it opens, or else what it closes.
+    /// The timer that it opens, or else the one that it closes.
     pub timer_id: OpenTimerId,
     pub to: State,
     pub stops: SlotId,
@@ -126,10 +142,10 @@ pub struct Transition {
     pub total: TotalSteps,
 }
 
-/// What is done for a TOTAL that does not simply share the interval of a kind.
+/// What a transition must do for a TOTAL that does not simply share the interval of one kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TotalSteps {
-    /// It began with the kind that now stops, and goes on without it.
+    /// TOTAL began with the kind that now stops, and goes on without it.
     pub parts: bool,
     pub stops: bool,
     pub starts: bool,

@@ -1,8 +1,9 @@
-//! The figures of one thread's profiles and global timers.
+//! Working out self times and global timers from the sums in the transitions.
 //!
 //! A time is the sum of the moments at which it ended, less the sum of those at which it began. A
-//! transition always ends and begins the same few times, so its one sum of moments serves them
-//! all. Sums wrap, and their differences are exact.
+//! transition always ends and begins the same few times, which its [`Effects`] list, so its one sum
+//! of moments serves them all. [`super::states`] has a worked example. Sums wrap, so only
+//! differences have meaning, and those are exact.
 
 use std::cmp::Reverse;
 
@@ -15,10 +16,11 @@ use crate::account::time::Time;
 use crate::report::{Detail, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
-/// The times that a transition ends and begins.
+/// The times that a transition ends and begins. The fast path never reads these.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Effects {
-    /// Who earns self time, before and after.
+    /// The kind that earns the profile's self time before the transition, and the one that does
+    /// after it. `latest_global` is the same for the global timers.
     pub latest: [Option<u16>; 2],
     pub latest_global: [u32; 2],
     pub stops_global: [Option<u32>; 2],
@@ -29,7 +31,7 @@ pub struct Effects {
 pub struct GlobalTimer {
     pub label: &'static str,
     pub role: Role,
-    /// What the transitions do not hold.
+    /// What has already been folded out of the transitions.
     pub sums: GlobalSums,
 }
 
@@ -82,7 +84,8 @@ impl Profiles {
             .filter_map(|(key, effects)| Some((effects, self.transitions.get(*key)?)))
     }
 
-    /// Moves what the profile's transitions hold into the flat sums. They must then be removed.
+    /// Adds the sums of a profile's transitions to its timers. The caller must then remove those
+    /// transitions, or they would count twice.
     pub(super) fn fold(&mut self, index: usize) {
         let Self { transitions, globals, profiles, .. } = self;
         let Some(Some(profile)) = profiles.get_mut(index) else { return };
@@ -96,7 +99,7 @@ impl Profiles {
         }
     }
 
-    /// By kind. TOTAL's is zero.
+    /// The self time of each of a profile's kinds. The entry for TOTAL is zero.
     pub(super) fn self_times(&self, index: usize, now: Ticks) -> Vec<Ticks> {
         let Some(profile) = self.get(index) else { return Vec::new() };
         let mut times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
@@ -128,7 +131,7 @@ impl Profiles {
         globals
     }
 
-    /// There are no transitions.
+    /// Sets the global timers to zero. The transitions have been removed already.
     pub(super) fn empty_globals(&mut self, now: Ticks) {
         for (at, GlobalTimer { sums: present, .. }) in self.globals_at(now).into_iter().enumerate()
         {
@@ -139,7 +142,8 @@ impl Profiles {
         }
     }
 
-    /// Half an edge leaves some times off by its whole moment, which no true time can reach.
+    /// Repairs a copy that was taken while its thread was stuck in an edge. Half an edge leaves
+    /// some times off by a whole reading of the clock, which is more than any true time can be.
     pub fn mend(&mut self, time: &Time) {
         let moment = time.latest.get();
         let correction = |ticks: Ticks| match ticks {
@@ -175,7 +179,7 @@ impl Profiles {
     pub fn last(&self, index: usize, kind: usize) -> Option<Ticks> {
         let stopped =
             self.slots_of(self.get(index)?, kind).filter(|slot| slot.intervals.count() > 0);
-        // Of two that stopped at one tick, the later had no length.
+        // If two stopped at the same tick, the later one had no length, so the shorter is the last.
         Some(
             stopped
                 .max_by_key(|slot| (slot.stopped_at.get(), Reverse(slot.intervals.last())))?
@@ -184,7 +188,7 @@ impl Profiles {
         )
     }
 
-    /// By kind, the slot of the interval that is open.
+    /// For each kind, the slot of its open interval, if it has one.
     fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
         let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
         for open in self.timers_of(self.state(), profile.info.index) {
@@ -204,14 +208,15 @@ impl Profiles {
         self.add_kinds_to(tree, index, None, now);
     }
 
-    /// The same, and quicker if `only` one kind's row has to be right.
+    /// As [`add_to`](Self::add_to), but quicker if `only` one kind's row has to be right.
     pub fn add_kinds_to(&self, tree: &mut Tree, index: usize, only: Option<usize>, now: Ticks) {
         let Some(profile) = self.get(index) else { return };
         let (self_times, running) = (self.self_times(index, now), self.running_slots(profile));
         self.add_rows_of(tree, profile, &self_times, &running, only, now);
     }
 
-    /// The same for one that has been taken out.
+    /// As [`add_to`](Self::add_to), for a dropped profile, which has no transitions and does not
+    /// run.
     pub(super) fn add_idle_to(&self, tree: &mut Tree, profile: &Profile, now: Ticks) {
         let self_times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
         self.add_rows_of(tree, profile, &self_times, &vec![None; self_times.len()], None, now);
@@ -287,7 +292,8 @@ impl Profiles {
     }
 }
 
-/// TOTAL's self time is what the kinds leave, so the sum is exact in nanoseconds too.
+/// Adds a profile's rows. TOTAL's self time is what the kinds leave of it, so the times still add
+/// up exactly after rounding to nanoseconds.
 fn add_rows<'a>(
     tree: &mut Tree,
     name: &str,

@@ -1,4 +1,4 @@
-//! What the hot path of regions leaves: new paths, the limits, and regions that close out of order.
+//! The slow path of regions: new paths, the limits, regions that close out of order, and resets.
 
 use std::sync::Arc;
 
@@ -31,7 +31,8 @@ impl CallTree {
         Some(child)
     }
 
-    /// Whether the source's crate is skipped, which is worked out once for each.
+    /// Whether the option `skip` leaves out the source's crate. The answer is remembered for the
+    /// fast path.
     pub(super) fn decide(&mut self, source: Source) -> bool {
         self.skips(source).unwrap_or_else(|| {
             let is_skipped =
@@ -43,7 +44,8 @@ impl CallTree {
         })
     }
 
-    /// The path for `name` under the current region, if the limits allow it.
+    /// The node for `name` under the current region. It is made if need be, and if the limits
+    /// allow.
     pub(super) fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
         self.child(name).or_else(|| {
             let (depth, level) = (self.current().depth + 1, self.current().level);
@@ -87,7 +89,7 @@ impl CallTree {
         }
     }
 
-    /// As [`end`](Self::end), in any case. Returns whether that was right.
+    /// As [`end`](Self::end), but it never lacks anything. It returns false for a misuse.
     pub fn learn_and_end(&mut self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> bool {
         if !self.decide(source) && self.untimed_depth > 0 {
             self.set_untimed_depth(self.untimed_depth - 1);
@@ -97,7 +99,7 @@ impl CallTree {
         self.end(name, source, edge).is_some()
     }
 
-    /// Closes the region with this ticket and all inside it, if it is still open.
+    /// Closes the region with this id and all inside it, if it is still open.
     pub fn close_with_inner(&mut self, range_id: RangeId, edge: &mut Edge<'_>) {
         if self.untimed_depth > 0 && range_id >= self.untimed_from {
             let is_outermost = range_id == self.untimed_from;
@@ -129,7 +131,7 @@ impl CallTree {
         }
     }
 
-    /// Sees that the innermost region can close.
+    /// Sees that the histogram of the innermost region has room for it to close.
     fn make_room(&mut self) {
         let innermost = self.innermost_node();
         self.nodes[innermost].intervals.make_room(false);
@@ -173,8 +175,8 @@ impl CallTree {
         self.open_path().next().filter(|(_, node)| node.depth > 0).map(|(_, node)| &*node.name)
     }
 
-    /// For a thread that has opened nothing. A C++ guard can be moved to another thread, and must
-    /// not have the ticket of a region there.
+    /// Gives a new thread ids that no other has. A C++ guard can be moved to another thread, and
+    /// must not close a region there.
     pub fn set_first_range_id(&mut self, thread: u16) {
         self.range_id.set(RangeId::from(thread) << 46);
     }

@@ -1,4 +1,8 @@
-//! The turns of a loop: a region that also keeps a series, and tells all timers which turn it is.
+//! The turns of a loop. They are a region that also keeps a series of their lengths, and that tells
+//! all other timers which turn it is.
+//!
+//! A series has a bounded number of bins. When the turns outgrow them, neighbouring bins merge in
+//! pairs.
 
 use super::{CallTree, Name, Node, Role, TURN};
 use crate::account::cells::RelaxedU64;
@@ -13,17 +17,18 @@ pub(super) struct Series {
     pub number: RelaxedU64,
     shift: u32,
     is_outermost: bool,
-    /// The turns, their sum and their maximum.
+    /// For each bin: its turns, their sum and their maximum.
     bins: Vec<[RelaxedU64; 3]>,
     slowest: RelaxedU64,
     parts: Vec<Part>,
 }
 
-/// A region directly inside an outermost loop.
+/// A region directly inside an outermost loop, and its time in each bin.
 #[derive(Clone, Debug)]
 struct Part {
     node: usize,
-    /// How much of its total is in the bins. The rest is booked when the turns leave a bin.
+    /// How much of the region's total is in the bins. The rest is added when the loop moves to
+    /// another bin.
     booked: RelaxedU64,
     bins: Vec<RelaxedU64>,
 }
@@ -39,7 +44,8 @@ impl Series {
         self.bin_of(number) < self.bins.len()
     }
 
-    /// Returns how many words that took.
+    /// Makes sure that there is a bin for this turn, and returns how many words of memory that
+    /// took.
     fn cover(&mut self, number: u64, may_grow: bool) -> usize {
         let (before, most) =
             (self.bins.len(), if may_grow { MAX_BINS } else { self.bins.len().max(FEWEST_BINS) });
@@ -60,7 +66,7 @@ impl Series {
         (bins - before) * (3 + self.parts.len())
     }
 
-    /// Returns how many words that took.
+    /// Follows a region's time from now on, and returns how many words of memory that took.
     pub fn add_part(&mut self, node: usize, may_grow: bool) -> usize {
         let has_room = self.parts.len() < MAX_PARTS && (may_grow || self.bins.len() <= FEWEST_BINS);
         if !(self.is_outermost && has_room) {
@@ -76,7 +82,7 @@ impl Series {
 }
 
 impl CallTree {
-    /// Ends the turn with this ticket, and begins the one with this number.
+    /// Ends the turn with this id, and begins the one with this number.
     #[inline(always)]
     pub fn lap(&self, range_id: RangeId, number: u64, edge: &mut Edge<'_>) -> Option<RangeId> {
         let (index, node) = (self.current.get_as_owner() as usize, self.current());
@@ -87,14 +93,14 @@ impl CallTree {
         Some(self.begin_turn(index, node, series, number, edge))
     }
 
-    /// Ends the turn with this ticket, as its loop's last.
+    /// Ends the turn with this id, as its loop's last.
     #[inline(always)]
     pub fn last_turn(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
         let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
         self.end_turn(node, node.series()?, None, edge)
     }
 
-    /// Begins a turn of the innermost region, if that has the ticket `whole`.
+    /// Begins a turn of the innermost region, if that has the id `whole`.
     #[inline(always)]
     pub fn first_turn(&self, whole: RangeId, number: u64, edge: &mut Edge<'_>) -> Option<RangeId> {
         (self.current().range_id.get_as_owner() == whole).then_some(())?;
@@ -203,7 +209,8 @@ impl CallTree {
         }
     }
 
-    /// For a copy of the tree, since it books what is left.
+    /// The series in nanoseconds. This writes to the last bin, so it is only for a copy of the
+    /// tree.
     pub(super) fn steps(&self, node: &Node) -> Option<Box<Steps>> {
         let series = node.series()?;
         self.book_parts(series);

@@ -1,5 +1,9 @@
-//! The hot path of regions. It is the machine of [`super::kinds`] with other rules for closing: a
-//! state is a node of the call tree, and the open regions are the path that leads to it.
+//! One thread's call tree, and the fast path of regions.
+//!
+//! There is a node for each path of names, and `current` is the innermost open one, so the open
+//! regions are the nodes from there up to the root. Opening a region looks up the child by the
+//! current node and the address of the macro, or else by a hash of the name. Closing one adds an
+//! interval to the current node, and moves to its parent.
 
 mod changes;
 mod loops;
@@ -24,11 +28,11 @@ pub use snapshot::Snapshot;
 use workers::Visit;
 pub use workers::{Path, Position};
 
-/// Set in the ticket of a region that `begin` opened.
+/// Set in the id of a region that `begin` opened.
 pub const BEGUN: RangeId = 1;
-/// Set in the ticket of a future's poll.
+/// Set in the id of a future's poll.
 const POLL: RangeId = 2;
-/// Set in the ticket of a loop's turn.
+/// Set in the id of a loop's turn.
 const IN_LOOP: RangeId = 4;
 const FLAGS: RangeId = BEGUN | POLL | IN_LOOP;
 
@@ -36,13 +40,15 @@ const ROOT: usize = 0;
 /// The current node while regions are open past a limit. No transition leaves it.
 const UNTIMED: usize = 1;
 const FIRST: usize = 2;
-/// In place of a node, for a site whose crate is skipped.
+/// Stands for the node of a region whose crate is skipped.
 const SKIPPED: u32 = u32::MAX;
-/// Marks in a key: its second word is a name's hash, a source that may be skipped, or a path's id.
+/// One table serves several lookups. These flags in a key's first word say what its second is: a
+/// name's hash, a source that may be skipped, or a path's id. Without a flag, it is a source's
+/// address.
 const BY_NAME: u64 = 1;
 const SOURCES: u64 = 2;
 const VISITS: u64 = 4;
-/// Past the bits in which a program's sites differ.
+/// In a key, the parent lies above the bits in which the addresses of a program's sources differ.
 const PARENT_SHIFT: u32 = 28;
 
 /// A region that is to be opened.
@@ -75,7 +81,7 @@ impl<'a> NewRegion<'a> {
 #[repr(C, align(64))]
 struct Node {
     intervals: Accumulator,
-    /// Of its latest opening.
+    /// The id of its latest opening.
     range_id: RelaxedU64,
     parent: RelaxedU64,
     ends: Ends,
@@ -83,11 +89,11 @@ struct Node {
     depth: u32,
     id: Option<u32>,
     label: LabelCache,
-    /// How many paths the thread has entered on its way here.
+    /// How many visits the thread was in on its way here.
     level: u32,
-    /// The time in those that it entered from here.
+    /// The time in visits that the thread began from here, which is not this node's self time.
     away: RelaxedU64,
-    /// Made when someone asks.
+    /// Its path for other threads. It is made when someone first asks.
     path: Option<Arc<Path>>,
     role: Role,
 }
@@ -117,14 +123,14 @@ impl Node {
 #[repr(C)]
 pub struct CallTree {
     current: RelaxedU64,
-    /// The latest that was given out.
+    /// The latest id that was given out.
     range_id: RelaxedU64,
-    /// Of the outermost loop.
+    /// The turn of the outermost loop.
     pub(super) turn: RelaxedU64,
     nodes: Vec<Node>,
     children: OwnerOnly<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
-    /// How many regions are open past a limit, and the ticket of the outermost of them.
+    /// How many regions are open past a limit, and the id of the outermost of them.
     untimed_depth: u64,
     untimed_from: RangeId,
     series_words: usize,
@@ -134,11 +140,12 @@ pub struct CallTree {
 
 impl Default for CallTree {
     fn default() -> Self {
-        // No guard has this ticket, and `begin` did not open it.
+        // No guard has this id, and it lacks the flag of `begin`, so nothing closes these two
+        // nodes.
         let never_closed = || Node { range_id: RelaxedU64::new(!FLAGS), ..Node::default() };
         let (current, range_id, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
-        // No visit is at the level of `UNTIMED`.
+        // No visit has the level of `UNTIMED`, so none is found from there.
         let nodes = vec![never_closed(), Node { level: u32::MAX - 1, ..never_closed() }];
         Self {
             current,
@@ -245,7 +252,7 @@ impl CallTree {
         Some(length)
     }
 
-    /// `None` if that has yet to be decided for this source.
+    /// Whether the source's crate is skipped. `None` if that has yet to be decided.
     #[inline(always)]
     fn skips(&self, source: Source) -> Option<bool> {
         if self.skipped.is_empty() {

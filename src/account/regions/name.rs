@@ -1,4 +1,5 @@
-//! A region's name as the hot path compares it: most are short, and then need no call.
+//! A region's name as the fast path compares it. Most names are short, and then comparing and
+//! hashing them takes a few instructions and no call.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -6,7 +7,7 @@ use hashbrown::DefaultHashBuilder;
 
 use crate::sys::lock::Lazy;
 
-/// Up to here, a name's length and ends are all of it.
+/// A name of up to this many bytes is wholly described by its length and its ends.
 const SHORT: usize = 16;
 
 /// The first and the last bytes, which may overlap.
@@ -50,7 +51,8 @@ impl<'a> Name<'a> {
         }
     }
 
-    /// A hash of it and of whatever `seed` is the hash of, good enough to stand for both.
+    /// A hash of this name and of the path whose hash is `seed`. It is strong enough to stand for
+    /// the longer path.
     pub(super) fn hash_after(self, seed: u64) -> u64 {
         BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, self.text))
     }

@@ -1,7 +1,8 @@
-//! The figures of one thread's regions.
+//! Turning one thread's call tree into rows.
 //!
-//! A node's self time is what its children, and the visits that began in it, leave of its own time.
-//! A row's total is the self time of it and all below it.
+//! A node's self time is its own time, less that of its children and of the visits that began in
+//! it. A row's total is the self time of it and all below it. Several nodes may add to one row,
+//! since a visit stands for a path that the thread may also have reached by itself.
 
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ impl CallTree {
         let mut tree = Tree::with_capacity(self.nodes.len() - FIRST);
         // For each node, its row and the nanoseconds that are left as its self time.
         let mut own: Vec<(Option<usize>, u128)> = vec![(None, 0); FIRST];
-        // A path has a visit for each level, and finding its row takes as long as it is deep.
+        // The row of each visited path. A path has a visit for each level, and finding its row
+        // takes as long as it is deep.
         let mut visited = hashbrown::HashMap::new();
         for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
             let intervals = Intervals::of(&node.intervals);

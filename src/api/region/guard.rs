@@ -112,8 +112,10 @@ fn open_fixed(
     ) -> RangeId {
         NewRegion { id, ..NewRegion::fixed(name_in(text), Source::Macro(site)) }.record_slowly()
     }
-    open_known(FastPath::of_this_thread(), site)
-        .unwrap_or_else(|| open_new(site, id, text, name_in))
+    match open_known(FastPath::of_this_thread(), site) {
+        Some(range_id) => range_id,
+        None => open_new(site, id, text, name_in),
+    }
 }
 
 /// The path of a function, from that of an item inside it.

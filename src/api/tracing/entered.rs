@@ -15,7 +15,8 @@ struct EnteredSpan {
     range_id: RangeId,
 }
 
-/// Does nothing for a span of an allocator or a tool that interrupted this, or in a thread's last moments.
+/// Does nothing if an allocator or a tool has interrupted this with a span of its own, or if the
+/// thread is exiting.
 #[inline(always)]
 fn with_stack<R>(work: impl FnOnce(&mut Vec<EnteredSpan>) -> Option<R>) -> Option<R> {
     thread_local! {
@@ -24,7 +25,7 @@ fn with_stack<R>(work: impl FnOnce(&mut Vec<EnteredSpan>) -> Option<R>) -> Optio
     STACK.try_with(|stack| work(&mut *stack.try_borrow_mut().ok()?)).ok()?
 }
 
-/// Only a poll is work, which tools see.
+/// Goes to a span's position. Tools see that only if it `is_poll`.
 #[inline(always)]
 pub fn visit(position: Position, is_poll: bool) -> (RangeId, Ticks) {
     positions::enter(position, is_poll, move || paths::find(position))

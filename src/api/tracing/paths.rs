@@ -1,5 +1,5 @@
-//! Where a span is in the call tree. It holds only its path's id, so that making one counts no
-//! references. A thread that meets a path for the first time looks it up here.
+//! Where a span is in the call tree. A span holds only the id of its path, so that making one
+//! touches no reference count. A thread that enters a path for the first time looks it up here.
 
 use std::fmt::{Debug, Write};
 use std::sync::Arc;

@@ -1,7 +1,8 @@
 //! What the layer knows of each living span.
 //!
-//! The registry's extensions cost an allocation for each span and a lock for each use, which is
-//! several times what timing does. So they hold only the spans whose slot here is taken.
+//! The usual place for that is the subscriber's extensions. They cost an allocation for each span
+//! and a lock for each use, which is several times what timing does. So spans go in a small
+//! direct-mapped cache, and the extensions hold only those whose entry is taken.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -15,13 +16,14 @@ use crate::account::Position;
 use crate::sys::clock::{self, Ticks};
 
 const CACHE_BITS: u32 = 10;
-/// The registry's ids begin with a count of reuses. Without it, a loop's span keeps to one slot.
+/// The top bits of a span's id count how often the id was reused. They are left out of the hash, so
+/// that a loop's span keeps to one entry.
 const GENERATION_BITS: u32 = 13;
 /// No span has this id.
 const FREE: u64 = 0;
 const NEVER: Ticks = Ticks::MAX;
 
-/// Whoever hands a span to another thread orders these words for it.
+/// Relaxed atomics are enough: whoever hands a span to another thread also orders these for it.
 #[derive(Debug, Default)]
 pub struct Span {
     path: AtomicU64,
