@@ -44,13 +44,13 @@ pub struct Label {
 }
 
 #[derive(Default)]
-struct Interned {
+struct LabelTable {
     by_name: HashMap<(&'static str, Subject), &'static Label>,
     by_number: Vec<&'static Label>,
     bytes: usize,
 }
 
-static INTERNED: Lazy<Lock<Interned>> = Lazy::new(Lock::default);
+static INTERNED: Lazy<Lock<LabelTable>> = Lazy::new(Lock::default);
 
 impl Label {
     #[cold]
@@ -65,7 +65,7 @@ impl Label {
     }
 }
 
-impl Interned {
+impl LabelTable {
     fn label(&mut self, text: &str, subject: Subject) -> &'static Label {
         let bytes = size_of::<Label>() + OVERHEAD + text.len();
         let too_many = (TOO_MANY, Subject::Region { id: None });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::account::{Account, Path, Position, RangeId};
 use crate::sys::clock::Ticks;
 use crate::sys::reentry::{FastPath, thread_key};
-use crate::threads::operations::{Close, Visit};
+use crate::threads::operations::{Close, EnterPosition};
 use crate::threads::{self, record, update};
 
 /// The position of a thread that is at `path`.
@@ -22,7 +22,7 @@ pub fn enter(
     is_poll: bool,
     find_path: impl Fn() -> Option<Arc<Path>> + Copy,
 ) -> (RangeId, Ticks) {
-    record(FastPath::of_this_thread(), move || Visit { position, is_poll, find_path })
+    record(FastPath::of_this_thread(), move || EnterPosition { position, is_poll, find_path })
 }
 
 /// Gives the time.

@@ -19,15 +19,15 @@ use crate::sys::enable::Live;
 /// # Ok::<(), timeprofile::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Timer(Live<State>);
+pub struct Timer(Live<Stopwatch>);
 
 #[derive(Clone, Debug)]
-struct State {
+struct Stopwatch {
     intervals: Accumulator,
     started_at: Option<Caller>,
 }
 
-impl State {
+impl Stopwatch {
     #[inline]
     fn now(&self) -> Ticks {
         clock::now().max(self.intervals.started())
@@ -45,7 +45,7 @@ impl Timer {
     /// A timer that has not run.
     #[inline]
     pub fn new() -> Self {
-        Self(Live::new(|| State { intervals: Accumulator::default(), started_at: None }))
+        Self(Live::new(|| Stopwatch { intervals: Accumulator::default(), started_at: None }))
     }
 
     /// Begins an interval. It is an error if one is open.

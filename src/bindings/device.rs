@@ -2,20 +2,20 @@
 
 use std::ffi::c_void;
 
-use super::Place;
+use super::SourceLine;
 use super::scopes::HostScope;
 use crate::api::profile::{Handle, on_device};
 
 /// Fields drop in this order.
-pub struct OnStream {
+pub struct StreamScope {
     _device: on_device::OnStream,
     _host: HostScope,
 }
 
-impl OnStream {
+impl StreamScope {
     /// # Safety
     /// As for `TimeProfile::scope_on_raw`.
-    pub unsafe fn open(profile: &Handle, kind: usize, stream: *mut c_void, at: Place) -> Self {
+    pub unsafe fn open(profile: &Handle, kind: usize, stream: *mut c_void, at: SourceLine) -> Self {
         let outermost = Some(profile).filter(|profile| !profile.is_running(kind));
         let _host = HostScope::open(profile, kind, at);
         // SAFETY: the caller has promised what is needed.

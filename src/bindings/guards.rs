@@ -9,24 +9,24 @@ use std::ops::RangeFrom;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::device::OnStream;
+use super::device::StreamScope;
 use super::handles::{Handles, Issuer};
 use super::host::Undisturbed;
 use super::refusal::{Fault, Status, attempt, attempt_quickly};
-use super::{Place, Text, profiles, run};
+use super::{SourceLine, Text, profiles, run};
 use crate::report::MAX_OPEN;
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::{Entered, Here, Iterations};
 
-enum Guard {
+enum OpenGuard {
     Loop(Iterations<RangeFrom<u64>>),
     Task { _entered: Entered },
-    Device { _scope: OnStream },
+    Device { _scope: StreamScope },
 }
 
 struct Guards {
-    open: Vec<(u64, Guard)>,
+    open: Vec<(u64, OpenGuard)>,
     latest: u64,
 }
 
@@ -62,7 +62,7 @@ fn with_guards<T: Default>(act: impl FnOnce(&mut Guards) -> Result<T, Fault>) ->
     done.unwrap_or_else(|| Ok(T::default()))
 }
 
-fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
+fn open(at: SourceLine, make: impl FnOnce() -> Result<OpenGuard, Fault>) -> u64 {
     let opened = attempt(at, || {
         run::check_timing()?;
         if with_guards(|guards| Ok(guards.open.len()))? >= MAX_OPEN {
@@ -84,22 +84,22 @@ fn open(at: Place, make: impl FnOnce() -> Result<Guard, Fault>) -> u64 {
     opened.unwrap_or(0)
 }
 
-pub fn close(number: u64, at: Place) -> Status {
+pub fn close(number: u64, at: SourceLine) -> Status {
     let take = |guards: &mut Guards| Ok(Some(guards.open.remove(guards.position(number)?)));
     // The guard is dropped outside `with_guards`, because waiting for a device may call the
     // program.
     if number == 0 { Status::Ok } else { Status::of(attempt(at, || with_guards(take).map(drop))) }
 }
 
-pub fn begin_loop(name: Text<'_>, at: Place) -> u64 {
-    open(at, || Ok(Guard::Loop(crate::iterations(name.check("a loop's name")?, 0..))))
+pub fn begin_loop(name: Text<'_>, at: SourceLine) -> u64 {
+    open(at, || Ok(OpenGuard::Loop(crate::iterations(name.check("a loop's name")?, 0..))))
 }
 
-pub fn turn(number: u64, at: Place) -> Status {
+pub fn turn(number: u64, at: SourceLine) -> Status {
     let turn = |guards: &mut Guards| {
         let position = guards.position(number)?;
         match &mut guards.open[position].1 {
-            Guard::Loop(turns) => Ok(turns.next()),
+            OpenGuard::Loop(turns) => Ok(turns.next()),
             _ => Err(Status::BadHandle.because("only a loop has turns")),
         }
     };
@@ -110,24 +110,29 @@ pub fn turn(number: u64, at: Place) -> Status {
     }))
 }
 
-pub fn new_here(at: Place) -> usize {
+pub fn new_here(at: SourceLine) -> usize {
     attempt(at, || ISSUER.issue(Arc::new(crate::here()), 0)).unwrap_or(0)
 }
 
-pub fn free_here(here: usize, at: Place) -> Status {
+pub fn free_here(here: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || ISSUER.free(here)))
 }
 
-pub fn enter(here: usize, at: Place) -> u64 {
-    open(at, || Ok(Guard::Task { _entered: ISSUER.get(here)?.enter() }))
+pub fn enter(here: usize, at: SourceLine) -> u64 {
+    open(at, || Ok(OpenGuard::Task { _entered: ISSUER.get(here)?.enter() }))
 }
 
 /// # Safety
 /// As for `TimeProfile::scope_on_raw`.
-pub unsafe fn open_on_stream(profile: usize, kind: i32, stream: *mut c_void, at: Place) -> u64 {
+pub unsafe fn open_on_stream(
+    profile: usize,
+    kind: i32,
+    stream: *mut c_void,
+    at: SourceLine,
+) -> u64 {
     open(at, || {
         let (profile, kind) = profiles::checked(profile, kind)?;
         // SAFETY: the caller has promised what is needed.
-        Ok(Guard::Device { _scope: unsafe { OnStream::open(&profile, kind, stream, at) } })
+        Ok(OpenGuard::Device { _scope: unsafe { StreamScope::open(&profile, kind, stream, at) } })
     })
 }

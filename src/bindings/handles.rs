@@ -13,10 +13,10 @@ pub(super) const CAPACITY: usize = 1 << 16;
 
 /// All zeros at first, so that it takes no room in the library's file, nor memory until it is used.
 pub(super) struct Handles<T> {
-    entries: [Entry<T>; CAPACITY],
+    entries: [HandleEntry<T>; CAPACITY],
 }
 
-struct Entry<T> {
+struct HandleEntry<T> {
     handle: AtomicUsize,
     word: AtomicU64,
     value: AtomicArc<T>,
@@ -47,13 +47,17 @@ pub(super) fn bad_handle(noun: &str, handle: usize) -> Fault {
 impl<T> Handles<T> {
     pub const fn new() -> Self {
         let entries = [const {
-            Entry { handle: AtomicUsize::new(0), word: AtomicU64::new(0), value: AtomicArc::new() }
+            HandleEntry {
+                handle: AtomicUsize::new(0),
+                word: AtomicU64::new(0),
+                value: AtomicArc::new(),
+            }
         }; CAPACITY];
         Self { entries }
     }
 
     #[inline(always)]
-    fn entry(&self, handle: usize) -> Option<&Entry<T>> {
+    fn entry(&self, handle: usize) -> Option<&HandleEntry<T>> {
         Some(&self.entries[handle % CAPACITY]).filter(|entry| entry.handle.load(Acquire) == handle)
     }
 

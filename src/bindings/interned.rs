@@ -13,10 +13,10 @@ use crate::sys::lock::Lock;
 const MAX_MEBIBYTES: usize = 4;
 
 /// All zeros at first, as [`super::handles::Handles`] is.
-pub(super) struct Interned<T>([AtomicPtr<Entry<T>>; CAPACITY]);
+pub(super) struct Interned<T>([AtomicPtr<InternedEntry<T>>; CAPACITY]);
 
 #[repr(C)]
-struct Entry<T> {
+struct InternedEntry<T> {
     value: T,
     handle: usize,
 }
@@ -24,10 +24,10 @@ struct Entry<T> {
 pub(super) struct Interner<T: 'static> {
     table: &'static Interned<T>,
     noun: &'static str,
-    known: Lock<Known>,
+    known: Lock<InternedNames>,
 }
 
-struct Known {
+struct InternedNames {
     handles: BTreeMap<(&'static str, u64), usize>,
     bytes: usize,
 }
@@ -47,7 +47,7 @@ impl<T> Interned<T> {
 
 impl<T> Interner<T> {
     pub const fn new(table: &'static Interned<T>, noun: &'static str) -> Self {
-        Self { table, noun, known: Lock::new(Known { handles: BTreeMap::new(), bytes: 0 }) }
+        Self { table, noun, known: Lock::new(InternedNames { handles: BTreeMap::new(), bytes: 0 }) }
     }
 
     pub fn get(&self, handle: usize) -> Result<&'static T, Fault> {
@@ -74,7 +74,7 @@ impl<T> Interner<T> {
         }
         let (text, handle) = (&*text.to_owned().leak(), new_handle(index));
         self.table.0[index]
-            .store(Box::leak(Box::new(Entry { value: make(text), handle })), Release);
+            .store(Box::leak(Box::new(InternedEntry { value: make(text), handle })), Release);
         known.handles.insert((text, number), handle);
         known.bytes = bytes;
         Ok(handle)

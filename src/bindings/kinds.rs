@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::interned::{Interned, Interner};
 use super::refusal::{Fault, Status, attempt};
-use super::{Place, Text};
+use super::{SourceLine, Text};
 use crate::account::KindTable;
 use crate::sys::text::fit;
 use crate::{Kinds, ProfileKind, report};
@@ -25,7 +25,7 @@ pub fn built_in() -> impl Iterator<Item = &'static str> {
 }
 
 /// Makes a set of kinds. Each text has labels between commas.
-pub fn new(top_level: Text<'_>, lower_level: Text<'_>, at: Place) -> usize {
+pub fn new(top_level: Text<'_>, lower_level: Text<'_>, at: SourceLine) -> usize {
     let made = attempt(at, || {
         let mut labels = split(top_level.check("the list of kinds")?);
         let top_level = labels.len();

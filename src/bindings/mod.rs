@@ -17,14 +17,14 @@ mod handles;
 mod host;
 mod interned;
 pub mod kinds;
-mod place;
 pub mod profiles;
 mod refusal;
 pub mod regions;
 pub mod run;
 pub mod scopes;
+mod source_line;
 mod text;
 
-pub use place::Place;
 pub use refusal::{Status, last_error, last_status};
+pub use source_line::SourceLine;
 pub use text::Text;

@@ -2,19 +2,19 @@
 
 use std::ffi::c_void;
 
-use super::Place;
+use super::SourceLine;
 use super::refusal::{Status, attempt};
 use super::scopes::HostScope;
 use crate::api::profile::Handle;
 
-pub struct OnStream {
+pub struct StreamScope {
     _host: HostScope,
 }
 
-impl OnStream {
+impl StreamScope {
     /// # Safety
     /// It asks for nothing, but its counterpart does.
-    pub unsafe fn open(profile: &Handle, kind: usize, _: *mut c_void, at: Place) -> Self {
+    pub unsafe fn open(profile: &Handle, kind: usize, _: *mut c_void, at: SourceLine) -> Self {
         let message = "cannot time a stream: the library was built without TIMEPROFILE_CUDA";
         _ = attempt::<()>(at, || Err(Status::NotBuiltIn.because(message)));
         Self { _host: HostScope::open(profile, kind, at) }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::handles::{Handles, Issuer};
-use super::place::STAND_IN;
 use super::refusal::{Fault, Status, attempt, record};
-use super::{Place, Text, kinds, run};
+use super::source_line::STAND_IN;
+use super::{SourceLine, Text, kinds, run};
 use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Verb};
 use crate::api::profile::{self, Handle, global_stats};
 use crate::sys::reentry::FastPath;
@@ -19,7 +19,7 @@ use crate::{Stats, TimeProfile};
 static PROFILES: Handles<Handle> = Handles::new();
 static ISSUER: Issuer<Handle> = Issuer::new(&PROFILES, "profile");
 
-pub fn new(name: Text<'_>, set: usize, is_global: bool, at: Place) -> usize {
+pub fn new(name: Text<'_>, set: usize, is_global: bool, at: SourceLine) -> usize {
     let made = attempt(at, || {
         let (name, kinds) = (name.check("a profile's name")?, kinds::get(set)?);
         let Some(profile) = Handle::new(name, kinds, is_global) else { return Ok(0) };
@@ -29,7 +29,7 @@ pub fn new(name: Text<'_>, set: usize, is_global: bool, at: Place) -> usize {
     made.unwrap_or(0)
 }
 
-pub fn free(profile: usize, at: Place) -> Status {
+pub fn free(profile: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || ISSUER.free(profile)))
 }
 
@@ -52,7 +52,7 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
 }
 
 #[inline(always)]
-pub(super) fn opening(verb: Verb, profile: usize, kind: i32, at: Place) -> Option<KindChange> {
+pub(super) fn opening(verb: Verb, profile: usize, kind: i32, at: SourceLine) -> Option<KindChange> {
     run::is_timing().then(|| Some(at.change(Action::new(verb, timer_id(profile, kind)?))))?
 }
 
@@ -63,14 +63,14 @@ fn change_checked(profile: &Handle, change: KindChange) -> Result<OpenTimerId, F
         None => Ok(changed),
         Some(Refusal::AlreadyRunning(kind, earlier)) => {
             let fault = Fault::from(profile.error(Refusal::AlreadyRunning(kind, None), STAND_IN));
-            Err(fault.started_at(earlier.and_then(Place::of_call_site)))
+            Err(fault.started_at(earlier.and_then(SourceLine::of_call_site)))
         }
         Some(refusal) => run::check_timing().and(Err(profile.error(refusal, STAND_IN).into())),
     }
 }
 
 #[inline(always)]
-pub fn start(profile: usize, kind: i32, at: Place) -> Status {
+pub fn start(profile: usize, kind: i32, at: SourceLine) -> Status {
     record(at, opening(Verb::Start, profile, kind, at), move || {
         run::check_timing()?;
         let (profile, kind) = checked(profile, kind)?;
@@ -79,7 +79,7 @@ pub fn start(profile: usize, kind: i32, at: Place) -> Status {
 }
 
 #[inline(always)]
-pub fn stop(profile: usize, kind: i32, at: Place) -> Status {
+pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
     record(at, timer_id(profile, kind).map(KindChange::close), move || {
         let (profile, kind) = checked(profile, kind)?;
         change_checked(&profile, KindChange::close(profile.timer_id(kind)))
@@ -87,7 +87,7 @@ pub fn stop(profile: usize, kind: i32, at: Place) -> Status {
 }
 
 #[inline(always)]
-pub fn switch(profile: usize, from: i32, to: i32, at: Place) -> Status {
+pub fn switch(profile: usize, from: i32, to: i32, at: SourceLine) -> Status {
     let ids = timer_id(profile, from).zip(timer_id(profile, to)).filter(|_| run::is_timing());
     record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move || {
         run::check_timing()?;
@@ -97,16 +97,16 @@ pub fn switch(profile: usize, from: i32, to: i32, at: Place) -> Status {
     })
 }
 
-pub fn add_flops(profile: usize, kind: i32, flops: u64, at: Place) -> Status {
+pub fn add_flops(profile: usize, kind: i32, flops: u64, at: SourceLine) -> Status {
     count(profile, kind, at, |timer| timer.flops.add(flops.into()))
 }
 
-pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: Place) -> Status {
+pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: SourceLine) -> Status {
     count(profile, kind, at, |timer| timer.bytes.add(bytes.into()))
 }
 
 #[inline(always)]
-fn count(profile: usize, kind: i32, at: Place, add: impl Fn(&KindTimer)) -> Status {
+fn count(profile: usize, kind: i32, at: SourceLine, add: impl Fn(&KindTimer)) -> Status {
     let is_fast = run::is_timing() && FastPath::of_this_thread().open().is_some();
     let added = timer_id(profile, kind).filter(|_| is_fast).and_then(|id| {
         update(
@@ -124,36 +124,36 @@ fn count(profile: usize, kind: i32, at: Place, add: impl Fn(&KindTimer)) -> Stat
 fn ask<T>(
     profile: usize,
     kind: i32,
-    at: Place,
+    at: SourceLine,
     question: fn(&Handle, usize) -> T,
 ) -> Result<T, Status> {
     attempt(at, || checked(profile, kind).map(|(profile, kind)| question(&profile, kind)))
 }
 
-pub fn stats(profile: usize, kind: i32, at: Place) -> Result<Stats, Status> {
+pub fn stats(profile: usize, kind: i32, at: SourceLine) -> Result<Stats, Status> {
     ask(profile, kind, at, Handle::stats)
 }
 
-pub fn last(profile: usize, kind: i32, at: Place) -> Duration {
+pub fn last(profile: usize, kind: i32, at: SourceLine) -> Duration {
     ask(profile, kind, at, Handle::last).unwrap_or_default()
 }
 
-pub fn is_running(profile: usize, kind: i32, at: Place) -> bool {
+pub fn is_running(profile: usize, kind: i32, at: SourceLine) -> bool {
     ask(profile, kind, at, Handle::is_running).unwrap_or(false)
 }
 
-pub fn global(set: usize, kind: i32, at: Place) -> Result<Stats, Status> {
+pub fn global(set: usize, kind: i32, at: SourceLine) -> Result<Stats, Status> {
     attempt(at, || {
         let kinds = kinds::get(set)?;
         Ok(global_stats(kinds.label(kinds::checked_index(kind, kinds)?)))
     })
 }
 
-pub fn reset(profile: usize, at: Place) -> Status {
+pub fn reset(profile: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || Ok(ISSUER.get(profile)?.reset(STAND_IN)?)))
 }
 
-pub fn print(profile: usize, at: Place) -> Status {
+pub fn print(profile: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || ISSUER.get(profile).map(|profile| profile::print(&profile))))
 }
 

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 
 use super::host::Undisturbed;
-use super::place::{Place, STAND_IN};
+use super::source_line::{STAND_IN, SourceLine};
 use crate::sys::console::{warn, warn_once};
 use crate::sys::reentry::{FastPath, is_in_library};
 use crate::threads::{Operation, record_or, with_registry};
@@ -93,7 +93,7 @@ impl Fault {
     }
 
     #[cold]
-    fn tell(self, at: Place) -> Status {
+    fn tell(self, at: SourceLine) -> Status {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
         let _undisturbed = Undisturbed::new();
         let place = at.describe();
@@ -133,7 +133,7 @@ impl<Output: Into<u64>> Returned<Output> for u64 {
 /// Otherwise `checked` says what is wrong with them, or takes the slow path.
 #[inline(always)]
 pub(super) fn record<O: Operation, T: Returned<O::Output>>(
-    at: Place,
+    at: SourceLine,
     unchecked: Option<O>,
     checked: impl FnOnce() -> Result<O::Output, Fault>,
 ) -> T {
@@ -148,7 +148,10 @@ pub(super) fn record<O: Operation, T: Returned<O::Output>>(
 
 /// Runs all that is not a fast path, and lets no panic out.
 #[inline]
-pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+pub(super) fn attempt<T>(
+    at: SourceLine,
+    act: impl FnOnce() -> Result<T, Fault>,
+) -> Result<T, Status> {
     let _undisturbed = Undisturbed::new();
     attempt_quickly(at, act)
 }
@@ -156,7 +159,7 @@ pub(super) fn attempt<T>(at: Place, act: impl FnOnce() -> Result<T, Fault>) -> R
 /// As [`attempt`], for work that is too short to pay for [`Undisturbed`] and makes no system call.
 #[inline]
 pub(super) fn attempt_quickly<T>(
-    at: Place,
+    at: SourceLine,
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
     if is_in_library() {
@@ -189,7 +192,7 @@ pub fn last_status() -> Status {
 
 #[test]
 fn a_panic_becomes_a_code_and_a_long_message_ends_between_letters() {
-    assert_eq!(attempt::<()>(Place::UNKNOWN, || panic!("meant")), Err(Status::InternalError));
+    assert_eq!(attempt::<()>(SourceLine::UNKNOWN, || panic!("meant")), Err(Status::InternalError));
     remember(Status::BadText, &"é".repeat(MESSAGE_BYTES));
     // SAFETY: it is this thread's message, which ends in a zero.
     let message = unsafe { std::ffi::CStr::from_ptr(last_error()) };

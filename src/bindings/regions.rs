@@ -1,9 +1,9 @@
 //! Regions by name and by handle. A span is a region that closes by its id, for C++'s guards.
 
 use super::interned::{Interned, Interner};
-use super::place::STAND_IN;
 use super::refusal::{Fault, Returned, Status, attempt, record};
-use super::{Place, Text, run};
+use super::source_line::STAND_IN;
+use super::{SourceLine, Text, run};
 use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source};
 use crate::threads::Operation;
 use crate::threads::operations::{Close, EndRegion};
@@ -25,7 +25,7 @@ static REGIONS: Interned<InternedRegion> = Interned::new();
 static INTERNER: Interner<InternedRegion> = Interner::new(&REGIONS, "region");
 
 /// A negative `id` is none, here and below.
-pub fn new(name: Text<'_>, id: i32, at: Place) -> usize {
+pub fn new(name: Text<'_>, id: i32, at: SourceLine) -> usize {
     let id = u32::try_from(id).ok();
     let region = |name| InternedRegion { site: Site { module: "" }, name: Name::new(name), id };
     let number = id.map_or(u64::MAX, u64::from);
@@ -33,7 +33,7 @@ pub fn new(name: Text<'_>, id: i32, at: Place) -> usize {
 }
 
 #[inline(always)]
-fn open_handle<T: Returned<RangeId>>(region: usize, flags: RangeId, at: Place) -> T {
+fn open_handle<T: Returned<RangeId>>(region: usize, flags: RangeId, at: SourceLine) -> T {
     let opening = move |InternedRegion { site, name, id }: &'static InternedRegion| NewRegion {
         name: *name,
         id: *id,
@@ -49,7 +49,7 @@ fn open_handle<T: Returned<RangeId>>(region: usize, flags: RangeId, at: Place) -
 }
 
 #[inline(always)]
-fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: Place) -> T {
+fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: SourceLine) -> T {
     let opening =
         move |name| NewRegion { id: id.try_into().ok(), flags, ..NewRegion::new(name, SOURCE) };
     record(at, name.unchecked().filter(|_| run::is_timing()).map(opening), move || {
@@ -60,39 +60,39 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
 }
 
 #[inline(always)]
-pub fn begin(region: usize, at: Place) -> Status {
+pub fn begin(region: usize, at: SourceLine) -> Status {
     open_handle(region, BEGUN, at)
 }
 
 #[inline(always)]
-pub fn begin_name(name: Text<'_>, id: i32, at: Place) -> Status {
+pub fn begin_name(name: Text<'_>, id: i32, at: SourceLine) -> Status {
     open_name(name, id, BEGUN, at)
 }
 
 #[inline(always)]
-pub fn open_span(region: usize, at: Place) -> RangeId {
+pub fn open_span(region: usize, at: SourceLine) -> RangeId {
     open_handle(region, 0, at)
 }
 
 #[inline(always)]
-pub fn open_span_name(name: Text<'_>, id: i32, at: Place) -> RangeId {
+pub fn open_span_name(name: Text<'_>, id: i32, at: SourceLine) -> RangeId {
     open_name(name, id, 0, at)
 }
 
 #[inline(always)]
 pub fn close_span(range_id: RangeId) {
     let closing = Close::Region(range_id);
-    record::<_, Status>(Place::UNKNOWN, Some(closing), move || Ok(closing.record_slowly()));
+    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move || Ok(closing.record_slowly()));
 }
 
 #[inline(always)]
-pub fn end(region: usize, at: Place) -> Status {
+pub fn end(region: usize, at: SourceLine) -> Status {
     let unchecked = REGIONS.get(region).map(|region| EndRegion(region.name, SOURCE));
     record(at, unchecked, move || end_checked(INTERNER.get(region)?.name.text))
 }
 
 #[inline(always)]
-pub fn end_name(name: Text<'_>, at: Place) -> Status {
+pub fn end_name(name: Text<'_>, at: SourceLine) -> Status {
     let unchecked = name.unchecked().map(|name| EndRegion(Name::new(name), SOURCE));
     record(at, unchecked, move || end_checked(name.check(NAME)?))
 }
@@ -106,7 +106,7 @@ fn end_checked(name: &str) -> Result<bool, Fault> {
 }
 
 /// `path` has ` > ` between its names.
-pub fn stats(path: Text<'_>, at: Place) -> Result<Stats, Status> {
+pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
     attempt(at, || {
         let path: Vec<_> = path.check("a region's path")?.split(" > ").collect();
         Ok(Report::capture().region(&path).unwrap_or_default())

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::refusal::{Fault, Status, attempt};
-use super::{Place, Text};
+use super::{SourceLine, Text};
 pub use crate::run::job::Group;
 use crate::run::job::Job;
 pub use crate::run::launcher::Placement;
@@ -43,7 +43,7 @@ fn checked(options: Text<'_>) -> Result<&str, RunError> {
 }
 
 fn open(open: impl FnOnce() -> Result<Finalize, Fault>) -> Status {
-    Status::of(attempt(Place::UNKNOWN, || {
+    Status::of(attempt(SourceLine::UNKNOWN, || {
         let finalize = open()?;
         // A forked child finds its parent's here, and must not end that.
         std::mem::forget(OPEN.lock().replace(finalize));
@@ -74,7 +74,7 @@ pub fn init_job(group: Result<impl Group + Send + 'static, NoGroup>, options: Te
 }
 
 pub fn finalize() -> Status {
-    Status::of(attempt(Place::UNKNOWN, || {
+    Status::of(attempt(SourceLine::UNKNOWN, || {
         check_timing()?;
         let message = "cannot finalize: tp_init has opened no run";
         let finalize = OPEN.lock().take().ok_or_else(|| Status::RunFailed.because(message))?;
@@ -84,15 +84,19 @@ pub fn finalize() -> Status {
     }))
 }
 
-pub fn set_metadata(key: Text<'_>, value: impl Into<Value>, at: Place) -> Status {
+pub fn set_metadata(key: Text<'_>, value: impl Into<Value>, at: SourceLine) -> Status {
     set_checked(key, || Ok(value.into()), at)
 }
 
-pub fn set_metadata_text(key: Text<'_>, value: Text<'_>, at: Place) -> Status {
+pub fn set_metadata_text(key: Text<'_>, value: Text<'_>, at: SourceLine) -> Status {
     set_checked(key, || Ok(value.check("a value of metadata")?.into()), at)
 }
 
-fn set_checked(key: Text<'_>, value: impl FnOnce() -> Result<Value, Fault>, at: Place) -> Status {
+fn set_checked(
+    key: Text<'_>,
+    value: impl FnOnce() -> Result<Value, Fault>,
+    at: SourceLine,
+) -> Status {
     Status::of(attempt(at, || {
         check_timing()?;
         crate::set_metadata(key.check("a key of metadata")?, value()?);
@@ -100,7 +104,7 @@ fn set_checked(key: Text<'_>, value: impl FnOnce() -> Result<Value, Fault>, at: 
     }))
 }
 
-pub fn save_report(path: Text<'_>, at: Place) -> Status {
+pub fn save_report(path: Text<'_>, at: SourceLine) -> Status {
     Status::of(attempt(at, || {
         let path = path.check("a report's path")?;
         Ok(Report::capture()
@@ -111,7 +115,7 @@ pub fn save_report(path: Text<'_>, at: Place) -> Status {
 
 /// For a call of the Rust API that has no arguments to check.
 pub fn simply(act: impl FnOnce()) -> Status {
-    Status::of(attempt(Place::UNKNOWN, || {
+    Status::of(attempt(SourceLine::UNKNOWN, || {
         act();
         Ok(())
     }))

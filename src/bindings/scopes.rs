@@ -3,14 +3,14 @@
 
 use super::profiles::{checked, opening};
 use super::refusal::{Fault, Status, record};
-use super::{Place, kinds, run};
+use super::{SourceLine, kinds, run};
 use crate::account::{Action, KindTable, OpenTimerId, Verb};
 use crate::api::profile::Handle;
 use crate::threads::operations::KindChange;
 use crate::threads::{Operation, update, with_registry};
 
 #[inline(always)]
-pub fn open(profile: usize, kind: i32, at: Place) -> u64 {
+pub fn open(profile: usize, kind: i32, at: SourceLine) -> u64 {
     record(at, opening(Verb::Scope, profile, kind, at), move || {
         run::check_timing()?;
         let (profile, kind) = checked(profile, kind)?;
@@ -18,13 +18,13 @@ pub fn open(profile: usize, kind: i32, at: Place) -> u64 {
     })
 }
 
-fn open_checked(profile: &Handle, kind: usize, at: Place) -> OpenTimerId {
+fn open_checked(profile: &Handle, kind: usize, at: SourceLine) -> OpenTimerId {
     at.change(Action::new(Verb::Scope, profile.timer_id(kind))).record_slowly()
 }
 
 /// Opens a scope in the current profile of that set of kinds.
 #[inline(always)]
-pub fn open_current(set: usize, kind: i32, at: Place) -> u64 {
+pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
     let unchecked = kinds::find(set).filter(|_| run::is_timing()).and_then(|(kinds, total)| {
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
     });
@@ -38,14 +38,14 @@ pub fn open_current(set: usize, kind: i32, at: Place) -> u64 {
 #[inline(always)]
 pub fn close(scope: u64) -> Status {
     let timer_id = OpenTimerId::from_bits(scope);
-    record(Place::UNKNOWN, Some(KindChange::close(timer_id)), move || {
+    record(SourceLine::UNKNOWN, Some(KindChange::close(timer_id)), move || {
         kinds_of(timer_id)?;
         Ok(KindChange::close(timer_id).record_slowly())
     })
 }
 
 /// Gives the new scope, or the old one if it is refused.
-pub fn switch(scope: u64, to: i32, at: Place) -> u64 {
+pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
     let timer_id = OpenTimerId::from_bits(scope);
     let own =
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
@@ -87,7 +87,7 @@ fn kinds_of(timer_id: OpenTimerId) -> Result<Option<&'static KindTable>, Fault> 
 pub(super) struct HostScope(OpenTimerId);
 
 impl HostScope {
-    pub fn open(profile: &Handle, kind: usize, at: Place) -> Self {
+    pub fn open(profile: &Handle, kind: usize, at: SourceLine) -> Self {
         Self(open_checked(profile, kind, at))
     }
 }

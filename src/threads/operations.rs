@@ -174,7 +174,7 @@ impl Operation for NextTurn {
 
 /// Goes to a position that may be another thread's. It gives the id that leaves it, and the time.
 #[derive(Clone, Copy, Debug)]
-pub struct Visit<F> {
+pub struct EnterPosition<F> {
     pub position: Position,
     /// A poll of a future, or an entry of a span, is also a range for tools.
     pub is_poll: bool,
@@ -182,7 +182,7 @@ pub struct Visit<F> {
     pub find_path: F,
 }
 
-impl<F: Fn() -> Option<Arc<Path>> + Copy> Operation for Visit<F> {
+impl<F: Fn() -> Option<Arc<Path>> + Copy> Operation for EnterPosition<F> {
     type Output = (RangeId, Ticks);
 
     #[inline(always)]

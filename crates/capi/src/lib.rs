@@ -14,7 +14,7 @@ mod run;
 mod types {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use timeprofile::bindings::{Place as tp_place, Status as tp_status, Text as tp_text};
+    pub use timeprofile::bindings::{SourceLine as tp_place, Status as tp_status, Text as tp_text};
 
     pub use crate::figures::Out;
     pub use crate::group::tp_group;

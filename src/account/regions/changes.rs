@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, ROOT, Role, SKIPPED, SOURCES,
+    BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, NodeKind, ROOT, SKIPPED, SOURCES,
     UNTIMED, VISITS,
 };
 use crate::account::buckets::PREALLOCATED_TIMERS;
@@ -53,7 +53,7 @@ impl CallTree {
             let node =
                 Node { parent, ends, name: name.text.into(), depth, level, id, ..Node::default() };
             let child = self.add_node(self.name_key(name), node)?;
-            if let Role::Turn(series) = &mut self.nodes[self.current.index()].role {
+            if let NodeKind::Turn(series) = &mut self.nodes[self.current.index()].role {
                 self.series_words += series.add_part(child, self.series_words < MAX_WORDS);
             }
             Some(child)
@@ -123,11 +123,11 @@ impl CallTree {
         self.make_room();
         let (_, node) = self.open_path().next()?;
         match node.role {
-            Role::Turn(_) if node.range_id.get() & IN_LOOP != 0 => {
+            NodeKind::Turn(_) if node.range_id.get() & IN_LOOP != 0 => {
                 self.last_turn(node.range_id.get(), edge)
             }
-            Role::Region | Role::Turn(_) => self.leave(node, edge).map(drop),
-            Role::Visit(_) => self.leave_path(node.range_id.get(), edge),
+            NodeKind::Region | NodeKind::Turn(_) => self.leave(node, edge).map(drop),
+            NodeKind::Visit(_) => self.leave_path(node.range_id.get(), edge),
         }
     }
 
@@ -193,7 +193,7 @@ impl CallTree {
         let old = std::mem::take(self);
         for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
             let edge = &mut Edge::unheard(now);
-            if let Role::Visit(visit) = &open.role {
+            if let NodeKind::Visit(visit) = &open.role {
                 self.resume_visit(open.path.as_ref(), visit, edge);
             } else if let Some(series) =
                 open.series().filter(|_| open.range_id.get() & IN_LOOP != 0)

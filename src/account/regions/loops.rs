@@ -4,7 +4,7 @@
 //! A series has a bounded number of bins. When the turns outgrow them, neighbouring bins merge in
 //! pairs.
 
-use super::{CallTree, Name, Node, Role, TURN};
+use super::{CallTree, Name, Node, NodeKind, TURN};
 use crate::account::cells::RelaxedU64;
 use crate::account::{Edge, NO_RANGE, NO_TURN, RangeId, Source};
 use crate::report::steps::{BinSums, FEWEST_BINS, MAX_BINS, MAX_PARTS, MAX_WORDS, Steps, halve};
@@ -20,12 +20,12 @@ pub(super) struct Series {
     /// For each bin: its turns, their sum and their maximum.
     bins: Vec<[RelaxedU64; 3]>,
     slowest: RelaxedU64,
-    parts: Vec<Part>,
+    parts: Vec<TrackedRegion>,
 }
 
 /// A region directly inside an outermost loop, and its time in each bin.
 #[derive(Clone, Debug)]
-struct Part {
+struct TrackedRegion {
     node: usize,
     /// How much of the region's total is in the bins. The rest is added when the loop moves to
     /// another bin.
@@ -72,7 +72,7 @@ impl Series {
         if !(self.is_outermost && has_room) {
             return 0;
         }
-        self.parts.push(Part {
+        self.parts.push(TrackedRegion {
             node,
             booked: RelaxedU64::default(),
             bins: vec![RelaxedU64::default(); self.bins.len()],
@@ -135,13 +135,13 @@ impl CallTree {
         let Some(index) = self.add_child(Name::new(TURN), None) else {
             return self.open_untimed();
         };
-        if let role @ Role::Region = &mut self.nodes[index].role {
-            *role = Role::Turn(Box::new(Series {
+        if let role @ NodeKind::Region = &mut self.nodes[index].role {
+            *role = NodeKind::Turn(Box::new(Series {
                 is_outermost: self.turn.get() == NO_TURN,
                 ..Series::default()
             }));
         }
-        if let Role::Turn(series) = &mut self.nodes[index].role {
+        if let NodeKind::Turn(series) = &mut self.nodes[index].role {
             self.series_words += series.cover(number, self.series_words < MAX_WORDS);
         }
         let node = &self.nodes[index];
@@ -221,7 +221,7 @@ impl CallTree {
             total: nanos(total),
             max: nanos(max),
         };
-        let part = |part: &Part| {
+        let part = |part: &TrackedRegion| {
             ((*self.nodes[part.node].name).into(), part.bins[..used].iter().map(nanos).collect())
         };
         let mut parts: Vec<_> = series.parts.iter().map(part).collect();

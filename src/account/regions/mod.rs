@@ -95,11 +95,11 @@ struct Node {
     away: RelaxedU64,
     /// Its path for other threads. It is made when someone first asks.
     path: Option<Arc<Path>>,
-    role: Role,
+    role: NodeKind,
 }
 
 #[derive(Clone, Debug, Default)]
-enum Role {
+enum NodeKind {
     #[default]
     Region,
     Turn(Box<Series>),
@@ -109,7 +109,7 @@ enum Role {
 impl Node {
     #[inline(always)]
     fn series(&self) -> Option<&Series> {
-        if let Role::Turn(series) = &self.role { Some(series) } else { None }
+        if let NodeKind::Turn(series) = &self.role { Some(series) } else { None }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::workers::Path;
-use super::{CallTree, FIRST, Role};
+use super::{CallTree, FIRST, NodeKind};
 use crate::account::accumulator::Intervals;
 use crate::report::{self, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
@@ -18,7 +18,7 @@ impl CallTree {
         let mut away: Vec<Ticks> = self.nodes.iter().map(|node| node.away.get()).collect();
         for (at, node) in self.open_path() {
             open[at] = Some(node.intervals.elapsed(now));
-            if let Role::Visit(_) = node.role {
+            if let NodeKind::Visit(_) = node.role {
                 away[node.parent.index()] += node.intervals.elapsed(now);
             }
         }
@@ -30,7 +30,7 @@ impl CallTree {
         let mut visited = hashbrown::HashMap::new();
         for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
             let intervals = Intervals::of(&node.intervals);
-            let (row, presence, (stats, detail)) = if let Role::Visit(visit) = &node.role {
+            let (row, presence, (stats, detail)) = if let NodeKind::Visit(visit) = &node.role {
                 let path = node.path.as_ref();
                 let row = *visited.entry(Path::id(path)).or_insert_with(|| row_of(&mut tree, path));
                 let parent = row.and_then(|row| tree.rows()[row].parent);

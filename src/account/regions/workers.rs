@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use super::{CallTree, Name, NewRegion, Node, PARENT_SHIFT, POLL, Role, SKIPPED, VISITS};
+use super::{CallTree, Name, NewRegion, Node, NodeKind, PARENT_SHIFT, POLL, SKIPPED, VISITS};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
 use crate::account::{Edge, NO_TURN, RangeId};
@@ -121,7 +121,7 @@ impl CallTree {
         let id = Path::id(path);
         let visit = self.visit(id).or_else(|| {
             let node = Node {
-                role: Role::Visit(Visit::default()),
+                role: NodeKind::Visit(Visit::default()),
                 name: path.map(|path| Arc::clone(&path.name)).unwrap_or_default(),
                 depth: path.map_or(0, |path| path.depth),
                 level: self.current().level + 1,
@@ -144,7 +144,7 @@ impl CallTree {
     ) -> Option<RangeId> {
         let index = self.visit(position.path)?;
         let node = self.nodes.get(index)?;
-        let Role::Visit(visit) = &node.role else { return None };
+        let NodeKind::Visit(visit) = &node.role else { return None };
         if is_helping {
             visit.has_helped[usize::from(is_poll)].set(1);
         }
@@ -174,7 +174,7 @@ impl CallTree {
     #[inline(always)]
     pub fn leave_path(&self, range_id: RangeId, edge: &mut Edge<'_>) -> Option<()> {
         let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
-        let Role::Visit(visit) = &node.role else { return None };
+        let NodeKind::Visit(visit) = &node.role else { return None };
         let stay = edge.now.wrapping_sub(node.intervals.started());
         self.current.set(node.parent.get_as_owner());
         self.turn.set(visit.turns[1].get_as_owner());

@@ -25,7 +25,7 @@ const NEVER: Ticks = Ticks::MAX;
 
 /// Relaxed atomics are enough: whoever hands a span to another thread also orders these for it.
 #[derive(Debug, Default)]
-pub struct Span {
+pub struct SpanTimes {
     path: AtomicU64,
     thread: AtomicUsize,
     turn: AtomicU64,
@@ -37,7 +37,7 @@ pub struct Span {
 #[repr(align(64))]
 struct CacheEntry {
     id: AtomicU64,
-    span: Span,
+    span: SpanTimes,
 }
 
 pub struct Spans(Box<[CacheEntry]>);
@@ -63,7 +63,7 @@ impl Spans {
         if entry.id.compare_exchange(FREE, id.into_u64(), Acquire, Relaxed).is_ok() {
             entry.span.begin(position);
         } else if let Some(registered) = context.span(id) {
-            let span = Span::default();
+            let span = SpanTimes::default();
             span.begin(position);
             registered.extensions_mut().replace(span);
         }
@@ -75,7 +75,7 @@ impl Spans {
         &self,
         id: &Id,
         context: &Context<'_, S>,
-        work: impl FnOnce(&Span) -> R,
+        work: impl FnOnce(&SpanTimes) -> R,
     ) -> Option<R>
     where
         S: Subscriber + for<'a> LookupSpan<'a>,
@@ -102,7 +102,7 @@ impl std::fmt::Debug for Spans {
     }
 }
 
-impl Span {
+impl SpanTimes {
     #[inline]
     fn begin(&self, Position { path, thread, turn }: Position) {
         self.path.store(path, Relaxed);

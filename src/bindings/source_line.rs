@@ -15,9 +15,9 @@ pub(super) const STAND_IN: Caller = Location::caller();
 /// of the file's name, 15 for the line, and one unused. Zero means unknown, for either.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct Place(u64);
+pub struct SourceLine(u64);
 
-impl Place {
+impl SourceLine {
     /// For calls that take none.
     pub(super) const UNKNOWN: Self = Self(0);
 
@@ -35,7 +35,7 @@ impl Place {
 
     fn in_source(self) -> Option<String> {
         let address = Some(self.0 >> 16).filter(|&address| address != 0)?;
-        // SAFETY: the header takes it from `__FILE__`, and only a `Place` makes a foreign `CallSite`.
+        // SAFETY: the header takes it from `__FILE__`, and only a `SourceLine` makes a foreign `CallSite`.
         let file = unsafe { CStr::from_ptr(std::ptr::with_exposed_provenance(address as usize)) };
         Some(match self.0 as u16 >> 1 {
             0 => file.to_string_lossy().into_owned(),
