@@ -1,7 +1,7 @@
 //! Making a report of this process.
 
 use super::launcher::Placement;
-use super::{facts, share};
+use super::{facts, run_id};
 use crate::report::metadata::Metadata;
 use crate::report::{Count, Measurements, Report, RunId, Sources, Value};
 use crate::sys::enable::ENABLED;
@@ -47,7 +47,7 @@ impl Report {
     pub(crate) fn capture_with(placement: impl FnOnce() -> Placement) -> Self {
         crate::tools::device::settle();
         let Some(_reentry_guard) = ReentryGuard::enter() else { return Self::default() };
-        Self::of_process(crate::threads::capture(), *FIRST_USE, share::current_id(), placement())
+        Self::of_process(crate::threads::capture(), *FIRST_USE, run_id::current(), placement())
     }
 
     /// The figures count from `since`, or from a later reset.

@@ -14,7 +14,7 @@ use super::launcher::Placement;
 use super::outputs::Membership;
 use super::session::Session;
 use super::writer::FinalReports;
-use super::{RunError, heartbeat, share};
+use super::{RunError, heartbeat, run_id};
 use crate::output::Format;
 use crate::report::{Report, RunId};
 use crate::sys::console::warn;
@@ -65,7 +65,7 @@ impl<G: Group> Job<G> {
     pub fn open(group: G, options: Result<&str, RunError>) -> Result<Self, RunError> {
         let membership =
             Membership { group: group.placement(), world: group.world(), merges: true };
-        let RunId { run, launch, .. } = share::current_id();
+        let RunId { run, launch, .. } = run_id::current();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
         let id = RunId { is_forked: false, run, launch: Some(launch) };
         let prepared = options.and_then(|options| Session::prepare(options, membership, Some(id)));

@@ -17,6 +17,7 @@ pub mod mpi;
 pub(crate) mod options;
 mod outputs;
 mod paths;
+mod run_id;
 mod session;
 mod share;
 mod signals;

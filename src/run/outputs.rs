@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::ending::Ending;
 use super::launcher::Placement;
 use super::options::{Content, Options};
-use super::share::Share;
+use super::share::RunShare;
 use super::{RunError, paths};
 use crate::account::Skipped;
 use crate::output::Format;
@@ -52,7 +52,7 @@ pub struct Outputs {
     #[cfg_attr(not(feature = "json"), allow(dead_code))]
     pub origin: TimeOrigin,
     pub files: Vec<OutputFile>,
-    share: Share,
+    share: RunShare,
     /// The session keeps these for good once the run has opened.
     pub name_locks: Vec<FileNameLock>,
 }
@@ -78,7 +78,7 @@ impl Outputs {
         }
         let is_traced = files.iter().any(|output| output.content.is_trace());
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
-        let (share, origin, name_locks) = (Share::begin(), TimeOrigin::now(), Vec::new());
+        let (share, origin, name_locks) = (RunShare::begin(), TimeOrigin::now(), Vec::new());
         let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
         let mut outputs =
             Self { options, membership, trace, skipped, origin, files, share, name_locks };

@@ -29,7 +29,7 @@ use super::outputs::{Membership, Outputs};
 use super::signals::SignalWatch;
 use super::snapshots::Snapshots;
 use super::writer::{FinalReports, OutputWriter};
-use super::{heartbeat, share};
+use super::{heartbeat, run_id};
 use crate::report::RunId;
 use crate::sys::atomic_arc::AtomicArc;
 use crate::sys::console::{warn, warn_without_memory};
@@ -120,7 +120,7 @@ impl Session {
         if Self::is_open() {
             return Err(RunError::AlreadyOpen);
         }
-        id.into_iter().for_each(share::set_id);
+        id.into_iter().for_each(run_id::set);
         Outputs::prepare(Options::resolve(options)?, membership)
     }
 
