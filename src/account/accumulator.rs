@@ -53,19 +53,19 @@ impl Accumulator {
     /// gives `None`, and changes nothing, if it has to [make room](Self::make_room) first.
     #[inline(always)]
     pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        self.file_last()?;
+        self.count_last_in_bucket()?;
         Some(self.add_to_sums(now.wrapping_sub(self.started.get_as_owner()), turn))
     }
 
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        self.file_last()?;
+        self.count_last_in_bucket()?;
         Some(self.add_to_sums(interval, turn))
     }
 
     /// Counts the last interval in its bucket. `None` if there is no room for it.
     #[inline(always)]
-    fn file_last(&self) -> Option<()> {
+    fn count_last_in_bucket(&self) -> Option<()> {
         if self.buckets.raise(self.last.get_as_owner()).is_none() {
             unlikely();
             (self.last.get_as_owner() == NONE_YET).then_some(())?;
@@ -215,7 +215,7 @@ impl Intervals {
 
     /// Converts them to nanoseconds, with an `open` interval of this length. All of the time is
     /// given as self time, for the caller to correct.
-    pub fn measurements(self, open: Option<Ticks>) -> (Stats, Detail) {
+    pub fn into_row(self, open: Option<Ticks>) -> (Stats, Detail) {
         let (count, finished) = (self.count, clock::nanos(self.total).into());
         let total =
             open.map_or(finished, |open| clock::nanos(self.total.wrapping_add(open)).into());

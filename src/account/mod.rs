@@ -150,7 +150,7 @@ impl Account {
         match change {
             Change::Reset => {
                 self.profiles.reset(now);
-                self.regions.reset(now);
+                self.regions = self.regions.after_reset(now);
                 self.time.jumps.set(0);
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::account::{Account, Path, Position, RangeId};
-use crate::sys::clock::Ticks;
+use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::{FastPath, thread_key};
 use crate::threads::operations::{Close, EnterPosition};
 use crate::threads::{self, record, update};
@@ -22,13 +22,21 @@ pub fn enter(
     is_poll: bool,
     find_path: impl Fn() -> Option<Arc<Path>> + Copy,
 ) -> (RangeId, Ticks) {
-    record(FastPath::of_this_thread(), move || EnterPosition { position, is_poll, find_path })
+    let (visit, now) =
+        record(FastPath::of_this_thread(), move || EnterPosition { position, is_poll, find_path });
+    (visit, or_present(now))
 }
 
 /// Gives the time.
 #[inline(always)]
 pub fn leave(visit: RangeId) -> Ticks {
-    record(FastPath::of_this_thread(), move || Close::Visit(visit))
+    or_present(record(FastPath::of_this_thread(), move || Close::Visit(visit)))
+}
+
+/// A call that is ignored gives the time 0, but its future or span still needs the true one.
+#[inline(always)]
+fn or_present(time: Ticks) -> Ticks {
+    if time == 0 { clock::now() } else { time }
 }
 
 /// Counts the call of a future or a span, from its first entry to its last exit. Like any interval,
@@ -49,7 +57,8 @@ pub fn add_call(
         let path = find_path()?;
         owner.restructure(|account| {
             account.regions.learn_visit(Some(&path));
-            add(account)
+            account.regions.untimed_calls += u64::from(add(account).is_none());
+            Some(())
         })
     });
 }

@@ -110,7 +110,7 @@ impl Timer {
     pub fn stats(&self) -> Stats {
         let Some(state) = self.0.get() else { return Stats::default() };
         let open = state.started_at.map(|_| state.intervals.elapsed(state.now()));
-        Intervals::of(&state.intervals).measurements(open).0
+        Intervals::of(&state.intervals).into_row(open).0
     }
 }
 

@@ -33,13 +33,13 @@ pub fn new(name: Text<'_>, id: i32, at: SourceLine) -> usize {
 }
 
 #[inline(always)]
-fn open_handle<T: Returned<RangeId>>(region: usize, flags: RangeId, at: SourceLine) -> T {
+fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: SourceLine) -> T {
     let opening = move |InternedRegion { site, name, id }: &'static InternedRegion| NewRegion {
         name: *name,
         id: *id,
         source: Source::Macro(site),
         has_fixed_name: true,
-        flags,
+        flags: FLAGS,
     };
     record(at, REGIONS.get(region).filter(|_| run::is_timing()).map(opening), move || {
         let region = INTERNER.get(region)?;
@@ -61,7 +61,7 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
 
 #[inline(always)]
 pub fn begin(region: usize, at: SourceLine) -> Status {
-    open_handle(region, BEGUN, at)
+    open_handle::<BEGUN, _>(region, at)
 }
 
 #[inline(always)]
@@ -71,7 +71,7 @@ pub fn begin_name(name: Text<'_>, id: i32, at: SourceLine) -> Status {
 
 #[inline(always)]
 pub fn open_span(region: usize, at: SourceLine) -> RangeId {
-    open_handle(region, 0, at)
+    open_handle::<0, _>(region, at)
 }
 
 #[inline(always)]

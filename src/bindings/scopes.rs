@@ -39,7 +39,9 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
 pub fn close(scope: u64) -> Status {
     let timer_id = OpenTimerId::from_bits(scope);
     record(SourceLine::UNKNOWN, Some(KindChange::close(timer_id)), move || {
-        kinds_of(timer_id)?;
+        if scope != 0 {
+            kinds_of(timer_id)?;
+        }
         Ok(KindChange::close(timer_id).record_slowly())
     })
 }

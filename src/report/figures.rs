@@ -19,7 +19,7 @@
 
 use std::time::Duration;
 
-use Saved::{Always, ForPeople, IfKnown, Never, UnlessEqualTo, UnlessZero};
+use Saved::{Always, IfKnown, Never, UnlessEqualTo, UnlessZero, WriteOnly};
 use Unit::{Flag, Nanos, Number};
 
 use super::{Extremes, Stats, saturate};
@@ -104,7 +104,7 @@ pub enum Saved {
     UnlessZero,
     UnlessEqualTo(fn(&Stats) -> u128),
     /// It is written if it is known, but never read back, because it follows from the others.
-    ForPeople,
+    WriteOnly,
     Never,
 }
 
@@ -123,7 +123,7 @@ const fn special(name: &'static str, unit: Unit, field: (Getter, Setter)) -> Fig
 
 /// A time that is worked out from the stored figures.
 const fn derived(name: &'static str, get: Getter) -> Figure {
-    Figure { saved: ForPeople, ..special(name, Nanos, (get, |_, _| ())) }
+    Figure { saved: WriteOnly, ..special(name, Nanos, (get, |_, _| ())) }
 }
 
 impl Figure {

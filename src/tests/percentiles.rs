@@ -100,7 +100,7 @@ fn a_bucket_counts_past_four_billion() {
             intervals.make_room(true);
             intervals.stop(length, || 0).unwrap();
         }
-        let (stats, detail) = Intervals::of(&intervals).measurements(None);
+        let (stats, detail) = Intervals::of(&intervals).into_row(None);
         assert_eq!(
             detail.histogram.iter().map(|(_, count)| count).collect::<Vec<_>>(),
             [(1 << 32) + 1, 2]

@@ -154,11 +154,8 @@ fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
         let intervals = Accumulator::with_sums(u32::MAX.into(), THIRTY_DAYS);
         intervals.start(THIRTY_DAYS);
         intervals.stop(THIRTY_DAYS + 1, || 0).unwrap();
-        assert_eq!(sums(Intervals::of(&intervals).measurements(None).0).0, 1 << 32);
-        assert_eq!(
-            sums(Intervals::of(&intervals).measurements(None).0).1,
-            u128::from(THIRTY_DAYS) + 1
-        );
+        assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).0, 1 << 32);
+        assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).1, u128::from(THIRTY_DAYS) + 1);
 
         let tp = TimeProfile::new("p");
         interval(&tp, Compute, 0, THIRTY_DAYS);

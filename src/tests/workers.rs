@@ -331,3 +331,19 @@ fn a_future_that_ends_while_a_large_tree_is_copied_is_there_whole_or_not_at_all(
         });
     });
 }
+
+#[test]
+fn a_future_whose_first_poll_is_ignored_still_has_its_true_length() {
+    scripted(|| {
+        let script = Scripted::default();
+        let mut task = future("task", Scripted(script.0.clone()));
+        at(1000);
+        *script.0.lock() = (1002, false, false);
+        let interrupting = crate::sys::reentry::ReentryGuard::enter();
+        assert!(!poll(&mut task));
+        drop(interrupting);
+        *script.0.lock() = (1005, false, true);
+        assert!(poll(&mut task));
+        assert_eq!(Report::capture().region(&["task"]).unwrap().elapsed().as_nanos(), 5);
+    });
+}

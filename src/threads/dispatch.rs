@@ -10,6 +10,7 @@
 //! | It is the thread's first call | Makes its record |
 //! | Another thread is reading, or has left a request | Waits for the reader, and acts on the requests |
 //! | A tool or the trace listens, or the clock is not a steady counter | Nothing. Every call comes this way, still without a lock |
+//! | TOTAL starts or stops apart from a kind | Nothing. It also takes no lock |
 //! | The account lacks a transition, a node or a histogram's bucket | [`Operation::learn`] adds it, or finds that the call is a misuse |
 
 use super::owner::{Owner, with_owner};
@@ -27,7 +28,7 @@ pub trait Operation: Copy {
     /// Makes the change if the account has all that it needs. Otherwise it changes nothing.
     fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Self::Output>;
 
-    /// Makes the change in any case, and prepares the account so that `apply` succeeds next time.
+    /// Makes the change unless it is a misuse, and prepares the account so that `apply` succeeds next time.
     fn learn(self, owner: &mut Owner) -> Self::Output;
 
     /// Runs outside the library, so it may call the user's code.

@@ -193,9 +193,10 @@ impl Owner {
         result
     }
 
-    /// Adopts the profile that the action would charge, if this thread has yet to.
+    /// Adopts the profile that the action names, if this thread has yet to. For an ambient scope it
+    /// is the default one, since another thread may drop the current profile at any moment.
     pub(super) fn adopt_profile_of(&mut self, action: Action) {
-        if self.update(|account| account.profiles.profile_of(action).is_some()) {
+        if self.update(|account| account.profiles.has_adopted(action)) {
             return;
         }
         if let Some(kinds) = action.ambient_kinds() {

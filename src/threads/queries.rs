@@ -12,13 +12,18 @@ use crate::sys::lock::Lock;
 use crate::sys::reentry::ReentryGuard;
 
 /// Everything that the process has measured up to now. The caller has not interrupted the library.
+pub fn capture() -> Measurements {
+    let _reentry_guard = ReentryGuard::enter();
+    copy()()
+}
+
+/// Copies all accounts, and returns the function that adds them up.
 ///
 /// The registry is locked, and the threads are stopped, only for what is quick to copy. Large call
-/// trees follow in batches, and adding up, which takes far longer, holds nobody up.
-pub fn capture() -> Measurements {
+/// trees follow in batches. Adding up takes far longer, and holds nobody up.
+pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
     static ONE_COPY_AT_A_TIME: Lock<()> = Lock::new(());
-    let _reentry_guard = ReentryGuard::enter();
-    let (copying, registry) = (ONE_COPY_AT_A_TIME.lock(), Registry::lock());
+    let (_copying, registry) = (ONE_COPY_AT_A_TIME.lock(), Registry::lock());
     let (records, reading) = (registry.threads.clone(), clock::now());
     let mut accounts: Vec<_> = readers(&records).map(|mut reader| reader.begin_copy()).collect();
     let places: Vec<_> = records.iter().map(|record| record.place()).collect();
@@ -27,17 +32,17 @@ pub fn capture() -> Measurements {
     let retired = Arc::clone(&registry.retired);
     drop(registry);
     records.iter().zip(&mut accounts).for_each(|(record, copy)| record.finish_copy(copy));
-    drop(copying);
-
-    let mut sum = Arc::unwrap_or_clone(retired);
-    settled.into_iter().for_each(|tree| _ = sum.profiles.absorb(tree));
-    for (place, account) in places.into_iter().zip(accounts) {
-        let own = account.measurements(account.time.at(reading));
-        drop(account);
-        sum.absorb(own, place);
+    move || {
+        let mut sum = Arc::unwrap_or_clone(retired);
+        settled.into_iter().for_each(|tree| _ = sum.profiles.absorb(tree));
+        for (place, account) in places.into_iter().zip(accounts) {
+            let own = account.measurements(account.time.at(reading));
+            drop(account);
+            sum.absorb(own, place);
+        }
+        sum.count_threads();
+        sum
     }
-    sum.count_threads();
-    sum
 }
 
 impl Registry {

@@ -86,7 +86,7 @@ impl Record {
             let is_snapshot = |request: &mut Request| matches!(request, Request::Snapshot(_));
             let snapshot = reader.0.requests.extract_if(.., is_snapshot).next();
             let Some(Request::Snapshot(snapshot)) = snapshot else { return };
-            reader.copy_nodes(snapshot, NODES_AT_A_TIME, copy);
+            reader.copy_nodes(snapshot, copy);
         }
     }
 }
@@ -113,18 +113,21 @@ impl RecordReader<'_> {
     /// Copies the account, with its call tree only if that is small. [`Record::finish_copy`] must
     /// follow before another copy begins.
     pub fn begin_copy(&mut self) -> Account {
+        // A reset that the thread has yet to see leaves only its open regions, so no more is copied.
+        if self.changes().any(|(change, _)| change == Change::Reset) {
+            let (mut copy, open) = self.copy_with(|account| account.regions.after_reset(0));
+            copy.regions = open;
+            return self.brought_up_to_date(copy);
+        }
         let (mut copy, snapshot) = self.copy_with(|account| account.regions.begin_snapshot());
-        // A reset that the thread has yet to see is applied to the copy, and needs its tree now.
-        let has_reset = self.changes().any(|(change, _)| change == Change::Reset);
-        let most = if has_reset { usize::MAX } else { NODES_AT_A_TIME };
-        self.copy_nodes(Box::new(snapshot), most, &mut copy);
+        self.copy_nodes(Box::new(snapshot), &mut copy);
         self.brought_up_to_date(copy)
     }
 
     /// Takes one batch. The last one completes the `copy`; before that, the snapshot waits among the
     /// requests, where the thread saves its nodes in it.
-    fn copy_nodes(&mut self, mut snapshot: Box<Snapshot>, most: usize, copy: &mut Account) {
-        let batch = self.read(|account| snapshot.next_batch(&account.regions, most));
+    fn copy_nodes(&mut self, mut snapshot: Box<Snapshot>, copy: &mut Account) {
+        let batch = self.read(|account| snapshot.next_batch(&account.regions, NODES_AT_A_TIME));
         snapshot.add(batch.unwrap_or_else(|as_it_was_left| as_it_was_left));
         match snapshot.finish() {
             Ok(regions) => copy.regions = regions,

@@ -25,7 +25,7 @@ pub fn last_reset() -> Ticks {
     LAST_RESET.load(Relaxed)
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Registry {
     pub(super) threads: Vec<Arc<Record>>,
     /// By [`ProfileInfo::index`]; `None` once dropped.
@@ -38,8 +38,8 @@ pub struct Registry {
     /// The sums of finished threads, except for their share of live profiles. It is in an `Arc` so
     /// that a report can copy it after it has let go of the lock.
     pub(super) retired: Arc<Measurements>,
-    /// All that had been measured when this process was forked.
-    pub(super) inherited: Option<(Measurements, Moment)>,
+    /// What gives all that had been measured when this process was forked, and that moment.
+    pub(super) inherited: Option<(Box<dyn FnOnce() -> Measurements + Send>, Moment)>,
     places: Places,
     settings: Settings,
 }

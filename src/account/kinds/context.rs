@@ -44,6 +44,14 @@ impl Profiles {
         self.get(latest.or(self.kind_sets[kind_set].default_profile)?)
     }
 
+    /// Whether this thread has the profile that the action names, or for an ambient scope a default.
+    pub fn has_adopted(&self, action: Action) -> bool {
+        match action.ambient_kinds().map(|kinds| self.kind_set(kinds)) {
+            Some(set) => set.is_some_and(|set| self.kind_sets[set].default_profile.is_some()),
+            None => self.profile_of(action).is_some(),
+        }
+    }
+
     /// Whether the action starts or stops a top-level kind or TOTAL.
     pub fn is_top_level(&self, action: Action) -> bool {
         let kinds = match action.verb() {

@@ -174,12 +174,12 @@ impl Profiles {
         if kind_stops {
             step.stops = self.slot(timer_id).shared_if(closed.shares && total_stops);
         }
-        step.total.parts = kind_stops && closed.shares && !total_stops;
+        step.total.outlives_kind = kind_stops && closed.shares && !total_stops;
         step.total.stops = total_stops && !closed.shares;
         if closed.is_total && total_stops && next.is_none() {
             (step.stops, step.total.stops) = (self.slot(timer_id), false);
         }
-        if step.total.parts {
+        if step.total.outlives_kind {
             self.total_slot(timer_id);
         }
         effects.stops_global = others.globals_of(&closed, total_stops);

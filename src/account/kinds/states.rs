@@ -146,7 +146,7 @@ pub struct Transition {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TotalSteps {
     /// TOTAL began with the kind that now stops, and goes on without it.
-    pub parts: bool,
+    pub outlives_kind: bool,
     pub stops: bool,
     pub starts: bool,
 }
@@ -178,7 +178,7 @@ impl Profiles {
         let step = self.transitions.get(action.key(self.state.get_as_owner() | WITH_TOTAL))?;
         let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
         self.slots[step.stops].intervals.has_room().then_some(())?;
-        if step.total.parts {
+        if step.total.outlives_kind {
             let started = self.slots[step.stops.shared()].intervals.started();
             total.intervals.start(started);
             self.slots[step.stops].intervals.start(started);

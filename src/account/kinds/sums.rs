@@ -239,7 +239,7 @@ impl Profiles {
             self.slots_of(profile, kind).for_each(|slot| intervals.add(&slot.intervals));
             let KindTimer { flops, bytes, .. } = &profile.timers[kind];
             let open = running[kind].map(|slot| slot.intervals.elapsed(now));
-            let (stats, detail) = intervals.measurements(open);
+            let (stats, detail) = intervals.into_row(open);
             (Stats { flops: flops.get(), bytes: bytes.get(), ..stats }, detail)
         };
         let total = profile.timers.len() - 1;

@@ -188,28 +188,34 @@ impl CallTree {
         }
     }
 
-    /// Forgets every path but the open one, which goes on from `now`.
-    pub fn reset(&mut self, now: Ticks) {
-        let old = std::mem::take(self);
-        for (_, open) in old.open_path().collect::<Vec<_>>().into_iter().rev() {
+    /// The tree that a reset leaves: only the open path, which goes on from `now`.
+    pub fn after_reset(&self, now: Ticks) -> Self {
+        let mut tree = Self::default();
+        // A reader may be shown a path that is being changed, and that leads in a circle.
+        let open: Vec<_> = self.open_path().take(self.nodes.len()).collect();
+        for (_, open) in open.into_iter().rev() {
             let edge = &mut Edge::unheard(now);
             if let NodeKind::Visit(visit) = &open.role {
-                self.resume_visit(open.path.as_ref(), visit, edge);
+                tree.resume_visit(open.path.as_ref(), visit, edge);
             } else if let Some(series) =
                 open.series().filter(|_| open.range_id.get() & IN_LOOP != 0)
             {
-                self.open_turn(series.number.get(), edge);
-            } else if let Some(child) = self.add_child(Name::new(&open.name), open.id) {
-                self.enter(child, 0, edge);
+                tree.open_turn(series.number.get(), edge);
+            } else if let Some(child) = tree.add_child(Name::new(&open.name), open.id) {
+                tree.enter(child, 0, edge);
             }
-            self.current().range_id.set(open.range_id.get());
+            tree.current().range_id.set(open.range_id.get());
         }
-        self.range_id = old.range_id;
-        if old.untimed_depth > 0 {
-            self.open_untimed();
-            self.untimed_from = old.untimed_from;
+        if self.untimed_depth > 0 {
+            tree.open_untimed();
         }
-        (self.skipped, self.untimed_depth, self.untimed_calls) =
-            (old.skipped, old.untimed_depth, 0);
+        Self {
+            range_id: self.range_id.clone(),
+            skipped: self.skipped.clone(),
+            untimed_depth: self.untimed_depth,
+            untimed_from: self.untimed_from,
+            untimed_calls: 0,
+            ..tree
+        }
     }
 }

@@ -39,9 +39,9 @@ impl CallTree {
                         .for_each(|row| tree.stats_at(row).has_workers |= has_helped.get() != 0);
                 }
                 let stayed = clock::nanos(visit.stayed.get() + open[at].unwrap_or(0));
-                (row, stayed.into(), intervals.measurements(open[at].map(|_| 0)))
+                (row, stayed.into(), intervals.into_row(open[at].map(|_| 0)))
             } else {
-                let mut measurements = intervals.measurements(open[at]);
+                let mut measurements = intervals.into_row(open[at]);
                 measurements.1.steps = self.steps(node);
                 let (parent, left) = &mut own[node.parent.index()];
                 *left = left.saturating_sub(measurements.0.total);

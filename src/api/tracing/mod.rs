@@ -13,6 +13,7 @@ use super::positions;
 use crate::account::Position;
 use crate::sys::clock;
 use crate::sys::enable::Live;
+use crate::sys::reentry::thread_key;
 
 use spans::Spans;
 
@@ -48,7 +49,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
             let ancestors = context.span_scope(id).into_iter().flatten().skip(1);
             let mut timed =
                 ancestors.filter_map(|it| spans.with(&it.id(), &context, |span| span.position()));
-            let (at_parent, _) = entered::visit(timed.next().unwrap_or(Position::TOP), false);
+            // The visit only looks a path up, and is no work for the parent's thread.
+            let parent = Position { thread: thread_key(), ..timed.next().unwrap_or(Position::TOP) };
+            let (at_parent, _) = entered::visit(parent, false);
             let position = paths::of_new_span(attributes);
             positions::leave(at_parent);
             position

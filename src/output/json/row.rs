@@ -72,7 +72,7 @@ fn read_figures(row: Field<'_>, stats: &mut Stats) -> Result<(), Fault> {
     }
     for (figure, value) in FIGURES.iter().zip(found) {
         match (value, figure.saved) {
-            (_, Saved::ForPeople | Saved::Never) => (),
+            (_, Saved::WriteOnly | Saved::Never) => (),
             (None | Some(Json::Null), Saved::Always) => {
                 return Err(format!("has no `{}`", figure.name));
             }
