@@ -65,6 +65,7 @@ pub use api::workers::{Entered, Here, here};
 pub use output::Format;
 #[cfg(feature = "json")]
 pub use output::ReadError;
+pub use output::findings::{Finding, FindingKind};
 pub use output::table::Tables;
 pub use report::{Bin, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value};
 pub use report::{Diff, DiffRow, MergeError, Merger, Verdict};

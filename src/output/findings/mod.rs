@@ -1,12 +1,15 @@
 //! Conclusions drawn from a report: which rows are worth showing, where work is uneven, and which
 //! loops were not steady. The text tables and the HTML page both use them.
 
+mod finding;
 pub mod flat;
 mod imbalance;
 pub mod loops;
 mod selection;
+mod summary;
 mod untimed;
 
+pub use finding::{Finding, FindingKind};
 pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
 pub use selection::{Selection, TreeLine, Visibility};
 pub use untimed::Untimed;

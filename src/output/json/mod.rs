@@ -9,6 +9,7 @@ mod parsed;
 mod read;
 mod row;
 mod runs;
+mod serialize;
 mod tree;
 pub(super) mod writer;
 
@@ -74,6 +75,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
         json.close("]");
     }
+    line(json, "findings").open("[");
+    report.findings().iter().for_each(|finding| serialize::write_finding(json, finding));
+    json.close("]");
     let erased = Some(&measurements.erased).filter(|tree| !tree.rows().is_empty());
     for (tree, (key, section)) in measurements.trees().into_iter().chain(erased).zip(TREES) {
         tree::write(line(json, key), section, tree, report.processes > 1, out)?;
