@@ -21,6 +21,7 @@
 //! |---|---|
 //! | time a solver's kinds of work | [`TimeProfile`], with [`Kind`] or your own [`kinds!`]; [`scope`] in its callees |
 //! | time any code, in a call tree | [`function!`], [`region!`], [`iterations`], [`begin`] and [`end`], [`Region`] |
+//! | tell waiting from work | [`wait!`], or the kind `Comms` |
 //! | time a whole `impl` or module, or the spans of `tracing` | `#[timed]` with the feature `macros`; `tracing::layer` with the feature `tracing` |
 //! | put workers' and async code's regions below their caller's | [`here`] and [`future`] |
 //! | time one thing, outside all reports | [`Timer`] |
@@ -67,7 +68,9 @@ pub use output::Format;
 pub use output::ReadError;
 pub use output::findings::{Finding, FindingKind};
 pub use output::table::Tables;
-pub use report::{Bin, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value};
+pub use report::{
+    Bin, Efficiency, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value,
+};
 pub use report::{Diff, DiffRow, MergeError, Merger, Verdict};
 pub use report::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 #[cfg(feature = "mpi")]

@@ -2,7 +2,8 @@
 
 use super::buckets::{self, BucketCounts};
 use super::cells::{RelaxedU64, RelaxedU128};
-use super::{NO_TURN, unlikely};
+use super::{Edge, NO_TURN, unlikely};
+use crate::report::coverage::LONG_NANOS;
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, Ticks};
 
@@ -19,9 +20,12 @@ pub struct Accumulator {
     count: RelaxedU64,
     total: RelaxedU64,
     min: RelaxedU64,
-    max: RelaxedU64,
+    /// The longest interval that was not long. Only one above it can be a new maximum, or long, so
+    /// one comparison rules out both.
+    longest_short: RelaxedU64,
     squares: RelaxedU128,
     buckets: BucketCounts,
+    max: RelaxedU64,
     /// The turn of the outermost loop in which the longest interval ended.
     turn: RelaxedU64,
 }
@@ -30,6 +34,7 @@ impl Default for Accumulator {
     fn default() -> Self {
         let (started, count, total, max, squares, buckets, turn) = Default::default();
         Self {
+            longest_short: RelaxedU64::new(0),
             started,
             last: RelaxedU64::new(NONE_YET),
             count,
@@ -49,18 +54,48 @@ impl Accumulator {
         self.started.set(now);
     }
 
-    /// Ends the open interval at `now`, which is not before its start, and gives its length. It
-    /// gives `None`, and changes nothing, if it has to [make room](Self::make_room) first.
+    /// Ends the open interval, and gives its length. It gives `None`, and changes no figure, if it has
+    /// to [make room](Self::make_room) first, or if the interval is long and the edge is a fast one.
     #[inline(always)]
-    pub fn stop(&self, now: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
+    pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
         self.count_last_in_bucket()?;
-        Some(self.add_to_sums(now.wrapping_sub(self.started.get_as_owner()), turn))
+        let interval = edge.now.wrapping_sub(self.started.get_as_owner());
+        if interval > self.longest_short.get_as_owner() {
+            unlikely();
+            if !self.is_long(interval) {
+                self.longest_short.set(interval);
+            } else if !edge.is_slow {
+                // The slow path comes here again, and must not count the last one twice.
+                self.last.set(NONE_YET);
+                return None;
+            }
+            self.raise_max(interval, edge.turn.get_as_owner());
+        }
+        self.add_to_sums(interval);
+        Some(interval)
+    }
+
+    /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
+    #[inline(always)]
+    pub fn add(&self, interval: Ticks, turn: u64) -> Option<()> {
+        self.count_last_in_bucket()?;
+        self.raise_max(interval, turn);
+        self.add_to_sums(interval);
+        Some(())
+    }
+
+    /// Whether an interval counts towards the coverage of wall time, which takes the slow path.
+    #[inline(always)]
+    pub fn is_long(&self, interval: Ticks) -> bool {
+        self.buckets.nanos(interval) >= LONG_NANOS
     }
 
     #[inline(always)]
-    pub fn add(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Option<Ticks> {
-        self.count_last_in_bucket()?;
-        Some(self.add_to_sums(interval, turn))
+    fn raise_max(&self, interval: Ticks, turn: u64) {
+        if interval > self.max.get_as_owner() {
+            self.max.set(interval);
+            self.turn.set(turn);
+        }
     }
 
     /// Counts the last interval in its bucket. `None` if there is no room for it.
@@ -74,7 +109,7 @@ impl Accumulator {
     }
 
     #[inline(always)]
-    fn add_to_sums(&self, interval: Ticks, turn: impl FnOnce() -> u64) -> Ticks {
+    fn add_to_sums(&self, interval: Ticks) {
         self.last.set(interval);
         self.count.add(1);
         self.total.add(interval);
@@ -83,12 +118,6 @@ impl Accumulator {
             unlikely();
             self.min.set(interval);
         }
-        if interval > self.max.get_as_owner() {
-            unlikely();
-            self.max.set(interval);
-            self.turn.set(turn());
-        }
-        interval
     }
 
     pub fn has_room(&self) -> bool {
@@ -98,6 +127,7 @@ impl Accumulator {
 
     /// Sees that the next stop succeeds, and if `preallocates`, all that follow.
     pub fn make_room(&mut self, preallocates: bool) {
+        self.buckets.learn_tick();
         if preallocates {
             self.buckets.preallocate();
         }
@@ -118,7 +148,7 @@ impl Accumulator {
         }
         // Its last interval goes in as any other, and the rest as sums.
         self.make_room(false);
-        self.add(last, || turn);
+        self.add(last, turn);
         self.count.add(count - 1);
         self.total.add(more.total().wrapping_sub(last));
         self.squares.add(more.squares.get().wrapping_sub(u128::from(last) * u128::from(last)));
@@ -209,7 +239,9 @@ impl Intervals {
             }
             self.extremes = Some((least.min(min), most.max(max)));
             self.detail.histogram.merge(&more.buckets.histogram((min, max)));
-            self.detail.histogram.merge(&buckets::of_one(more.last()));
+            if more.last.get() != NONE_YET {
+                self.detail.histogram.merge(&buckets::of_one(more.last()));
+            }
         }
     }
 

@@ -41,6 +41,16 @@ impl BucketCounts {
         (raised != 0).then_some((count, raised))
     }
 
+    #[inline(always)]
+    pub fn nanos(&self, ticks: Ticks) -> f64 {
+        ticks.cast_signed() as f64 * self.nanos_per_tick
+    }
+
+    /// A timer without buckets does not know the length of a tick, which [`nanos`](Self::nanos) needs.
+    pub fn learn_tick(&mut self) {
+        self.nanos_per_tick = clock::nanos_per_tick();
+    }
+
     #[inline]
     pub fn preallocate(&mut self) {
         if (self.counts.len() as u64) < PREALLOCATED_BUCKETS {
@@ -69,7 +79,7 @@ impl BucketCounts {
 
     fn cover(&mut self, mut first: u64, mut end: u64) {
         if self.counts.is_empty() {
-            (self.first, self.nanos_per_tick) = (first, clock::nanos_per_tick());
+            self.first = first;
         }
         (first, end) = (first.min(self.first), end.max(self.first + self.counts.len() as u64));
         if (end - first) as usize > self.counts.len() {

@@ -15,6 +15,7 @@ mod regions;
 mod site;
 mod time;
 mod transitions;
+mod waiting;
 
 use std::cell::Cell;
 
@@ -24,13 +25,13 @@ pub use kinds::{
     Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
     Verb,
 };
-pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot};
+pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot, WAITS};
 pub use site::{CallSite, Caller, Site, Skipped, Source};
 use time::Time;
 
 use crate::account::label::Label;
-use crate::report::{Count, Measurements};
-use crate::sys::clock::Ticks;
+use crate::report::{Count, Measurements, ThreadActivity};
+use crate::sys::clock::{self, Ticks};
 
 /// Tells an open **range**, which is a region or a kind, from all others on its thread. A region
 /// that opens later has a greater id. Its low bits are flags.
@@ -50,6 +51,21 @@ pub trait Listener {
     fn closed(&mut self, range_id: RangeId, now: Ticks);
 }
 
+/// An interval for the coverage of wall time, which all threads share.
+#[derive(Clone, Copy, Debug)]
+pub struct LongInterval {
+    pub key: u64,
+    pub start: Ticks,
+    pub end: Ticks,
+}
+
+/// Those who hear of an edge on the slow path.
+#[derive(Default)]
+pub struct Audience<'a> {
+    pub listener: Option<&'a mut (dyn Listener + 'static)>,
+    pub long_intervals: Option<&'a mut Vec<LongInterval>>,
+}
+
 /// An **edge** is one start, stop or switch. This is its reading of the clock, and what else it
 /// needs.
 pub struct Edge<'a> {
@@ -57,6 +73,8 @@ pub struct Edge<'a> {
     /// The turn of the outermost loop.
     turn: &'a RelaxedU64,
     listener: Option<&'a mut (dyn Listener + 'static)>,
+    /// Where the long intervals that it ends are listed, if anywhere.
+    long_intervals: Option<&'a mut Vec<LongInterval>>,
     /// False on the fast path, where it is a constant, so that the code for rare cases folds away.
     pub is_slow: bool,
 }
@@ -64,7 +82,14 @@ pub struct Edge<'a> {
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
         static OUTSIDE_LOOPS: RelaxedU64 = RelaxedU64::new(NO_TURN);
-        Self { now, turn: &OUTSIDE_LOOPS, listener: None, is_slow: true }
+        Self { now, turn: &OUTSIDE_LOOPS, listener: None, long_intervals: None, is_slow: true }
+    }
+
+    /// Notes that an interval of this length ends now, in the rows with these keys.
+    fn note_long(&mut self, keys: &[u64], length: Ticks) {
+        let (start, end) = (self.now.saturating_sub(length), self.now);
+        let noted = keys.iter().map(|&key| LongInterval { key, start, end });
+        self.long_intervals.iter_mut().for_each(|list| list.extend(noted.clone()));
     }
 
     #[inline(always)]
@@ -115,28 +140,34 @@ impl Account {
     }
 
     #[inline(always)]
-    pub fn fast_edge(&self, now: Ticks) -> Edge<'_> {
-        Edge { now, turn: &self.regions.turn, listener: None, is_slow: false }
+    pub fn fast_edge(&self, reading: Ticks) -> Option<Edge<'_>> {
+        // The slow path deals with a clock that has gone back.
+        (reading >= self.time.latest.get_as_owner()).then_some(())?;
+        let (now, turn) = (self.advance_to(reading), &self.regions.turn);
+        Some(Edge { now, turn, listener: None, long_intervals: None, is_slow: false })
     }
 
     #[inline(always)]
-    pub fn slow_edge<'a>(
-        &'a self,
-        now: Ticks,
-        listener: Option<&'a mut (dyn Listener + 'static)>,
-    ) -> Edge<'a> {
-        Edge { now, turn: &self.regions.turn, listener, is_slow: true }
+    pub fn slow_edge<'a>(&'a self, reading: Ticks, audience: Audience<'a>) -> Edge<'a> {
+        let (now, turn) = (self.advance_to(self.time.present(reading)), &self.regions.turn);
+        Edge {
+            now,
+            turn,
+            listener: audience.listener,
+            long_intervals: audience.long_intervals,
+            is_slow: true,
+        }
     }
 
     /// Runs an edge that needs the account mutably.
     pub fn with_edge<R>(
         &mut self,
         now: Ticks,
-        listener: Option<&mut (dyn Listener + 'static)>,
+        Audience { listener, long_intervals }: Audience<'_>,
         act: impl FnOnce(&mut Self, &mut Edge<'_>) -> R,
     ) -> R {
-        let turn = &self.regions.turn.clone();
-        act(self, &mut Edge { now, turn, listener, is_slow: true })
+        let (now, turn) = (self.advance_to(now), &self.regions.turn.clone());
+        act(self, &mut Edge { now, turn, listener, long_intervals, is_slow: true })
     }
 
     /// Makes a change as of the `reading` at which it was asked for.
@@ -146,7 +177,7 @@ impl Account {
         reading: Ticks,
         listener: Option<&mut (dyn Listener + 'static)>,
     ) {
-        let now = self.time.advance_to_past(reading);
+        let now = self.advance_to(self.time.at(reading));
         match change {
             Change::Reset => {
                 self.profiles.reset(now);
@@ -155,9 +186,11 @@ impl Account {
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
-                self.with_edge(now, listener, |account, edge| {
-                    account.profiles.abandon(profile, edge)
-                });
+                self.with_edge(
+                    now,
+                    Audience { listener, long_intervals: None },
+                    |account, edge| account.profiles.abandon(profile, edge),
+                );
             }
         }
     }
@@ -167,7 +200,7 @@ impl Account {
     }
 
     pub fn stop_everything(&mut self, now: Ticks) {
-        self.with_edge(now, None, |account, edge| {
+        self.with_edge(now, Audience::default(), |account, edge| {
             account.regions.close_all(edge);
             account.profiles.close_all(edge);
         });
@@ -185,10 +218,15 @@ impl Account {
         Self { time, profiles, regions: CallTree::default(), was_interrupted: false }
     }
 
-    pub fn measurements(&self, now: Ticks) -> Measurements {
+    /// Turns a copy into rows. The waiting since its last edge is booked first.
+    pub fn into_measurements(mut self, now: Ticks) -> Measurements {
+        self.advance_to(now);
+        self.profiles.fold_waiting();
+        let waiting = clock::nanos(self.regions.waiting.get());
         let mut measurements = Measurements {
+            threads: vec![ThreadActivity { waiting, ..ThreadActivity::default() }],
             profiles: self.profiles.tree(now),
-            global: self.profiles.global_tree(now),
+            global: self.profiles.global_tree(now, 0),
             regions: self.regions.tree(now),
             erased: self.profiles.erased.clone(),
             ..Measurements::default()

@@ -27,35 +27,16 @@ impl Time {
         }
     }
 
-    /// Moves to `now`, or gives `None` if the clock has gone back. This is for the fast path, which
-    /// is closed once the clock has jumped.
-    #[inline(always)]
-    pub fn advance(&self, now: Ticks) -> Option<Ticks> {
-        (now >= self.latest.get_as_owner()).then(|| {
-            self.latest.set(now);
-            now
-        })
-    }
-
-    /// Moves to a reading that was just taken. If the clock has jumped back, time goes on from
+    /// The time at a reading that was just taken. If the clock has jumped back, time goes on from
     /// where it was.
     #[inline]
-    pub fn advance_to_present(&self, reading: Ticks) -> Ticks {
-        let now = reading.wrapping_add(self.offset.get());
-        self.advance(now).unwrap_or_else(|| {
-            let behind = self.latest.get() - now;
-            if clock::nanos(behind) >= JUMP_NANOS {
-                self.offset.add(behind);
-                self.jumps.add(1);
-            }
-            self.latest.get()
-        })
-    }
-
-    /// Moves to the reading of a request, unless this thread is past that already.
-    pub fn advance_to_past(&self, reading: Ticks) -> Ticks {
-        self.latest.set(self.at(reading));
-        self.latest.get()
+    pub fn present(&self, reading: Ticks) -> Ticks {
+        let (now, latest) = (reading.wrapping_add(self.offset.get()), self.latest.get());
+        if now < latest && clock::nanos(latest - now) >= JUMP_NANOS {
+            self.offset.add(latest - now);
+            self.jumps.add(1);
+        }
+        now.max(latest)
     }
 
     #[inline]
@@ -63,11 +44,7 @@ impl Time {
         self.offset.get() != 0
     }
 
-    pub fn is_ahead_of(&self, reading: Ticks) -> bool {
-        reading.wrapping_add(self.offset.get()) < self.latest.get()
-    }
-
-    /// What [`advance_to_past`](Self::advance_to_past) would give.
+    /// The time at an earlier reading, such as a request's, unless this thread is past that already.
     pub fn at(&self, reading: Ticks) -> Ticks {
         reading.wrapping_add(self.offset.get()).max(self.latest.get())
     }

@@ -10,6 +10,7 @@ use super::workers::{Stay, Workplace};
 use crate::account::{Caller, NewRegion, Site, Source};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::enable::Live;
+use crate::threads;
 
 /// Times a future as the region `name`, below the regions that are open now.
 ///
@@ -59,6 +60,8 @@ struct AsyncCall {
     /// `None` if it is not timed, or has ended.
     workplace: Option<Workplace>,
     first_poll: Option<Ticks>,
+    /// While reports count it as pending: the time of the last reset before that, which forgets it.
+    pending_after: Option<Ticks>,
 }
 
 impl AsyncCall {
@@ -66,7 +69,7 @@ impl AsyncCall {
     fn new(region: NewRegion<'_>, name_in: fn(&str) -> &str) -> Self {
         // A region that is skipped, or past a limit, has no path.
         let workplace = Workplace::new(Some(region), name_in).filter(|it| it.path.is_some());
-        Self { workplace, first_poll: None }
+        Self { workplace, first_poll: None, pending_after: None }
     }
 
     fn named(name: &str, at: Caller) -> Self {
@@ -84,9 +87,25 @@ impl AsyncCall {
         Some(stay)
     }
 
-    fn end(&mut self, now: impl FnOnce() -> Ticks) {
+    /// Has reports show it as running, or no longer.
+    fn set_pending(&mut self, is_pending: bool) {
+        let reset = threads::last_reset();
+        let was_pending = std::mem::replace(&mut self.pending_after, is_pending.then_some(reset));
+        if let Some((Workplace { position, path, .. }, begun)) =
+            self.workplace.as_ref().zip(self.first_poll)
+            && (was_pending == Some(reset)) != is_pending
+        {
+            let change = if is_pending { 1 } else { -1 };
+            positions::add_open_call(*position, change, begun.max(reset), path.as_ref());
+        }
+    }
+
+    fn end(&mut self, now: Ticks) {
+        if self.pending_after.is_some() {
+            self.set_pending(false);
+        }
         if let Some((workplace, first_poll)) = self.workplace.take().zip(self.first_poll) {
-            positions::add_call(workplace.position, [first_poll, now()], || workplace.path);
+            positions::add_call(workplace.position, [first_poll, now], || workplace.path);
         }
     }
 }
@@ -104,8 +123,10 @@ impl<F: Future> Future for Timed<F> {
         let Some(call) = call.get_mut() else { return future.poll(context) };
         let stay = call.begin_poll();
         let poll = future.poll(context);
-        if let (Poll::Ready(_), Some(stay)) = (&poll, stay) {
-            call.end(|| stay.end());
+        match stay.map(Stay::end) {
+            Some(now) if poll.is_ready() => call.end(now),
+            Some(_) => call.set_pending(true),
+            None => {}
         }
         poll
     }
@@ -115,7 +136,7 @@ impl Drop for AsyncCall {
     #[inline]
     fn drop(&mut self) {
         if self.workplace.is_some() {
-            self.end(clock::now);
+            self.end(clock::now());
         }
     }
 }

@@ -52,7 +52,23 @@ pub fn add_call(
         return;
     }
     let length = last_exit.saturating_sub(first_entry.max(reset));
-    let add = |account: &Account| account.regions.add_call(position, length);
+    at_visit(move |account| account.regions.add_call(position, length), find_path);
+}
+
+/// Counts a future as pending since it `begun`, or as no longer so if `change` is −1.
+pub fn add_open_call(position: Position, change: i64, begun: Ticks, path: Option<&Arc<Path>>) {
+    at_visit(
+        move |account| account.regions.add_open_call(position, change, begun),
+        || path.cloned(),
+    );
+}
+
+/// Adds to this thread's visit of a path, which is made if need be.
+#[inline(always)]
+fn at_visit(
+    add: impl Fn(&Account) -> Option<()> + Copy,
+    find_path: impl FnOnce() -> Option<Arc<Path>>,
+) {
     update(add, |owner| {
         let path = find_path()?;
         owner.restructure(|account| {

@@ -68,7 +68,7 @@ impl Timer {
             return Err(Error::TimerNotRunning { at: Location::caller() });
         }
         let now = state.now();
-        while state.intervals.stop(now, || NO_TURN).is_none() {
+        while state.intervals.add(state.intervals.elapsed(now), NO_TURN).is_none() {
             state.intervals.make_room(true);
         }
         Ok(())

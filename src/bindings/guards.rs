@@ -110,6 +110,17 @@ pub fn turn(number: u64, at: SourceLine) -> Status {
     }))
 }
 
+pub fn number_next_turn(guard: u64, turn: u64, at: SourceLine) -> Status {
+    let set = |guards: &mut Guards| {
+        let position = guards.position(guard)?;
+        match &mut guards.open[position].1 {
+            OpenGuard::Loop(turns) => Ok(turns.number_next(turn)),
+            _ => Err(Status::BadHandle.because("only a loop has turns")),
+        }
+    };
+    Status::of(attempt(at, || if guard == 0 { Ok(()) } else { with_guards(set) }))
+}
+
 pub fn new_here(at: SourceLine) -> usize {
     attempt(at, || ISSUER.issue(Arc::new(crate::here()), 0)).unwrap_or(0)
 }

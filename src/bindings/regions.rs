@@ -4,9 +4,10 @@ use super::interned::{Interned, Interner};
 use super::refusal::{Fault, Returned, Status, attempt, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, run};
-use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source};
-use crate::threads::Operation;
+use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source, WAITS};
+use crate::sys::reentry::FastPath;
 use crate::threads::operations::{Close, EndRegion};
+use crate::threads::{Operation, update};
 use crate::{Report, Stats};
 
 const NAME: &str = "a region's name";
@@ -19,6 +20,15 @@ struct InternedRegion {
     site: Site,
     name: Name<'static>,
     id: Option<u32>,
+    flags: RangeId,
+}
+
+/// In place of an id, it says that the region's time is waiting.
+const WAITING_ID: i32 = -i32::MAX;
+
+#[inline(always)]
+fn flags_of(id: i32) -> RangeId {
+    if id == WAITING_ID { WAITS } else { 0 }
 }
 
 static REGIONS: Interned<InternedRegion> = Interned::new();
@@ -26,21 +36,23 @@ static INTERNER: Interner<InternedRegion> = Interner::new(&REGIONS, "region");
 
 /// A negative `id` is none, here and below.
 pub fn new(name: Text<'_>, id: i32, at: SourceLine) -> usize {
-    let id = u32::try_from(id).ok();
-    let region = |name| InternedRegion { site: Site { module: "" }, name: Name::new(name), id };
-    let number = id.map_or(u64::MAX, u64::from);
+    let (flags, id) = (flags_of(id), u32::try_from(id).ok());
+    let region =
+        |name| InternedRegion { site: Site { module: "" }, name: Name::new(name), id, flags };
+    let number = id.map_or(u64::MAX - flags, u64::from);
     attempt(at, || INTERNER.intern((name.check(NAME)?, number), region)).unwrap_or(0)
 }
 
 #[inline(always)]
 fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: SourceLine) -> T {
-    let opening = move |InternedRegion { site, name, id }: &'static InternedRegion| NewRegion {
-        name: *name,
-        id: *id,
-        source: Source::Macro(site),
-        has_fixed_name: true,
-        flags: FLAGS,
-    };
+    let opening =
+        move |InternedRegion { site, name, id, flags }: &'static InternedRegion| NewRegion {
+            name: *name,
+            id: *id,
+            source: Source::Macro(site),
+            has_fixed_name: true,
+            flags: FLAGS | flags,
+        };
     record(at, REGIONS.get(region).filter(|_| run::is_timing()).map(opening), move || {
         let region = INTERNER.get(region)?;
         run::check_timing()?;
@@ -50,8 +62,11 @@ fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: So
 
 #[inline(always)]
 fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: SourceLine) -> T {
-    let opening =
-        move |name| NewRegion { id: id.try_into().ok(), flags, ..NewRegion::new(name, SOURCE) };
+    let opening = move |name| NewRegion {
+        id: id.try_into().ok(),
+        flags: flags | flags_of(id),
+        ..NewRegion::new(name, SOURCE)
+    };
     record(at, name.unchecked().filter(|_| run::is_timing()).map(opening), move || {
         let name = name.check(NAME)?;
         run::check_timing()?;
@@ -103,6 +118,17 @@ fn end_checked(name: &str) -> Result<bool, Fault> {
         return Err(crate::api::region::refused_end(name, STAND_IN).into());
     }
     Ok(false)
+}
+
+/// Counts bytes for the innermost region.
+#[inline(always)]
+pub fn add_bytes(bytes: u64) -> Status {
+    let add = move || _ = update(|account| Some(account.regions.add_bytes(bytes)), |_| None);
+    match FastPath::of_this_thread().open() {
+        Some(_) => add(),
+        None => return run::simply(add),
+    }
+    Status::Ok
 }
 
 /// `path` has ` > ` between its names.

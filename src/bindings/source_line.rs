@@ -12,12 +12,17 @@ use crate::threads::operations::KindChange;
 pub(super) const STAND_IN: Caller = Location::caller();
 
 /// A file and a line in one word, as the header packs them. From the top: 48 bits for the address
-/// of the file's name, 15 for the line, and one unused. Zero means unknown, for either.
+/// of the file's name, 15 for the line, and a flag. Zero means unknown, for either.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct SourceLine(u64);
 
 impl SourceLine {
+    /// Whether the caller's `tp_figures` has the fields that 0.2.1 added. Programs that were
+    /// compiled with an older header pass a shorter one.
+    pub fn has_long_figures(self) -> bool {
+        self.0 & 1 != 0
+    }
     /// For calls that take none.
     pub(super) const UNKNOWN: Self = Self(0);
 

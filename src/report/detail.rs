@@ -1,5 +1,6 @@
 //! The parts of a row whose size varies. They are kept apart so that [`Stats`] can be `Copy`.
 
+use super::activity::MAX_THREADS_HERE;
 use super::histogram::Histogram;
 use super::spread::Times;
 use super::{Spread, Stats, Steps};
@@ -12,6 +13,37 @@ pub(crate) struct Detail {
     pub by_thread: Vec<ThreadTimes>,
     /// For the turns of a loop, unless a report of version 1 went in.
     pub steps: Option<Box<Steps>>,
+    /// The rank and the number of the first few threads that were in this very row at the capture.
+    pub who_is_here: Vec<[u32; 2]>,
+    /// Not saved either.
+    pub presence: Presence,
+}
+
+/// How threads came to be in a region, from which its wall time follows. Times are in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Presence {
+    /// The elapsed time of threads that opened it, and the work of those that entered it.
+    pub opened: u64,
+    pub visited: u64,
+    /// The number of its pending futures, and the sum of the ticks at which they began. Both wrap.
+    pub open_calls: [u64; 2],
+    /// It was opened by a thread that had entered its parent, or it is a future.
+    pub is_workers: bool,
+    /// A thread entered it, or polled a future in it.
+    pub is_in_team: bool,
+    /// It is a thread's innermost open region.
+    pub is_here: bool,
+}
+
+impl Presence {
+    pub fn add(&mut self, other: Self) {
+        self.opened = self.opened.saturating_add(other.opened);
+        self.visited = self.visited.saturating_add(other.visited);
+        self.open_calls = [0, 1].map(|at| self.open_calls[at].wrapping_add(other.open_calls[at]));
+        self.is_workers |= other.is_workers;
+        self.is_in_team |= other.is_in_team;
+        self.is_here |= other.is_here;
+    }
 }
 
 /// One thread's part of a row's times.
@@ -19,18 +51,27 @@ pub(crate) struct Detail {
 pub(crate) struct ThreadTimes {
     pub thread: u32,
     pub times: Times,
+    /// As in [`Presence`], for this thread alone.
+    pub opened: u64,
+    pub is_in_team: bool,
+    pub is_here: bool,
 }
 
 /// It ignores `by_thread`, so that a report equals what is read back from its file.
 impl PartialEq for Detail {
     fn eq(&self, other: &Self) -> bool {
-        self.histogram == other.histogram && self.steps == other.steps
+        self.histogram == other.histogram
+            && self.steps == other.steps
+            && self.who_is_here == other.who_is_here
     }
 }
 
 impl ThreadTimes {
     fn combine(&mut self, other: Self, combine: fn(u64, u64) -> u64) {
         self.times = std::array::from_fn(|at| combine(self.times[at], other.times[at]));
+        self.opened = combine(self.opened, other.opened);
+        self.is_in_team |= other.is_in_team;
+        self.is_here |= other.is_here;
     }
 }
 
@@ -47,6 +88,11 @@ impl Detail {
             }
         }
         other.by_thread.iter().for_each(|times| self.add_thread_times(*times));
+        self.presence.add(other.presence);
+        for &who in &other.who_is_here {
+            self.who_is_here.insert(self.who_is_here.partition_point(|&ours| ours < who), who);
+            self.who_is_here.truncate(MAX_THREADS_HERE);
+        }
     }
 
     pub fn add_thread_times(&mut self, theirs: ThreadTimes) {

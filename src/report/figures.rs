@@ -55,6 +55,21 @@ pub const FIGURES: &[Figure] = &[
     sum("device_ns", Nanos, field!(device_time), UnlessZero),
     sum("device_count", Number, field!(device_count), UnlessZero).not_in_csv(),
     Figure { rule: Rule::Population, ..sum("threads", Number, field!(threads), UnlessZero) },
+    sum("waiting_ns", Nanos, field!(waiting), IfKnown).in_hatchet("waiting"),
+    sum("wall_ns", Nanos, field!(wall), IfKnown).in_hatchet("wall"),
+    sum("self_wall_ns", Nanos, field!(self_wall), IfKnown),
+    Figure {
+        saved: UnlessEqualTo(|stats| stats.work.unwrap_or(0)),
+        ..special("slowest_ranks_work_ns", Nanos, field!(slowest_ranks_work)).not_in_csv()
+    },
+    sum("work_ns", Nanos, field!(work), IfKnown),
+    sum("idle_ns", Nanos, field!(idle), UnlessZero),
+    Figure { rule: Rule::Population, ..sum("team", Number, field!(team), UnlessZero) },
+    flag("overlaps", field!(overlaps)),
+    Figure {
+        rule: Rule::Population,
+        ..sum("threads_here", Number, field!(threads_here), UnlessZero).not_in_csv()
+    },
 ];
 
 /// Gives `None` if the figure is not known.

@@ -5,7 +5,8 @@
 use hashbrown::HashSet;
 use strum::IntoEnumIterator;
 
-use super::{Misuses, Tree};
+use super::{Activity, Misuses, ThreadActivity, Tree};
+use crate::sys::scheduler::Scheduling;
 
 /// The most levels that a tree of regions has.
 pub(crate) const MAX_DEPTH: usize = 1024;
@@ -34,6 +35,10 @@ pub(crate) struct Measurements {
     pub counts: Counts,
     /// The calls from other languages that were refused. A reset does not clear them.
     pub misuses: Misuses,
+    /// By their numbers, while the threads of a process are being added up.
+    pub threads: Vec<ThreadActivity>,
+    /// `None` before that is done, and if a report of version 1 or 2 went in.
+    pub activity: Option<Activity>,
 }
 
 pub(crate) const GLOBAL: &str = "global";
@@ -57,6 +62,9 @@ impl Measurements {
         self.global.subtract(&earlier.global);
         self.regions.subtract(&earlier.regions);
         self.counts.subtract_events(&earlier.counts);
+        if !was_reset {
+            self.activity = self.activity.zip(earlier.activity).map(|(now, then)| now.since(&then));
+        }
     }
 
     /// The profiles as they would be if `TimeProfile::reset` had never been called.
@@ -67,7 +75,12 @@ impl Measurements {
     }
 
     /// Adds what one thread measured. Unlike [`merge`](Self::merge), it keeps to [`MAX_ROWS`].
-    pub fn absorb(&mut self, mut other: Self, thread: u32) {
+    pub fn absorb(&mut self, mut other: Self, thread: u32, scheduling: Scheduling) {
+        self.threads.resize(self.threads.len().max(thread as usize + 1), ThreadActivity::default());
+        let ours = &mut self.threads[thread as usize];
+        ours.waiting += other.threads.iter().map(|theirs| theirs.waiting).sum::<u64>();
+        let run_queue = ours.scheduling.run_queue + scheduling.run_queue;
+        ours.scheduling = Scheduling { run_queue, ..scheduling };
         other.trees_mut().into_iter().for_each(|tree| tree.assign_to(thread));
         other.erased.assign_to(thread);
         other.counts[Count::UntimedRegions] += self.regions.absorb(other.regions);

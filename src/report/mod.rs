@@ -3,8 +3,10 @@
 //! A [`Report`] holds `Measurements` and metadata. Those hold a `Tree` of rows for each table, and
 //! a row holds its [`Stats`]. Nothing here reads a clock or a file.
 
+mod activity;
 pub(crate) mod collected;
 pub(crate) mod comparison;
+pub(crate) mod coverage;
 mod detail;
 pub(crate) mod diff;
 pub(crate) mod figures;
@@ -21,6 +23,13 @@ mod spread;
 mod stats;
 pub(crate) mod steps;
 mod tree;
+mod walls;
+
+pub use activity::Efficiency;
+pub(crate) use activity::{Activity, ThreadActivity};
+#[cfg(feature = "json")]
+pub(crate) use activity::{MAX_THREADS_HERE, RunQueue};
+pub(crate) use detail::Presence;
 
 pub(crate) use detail::{Detail, ThreadTimes};
 pub use diff::{Diff, DiffRow, Verdict};
@@ -76,15 +85,49 @@ impl Report {
     /// The last step in making a report. It drops empty rows and, in the report of a single
     /// process, starts each row's spreads over ranks and threads, which merging then extends.
     pub(crate) fn sealed(mut self) -> Self {
+        let (rank, is_one_process) = (self.rank, self.processes == 1);
         for tree in self.measurements.trees_mut() {
             *tree = std::mem::take(tree).pruned();
-            if self.processes == 1 {
-                tree.spread_over_threads(self.rank);
-                tree.stats_mut()
-                    .for_each(|stats| stats.ranks = Spread::of_one_rank(stats, self.rank));
+            if is_one_process {
+                tree.set_rank(rank);
             }
         }
+        if let Some(activity) = self.measurements.activity.as_mut().filter(|_| is_one_process) {
+            activity.set_rank(rank);
+        }
+        self.count_processes_in_rows();
         self
+    }
+
+    /// A row's wall time is that of the mean process, so each must know how many there are.
+    fn count_processes_in_rows(&mut self) {
+        let others = self.processes.saturating_sub(1);
+        let rows = self.measurements.trees_mut().into_iter().flat_map(Tree::stats_mut);
+        rows.for_each(|stats| stats.other_processes = others);
+    }
+
+    /// Merges the rows and the activity. Each row keeps the work of the rank that was busy for longest.
+    fn merge_measurements(&mut self, other: &Self) {
+        let (ours, theirs) = (&mut self.measurements, &other.measurements);
+        let longest =
+            |it: &Measurements| it.activity.map(|it| (it.busy_range.max, !it.busy_range.slowest));
+        let is_slower = self.processes == 0 || longest(theirs) > longest(ours);
+        let known = ours.trees().map(|tree| tree.rows().len());
+        ours.merge(theirs);
+        for ((tree, theirs), known) in ours.trees_mut().into_iter().zip(theirs.trees()).zip(known) {
+            let counterparts = if is_slower { tree.counterparts(theirs) } else { Vec::new() };
+            for (at, stats) in
+                tree.stats_mut().enumerate().filter(|&(at, _)| is_slower || at >= known)
+            {
+                let row = counterparts.get(at).copied().flatten().map(|at| &theirs.rows()[at]);
+                stats.slowest_ranks_work = row.map_or(0, |row| row.stats.slowest_ranks_work);
+            }
+        }
+        match (&mut ours.activity, &theirs.activity) {
+            _ if other.processes == 0 => {}
+            (Some(ours), Some(theirs)) => ours.merge(theirs),
+            (ours, &theirs) => *ours = theirs.filter(|_| self.processes == 0),
+        }
     }
 
     /// The figures of a kind in the profiles of this name, if it ran. `kind` is a kind or its label,
@@ -134,6 +177,10 @@ impl Report {
         let mut step = self.clone();
         step.measurements.subtract(&earlier.measurements);
         step.each_run.clear();
+        if self.processes != 1 {
+            // The busiest rank of the whole need not be that of the part.
+            step.measurements.activity = None;
+        }
         step.sources =
             self.sources.after(earlier.collected_number(collected::WALL).unwrap_or(0.0) as u64);
         for key in [collected::WALL, collected::USER, collected::SYSTEM] {
@@ -155,7 +202,7 @@ impl Report {
     /// refuses a report that is there twice, or of a job of another size.
     pub fn merge(&mut self, other: &Self) {
         self.merge_runs(other);
-        self.measurements.merge(&other.measurements);
+        self.merge_measurements(other);
         // Metadata that only rank 0 sets holds for its whole job. But what only one of several
         // separate runs sets does not hold for the others.
         if [&*self, other].iter().all(|report| report.processes > 0 && !report.is_of_job()) {
@@ -178,6 +225,7 @@ impl Report {
         self.processes = self.processes.saturating_add(other.processes);
         self.sources.merge(&other.sources);
         self.is_partial |= other.is_partial;
+        self.count_processes_in_rows();
     }
 
     pub(crate) fn collected_number(&self, key: &str) -> Option<f64> {

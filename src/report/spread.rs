@@ -23,7 +23,7 @@ pub(crate) struct ComparedTime {
 }
 
 /// To compare one more time, give it an entry here and a field in [`Spread`]. The total comes first.
-pub(crate) const COMPARED_TIMES: [ComparedTime; 3] = [
+pub(crate) const COMPARED_TIMES: [ComparedTime; 4] = [
     ComparedTime {
         name: "total",
         get: |stats| Some(stats.total),
@@ -42,6 +42,13 @@ pub(crate) const COMPARED_TIMES: [ComparedTime; 3] = [
         name: "device",
         get: |stats| (stats.device_time > 0).then_some(stats.device_time),
         range: |spread| &mut spread.device_time,
+        is_by_thread: false,
+        is_required: false,
+    },
+    ComparedTime {
+        name: "work",
+        get: |stats| stats.work,
+        range: |spread| &mut spread.work,
         is_by_thread: false,
         is_required: false,
     },
@@ -140,6 +147,7 @@ pub(crate) struct Spread {
     pub self_time: MinMax,
 
     pub device_time: MinMax,
+    pub work: MinMax,
 }
 
 /// The least and the most of one time, in nanoseconds.
@@ -208,7 +216,7 @@ impl Spread {
 
 impl MinMax {
     /// In a tie the lowest rank and thread win, so that the order of merging does not matter.
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.min = self.min.min(other.min);
         if (other.max, self.slowest, self.thread) > (self.max, other.slowest, other.thread) {
             *self = Self { min: self.min, ..other };

@@ -36,6 +36,25 @@ pub struct Stats {
     pub(crate) device_count: u64,
     /// How many threads timed it. It is kept only for regions and for TOTAL.
     pub(crate) threads: u64,
+    /// The part of the self time that was waiting. It and the next three are `None` where a report
+    /// of version 1 or 2 went in.
+    pub(crate) waiting: Option<u128>,
+    /// The wall time that it accounts for: see [`super::walls`].
+    pub(crate) wall: Option<u128>,
+    /// Its own part of its tree's wall time, and that part less its waiting.
+    pub(crate) self_wall: Option<u128>,
+    pub(crate) work: Option<u128>,
+    /// Its `work` on the rank that was busy for longest. This one is no sum.
+    pub(crate) slowest_ranks_work: u128,
+    /// For a region that workers entered: how many, and the wall time that their work leaves.
+    pub(crate) team: u64,
+    pub(crate) idle: u128,
+    /// It ran beside the rows that add up to the wall time, and is not one of them.
+    pub(crate) overlaps: bool,
+    /// How many threads had it as their innermost open region.
+    pub(crate) threads_here: u64,
+    /// How many other processes its report has than the first, whether they had the row or not.
+    pub(crate) other_processes: u64,
     pub(crate) over_threads: Spread,
     pub(crate) ranks: Spread,
 }
@@ -78,6 +97,37 @@ impl Stats {
     /// the time during which no kind ran. For a region, the time outside its children.
     pub fn self_time(&self) -> Duration {
         duration(self.self_time)
+    }
+
+    /// The part of the [`self_time`](Self::self_time) that was waiting for other ranks or threads: in
+    /// a [`wait!`](crate::wait!), or with `Comms`, `CommsStart` or `CommsQuery` as the latest kind.
+    /// It is zero in reports that 0.2.0 or earlier saved.
+    pub fn waiting(&self) -> Duration {
+        duration(self.waiting.unwrap_or(0).min(self.self_time))
+    }
+
+    /// The wall time that it accounts for, on the mean rank.
+    ///
+    /// On one thread that is the total. A region that [workers](crate::here) entered has its caller's
+    /// elapsed time, and each row that they opened has its total over their number. Otherwise it is
+    /// the time in which at least one thread was in the row. In reports that 0.2.0 or earlier saved,
+    /// it is the total of the mean thread.
+    pub fn wall(&self) -> Duration {
+        duration(self.wall_sum() / (u128::from(self.other_processes) + 1))
+    }
+
+    /// The wall time, summed over the processes.
+    pub(crate) fn wall_sum(&self) -> u128 {
+        self.wall.unwrap_or(self.total / self.threads_per_process())
+    }
+
+    /// Its own part of its tree's wall time, summed over the processes.
+    pub(crate) fn self_wall_sum(&self) -> u128 {
+        self.self_wall.unwrap_or(self.self_time / self.threads_per_process())
+    }
+
+    fn threads_per_process(&self) -> u128 {
+        (self.over_threads.count.max(self.threads) / self.ranks.count.max(1)).max(1).into()
     }
 
     /// Whether an interval was open on any thread.

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 /// The most bins that a series has.
 pub(crate) const MAX_BINS: usize = 256;
-/// The most regions directly inside a loop whose times its series keeps.
-pub(crate) const MAX_PARTS: usize = 64;
+/// A series follows at most this many regions directly inside its turns, and as many deeper ones.
+pub(crate) const MAX_INNER: usize = 64;
 /// A bound on the memory of all series, in 64-bit words. Once those of a thread, or of all threads
 /// together, take this much, none gets more bins, and a new one gets only [`FEWEST_BINS`].
 pub(crate) const MAX_WORDS: usize = 1 << 21;
@@ -17,26 +17,55 @@ pub(crate) const FEWEST_BINS: usize = 8;
 
 /// The series of a loop of [`iterations`](crate::iterations), from [`Report::steps`](crate::Report::steps).
 ///
-/// Turns are numbered from 0. Those with one number add up, over all threads and ranks and however
-/// often the loop ran.
+/// Turns are numbered from 0, or from [`starting_at`](crate::Iterations::starting_at). Those with one
+/// number add up, over all threads and ranks and however often the loop ran.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Steps {
-    /// Each bin covers 2 to the power of this many turns.
-    pub(crate) shift: u32,
+    pub(crate) scale: Scale,
     pub(crate) bins: Vec<BinSums>,
     /// The longest turn's nanoseconds, and its number.
     pub(crate) slowest: (u64, u64),
     pub(crate) is_outermost: bool,
-    /// The regions directly inside an outermost loop, sorted by name, and their nanoseconds in each
-    /// bin.
-    pub(crate) parts: Vec<(Box<str>, Vec<u64>)>,
+    /// The regions inside an outermost loop, sorted by path.
+    pub(crate) inner: Vec<InnerRegion>,
+    /// The rank whose peak memory had grown most by the end.
+    pub(crate) memory_rank: u32,
 }
 
+/// Which turns the bins of a series stand for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Scale {
+    /// The number at which the first bin begins.
+    pub first: u64,
+    /// Each bin covers 2 to the power of this many turns.
+    pub shift: u32,
+}
+
+/// A region inside a loop's turns, with its elapsed nanoseconds and its calls in each bin.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct InnerRegion {
+    /// It begins below the turn.
+    pub path: Vec<Box<str>>,
+    pub times: Vec<u64>,
+    /// Empty in a report of version 2.
+    pub calls: Vec<u64>,
+}
+
+/// Times are in nanoseconds. From `work` on, all is 0 in an inner loop, and in a report of version 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct BinSums {
     pub turns: u64,
     pub total: u64,
     pub max: u64,
+    /// The total, less the waiting in it.
+    pub work: u64,
+    /// The most work that one rank did here, and that rank.
+    pub most_work: u64,
+    pub slowest_rank: u32,
+    /// The CPU time of the threads that ran the loop. It is read at most once a millisecond.
+    pub cpu: u64,
+    /// The bytes by which the peak memory had grown since the loop began, on the rank where that is most.
+    pub memory_growth: u64,
 }
 
 /// Neighbouring turns of a loop, from [`Steps::bins`].
@@ -64,19 +93,46 @@ impl Steps {
 
     /// The memory that it takes, in 64-bit words.
     pub(crate) fn words(&self) -> usize {
-        self.bins.len() * (3 + self.parts.len())
+        self.bins.len() * (size_of::<BinSums>() / 8 + 2 * self.inner.len())
     }
 
     pub(crate) fn shrink_to(&mut self, words: usize) {
         while self.words() > words && self.bins.len() > FEWEST_BINS {
-            self.widen_bins();
+            let wider = Scale { shift: self.scale.shift + 1, ..self.scale };
+            *self = self.on_scale(wider.widened(wider.first, self.last_start(), MAX_BINS));
         }
     }
 
-    fn widen_bins(&mut self) {
-        self.shift += 1;
-        halve(&mut self.bins, BinSums::add);
-        self.parts.iter_mut().for_each(|(_, times)| halve(times, add_times));
+    /// The number at which its last bin begins.
+    fn last_start(&self) -> u64 {
+        self.scale.start_of(self.bins.len().saturating_sub(1))
+    }
+
+    /// The same turns in bins that are at least as wide, and begin no later.
+    fn on_scale(&self, scale: Scale) -> Self {
+        let len = scale.bin_of(self.last_start()).min(MAX_BINS - 1) + 1;
+        let rebinned = |list: &[u64]| {
+            scale.rebinned(self.scale, list, if list.is_empty() { 0 } else { len }, add)
+        };
+        let inner = self.inner.iter().map(|region| InnerRegion {
+            path: region.path.clone(),
+            times: rebinned(&region.times),
+            calls: rebinned(&region.calls),
+        });
+        let bins = scale.rebinned(self.scale, &self.bins, len, BinSums::add_later);
+        Self { scale, bins, inner: inner.collect(), ..*self }
+    }
+
+    /// Says whose it is, for that of one process.
+    pub(crate) fn set_rank(&mut self, rank: u32) {
+        for bin in self.bins.iter_mut().filter(|bin| bin.work > 0) {
+            (bin.most_work, bin.slowest_rank) = (bin.work, rank);
+        }
+        self.memory_rank = if self.memory_growth() > 0 { rank } else { 0 };
+    }
+
+    fn memory_growth(&self) -> u64 {
+        self.bins.last().map_or(0, |bin| bin.memory_growth)
     }
 
     /// The numbers of its first and last turn. They are exact if all runs of it were equally long.
@@ -85,7 +141,7 @@ impl Steps {
         let (Some(first), Some(last)) = (bins.clone().next(), bins.clone().next_back()) else {
             return 0..=0;
         };
-        let (width, full) = (1u64 << self.shift, bins.map(|bin| bin.turns()).max());
+        let (width, full) = (1u64 << self.scale.shift, bins.map(|bin| bin.turns()).max());
         let filled = |bin: Bin<'_>| bin.turns().div_ceil(full.unwrap_or(1).div_ceil(width));
         let end = last.numbers().start.saturating_add(filled(last) - 1);
         let start = first.numbers().end.saturating_sub(filled(first));
@@ -93,63 +149,119 @@ impl Steps {
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        while self.shift < other.shift {
-            self.widen_bins();
+        if self.scale != other.scale {
+            let wider = Scale { shift: self.scale.shift.max(other.scale.shift), ..self.scale };
+            let last = self.last_start().max(other.last_start());
+            let scale = wider.widened(other.scale.first, last, MAX_BINS);
+            *self = self.on_scale(scale);
+            return self.merge(&other.on_scale(scale));
         }
-        let finer_by = self.shift - other.shift;
-        add_into(&mut self.bins, &other.bins, finer_by, BinSums::add);
-        for (name, times) in &other.parts {
-            let (Ok(at) | Err(at)) = self.parts.binary_search_by(|(ours, _)| ours.cmp(name));
-            if self.parts.get(at).is_none_or(|(ours, _)| ours != name) {
-                if self.parts.len() >= MAX_PARTS {
-                    continue;
-                }
-                self.parts.insert(at, (name.clone(), Vec::new()));
-            }
-            add_into(&mut self.parts[at].1, times, finer_by, add_times);
+        // In a tie the earlier turn or the lower rank wins, so that the order of merging does not matter.
+        if (other.memory_growth(), self.memory_rank) > (self.memory_growth(), other.memory_rank) {
+            self.memory_rank = other.memory_rank;
         }
-        // In a tie the earlier turn wins, so that the order of merging does not matter.
         if (other.slowest.0, self.slowest.1) > (self.slowest.0, other.slowest.1) {
             self.slowest = other.slowest;
         }
         self.is_outermost |= other.is_outermost;
+        add_lists(&mut self.bins, &other.bins, BinSums::add_beside);
+        for theirs in &other.inner {
+            if let Some(ours) = self.inner_region(&theirs.path) {
+                add_lists(&mut ours.times, &theirs.times, add);
+                add_lists(&mut ours.calls, &theirs.calls, add);
+            }
+        }
+    }
+
+    /// The region with this path, which is added if there is room.
+    pub(crate) fn inner_region(&mut self, path: &[Box<str>]) -> Option<&mut InnerRegion> {
+        let at = self.inner.partition_point(|ours| *ours.path < *path);
+        if self.inner.get(at).is_none_or(|ours| ours.path != path) {
+            let alike = self.inner.iter().filter(|it| (it.path.len() == 1) == (path.len() == 1));
+            (alike.count() < MAX_INNER).then_some(())?;
+            self.inner.insert(at, InnerRegion { path: path.to_vec(), ..InnerRegion::default() });
+        }
+        self.inner.get_mut(at)
     }
 }
 
 impl BinSums {
-    pub fn add(&mut self, other: &Self) {
-        self.turns = self.turns.saturating_add(other.turns);
-        self.total = self.total.saturating_add(other.total);
+    /// Adds the next turns of the same ranks.
+    fn add_later(&mut self, other: &Self) {
+        let most_work = self.most_work.saturating_add(other.most_work);
+        self.add_beside(other);
+        self.most_work = most_work;
+    }
+
+    /// Adds the same turns of other ranks or threads.
+    fn add_beside(&mut self, other: &Self) {
+        if self.turns == 0
+            || (other.most_work, self.slowest_rank) > (self.most_work, other.slowest_rank)
+        {
+            (self.most_work, self.slowest_rank) = (other.most_work, other.slowest_rank);
+        }
+        add(&mut self.turns, &other.turns);
+        add(&mut self.total, &other.total);
+        add(&mut self.work, &other.work);
+        add(&mut self.cpu, &other.cpu);
         self.max = self.max.max(other.max);
+        self.memory_growth = self.memory_growth.max(other.memory_growth);
     }
 }
 
-fn add_times(sum: &mut u64, more: &u64) {
+fn add(sum: &mut u64, more: &u64) {
     *sum = sum.saturating_add(*more);
 }
 
-/// Merges neighbours in pairs.
-pub(crate) fn halve<T: Default>(bins: &mut Vec<T>, add: impl Fn(&mut T, &T)) {
-    let fine = std::mem::take(bins);
-    add_into(bins, &fine, 1, add);
+fn add_lists<T: Default>(ours: &mut Vec<T>, theirs: &[T], add: fn(&mut T, &T)) {
+    ours.resize_with(ours.len().max(theirs.len()), T::default);
+    ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| add(ours, theirs));
 }
 
-/// Adds their bins to ours, each of which covers 2 to the power of `finer_by` of theirs.
-fn add_into<T: Default>(ours: &mut Vec<T>, theirs: &[T], finer_by: u32, add: impl Fn(&mut T, &T)) {
-    for (at, bin) in theirs.iter().enumerate() {
-        let at = at.checked_shr(finer_by).unwrap_or(0);
-        if ours.len() <= at {
-            ours.resize_with(at + 1, T::default);
+impl Scale {
+    /// The bin of a turn. For one before the first, it is past all bins.
+    #[inline(always)]
+    pub fn bin_of(self, number: u64) -> usize {
+        number.checked_sub(self.first).map_or(usize::MAX, |turns| (turns >> self.shift) as usize)
+    }
+
+    /// The number of a bin's first turn.
+    pub fn start_of(self, bin: usize) -> u64 {
+        self.first.saturating_add((bin as u64).saturating_mul(1 << self.shift))
+    }
+
+    /// The finest scale, no finer than this one, on which `most` bins also reach from `first` to `last`.
+    pub fn widened(mut self, first: u64, last: u64, most: usize) -> Self {
+        loop {
+            // Bins begin at multiples of their width, so each lies wholly in one of a wider scale.
+            self.first = self.first.min(first) >> self.shift << self.shift;
+            if self.bin_of(last.max(self.first)) < most {
+                return self;
+            }
+            self.shift += 1;
         }
-        add(&mut ours[at], bin);
+    }
+
+    /// Adds up bins of the `old` scale into `len` of this one. Any that lie beyond those are empty.
+    pub fn rebinned<T: Default>(
+        self,
+        old: Self,
+        bins: &[T],
+        len: usize,
+        add: fn(&mut T, &T),
+    ) -> Vec<T> {
+        let mut sums: Vec<T> = std::iter::repeat_with(T::default).take(len).collect();
+        for (at, bin) in bins.iter().enumerate() {
+            sums.get_mut(self.bin_of(old.start_of(at))).into_iter().for_each(|sum| add(sum, bin));
+        }
+        sums
     }
 }
 
 impl<'a> Bin<'a> {
     /// The numbers that it covers. The loop may have ended before the last.
     pub fn numbers(&self) -> Range<u64> {
-        let start = |at: usize| (at as u64).saturating_mul(1 << self.steps.shift);
-        start(self.at)..start(self.at + 1)
+        self.steps.scale.start_of(self.at)..self.steps.scale.start_of(self.at + 1)
     }
 
     /// How many turns with those numbers have finished.
@@ -172,6 +284,7 @@ impl<'a> Bin<'a> {
     pub fn regions(&self) -> impl Iterator<Item = (&'a str, Duration)> + use<'a> {
         let at = self.at;
         let time = move |times: &[u64]| Duration::from_nanos(times.get(at).copied().unwrap_or(0));
-        self.steps.parts.iter().map(move |(name, times)| (&**name, time(times)))
+        let direct = self.steps.inner.iter().filter(|region| region.path.len() == 1);
+        direct.map(move |region| (&*region.path[0], time(&region.times)))
     }
 }

@@ -14,7 +14,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::spread::times_of;
 use super::steps::MAX_WORDS;
-use super::{Detail, MAX_ROWS, Stats, TOTAL, ThreadTimes};
+use super::{Detail, MAX_ROWS, Presence, Spread, Stats, TOTAL, ThreadTimes};
 use crate::sys::sort;
 
 /// The root that takes all new top-level names once a tree has [`MAX_ROWS`] rows.
@@ -54,9 +54,10 @@ impl Row {
     /// Takes over the self time of a descendant that gets no row. Its total holds that time already.
     fn add_self_time(&mut self, stats: &Stats, detail: &Detail) {
         self.stats.self_time += stats.self_time;
+        self.stats.waiting = self.stats.waiting.map(|ours| ours + stats.waiting.unwrap_or(0));
         for mut own in detail.by_thread.iter().copied() {
             let [total, ..] = &mut own.times;
-            *total = 0;
+            (*total, own.opened, own.is_in_team) = (0, 0, false);
             self.detail.add_thread_times(own);
         }
     }
@@ -224,7 +225,9 @@ impl Tree {
     /// merge.
     pub fn assign_to(&mut self, thread: u32) {
         for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
-            detail.add_thread_times(ThreadTimes { thread, times: times_of(stats) });
+            let Presence { opened, is_in_team, is_here, .. } = detail.presence;
+            let times = times_of(stats);
+            detail.add_thread_times(ThreadTimes { thread, times, opened, is_in_team, is_here });
         }
     }
 
@@ -233,6 +236,17 @@ impl Tree {
         for Row { detail, .. } in &mut self.rows {
             let times = detail.by_thread.extract_if(.., |times| times.thread == from).next();
             times.inspect(|&times| detail.add_thread_times(ThreadTimes { thread: to, ..times }));
+        }
+    }
+
+    /// Marks the rows of one process as those of its rank, so that they can be compared with others'.
+    pub fn set_rank(&mut self, rank: u32) {
+        self.spread_over_threads(rank);
+        for Row { stats, detail, .. } in &mut self.rows {
+            stats.ranks = Spread::of_one_rank(stats, rank);
+            stats.slowest_ranks_work = stats.work.unwrap_or(0);
+            detail.steps.iter_mut().for_each(|steps| steps.set_rank(rank));
+            detail.who_is_here.iter_mut().for_each(|[of_rank, _]| *of_rank = rank);
         }
     }
 
@@ -259,14 +273,8 @@ impl Tree {
 
     /// Leaves what was added after `earlier`.
     pub fn subtract(&mut self, earlier: &Self) {
-        // For each of our rows so far, the one with the same path in `earlier`.
-        let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
-        for Row { name, parent, stats, detail, .. } in &mut self.rows {
-            let same_path = match *parent {
-                None => earlier.find(None, name),
-                Some(parent) => theirs[parent].and_then(|at| earlier.find(Some(at), name)),
-            };
-            theirs.push(same_path);
+        let counterparts = self.counterparts(earlier);
+        for (Row { stats, detail, .. }, same_path) in self.rows.iter_mut().zip(counterparts) {
             let before = same_path.map(|at| &earlier.rows[at]);
             if let Some(before) = before {
                 detail.subtract(&before.detail, [stats.count, before.stats.count]);
@@ -275,6 +283,18 @@ impl Tree {
             detail.set_percentiles(stats);
         }
         self.balance();
+    }
+
+    /// For each row, the one with the same path in `other`.
+    pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
+        let mut theirs: Vec<Option<usize>> = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            theirs.push(match row.parent {
+                None => other.find(None, &row.name),
+                Some(parent) => theirs[parent].and_then(|at| other.find(Some(at), &row.name)),
+            });
+        }
+        theirs
     }
 
     /// Sets `marks` for all ancestors of the rows that have it set.
@@ -408,7 +428,7 @@ mod tests {
 
     #[test]
     fn the_series_of_many_threads_get_fewer_bins_and_keep_their_turns() {
-        let bins = vec![BinSums { turns: 1, total: 1, max: 1 }; MAX_BINS];
+        let bins = vec![BinSums { turns: 1, total: 1, max: 1, ..BinSums::default() }; MAX_BINS];
         let steps = Some(Box::new(Steps { bins, ..Steps::default() }));
         let (detail, mut sum) = (Detail { steps, ..Detail::default() }, Tree::default());
         for thread in 0..10 {

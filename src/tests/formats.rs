@@ -68,7 +68,10 @@ fn a_saved_report_is_written_again_byte_for_byte() {
         include_str!("../../tests/data/version-2-threads.json"),
         include_str!("../../tests/data/version-2-job.json"),
     ] {
-        assert_eq!(text(&read(file).unwrap(), Format::Json), file);
+        assert_eq!(
+            text(&read(file).unwrap(), Format::Json),
+            file.replace("\"version\":2", "\"version\":3")
+        );
     }
 }
 
@@ -94,7 +97,8 @@ fn reports_of_version_2_open_whole() {
     ];
     let [run, threads, job] = files.map(|file| read(file).unwrap());
     let ranks = named_ranks();
-    assert_eq!([&run, &threads, &job], [&varied_report(), &ranks[1], &merged(&ranks)]);
+    let made = [varied_report(), ranks[1].clone(), merged(&ranks)].map(as_in_version_2);
+    assert_eq!([&run, &threads, &job], made.each_ref());
     let patch = job.region(&["timestep", "iteration", "smooth", "patch"]).unwrap();
     let spread = patch.total_over_threads().unwrap();
     assert_eq!((spread.threads, spread.busiest_thread, spread.max.as_millis()), (4, 2, 717));
@@ -126,13 +130,40 @@ fn a_run_of_version_1_takes_series_threads_and_tails_out_of_every_format() {
         for word in ["p99", "Turns of", "mean thread", "peak", "histogram", "over_threads"] {
             assert!(!table.contains(word) && !saved.contains(word), "{word} in {table}{saved}");
         }
-        assert!(text(&sum, Format::Csv).lines().skip(1).all(|line| line.ends_with(",,,,,")));
+        let csv = text(&sum, Format::Csv);
+        let header = csv.lines().next().unwrap_or_default().split(',');
+        for (at, _) in
+            header.enumerate().filter(|(_, name)| name.contains("thread") || *name == "wall_ns")
+        {
+            assert!(csv.lines().skip(1).all(|line| line.split(',').nth(at) == Some("")), "{csv}");
+        }
         let hatchet: Value = serde_json::from_str(&text(&sum, Format::Hatchet)).unwrap();
         assert!((7..11).all(|column| hatchet["data"][3][column].is_null()), "{hatchet}");
     }
 }
 
-fn as_in_version_1(mut report: Report) -> Report {
+/// The report less what version 3 added.
+pub(super) fn as_in_version_2(mut report: Report) -> Report {
+    report.measurements.activity = None;
+    for tree in report.measurements.trees_mut() {
+        for at in 0..tree.rows().len() {
+            let crate::report::Row { stats, detail, .. } = tree.row_at(at);
+            (stats.waiting, stats.wall, stats.self_wall, stats.work) = Default::default();
+            (stats.slowest_ranks_work, stats.team, stats.idle, stats.overlaps) = Default::default();
+            (stats.threads_here, stats.ranks.work, detail.who_is_here) = Default::default();
+            let Some(steps) = &mut detail.steps else { continue };
+            steps.inner.retain(|region| region.path.len() == 1);
+            steps.inner.iter_mut().for_each(|region| region.calls.clear());
+            for bin in &mut steps.bins {
+                (bin.work, bin.most_work, bin.slowest_rank) = (0, 0, 0);
+            }
+        }
+    }
+    report
+}
+
+fn as_in_version_1(report: Report) -> Report {
+    let mut report = as_in_version_2(report);
     for tree in report.measurements.trees_mut() {
         for at in 0..tree.rows().len() {
             let row = tree.row_at(at);

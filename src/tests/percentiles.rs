@@ -98,7 +98,7 @@ fn a_bucket_counts_past_four_billion() {
         intervals.buckets().fill(100, u32::MAX - 1);
         for length in [100, 100, 100, 5000, 5000] {
             intervals.make_room(true);
-            intervals.stop(length, || 0).unwrap();
+            intervals.add(length, 0).unwrap();
         }
         let (stats, detail) = Intervals::of(&intervals).into_row(None);
         assert_eq!(

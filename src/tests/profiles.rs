@@ -153,7 +153,7 @@ fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
     scripted(|| {
         let intervals = Accumulator::with_sums(u32::MAX.into(), THIRTY_DAYS);
         intervals.start(THIRTY_DAYS);
-        intervals.stop(THIRTY_DAYS + 1, || 0).unwrap();
+        intervals.stop(&crate::account::Edge::unheard(THIRTY_DAYS + 1)).unwrap();
         assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).0, 1 << 32);
         assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).1, u128::from(THIRTY_DAYS) + 1);
 

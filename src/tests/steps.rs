@@ -112,18 +112,18 @@ fn a_worker_knows_its_callers_turn_and_a_reset_keeps_the_numbers() {
 
 #[test]
 fn regions_that_appear_late_in_many_loops_keep_to_the_bound_of_the_series() {
-    use crate::report::steps::{FEWEST_BINS, MAX_PARTS, MAX_WORDS};
+    use crate::report::steps::{FEWEST_BINS, MAX_INNER, MAX_WORDS};
     scripted(|| {
         let names: Vec<_> = (0..200).map(|number| number.to_string()).collect();
         names.iter().for_each(|name| iterations(name, 0..256).for_each(drop));
         for name in &names {
             for _ in iterations(name, 0..1) {
-                names[..MAX_PARTS].iter().for_each(|part| drop(crate::Region::new(part)));
+                names[..MAX_INNER].iter().for_each(|part| drop(crate::Region::new(part)));
             }
         }
         let report = Report::capture();
         let all = names.iter().map(|name| report.steps(&[name]).unwrap());
-        let words: usize = all.map(|steps| steps.bins.len() * (3 + steps.parts.len())).sum();
-        assert!(words < MAX_WORDS + 200 * FEWEST_BINS * (3 + MAX_PARTS), "{words}");
+        let words: usize = all.map(|steps| steps.words()).sum();
+        assert!(words < MAX_WORDS + 200 * FEWEST_BINS * (8 + 2 * MAX_INNER), "{words}");
     });
 }

@@ -54,6 +54,8 @@ struct Model {
     self_times: BTreeMap<Path, [u64; 3]>,
     calls: BTreeMap<Path, Vec<u64>>,
     reset_at: u64,
+    /// The futures that have been pending since the last reset, by their numbers.
+    pending: BTreeMap<u64, (Path, u64)>,
 }
 
 impl Model {
@@ -85,6 +87,8 @@ impl Model {
             let open: u64 =
                 open.filter_map(|(_, begun)| Some(self.now - (*begun)?.max(self.reset_at))).sum();
 
+            let pending = self.pending.values().filter(|(pending, _)| pending == path);
+            let open = open + pending.map(|(_, it)| self.now - self.reset_at.max(*it)).sum::<u64>();
             let stats = report.region(path).unwrap_or_default();
             let total: u64 = totals.iter().sum();
             assert_eq!(
@@ -111,6 +115,7 @@ impl Model {
 }
 
 struct Pending {
+    number: u64,
     future: Timed<Scripted>,
     script: Scripted,
     path: Path,
@@ -149,6 +154,7 @@ fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
                 let script = Scripted::default();
                 let inner = Scripted(script.0.clone());
                 futures.push(Pending {
+                    number: step,
                     future: on(thread, move |_| future(name, inner)),
                     script,
                     path: child,
@@ -156,7 +162,7 @@ fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
                 });
             }
             83..96 if !futures.is_empty() => {
-                let Pending { mut future, script, path, begun } =
+                let Pending { number: id, mut future, script, path, begun } =
                     futures.swap_remove(random.usize(..futures.len()));
                 let (length, has_region, is_last) =
                     (random.u64(..20), random.bool(), random.u8(..3) == 0);
@@ -169,15 +175,24 @@ fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
                 model.pass(length);
                 model.stacks[number].pop();
                 has_region.then(|| model.call(inside, polled));
+                model.pending.remove(&id);
                 match future {
                     Some(future) => {
-                        futures.push(Pending { future, script, path, begun: Some(begun) })
+                        model.pending.insert(id, (path.clone(), begun));
+                        futures.push(Pending {
+                            number: id,
+                            future,
+                            script,
+                            path,
+                            begun: Some(begun),
+                        })
                     }
                     None => model.call(path, begun),
                 }
             }
             96..99 if !futures.is_empty() => {
-                let Pending { future, path, begun, .. } = futures.swap_remove(0);
+                let Pending { number: id, future, path, begun, .. } = futures.swap_remove(0);
+                model.pending.remove(&id);
                 on(thread, move |_| drop(future));
                 begun.into_iter().for_each(|begun| model.call(path.clone(), begun));
             }

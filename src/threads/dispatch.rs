@@ -10,6 +10,7 @@
 //! | It is the thread's first call | Makes its record |
 //! | Another thread is reading, or has left a request | Waits for the reader, and acts on the requests |
 //! | A tool or the trace listens, or the clock is not a steady counter | Nothing. Every call comes this way, still without a lock |
+//! | The interval that ends is long | Nothing. Afterwards it adds that to the coverage of wall time, under a lock |
 //! | TOTAL starts or stops apart from a kind | Nothing. It also takes no lock |
 //! | The account lacks a transition, a node or a histogram's bucket | [`Operation::learn`] adds it, or finds that the call is a misuse |
 
@@ -71,10 +72,7 @@ pub fn record_or<O: Operation, R>(
     let applied = on_fast_path(
         fast_path,
         #[inline(always)]
-        |account| {
-            let now = account.time.advance(clock::read_counter())?;
-            operation.apply(account, &mut account.fast_edge(now))
-        },
+        |account| operation.apply(account, &mut account.fast_edge(clock::read_counter())?),
     );
     match applied {
         Some(output) => after_fast_path(output),

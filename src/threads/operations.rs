@@ -72,16 +72,16 @@ impl Operation for NewRegion<'_> {
 }
 
 /// Opens the region that this place in the source has opened here before, if it has. A macro tries
-/// this first, and so need not pass its name.
+/// this first, and so need not pass its name. The second field has the flags for its id.
 #[derive(Clone, Copy, Debug)]
-pub struct KnownRegion(pub Source);
+pub struct KnownRegion(pub Source, pub RangeId);
 
 impl Operation for KnownRegion {
     type Output = Option<RangeId>;
 
     #[inline(always)]
     fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Option<RangeId>> {
-        account.regions.open_known(self.0, 0, edge).map(Some)
+        account.regions.open_known(self.0, self.1, edge).map(Some)
     }
 
     fn learn(self, _: &mut Owner) -> Option<RangeId> {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::record::{Record, Request};
 use super::registry::Registry;
-use crate::account::{Account, Action, Change, Edge, ProfileInfo};
+use crate::account::{Account, Action, Audience, Change, Edge, LongInterval, ProfileInfo};
 use crate::sys::reentry::{FastPath, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
@@ -48,6 +48,9 @@ pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
         owner.restructure(|_| ());
     }
     let result = act(owner);
+    if !owner.long_intervals.is_empty() {
+        Registry::lock().add_long_intervals(&mut owner.long_intervals);
+    }
     reentry_guard.fast_path_afterwards = owner.fast_path();
     Some(result)
 }
@@ -64,6 +67,8 @@ pub fn attend() {
 pub struct Owner {
     record: Arc<Record>,
     range_stack: RangeStack,
+    /// Those that the present call has ended.
+    long_intervals: Vec<LongInterval>,
     /// False if the clock is not the CPU's counter, or the option `sync` is on.
     allows_fast_path: bool,
     /// The counter has jumped back, which only the slow path makes up for.
@@ -98,7 +103,15 @@ impl Owner {
         clock::now();
         super::forks::watch();
         let record = Registry::lock().add_thread();
-        Self { record, range_stack, allows_fast_path: false, has_jumped: false, is_leaving: false }
+        record.scheduling.begin();
+        Self {
+            record,
+            range_stack,
+            long_intervals: Vec::new(),
+            allows_fast_path: false,
+            has_jumped: false,
+            is_leaving: false,
+        }
     }
 
     #[inline]
@@ -120,15 +133,17 @@ impl Owner {
     /// The same at a reading of the clock, and with the tools listening.
     #[inline(always)]
     pub(super) fn edge<R>(&mut self, apply: impl FnOnce(&Account, &mut Edge<'_>) -> R) -> R {
-        let Self { record, range_stack, has_jumped, .. } = self;
+        let Self { record, range_stack, long_intervals, has_jumped, .. } = self;
+        let audience =
+            Audience { listener: range_stack.as_listener(), long_intervals: Some(long_intervals) };
         // SAFETY: as in `update`.
         unsafe {
             record.account.update(
                 #[inline(always)]
                 |account| {
-                    let now = account.time.advance_to_present(clock::now());
+                    let mut edge = account.slow_edge(clock::now(), audience);
                     *has_jumped = account.time.has_jumped();
-                    apply(account, &mut account.slow_edge(now, range_stack.as_listener()))
+                    apply(account, &mut edge)
                 },
             )
         }
@@ -142,24 +157,25 @@ impl Owner {
         opens: bool,
         learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
     ) -> R {
-        self.restructure_with_ranges(|account, range_stack| {
+        self.restructure_with_audience(|account, audience| {
             let time = &account.time;
-            let now = if opens { time.advance_to_present(clock::now()) } else { time.latest.get() };
-            account.with_edge(now, range_stack.as_listener(), learn)
+            let now = if opens { time.present(clock::now()) } else { time.latest.get() };
+            account.with_edge(now, audience, learn)
         })
     }
 
     /// Acts on the requests, then runs `change` with readers locked out.
     pub fn restructure<R>(&mut self, change: impl FnOnce(&mut Account) -> R) -> R {
-        self.restructure_with_ranges(|account, _| change(account))
+        self.restructure_with_audience(|account, _| change(account))
     }
 
     #[cold]
-    fn restructure_with_ranges<R>(
+    fn restructure_with_audience<R>(
         &mut self,
-        change: impl FnOnce(&mut Account, &mut RangeStack) -> R,
+        change: impl FnOnce(&mut Account, Audience<'_>) -> R,
     ) -> R {
-        let Self { record, range_stack, allows_fast_path, has_jumped, is_leaving } = self;
+        let Self { record, range_stack, long_intervals, allows_fast_path, has_jumped, is_leaving } =
+            self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {
@@ -167,7 +183,9 @@ impl Owner {
                     keep_snapshots_whole(requests, account, *is_leaving);
                     act_on(requests, record.place(), account, range_stack, allows_fast_path);
                 }
-                let result = change(account, range_stack);
+                let listener = range_stack.as_listener();
+                let result =
+                    change(account, Audience { listener, long_intervals: Some(long_intervals) });
                 *has_jumped = account.time.has_jumped();
                 result
             })
@@ -262,11 +280,11 @@ impl Drop for Owner {
             return std::mem::forget(self.record.clone());
         };
         (reentry_guard.fast_path_afterwards, self.is_leaving) = (FastPath::none(), true);
-        let reading = clock::now();
+        let (reading, scheduling) = (clock::now(), self.record.scheduling.read());
         // Under the registry's lock, a report sees this thread's figures exactly once.
         let mut registry = Registry::lock();
         let account = self.restructure(|account| std::mem::replace(account, Account::new(reading)));
-        let now = registry.retire_thread(&self.record, account, reading);
+        let now = registry.retire_thread(&self.record, account, reading, scheduling);
         drop(registry);
         self.range_stack.close_all(now);
     }

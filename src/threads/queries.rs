@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::record::{Record, readers};
-use super::registry::Registry;
+use super::registry::{Registry, last_reset};
 use crate::account::{Account, OpenTimerId};
-use crate::report::{GLOBAL, Measurements, Role, Tree};
+use crate::report::{GLOBAL, Measurements, Role, Tree, coverage};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 
@@ -29,18 +29,20 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
     let places: Vec<_> = records.iter().map(|record| record.place()).collect();
     let live = registry.profiles.iter().flatten().map(|live| &live.settled);
     let settled: Vec<_> = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
-    let retired = Arc::clone(&registry.retired);
+    let (retired, coverage) = (Arc::clone(&registry.retired), registry.coverage.clone());
+    let begun = clock::first_reading().max(last_reset());
     drop(registry);
     records.iter().zip(&mut accounts).for_each(|(record, copy)| record.finish_copy(copy));
+    let schedulings: Vec<_> = records.iter().map(|record| record.scheduling.read()).collect();
+
     move || {
         let mut sum = Arc::unwrap_or_clone(retired);
         settled.into_iter().for_each(|tree| _ = sum.profiles.absorb(tree));
-        for (place, account) in places.into_iter().zip(accounts) {
-            let own = account.measurements(account.time.at(reading));
-            drop(account);
-            sum.absorb(own, place);
+        for ((place, account), scheduling) in places.into_iter().zip(accounts).zip(schedulings) {
+            let now = account.time.at(reading);
+            sum.absorb(account.into_measurements(now), place, scheduling);
         }
-        sum.count_threads();
+        sum.finish_process(&coverage, [begun, reading]);
         sum
     }
 }
@@ -56,34 +58,49 @@ impl Registry {
     /// The figures of this very profile, without others of its name: all, or `only` one kind's.
     pub fn profile_tree(&self, profile: usize, only: Option<usize>) -> Tree {
         let Some(live) = &self.profiles[profile] else { return Tree::default() };
-        sum(&live.settled, &live.info.name, &live.users, |account, now| {
-            let mut tree = Tree::default();
-            account.profiles.add_kinds_to(&mut tree, profile, only, now);
-            tree
-        })
+        self.sum(
+            &live.settled,
+            (coverage::PROFILES, &live.info.name),
+            &live.users,
+            |account, now| {
+                let mut tree = Tree::default();
+                account.profiles.add_kinds_to(
+                    &mut tree,
+                    profile,
+                    only,
+                    now,
+                    account.unbooked_waiting(now),
+                );
+                tree
+            },
+        )
     }
 
     pub fn global_tree(&self) -> Tree {
-        sum(&self.retired.global, GLOBAL, &self.threads, |account, now| {
-            account.profiles.global_tree(now)
-        })
+        self.sum(
+            &self.retired.global,
+            (coverage::GLOBALS, GLOBAL),
+            &self.threads,
+            |account, now| account.profiles.global_tree(now, account.unbooked_waiting(now)),
+        )
     }
-}
 
-/// The profile `name`: what is `settled`, and each thread's share as of now.
-fn sum(
-    settled: &Tree,
-    name: &str,
-    records: &[Arc<Record>],
-    share: impl Fn(&Account, Ticks) -> Tree,
-) -> Tree {
-    let (mut tree, reading) = (settled.clone(), clock::now());
-    for (record, reader) in records.iter().zip(readers(records)) {
-        let mut own = reader.ask(|account| share(account, account.time.at(reading)));
-        own.assign_to(record.place());
-        tree.absorb(own);
+    /// The profile `name` in the tree with the key `top`: what is `settled`, and each thread's share as of now.
+    fn sum(
+        &self,
+        settled: &Tree,
+        (top, name): (u64, &str),
+        records: &[Arc<Record>],
+        share: impl Fn(&Account, Ticks) -> Tree,
+    ) -> Tree {
+        let (mut tree, reading) = (settled.clone(), clock::now());
+        for (record, reader) in records.iter().zip(readers(records)) {
+            let mut own = reader.ask(|account| share(account, account.time.at(reading)));
+            own.assign_to(record.place());
+            tree.absorb(own);
+        }
+        tree.row(None, name, Role::Total);
+        tree.finish_profile(&self.coverage, top);
+        tree
     }
-    tree.row(None, name, Role::Total);
-    tree.spread_over_threads(0);
-    tree
 }

@@ -11,6 +11,7 @@ use super::seqlock::{Reader, SeqLock};
 use crate::account::{Account, Change, Skipped, Snapshot};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::reentry::thread_key;
+use crate::sys::scheduler::ThreadWatch;
 use crate::tools::trace::Trace;
 
 /// How many nodes of a call tree a reader copies while the thread waits. That takes well under a
@@ -24,6 +25,7 @@ pub struct Record {
     pub account: SeqLock<Account, Request>,
     #[cfg_attr(not(unix), allow(dead_code))]
     pub thread: usize,
+    pub scheduling: ThreadWatch,
     /// The thread's number in reports. It changes only under the registry's lock.
     place: AtomicU32,
 }
@@ -63,7 +65,12 @@ impl Record {
         static MADE: AtomicU16 = AtomicU16::new(0);
         let mut account = Account::new(reading);
         account.regions.set_first_range_id(MADE.fetch_add(1, Relaxed));
-        Self { account: SeqLock::new(account), thread: thread_key(), place: place.into() }
+        Self {
+            account: SeqLock::new(account),
+            thread: thread_key(),
+            scheduling: ThreadWatch::default(),
+            place: place.into(),
+        }
     }
 
     pub fn place(&self) -> u32 {
@@ -154,9 +161,7 @@ impl RecordReader<'_> {
     fn brought_up_to_date(&self, mut copy: Account) -> Account {
         self.changes().for_each(|(change, reading)| copy.apply(change, reading, None));
         // A thread that sleeps has not seen the clock jump.
-        if copy.time.is_ahead_of(clock::now()) {
-            copy.time.advance_to_present(clock::now());
-        }
+        copy.time.present(clock::now());
         copy
     }
 

@@ -8,12 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::places::{Folded, Places};
 
 use super::record::{Record, Request, Settings, readers};
-use crate::account::{Account, Change, KindTable, ProfileInfo};
+use crate::account::{Account, Change, KindTable, LongInterval, ProfileInfo};
+use crate::report::coverage::Coverage;
 use crate::report::{Count, Measurements, Tree};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::{Guard, Lazy, Lock};
 use crate::sys::process::Moment;
 use crate::sys::reentry::ReentryGuard;
+use crate::sys::scheduler::Scheduling;
 
 static REGISTRY: Lazy<Lock<Registry>> = Lazy::new(Lock::default);
 
@@ -40,6 +42,7 @@ pub struct Registry {
     pub(super) retired: Arc<Measurements>,
     /// What gives all that had been measured when this process was forked, and that moment.
     pub(super) inherited: Option<(Box<dyn FnOnce() -> Measurements + Send>, Moment)>,
+    pub(super) coverage: Coverage,
     places: Places,
     settings: Settings,
 }
@@ -88,11 +91,12 @@ impl Registry {
         record: &Arc<Record>,
         mut account: Account,
         reading: Ticks,
+        scheduling: Scheduling,
     ) -> Ticks {
         let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
         self.threads.retain(is_other);
         let (place, last_call) = (record.place(), account.time.latest.get());
-        let now = account.time.advance_to_past(reading);
+        let now = account.time.at(reading);
         let busy_until = if account.is_idle() { last_call } else { now };
         account.stop_everything(now);
         for index in account.profiles.iter().map(|profile| profile.info.index).collect::<Vec<_>>() {
@@ -105,11 +109,18 @@ impl Registry {
                 live.settled.absorb(tree);
             }
         }
-        Arc::make_mut(&mut self.retired).absorb(account.measurements(now), place);
+        Arc::make_mut(&mut self.retired).absorb(account.into_measurements(now), place, scheduling);
         if let Some(folded) = self.places.leave(place, busy_until) {
             self.renumber(&folded, place);
         }
         now
+    }
+
+    #[cold]
+    pub(super) fn add_long_intervals(&mut self, intervals: &mut Vec<LongInterval>) {
+        for LongInterval { key, start, end } in intervals.drain(..) {
+            self.coverage.add(key, clock::nanos(start), clock::nanos(end));
+        }
     }
 
     fn renumber(&mut self, from: &Folded, to: u32) {
@@ -132,8 +143,10 @@ impl Registry {
             record.account.give_up();
             let mut copy = record.reader().begin_copy();
             record.finish_copy(&mut copy);
-            self.retire_thread(record, copy, reading);
+            self.retire_thread(record, copy, reading, Scheduling::default());
         }
+        // The thread that goes on has a new id here.
+        self.threads.iter().for_each(|record| record.scheduling.begin());
     }
 
     pub fn add_profile(
@@ -209,7 +222,9 @@ impl Registry {
         LAST_RESET.store(reading, Relaxed);
         for record in &self.threads {
             record.reader().request(Request::Change(Change::Reset, reading));
+            record.scheduling.restart();
         }
+        self.coverage = Coverage::default();
         for live in self.profiles.iter_mut().flatten() {
             live.settled = Tree::default();
         }

@@ -12,6 +12,7 @@ mod slots;
 mod states;
 mod sums;
 mod table;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::account::LabelCache;
 use crate::account::cells::{OwnerOnly, RelaxedU64, RelaxedU128};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{CacheLine, Key, Transitions};
+use crate::account::waiting::WAITING_KINDS;
 use crate::report::{Role, TOTAL, Tree};
 use crate::sys::clock::Ticks;
 pub use context::Context;
@@ -61,6 +63,8 @@ pub struct KindTimer {
     /// Self time already folded out of the transitions, in ticks. Sums wrap, so only differences
     /// have meaning.
     self_time: Ticks,
+    /// Waiting already folded out of the states.
+    waiting: Ticks,
     label: LabelCache,
     pub flops: RelaxedU128,
     pub bytes: RelaxedU128,
@@ -68,7 +72,7 @@ pub struct KindTimer {
 
 impl KindTimer {
     fn is_used(&self) -> bool {
-        self.own.is_some() || self.flops.get() | self.bytes.get() != 0
+        self.own.is_some() || self.waiting > 0 || self.flops.get() | self.bytes.get() != 0
     }
 }
 
@@ -232,7 +236,7 @@ impl Profiles {
             global.label == label && (global.role == Role::Total) == (role == Role::Total)
         };
         self.globals.iter().position(is_it).unwrap_or_else(|| {
-            self.globals.push(GlobalTimer { label, role, sums: Default::default() });
+            self.globals.push(GlobalTimer { label, role, sums: Default::default(), waiting: 0 });
             self.globals.len() - 1
         }) as u32
     }
@@ -247,6 +251,7 @@ impl Profiles {
             global: global.copied().unwrap_or(GLOBAL_TOTAL),
             is_in_global_total: is_global,
             is_total: profile.is_total(timer_id.kind()),
+            waits: WAITING_KINDS.contains(&profile.info.kinds.label(timer_id.kind())),
             shares: false,
             entry_type: EntryType::Timer,
         }
@@ -271,6 +276,7 @@ impl Profiles {
 
     /// Folds all transitions into the timers' sums, and forgets them and the states.
     fn begin_again(&mut self) {
+        self.fold_waiting();
         for index in 0..self.profiles.len() {
             self.fold(index);
             self.get_mut(index).into_iter().for_each(|profile| profile.effects.clear());

@@ -6,6 +6,9 @@
 use hashbrown::HashMap;
 
 use crate::account::RangeId;
+use crate::account::cells::RelaxedU64;
+use crate::account::waiting::MAY_WAIT;
+use crate::sys::clock::Ticks;
 
 /// Tells one open timer from all others on its thread. From the top, it has 32 bits for the
 /// profile, 16 for the scope's number, which is 0 for a `start`, and 16 for the kind.
@@ -89,6 +92,8 @@ pub struct OpenTimer {
     pub global: u32,
     pub is_in_global_total: bool,
     pub is_total: bool,
+    /// It is a kind whose time is waiting.
+    pub waits: bool,
     /// Its kind's interval began together with TOTAL's.
     pub shares: bool,
     pub entry_type: EntryType,
@@ -103,7 +108,8 @@ pub enum EntryType {
     InContext,
 }
 
-/// A list's index, shifted into its place in a transition's key. The default is the empty list.
+/// A list's index, shifted into its place in a transition's key, and [`MAY_WAIT`] if its latest
+/// kind waits. The default is the empty list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct State(u32);
 
@@ -116,8 +122,9 @@ impl State {
         Self((list as u32) << Self::SHIFT)
     }
 
+    #[inline(always)]
     fn list(self) -> usize {
-        (self.0 >> Self::SHIFT) as usize
+        ((self.0 & !MAY_WAIT) >> Self::SHIFT) as usize
     }
 
     #[inline(always)]
@@ -125,13 +132,16 @@ impl State {
         self.0.into()
     }
 
+    #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
         Self(bits as u32)
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct List {
+    /// The thread's waiting while it was in this state.
+    waiting: RelaxedU64,
     latest: OpenTimer,
     before: State,
     /// The first list that was made by adding a timer to this one. Most lists never get a second,
@@ -146,11 +156,14 @@ pub struct Lists {
     lists: Vec<List>,
     longer: HashMap<(State, OpenTimerId), State>,
     scratch: Vec<OpenTimer>,
+    /// Whether any list has waiting, so that a thread that never waits need not look.
+    has_waiting: RelaxedU64,
 }
 
 impl Default for Lists {
     fn default() -> Self {
-        Self { lists: vec![List::default()], longer: HashMap::new(), scratch: Vec::new() }
+        let (longer, scratch, has_waiting) = Default::default();
+        Self { lists: vec![List::default()], longer, scratch, has_waiting }
     }
 }
 
@@ -176,7 +189,9 @@ impl Lists {
 
     #[inline]
     pub fn with(&mut self, before: State, latest: OpenTimer) -> State {
-        let new = State::new(self.lists.len());
+        let is_kind = latest.entry_type == EntryType::Timer && !latest.is_total;
+        let waits = if is_kind { latest.waits } else { before.0 & MAY_WAIT != 0 };
+        let new = State(State::new(self.lists.len()).0 | if waits { MAY_WAIT } else { 0 });
         let List { len, highest_number, first_longer, .. } = *self.list(before);
         let is_it =
             |state: State| self.lists.get(state.list()).is_some_and(|list| list.latest == latest);
@@ -193,6 +208,7 @@ impl Lists {
         }
         let highest_number = highest_number.max(latest.timer_id.number());
         self.lists.push(List {
+            waiting: RelaxedU64::new(0),
             latest,
             before,
             len: len + 1,
@@ -243,6 +259,24 @@ impl Lists {
         let unused =
             candidates.find(|&timer_id| self.timers(state).all(|open| open.timer_id != timer_id));
         unused.unwrap_or(OpenTimerId::NONE)
+    }
+
+    #[inline(always)]
+    pub fn book_waiting(&self, state: State, stretch: Ticks) {
+        self.lists.get(state.list()).inspect(|list| list.waiting.add(stretch));
+        self.has_waiting.set(1);
+    }
+
+    /// The waiting in each state.
+    pub fn waiting(&self) -> impl Iterator<Item = (State, Ticks)> {
+        let lists = if self.has_waiting.get() == 0 { &[] } else { &self.lists[..] };
+        lists.iter().enumerate().map(|(at, list)| (State::new(at), list.waiting.get()))
+    }
+
+    pub fn clear_waiting(&mut self) {
+        if self.has_waiting.replace(0) != 0 {
+            self.lists.iter().for_each(|list| list.waiting.set(0));
+        }
     }
 
     fn with_scratch(&mut self, mut state: State) -> State {

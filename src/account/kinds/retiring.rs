@@ -71,6 +71,7 @@ impl Profiles {
             sum.timers.iter_mut().zip(&mut profile.timers).filter(|(_, timer)| timer.is_used())
         {
             sum.self_time = sum.self_time.wrapping_add(timer.self_time);
+            sum.waiting += timer.waiting;
             sum.flops.add(timer.flops.get());
             sum.bytes.add(timer.bytes.get());
             sum.own = self.slots.join_pairs(sum.own, timer.own);
@@ -87,6 +88,7 @@ impl Profiles {
     }
 
     fn take_out(&mut self, index: usize) -> Option<Box<Profile>> {
+        self.fold_waiting();
         self.fold(index);
         let mut profile = self.profiles.get_mut(index)?.take()?;
         profile.effects.drain(..).for_each(|(key, _)| self.transitions.remove(key));
@@ -99,6 +101,7 @@ impl Profiles {
 
     pub fn reset_one(&mut self, profile: usize, now: Ticks) {
         let mut erased = std::mem::take(&mut self.erased);
+        self.fold_waiting();
         self.add_to(&mut erased, profile, now);
         self.erased = erased;
         self.empty(profile, now);
@@ -119,7 +122,7 @@ impl Profiles {
         profile.slots().for_each(|slot| self.slots.reset_pair(slot, now));
         for (timer, self_time) in profile.timers.iter_mut().zip(self_times) {
             timer.self_time = timer.self_time.wrapping_sub(self_time);
-            (timer.flops, timer.bytes) = Default::default();
+            (timer.waiting, timer.flops, timer.bytes) = Default::default();
         }
     }
 }

@@ -12,19 +12,22 @@ use crate::account::accumulator::Accumulator;
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::{CallSite, Edge};
+use crate::sys::clock::Ticks;
 
 /// The intervals of one timer.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub struct Slot {
-    pub intervals: Accumulator,
     /// When its last interval ended. It tells which of a kind's slots has the kind's last interval.
     pub stopped_at: RelaxedU64,
     pub caller: OwnerOnly<Cell<Option<CallSite>>>,
+    pub intervals: Accumulator,
 }
 
-/// The index of a slot. The default is a spare slot that nobody reads, so that a transition with
-/// nothing to start or stop needs no branch.
+const SLOT_BYTES: u32 = size_of::<Slot>() as u32;
+
+/// Where a slot is in the list, in bytes, which saves the fast path a multiplication. The default is
+/// a spare slot that nobody reads, so that a transition with nothing to start or stop needs no branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SlotId(u32);
 
@@ -38,20 +41,26 @@ pub struct Slots {
 
 impl Slot {
     #[inline(always)]
-    pub fn stop(&self, edge: &Edge<'_>) -> Option<()> {
-        self.intervals
-            .stop(edge.now, || edge.turn.get_as_owner())
-            .map(|_| self.stopped_at.set(edge.now))
+    pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
+        self.intervals.stop(edge).inspect(|_| self.stopped_at.set(edge.now))
     }
 }
 
 impl SlotId {
+    fn new(index: usize) -> Self {
+        Self(index as u32 * SLOT_BYTES)
+    }
+
+    fn index(self) -> usize {
+        (self.0 / SLOT_BYTES) as usize
+    }
+
     pub fn is_some(self) -> bool {
-        self.0 > 1
+        self.index() > 1
     }
 
     pub fn shared(self) -> Self {
-        Self(self.0 | 1)
+        Self::new(self.index() | 1)
     }
 
     pub fn shared_if(self, is_shared: bool) -> Self {
@@ -69,12 +78,12 @@ impl Slots {
     pub fn new_pair(&mut self) -> SlotId {
         self.free.pop().unwrap_or_else(|| {
             self.slots.extend([Slot::default(), Slot::default()]);
-            SlotId(self.slots.len() as u32 - 2)
+            SlotId::new(self.slots.len() - 2)
         })
     }
 
     pub fn make_room(&mut self, slot: SlotId) {
-        self[slot].intervals.make_room((slot.0 as usize) < 2 * PREALLOCATED_TIMERS);
+        self[slot].intervals.make_room(slot.index() < 2 * PREALLOCATED_TIMERS);
     }
 
     /// Empties both slots of a pair. An open interval goes on from `now`.
@@ -89,7 +98,7 @@ impl Slots {
             return SlotId(sum.0.max(more.0));
         }
         for shared in [false, true] {
-            let both = [sum, more].map(|slot| slot.shared_if(shared).0 as usize);
+            let both = [sum, more].map(|slot| slot.shared_if(shared).index());
             if let Ok([sum, more]) = self.slots.get_disjoint_mut(both) {
                 sum.intervals.absorb(&more.intervals);
             }
@@ -110,12 +119,12 @@ impl Index<SlotId> for Slots {
     #[inline(always)]
     fn index(&self, id: SlotId) -> &Slot {
         // SAFETY: ids are of the first pair or from `new_pair`, and stay within their account.
-        unsafe { self.slots.get_unchecked(id.0 as usize) }
+        unsafe { &*self.slots.as_ptr().byte_add(id.0 as usize) }
     }
 }
 
 impl IndexMut<SlotId> for Slots {
     fn index_mut(&mut self, id: SlotId) -> &mut Slot {
-        &mut self.slots[id.0 as usize]
+        &mut self.slots[id.index()]
     }
 }

@@ -18,11 +18,13 @@
 //! makes these differences when someone asks.
 
 use super::open_timers::{OpenTimerId, State};
-use super::slots::SlotId;
+use super::slots::{Slot, SlotId};
 use super::{ProfileInfo, Profiles};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
 use crate::account::{CallSite, Edge, KindTable};
+use crate::report::{GLOBAL, coverage};
+use crate::sys::clock::Ticks;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum Verb {
@@ -184,7 +186,8 @@ impl Profiles {
             self.slots[step.stops].intervals.start(started);
         }
         if step.total.stops {
-            total.stop(edge)?;
+            let length = total.stop(edge)?;
+            self.note_long(action.timer_id(), [false, true], total, length, edge);
         }
         if step.total.starts {
             total.intervals.start(edge.now);
@@ -201,7 +204,17 @@ impl Profiles {
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         if action.closes() {
-            self.slots[step.stops].stop(edge)?;
+            let length = self.slots[step.stops].stop(edge)?;
+            if edge.is_slow && step.stops.is_some() {
+                let is_shared = step.stops == step.stops.shared();
+                self.note_long(
+                    action.timer_id(),
+                    [true, is_shared],
+                    &self.slots[step.stops],
+                    length,
+                    edge,
+                );
+            }
             step.count.add(1);
             edge.closed(action.timer_id().range_id());
         }
@@ -215,6 +228,36 @@ impl Profiles {
         step.moments.add(edge.now);
         self.state.set(step.to.bits());
         Some(step.timer_id)
+    }
+
+    /// Tells the coverage of wall time if a long interval has just ended, of this kind, its TOTAL or both.
+    #[inline]
+    fn note_long(
+        &self,
+        id: OpenTimerId,
+        [of_kind, of_total]: [bool; 2],
+        slot: &Slot,
+        length: Ticks,
+        edge: &mut Edge<'_>,
+    ) {
+        let Some(profile) =
+            slot.intervals.is_long(length).then(|| self.get(id.profile())).flatten()
+        else {
+            return;
+        };
+        let (info, is_total) = (&profile.info, profile.is_total(id.kind()));
+        let roots = [
+            coverage::key(coverage::PROFILES, &info.name),
+            coverage::key(coverage::GLOBALS, GLOBAL),
+        ];
+        let roots = &roots[..1 + usize::from(info.is_global)];
+        if of_total || is_total {
+            edge.note_long(roots, length);
+            edge.note_long(&[coverage::ANY_TIMER], length);
+        }
+        for &root in roots.iter().filter(|_| of_kind && !is_total) {
+            edge.note_long(&[coverage::key(root, info.kinds.label(id.kind()))], length);
+        }
     }
 
     #[inline(always)]

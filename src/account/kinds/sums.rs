@@ -10,6 +10,7 @@ use std::cmp::Reverse;
 use super::open_timers::GLOBAL_TOTAL;
 use super::slots::Slot;
 use super::states::Transition;
+use super::waiting::Earner;
 use super::{KindTimer, Profile, Profiles};
 use crate::account::accumulator::Intervals;
 use crate::account::time::Time;
@@ -33,6 +34,8 @@ pub struct GlobalTimer {
     pub role: Role,
     /// What has already been folded out of the transitions.
     pub sums: GlobalSums,
+    /// Waiting already folded out of the states.
+    pub waiting: Ticks,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,6 +142,7 @@ impl Profiles {
             add(&mut sums.total, present.total.wrapping_neg());
             add(&mut sums.self_time, present.self_time.wrapping_neg());
             (sums.count, sums.started) = (0, now);
+            self.globals[at].waiting = 0;
         }
     }
 
@@ -205,28 +209,41 @@ impl Profiles {
 
     /// Adds this thread's share of a profile to the rows of its name.
     pub fn add_to(&self, tree: &mut Tree, index: usize, now: Ticks) {
-        self.add_kinds_to(tree, index, None, now);
+        self.add_kinds_to(tree, index, None, now, 0);
     }
 
     /// As [`add_to`](Self::add_to), but quicker if `only` one kind's row has to be right.
-    pub fn add_kinds_to(&self, tree: &mut Tree, index: usize, only: Option<usize>, now: Ticks) {
+    /// `unbooked` is the waiting since the last edge.
+    pub fn add_kinds_to(
+        &self,
+        tree: &mut Tree,
+        index: usize,
+        only: Option<usize>,
+        now: Ticks,
+        unbooked: Ticks,
+    ) {
         let Some(profile) = self.get(index) else { return };
-        let (self_times, running) = (self.self_times(index, now), self.running_slots(profile));
-        self.add_rows_of(tree, profile, &self_times, &running, only, now);
+        let self_times = self.self_times(index, now).into_iter().zip(&profile.timers);
+        let mut times: Vec<_> = self_times.map(|(own, timer)| [own, timer.waiting]).collect();
+        self.share_out_waiting(unbooked, &mut |earner, waiting| match earner {
+            Earner::Kind { profile, kind } if profile == index => times[kind][1] += waiting,
+            _ => {}
+        });
+        self.add_rows_of(tree, profile, &times, &self.running_slots(profile), only, now);
     }
 
-    /// As [`add_to`](Self::add_to), for a dropped profile, which has no transitions and does not
-    /// run.
+    /// As [`add_to`](Self::add_to), for a dropped profile, which has no transitions and does not run.
     pub(super) fn add_idle_to(&self, tree: &mut Tree, profile: &Profile, now: Ticks) {
-        let self_times: Vec<_> = profile.timers.iter().map(|timer| timer.self_time).collect();
-        self.add_rows_of(tree, profile, &self_times, &vec![None; self_times.len()], None, now);
+        let times: Vec<_> = profile.timers.iter().map(|it| [it.self_time, it.waiting]).collect();
+        self.add_rows_of(tree, profile, &times, &vec![None; times.len()], None, now);
     }
 
+    /// `times` has each kind's self time and waiting.
     fn add_rows_of(
         &self,
         tree: &mut Tree,
         profile: &Profile,
-        self_times: &[Ticks],
+        times: &[[Ticks; 2]],
         running: &[Option<&Slot>],
         only: Option<usize>,
         now: Ticks,
@@ -240,22 +257,30 @@ impl Profiles {
             let KindTimer { flops, bytes, .. } = &profile.timers[kind];
             let open = running[kind].map(|slot| slot.intervals.elapsed(now));
             let (stats, detail) = intervals.into_row(open);
-            (Stats { flops: flops.get(), bytes: bytes.get(), ..stats }, detail)
+            let waiting = Some(clock::nanos(times[kind][1]).into());
+            (Stats { flops: flops.get(), bytes: bytes.get(), waiting, ..stats }, detail)
         };
         let total = profile.timers.len() - 1;
         // TOTAL's self time needs those of all kinds.
         let is_needed = |kind: usize| only.is_none_or(|only| only == kind || only == total);
         let kinds = (0..total).filter(|&kind| is_needed(kind) && profile.timers[kind].is_used());
         let kinds = kinds.map(|kind| {
-            let self_time = clock::nanos(self_times[kind]).into();
+            let self_time = clock::nanos(times[kind][0]).into();
             let (stats, detail) = stats_of(kind);
             (profile.info.describe(kind), (Stats { self_time, ..stats }, detail))
         });
         add_rows(tree, &profile.info.name, kinds, stats_of(total));
     }
 
-    pub fn global_tree(&self, now: Ticks) -> Tree {
-        let mut rows = self.globals_at(now).into_iter().map(|GlobalTimer { label, role, sums }| {
+    /// `unbooked` is the waiting since the last edge.
+    pub fn global_tree(&self, now: Ticks, unbooked: Ticks) -> Tree {
+        let mut globals = self.globals_at(now);
+        self.share_out_waiting(unbooked, &mut |earner, waiting| {
+            if let Earner::Global(global) = earner {
+                globals[global].waiting += waiting;
+            }
+        });
+        let mut rows = globals.into_iter().map(|GlobalTimer { label, role, sums, waiting }| {
             let open = if sums.is_running { now.saturating_sub(sums.started) } else { 0 };
             let [total, self_time, finished] =
                 [sums.total, sums.self_time, sums.total.saturating_sub(open)]
@@ -271,6 +296,7 @@ impl Profiles {
                         elapsed: total,
                         finished,
                         running,
+                        waiting: Some(clock::nanos(waiting).into()),
                         ..Stats::default()
                     },
                     Detail::default(),

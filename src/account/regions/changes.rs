@@ -9,7 +9,7 @@ use super::{
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::transitions::Key;
 use crate::account::{Edge, RangeId, Skipped, Source};
-use crate::report::steps::MAX_WORDS;
+
 use crate::report::{MAX_DEPTH, MAX_PATHS};
 use crate::sys::clock::Ticks;
 
@@ -53,9 +53,7 @@ impl CallTree {
             let node =
                 Node { parent, ends, name: name.text.into(), depth, level, id, ..Node::default() };
             let child = self.add_node(self.name_key(name), node)?;
-            if let NodeKind::Turn(series) = &mut self.nodes[self.current.index()].role {
-                self.series_words += series.add_part(child, self.series_words < MAX_WORDS);
-            }
+            self.follow_in_loop(child);
             Some(child)
         })
     }
@@ -211,6 +209,8 @@ impl CallTree {
         }
         Self {
             range_id: self.range_id.clone(),
+            wait_flag: self.wait_flag.clone(),
+            wait_from: self.wait_from.clone(),
             skipped: self.skipped.clone(),
             untimed_depth: self.untimed_depth,
             untimed_from: self.untimed_from,

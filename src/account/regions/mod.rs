@@ -8,6 +8,7 @@
 mod changes;
 mod loops;
 mod name;
+mod series;
 mod snapshot;
 mod sums;
 mod workers;
@@ -15,15 +16,16 @@ mod workers;
 use std::sync::Arc;
 
 use crate::account::accumulator::Accumulator;
-use crate::account::cells::{OwnerOnly, RelaxedU64};
+use crate::account::cells::{OwnerOnly, RelaxedU64, RelaxedU128};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{Key, Transitions};
+use crate::account::waiting::MAY_WAIT;
 use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Skipped, Source};
-use crate::report::TURN;
+use crate::report::{TURN, coverage};
 use crate::sys::clock::Ticks;
-use loops::Series;
 use name::Ends;
 pub use name::Name;
+use series::Series;
 pub use snapshot::Snapshot;
 use workers::Visit;
 pub use workers::{Path, Position};
@@ -34,7 +36,9 @@ pub const BEGUN: RangeId = 1;
 const POLL: RangeId = 2;
 /// Set in the id of a loop's turn.
 const IN_LOOP: RangeId = 4;
-const FLAGS: RangeId = BEGUN | POLL | IN_LOOP;
+/// Set in the id of a region whose time is waiting.
+pub const WAITS: RangeId = 8;
+const FLAGS: RangeId = BEGUN | POLL | IN_LOOP | WAITS;
 
 const ROOT: usize = 0;
 /// The current node while regions are open past a limit. No transition leaves it.
@@ -84,6 +88,9 @@ struct Node {
     /// The id of its latest opening.
     range_id: RelaxedU64,
     parent: RelaxedU64,
+    /// The part of its self time that was waiting.
+    waiting: RelaxedU64,
+    bytes: RelaxedU128,
     ends: Ends,
     name: Arc<str>,
     depth: u32,
@@ -103,7 +110,7 @@ enum NodeKind {
     #[default]
     Region,
     Turn(Box<Series>),
-    Visit(Visit),
+    Visit(Box<Visit>),
 }
 
 impl Node {
@@ -125,6 +132,11 @@ pub struct CallTree {
     current: RelaxedU64,
     /// The latest id that was given out.
     range_id: RelaxedU64,
+    /// [`MAY_WAIT`] while a waiting region is open, and the id of the outermost of them.
+    pub(super) wait_flag: RelaxedU64,
+    wait_from: RelaxedU64,
+    /// The thread's waiting outside visits, in a region or not.
+    pub(super) waiting: RelaxedU64,
     /// The turn of the outermost loop.
     pub(super) turn: RelaxedU64,
     nodes: Vec<Node>,
@@ -140,16 +152,21 @@ pub struct CallTree {
 
 impl Default for CallTree {
     fn default() -> Self {
-        // No guard has this id, and it lacks the flag of `begin`, so nothing closes these two
-        // nodes.
-        let never_closed = || Node { range_id: RelaxedU64::new(!FLAGS), ..Node::default() };
+        // No guard has these ids, and they lack the flag of `begin`, so nothing closes the two nodes.
+        // As signed numbers, the root's is below all others, and that of `UNTIMED` above them.
+        let root = Node { range_id: RelaxedU64::new(!FLAGS), ..Node::default() };
+        // No visit has the level of `UNTIMED`, so none is found from there.
+        let range_id = RelaxedU64::new((u64::MAX >> 1) & !FLAGS);
+        let nodes = vec![root, Node { range_id, level: u32::MAX - 1, ..Node::default() }];
         let (current, range_id, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
-        // No visit has the level of `UNTIMED`, so none is found from there.
-        let nodes = vec![never_closed(), Node { level: u32::MAX - 1, ..never_closed() }];
+        let (wait_flag, wait_from, waiting) = Default::default();
         Self {
             current,
             range_id,
+            wait_flag,
+            wait_from,
+            waiting,
             turn: RelaxedU64::new(NO_TURN),
             series_words: 0,
             nodes,
@@ -218,8 +235,59 @@ impl CallTree {
     fn enter(&self, index: usize, flags: RangeId, edge: &mut Edge<'_>) -> RangeId {
         let Some(node) = self.nodes.get(index) else { return NO_RANGE };
         let range_id = self.arrive(index, node, flags, edge.now);
+        if flags & WAITS != 0 && self.wait_flag.get_as_owner() == 0 {
+            self.wait_flag.set(MAY_WAIT.into());
+            self.wait_from.set(range_id & !FLAGS);
+        }
         node.tell_opened(range_id, None, edge);
         range_id
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.nodes.get(self.current.index()).is_some_and(|node| node.range_id.get() & WAITS != 0)
+    }
+
+    /// Books the stretch of time that an edge ends, if it was waiting, and returns whether it was.
+    #[inline(always)]
+    pub fn book_waiting(&self, stretch: Ticks, kind_waits: bool) -> bool {
+        let node = self.current();
+        let range_id = node.range_id.get_as_owner();
+        if range_id & WAITS == 0 {
+            // The regions around a wait have lower ids, so this one means that it has closed. Finding
+            // that out here saves every other region a test when it closes.
+            if range_id.cast_signed() < self.wait_from.get_as_owner().cast_signed() {
+                self.wait_flag.set(0);
+            }
+            if !kind_waits {
+                return false;
+            }
+        }
+        node.waiting.add(stretch);
+        if node.level == 0 {
+            self.waiting.add(stretch);
+        }
+        true
+    }
+
+    /// Counts bytes for the innermost region.
+    #[inline(always)]
+    pub fn add_bytes(&self, bytes: u64) {
+        self.current().bytes.add(bytes.into());
+    }
+
+    /// Tells the coverage of wall time that a long interval of this node has just ended.
+    #[cold]
+    fn note_long(&self, node: &Node, length: Ticks, edge: &mut Edge<'_>) {
+        let (mut names, mut at) = (Vec::new(), node);
+        while at.path.is_none() && at.depth > 0 {
+            names.push(&*at.name);
+            at = &self.nodes[at.parent.index()];
+        }
+        let key = names.into_iter().rev().fold(Path::id(at.path.as_ref()), coverage::key);
+        edge.note_long(&[key], length);
+        if node.depth == 1 {
+            edge.note_long(&[coverage::REGIONS, coverage::ANY_TIMER], length);
+        }
     }
 
     #[inline(always)]
@@ -246,7 +314,10 @@ impl CallTree {
 
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
-        let length = node.intervals.stop(edge.now, || edge.turn.get_as_owner())?;
+        let length = node.intervals.stop(edge)?;
+        if edge.is_slow && node.intervals.is_long(length) {
+            self.note_long(node, length, edge);
+        }
         self.current.set(node.parent.get_as_owner());
         edge.closed(node.range_id.get_as_owner());
         Some(length)

@@ -1,7 +1,7 @@
 //! A region's name as the fast path compares it. Most names are short, and then comparing and
 //! hashing them takes a few instructions and no call.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 
 use hashbrown::DefaultHashBuilder;
 
@@ -49,12 +49,6 @@ impl<'a> Name<'a> {
             ..=SHORT => self.ends[0].wrapping_add(self.ends[1].rotate_left(29)),
             _ => hash_long(self.text),
         }
-    }
-
-    /// A hash of this name and of the path whose hash is `seed`. It is strong enough to stand for
-    /// the longer path.
-    pub(super) fn hash_after(self, seed: u64) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, self.text))
     }
 }
 

@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
-use super::workers::Path;
+use super::workers::{CAME, HELPED, Path, Visit};
 use super::{CallTree, FIRST, NodeKind};
 use crate::account::accumulator::Intervals;
-use crate::report::{self, Stats, Tree};
+use crate::report::{self, Presence, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
 impl CallTree {
@@ -30,37 +30,53 @@ impl CallTree {
         let mut visited = hashbrown::HashMap::new();
         for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
             let intervals = Intervals::of(&node.intervals);
-            let (row, presence, (stats, detail)) = if let NodeKind::Visit(visit) = &node.role {
+            let (row, time, (stats, mut detail)) = if let NodeKind::Visit(visit) = &node.role {
                 let path = node.path.as_ref();
                 let row = *visited.entry(Path::id(path)).or_insert_with(|| row_of(&mut tree, path));
-                let parent = row.and_then(|row| tree.rows()[row].parent);
-                for (row, has_helped) in [row, parent].into_iter().zip(&visit.has_helped) {
-                    row.into_iter()
-                        .for_each(|row| tree.stats_at(row).has_workers |= has_helped.get() != 0);
-                }
+                row.inspect(|&row| note_visit(&mut tree, row, visit));
                 let stayed = clock::nanos(visit.stayed.get() + open[at].unwrap_or(0));
                 (row, stayed.into(), intervals.into_row(open[at].map(|_| 0)))
             } else {
-                let mut measurements = intervals.into_row(open[at]);
-                measurements.1.steps = self.steps(node);
+                let (stats, mut detail) = intervals.into_row(open[at]);
+                detail.steps = self.steps(at);
+                detail.presence.opened = stats.total as u64;
+                detail.presence.is_workers =
+                    matches!(self.nodes[node.parent.index()].role, NodeKind::Visit(_));
                 let (parent, left) = &mut own[node.parent.index()];
-                *left = left.saturating_sub(measurements.0.total);
-                (
-                    Some(tree.row(*parent, &node.name, report::Role::Region)),
-                    measurements.0.total,
-                    measurements,
-                )
+                *left = left.saturating_sub(stats.total);
+                let row = tree.row(*parent, &node.name, report::Role::Region);
+                (Some(row), stats.total, (stats, detail))
             };
-            row.into_iter().for_each(|row| {
-                tree.row_at(row).add(&Stats { total: 0, self_time: 0, ..stats }, &detail)
-            });
-            own.push((row, presence.saturating_sub(clock::nanos(away[at]).into())));
+            detail.presence.is_here = at == self.current.index();
+            let stats = Stats { total: 0, self_time: 0, bytes: node.bytes.get(), ..stats };
+            row.into_iter().for_each(|row| tree.row_at(row).add(&stats, &detail));
+            own.push((row, time.saturating_sub(clock::nanos(away[at]).into())));
         }
-        for (row, self_time) in own {
-            row.into_iter().for_each(|row| tree.stats_at(row).self_time += self_time);
+        tree.stats_mut().for_each(|stats| stats.waiting = Some(0));
+        for (node, (row, self_time)) in self.nodes.iter().zip(own) {
+            let Some(row) = row.map(|row| tree.row_at(row)) else { continue };
+            let waiting = self_time.min(clock::nanos(node.waiting.get()).into());
+            row.stats.self_time += self_time;
+            row.stats.waiting = row.stats.waiting.map(|sum| sum + waiting);
+            if let NodeKind::Visit(_) = node.role {
+                row.detail.presence.visited += (self_time - waiting) as u64;
+            }
         }
         tree.sum_self_times();
         tree
+    }
+}
+
+/// A task is work for the region that was entered. A poll is work for the region around its future.
+fn note_visit(tree: &mut Tree, row: usize, visit: &Visit) {
+    let [as_task, as_poll] = visit.entries.each_ref().map(|entries| entries.get());
+    let open_calls = visit.open_calls.each_ref().map(|sum| sum.get());
+    let presence = Presence { open_calls, is_workers: as_poll != 0, ..Presence::default() };
+    tree.row_at(row).detail.presence.add(presence);
+    for (row, entries) in [(Some(row), as_task), (tree.rows()[row].parent, as_poll)] {
+        let Some(row) = row.map(|row| tree.row_at(row)) else { continue };
+        row.stats.has_workers |= entries & HELPED != 0;
+        row.detail.presence.is_in_team |= entries & CAME != 0;
     }
 }
 

@@ -9,10 +9,11 @@
 
 use std::sync::Arc;
 
-use super::{CallTree, Name, NewRegion, Node, NodeKind, PARENT_SHIFT, POLL, SKIPPED, VISITS};
+use super::{CallTree, NewRegion, Node, NodeKind, PARENT_SHIFT, POLL, SKIPPED, VISITS};
 use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
 use crate::account::{Edge, NO_TURN, RangeId};
+use crate::report::coverage;
 use crate::sys::clock::Ticks;
 
 /// A path of regions that any thread can follow. `None` stands for the top of the tree.
@@ -36,6 +37,10 @@ pub struct Position {
     pub turn: u64,
 }
 
+/// The thread has entered; and it did so for another thread.
+pub(super) const CAME: u64 = 1;
+pub(super) const HELPED: u64 = 2;
+
 impl Position {
     pub const TOP: Self = Self { path: 0, thread: 0, turn: NO_TURN };
 }
@@ -45,22 +50,24 @@ pub(super) struct Visit {
     /// The time from each entering to its leaving. The node's own intervals are the calls of futures
     /// and spans.
     pub stayed: RelaxedU64,
-    /// Whether this thread has worked here for another: in a task, and in a poll.
-    pub has_helped: [RelaxedU64; 2],
+    /// For tasks and for polls: [`CAME`] and [`HELPED`], if they apply to any.
+    pub entries: [RelaxedU64; 2],
+    /// How many futures became pending here, less those that ended here, and the same sum of their
+    /// first polls' times. Only over all threads do these mean anything.
+    pub open_calls: [RelaxedU64; 2],
     /// The position's turn, and the thread's own, which it returns to.
     turns: [RelaxedU64; 2],
 }
 
 impl Path {
     fn new(parent: Option<Arc<Self>>, node: &Node) -> Self {
-        let seed = Self::id(parent.as_ref());
-        let id = Name::new(&node.name).hash_after(seed);
+        let id = coverage::key(Self::id(parent.as_ref()), &node.name);
         Self { id, name: Arc::clone(&node.name), parent, depth: node.depth }
     }
 
     #[inline(always)]
     pub fn id(path: Option<&Arc<Self>>) -> u64 {
-        path.map_or(0, |path| path.id)
+        path.map_or(coverage::REGIONS, |path| path.id)
     }
 }
 
@@ -121,7 +128,7 @@ impl CallTree {
         let id = Path::id(path);
         let visit = self.visit(id).or_else(|| {
             let node = Node {
-                role: NodeKind::Visit(Visit::default()),
+                role: NodeKind::Visit(Box::default()),
                 name: path.map(|path| Arc::clone(&path.name)).unwrap_or_default(),
                 depth: path.map_or(0, |path| path.depth),
                 level: self.current().level + 1,
@@ -145,9 +152,8 @@ impl CallTree {
         let index = self.visit(position.path)?;
         let node = self.nodes.get(index)?;
         let NodeKind::Visit(visit) = &node.role else { return None };
-        if is_helping {
-            visit.has_helped[usize::from(is_poll)].set(1);
-        }
+        let entries = &visit.entries[usize::from(is_poll)];
+        entries.set(entries.get_as_owner() | if is_helping { CAME | HELPED } else { CAME });
         visit.turns[0].set(position.turn);
         visit.turns[1].set(self.turn.replace(position.turn));
         node.parent.set(self.current.get_as_owner());
@@ -167,7 +173,7 @@ impl CallTree {
     ) {
         let position = Position { path: Path::id(path), turn: old.turns[0].get(), ..Position::TOP };
         self.learn_visit(path);
-        self.enter_path(position, false, old.has_helped[0].get() != 0, edge);
+        self.enter_path(position, false, old.entries[0].get() & HELPED != 0, edge);
     }
 
     /// Leaves the innermost visit, if it has this id.
@@ -176,6 +182,10 @@ impl CallTree {
         let node = Some(self.current()).filter(|node| node.range_id.get_as_owner() == range_id)?;
         let NodeKind::Visit(visit) = &node.role else { return None };
         let stay = edge.now.wrapping_sub(node.intervals.started());
+        // A task's time is covered by its caller's region. A poll's has only this one.
+        if range_id & POLL != 0 && node.intervals.is_long(stay) {
+            edge.is_slow.then(|| self.note_long(node, stay, edge))?;
+        }
         self.current.set(node.parent.get_as_owner());
         self.turn.set(visit.turns[1].get_as_owner());
         visit.stayed.add(stay);
@@ -190,6 +200,16 @@ impl CallTree {
     #[inline(always)]
     pub fn add_call(&self, position: Position, length: Ticks) -> Option<()> {
         let node = self.nodes.get(self.visit(position.path)?)?;
-        node.intervals.add(length, || position.turn).map(drop)
+        node.intervals.add(length, position.turn)
+    }
+
+    /// Counts a future that began at this time as pending, or as no longer so if `change` is −1.
+    pub fn add_open_call(&self, position: Position, change: i64, begun: Ticks) -> Option<()> {
+        let NodeKind::Visit(visit) = &self.nodes.get(self.visit(position.path)?)?.role else {
+            return None;
+        };
+        visit.open_calls[0].add(change as u64);
+        visit.open_calls[1].add(begun.wrapping_mul(change as u64));
+        Some(())
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use crate::account::{NO_RANGE, NewRegion, RangeId, Site, Source};
+use crate::account::{NO_RANGE, NewRegion, RangeId, Site, Source, WAITS};
 use crate::sys::enable::{Live, NotSend};
 use crate::sys::reentry::{FastPath, ReentryGuard, is_in_library};
 use crate::threads::operations::{Close, KnownRegion};
@@ -36,7 +36,7 @@ impl Region {
     #[track_caller]
     pub fn new(name: &str) -> Self {
         let at = Location::caller();
-        Self::opened_by(|| open_named(name, None, Source::Call(at)))
+        Self::opened_by(|| open_named(name, (None, 0), Source::Call(at)))
     }
 
     #[inline(always)]
@@ -56,8 +56,18 @@ impl Region {
     #[inline(always)]
     pub fn open(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> Self {
         Self::opened_by(|| match name.as_str() {
-            Some(literal) => open_fixed(site, id, literal, |name| name),
-            None => open_built(site, id, name),
+            Some(literal) => open_fixed(site, (id, 0), literal, |name| name),
+            None => open_built(site, (id, 0), name),
+        })
+    }
+
+    /// For `wait!`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn open_wait(site: &'static Site, name: fmt::Arguments<'_>) -> Self {
+        Self::opened_by(|| match name.as_str() {
+            Some(literal) => open_fixed(site, (None, WAITS), literal, |name| name),
+            None => open_built(site, (None, WAITS), name),
         })
     }
 
@@ -65,14 +75,14 @@ impl Region {
     #[doc(hidden)]
     #[inline(always)]
     pub fn open_literal(site: &'static Site, name: &'static str) -> Self {
-        Self::opened_by(|| open_fixed(site, None, name, |name| name))
+        Self::opened_by(|| open_fixed(site, (None, 0), name, |name| name))
     }
 
     /// For `function!`, which passes the path of an item inside the function.
     #[doc(hidden)]
     #[inline(always)]
     pub fn open_function(site: &'static Site, item: &'static str) -> Self {
-        Self::opened_by(|| open_fixed(site, None, item, function_around))
+        Self::opened_by(|| open_fixed(site, (None, 0), item, function_around))
     }
 }
 
@@ -90,31 +100,40 @@ fn close(fast_path: FastPath, range_id: RangeId) {
     record(fast_path, move || Close::Region(range_id));
 }
 
+/// The user's id for a region, and the flags for the id of its range.
+type Options = (Option<u32>, RangeId);
+
 /// Opens the region of a macro whose name is fixed. `name_in` finds the name in the `text`.
 #[inline(always)]
 fn open_fixed(
     site: &'static Site,
-    id: Option<u32>,
+    options: Options,
     text: &str,
     name_in: fn(&str) -> &str,
 ) -> RangeId {
     #[inline(never)]
     fn open_known(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
-        record(fast_path, move || KnownRegion(Source::Macro(site)))
+        record(fast_path, move || KnownRegion(Source::Macro(site), 0))
+    }
+    #[inline(never)]
+    fn open_known_wait(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
+        record(fast_path, move || KnownRegion(Source::Macro(site), WAITS))
     }
     #[cold]
     #[inline(never)]
     fn open_new(
         site: &'static Site,
-        id: Option<u32>,
+        (id, flags): Options,
         text: &str,
         name_in: fn(&str) -> &str,
     ) -> RangeId {
-        NewRegion { id, ..NewRegion::fixed(name_in(text), Source::Macro(site)) }.record_slowly()
+        NewRegion { id, flags, ..NewRegion::fixed(name_in(text), Source::Macro(site)) }
+            .record_slowly()
     }
+    let open_known = if options.1 == WAITS { open_known_wait } else { open_known };
     match open_known(FastPath::of_this_thread(), site) {
         Some(range_id) => range_id,
-        None => open_new(site, id, text, name_in),
+        None => open_new(site, options, text, name_in),
     }
 }
 
@@ -125,7 +144,7 @@ pub(in crate::api) fn function_around(item: &str) -> &str {
 }
 
 #[inline(never)]
-fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) -> RangeId {
+fn open_built(site: &'static Site, options: Options, name: fmt::Arguments<'_>) -> RangeId {
     thread_local! {
         static BUFFER: Cell<String> = const { Cell::new(String::new()) };
     }
@@ -139,7 +158,7 @@ fn open_built(site: &'static Site, id: Option<u32>, name: fmt::Arguments<'_>) ->
         text.0.clear();
         // A `Display` that fails leaves the name as far as it got.
         let _ = text.write_fmt(name);
-        let range_id = open_named(&text.0, id, Source::Macro(site));
+        let range_id = open_named(&text.0, options, Source::Macro(site));
         buffer.set(text.0);
         range_id
     });
@@ -159,6 +178,10 @@ impl Write for NameBuffer {
 }
 
 #[inline(never)]
-pub(super) fn open_named(name: &str, id: Option<u32>, source: Source) -> RangeId {
-    record(FastPath::of_this_thread(), move || NewRegion { id, ..NewRegion::new(name, source) })
+pub(super) fn open_named(name: &str, (id, flags): Options, source: Source) -> RangeId {
+    record(FastPath::of_this_thread(), move || NewRegion {
+        id,
+        flags,
+        ..NewRegion::new(name, source)
+    })
 }

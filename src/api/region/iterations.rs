@@ -23,7 +23,7 @@ use crate::threads::record;
 #[track_caller]
 pub fn iterations<I: IntoIterator>(name: &str, items: I) -> Iterations<I::IntoIter> {
     let (items, at) = (items.into_iter(), Location::caller());
-    let whole = Region::opened_by(|| open_named(name, None, Source::Call(at)));
+    let whole = Region::opened_by(|| open_named(name, (None, 0), Source::Call(at)));
     Iterations { turn: Live::new(|| Turn { range_id: NO_RANGE, next: 0, at }), whole, items }
 }
 
@@ -42,6 +42,26 @@ struct Turn {
     range_id: RangeId,
     next: u64,
     at: Caller,
+}
+
+impl<I> Iterations<I> {
+    /// Gives the next turn this number, in place of 0. After a restart, reports and tools then have
+    /// the program's own numbers.
+    ///
+    /// ```
+    /// for step in timeprofile::iterations("timestep", 500..600).starting_at(500) {}
+    /// ```
+    #[inline]
+    pub fn starting_at(mut self, number: u64) -> Self {
+        self.number_next(number);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn number_next(&mut self, number: u64) {
+        // The highest numbers are kept clear, since one of them stands for no turn.
+        self.turn.get_mut().into_iter().for_each(|turn| turn.next = number.min(u64::MAX >> 1));
+    }
 }
 
 impl<I: Iterator> Iterator for Iterations<I> {

@@ -62,6 +62,26 @@ macro_rules! region {
     };
 }
 
+/// Times the rest of the block as a region whose time is waiting for other ranks or threads.
+///
+/// The name is given as for [`region!`]. Reports never blame a rank for its waiting, and name the
+/// rank that it waits for. The time is also waiting in the kinds that run meanwhile.
+///
+/// ```
+/// # fn barrier() {}
+/// timeprofile::wait!("halo");
+/// barrier();
+/// ```
+#[macro_export]
+macro_rules! wait {
+    ($format:literal $($arguments:tt)*) => {
+        $crate::region!(@open open_wait(::core::format_args!($format $($arguments)*)));
+    };
+    ($name:expr $(,)?) => {
+        $crate::wait!("{}", $name);
+    };
+}
+
 /// Times the rest of the function as a region, named by the function's path.
 ///
 /// ```

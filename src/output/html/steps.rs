@@ -39,7 +39,8 @@ pub fn section(
 
 fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Markup {
     let bins: Vec<_> = steps.bins().collect();
-    let mut places: Vec<_> = (0..steps.parts.len()).collect();
+    let direct: Vec<_> = bins[0].regions().map(|(name, _)| name).collect();
+    let mut places: Vec<_> = (0..direct.len()).collect();
     let sum = |place| bins.iter().map(|bin| region_time(bin, place)).sum::<f64>();
     sort::by(&mut places, |&a, &b| sum(b).total_cmp(&sum(a)));
     places.truncate(Ink::SERIES);
@@ -60,7 +61,7 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
     let axes =
         [Axis::linear(first..end, 10, turn_label), Axis::linear(0.0..top, 6, plot::time_label)];
 
-    let inks = inks(places.iter().map(|&at| &*steps.parts[at].0), coloured);
+    let inks = inks(places.iter().map(|&at| direct[at]), coloured);
     let ink = |layer: usize| inks.get(layer).copied().unwrap_or(Ink::REST);
     let picture =
         plot::draw("The time of a turn, against its number", (1080, 260), axes, |chart| {
@@ -78,7 +79,7 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
             Ok(())
         });
 
-    let names = places.iter().map(|&at| shorten(&steps.parts[at].0, 40));
+    let names = places.iter().map(|&at| shorten(direct[at], 40));
     let rest = if places.is_empty() { "a turn" } else { "the rest of a turn" };
     let names =
         names.chain([rest.to_owned()]).enumerate().map(|(at, name)| (ink(at), html! { (name) }));
@@ -88,7 +89,7 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
             (plot::legend(names.chain([(Ink::ALERT, html! { "the slowest turn" })])))
             (picture)
             p.note {
-                @if steps.shift > 0 { "A bar is the mean of " (counted(1 << steps.shift, "turn")) }
+                @if steps.scale.shift > 0 { "A bar is the mean of " (counted(1 << steps.scale.shift, "turn")) }
                 @else { "A bar is a turn, as the mean" }
                 " over all threads and ranks that ran the loop. " (sentence(&slowest(steps)))
                 @if longest > top { " That is off the scale." }

@@ -4,12 +4,14 @@
 //! This file writes the top level and `read` reads it. `runs`, `tree` and `row` each write and read
 //! one part. `writer` and `parsed` know JSON, but nothing of the format.
 
+mod activity;
 mod limits;
 mod parsed;
 mod read;
 mod row;
 mod runs;
 mod serialize;
+mod steps;
 mod tree;
 pub(super) mod writer;
 
@@ -25,7 +27,7 @@ use crate::report::metadata::Metadata;
 use crate::report::{Count, Report, Section};
 
 const FORMAT: &str = "timeprofile";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// The lists of rows, by their keys. The last is left out if it is empty.
 const TREES: [(&str, Section); 4] = [
@@ -78,6 +80,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     line(json, "findings").open("[");
     report.findings().iter().for_each(|finding| serialize::write_finding(json, finding));
     json.close("]");
+    if let Some(measured) = measurements.activity {
+        activity::write_efficiency(line(json, "efficiency"), report.efficiency());
+        activity::write(line(json, "activity"), measured);
+    }
     let erased = Some(&measurements.erased).filter(|tree| !tree.rows().is_empty());
     for (tree, (key, section)) in measurements.trees().into_iter().chain(erased).zip(TREES) {
         tree::write(line(json, key), section, tree, report.processes > 1, out)?;

@@ -17,7 +17,7 @@ use strum::IntoEnumIterator;
 use super::limits::MAX_MEBIBYTES;
 use super::parsed::{Fault, Field, Json, check_length};
 use super::tree::TreeReader;
-use super::{FORMAT, TREES, VERSION, runs};
+use super::{FORMAT, TREES, VERSION, activity, runs};
 use crate::report::collected::NUMBERS;
 use crate::report::metadata::Metadata;
 use crate::report::{Count, Measurements, Report, Tree, Value};
@@ -25,7 +25,7 @@ use crate::sys::text::fit;
 
 /// The keys of the top level that are read, besides [`TREES`]. Any other is skipped.
 const KEYS: &str =
-    "format version partial rank processes sources repeats run metadata counts misuses";
+    "format version partial rank processes sources repeats run metadata counts misuses activity";
 
 /// Why a saved report could not be read.
 #[derive(thiserror::Error)]
@@ -141,6 +141,7 @@ fn read_report(top: Field<'_>, trees: Trees) -> Result<Report, Fault> {
         global: global.ok_or("has no `global`")?,
         regions: regions.ok_or("has no `regions`")?,
         erased: erased.unwrap_or_default(),
+        activity: top.read("activity", activity::read)?,
         ..Measurements::default()
     };
     for count in Count::iter() {

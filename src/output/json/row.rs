@@ -2,11 +2,11 @@
 //! stands beside its reader.
 
 use super::parsed::{Fault, Field, Json};
+use super::steps;
 use super::writer::JsonWriter;
 use crate::report::figures::{FIGURES, Figure, Saved, Unit};
 use crate::report::histogram::{BUCKETS, Histogram};
-use crate::report::steps::{BinSums, MAX_BINS, MAX_PARTS, Steps};
-use crate::report::{COMPARED_TIMES, MinMax, Row, Spread, Stats};
+use crate::report::{COMPARED_TIMES, MAX_THREADS_HERE, MinMax, Row, Spread, Stats};
 
 /// Only a merged report needs `ranks`. In that of one process it follows from the rest.
 pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: bool) {
@@ -27,13 +27,20 @@ pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: 
         write_histogram(json.key("histogram"), &detail.histogram);
     }
     if let Some(steps) = &detail.steps {
-        write_steps(json.key("steps"), steps);
+        steps::write(json.key("steps"), steps);
+    }
+    if !detail.who_is_here.is_empty() {
+        let numbers: Vec<_> = detail.who_is_here.iter().flatten().map(|&it| it.into()).collect();
+        json.key("who_is_here").integers(&numbers);
     }
 }
 
 /// Fills in a row that is still empty.
 pub fn read(saved: Field<'_>, Row { stats, detail, .. }: &mut Row) -> Result<(), Fault> {
     read_figures(saved, stats)?;
+    let here = saved.read("who_is_here", Field::integers)?.unwrap_or_default();
+    let pairs = here.as_chunks::<2>().0.iter().take(MAX_THREADS_HERE);
+    detail.who_is_here = pairs.map(|pair| pair.map(|number| number as u32)).collect();
     if let Some(spread) = saved.optional("ranks")? {
         stats.ranks = read_spread(spread)?;
     }
@@ -45,7 +52,7 @@ pub fn read(saved: Field<'_>, Row { stats, detail, .. }: &mut Row) -> Result<(),
         stats.over_threads = ranks.on_thread(thread, stats);
     }
     detail.histogram = saved.read("histogram", read_histogram)?.unwrap_or_default();
-    detail.steps = saved.read("steps", read_steps)?.map(Box::new);
+    detail.steps = saved.read("steps", steps::read)?.map(Box::new);
     detail.set_percentiles(stats);
     Ok(())
 }
@@ -156,50 +163,4 @@ fn read_histogram(list: Field<'_>) -> Result<Histogram, Fault> {
         counts.extend((whole > 0).then_some((bucket as u16, whole as u64)));
     }
     Ok(counts.into_iter().collect())
-}
-
-fn write_steps(json: &mut JsonWriter, steps: &Steps) {
-    let list = |get: fn(&BinSums) -> u64| steps.bins.iter().map(get).collect::<Vec<_>>();
-    json.open("{").key("outermost").flag(steps.is_outermost);
-    json.key("slowest_turn").integer(steps.slowest.1);
-    json.key("slowest_ns").integer(steps.slowest.0);
-    json.key("turns_per_bin").integer(1u64 << steps.shift);
-    json.key("turns").integers(&list(|bin| bin.turns));
-    json.key("total_ns").integers(&list(|bin| bin.total));
-    json.key("max_ns").integers(&list(|bin| bin.max));
-    if !steps.parts.is_empty() {
-        json.key("regions_ns").open("{");
-        steps.parts.iter().for_each(|(name, times)| json.text_key(name).integers(times));
-        json.close("}");
-    }
-    json.close("}");
-}
-
-fn read_steps(saved: Field<'_>) -> Result<Steps, Fault> {
-    let mismatch = || "has `steps` whose lists do not match".to_owned();
-    let list = |key| saved.get(key)?.integers();
-    let (turns, totals, maxima) = (list("turns")?, list("total_ns")?, list("max_ns")?);
-    let (bins, width) = (turns.len(), saved.get("turns_per_bin")?.integer::<u64>()?);
-    if !width.is_power_of_two() || bins > MAX_BINS || [totals.len(), maxima.len()] != [bins; 2] {
-        return Err(mismatch());
-    }
-    let bin = |at: usize| BinSums { turns: turns[at], total: totals[at], max: maxima[at] };
-    let mut steps = Steps {
-        shift: width.ilog2(),
-        bins: (0..bins).map(bin).collect(),
-        slowest: (saved.get("slowest_ns")?.integer()?, saved.get("slowest_turn")?.integer()?),
-        is_outermost: saved.get("outermost")?.flag()?,
-        parts: Vec::new(),
-    };
-    for region in saved.read("regions_ns", Field::fields)?.into_iter().flatten() {
-        let times = region.integers()?;
-        if times.len() > bins || steps.parts.len() == MAX_PARTS {
-            return Err(mismatch());
-        }
-        match steps.parts.binary_search_by(|(name, _)| (**name).cmp(region.key)) {
-            Ok(at) => steps.parts[at].1 = times,
-            Err(at) => steps.parts.insert(at, (region.key.into(), times)),
-        }
-    }
-    Ok(steps)
 }

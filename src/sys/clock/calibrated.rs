@@ -13,15 +13,21 @@ pub struct Clock {
     /// `None` if the CPU's counter is used. Otherwise ticks are nanoseconds since this instant.
     epoch: Option<Instant>,
     tick: u64,
+    first_reading: Ticks,
 }
 
 impl Clock {
     pub fn new() -> Self {
         let epoch = Instant::now();
         if !counter::is_steady() {
-            return Self { epoch: Some(epoch), tick: 1 << FRACTION };
+            return Self { epoch: Some(epoch), tick: 1 << FRACTION, first_reading: 0 };
         }
-        Self { epoch: None, tick: measure_tick(counter::read, || nanos_since(epoch)) }
+        let tick = measure_tick(counter::read, || nanos_since(epoch));
+        Self { epoch: None, tick, first_reading: counter::read() }
+    }
+
+    pub fn first_reading(&self) -> Ticks {
+        self.first_reading
     }
 
     pub fn is_counter(&self) -> bool {

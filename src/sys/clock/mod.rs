@@ -28,6 +28,11 @@ pub fn now() -> Ticks {
     CLOCK.now()
 }
 
+/// The reading at which the process first used the clock.
+pub fn first_reading() -> Ticks {
+    CLOCK.first_reading()
+}
+
 /// Whether [`read_counter`] gives the same as [`now`].
 pub fn is_counter() -> bool {
     CLOCK.is_counter()

@@ -19,6 +19,10 @@ impl Clock {
         Self
     }
 
+    pub fn first_reading(&self) -> u64 {
+        0
+    }
+
     pub fn is_counter(&self) -> bool {
         true
     }

@@ -1,0 +1,64 @@
+//! What a saved report says of its processes as a whole.
+
+use super::parsed::{Fault, Field};
+use super::writer::JsonWriter;
+use crate::report::{Activity, Efficiency, MinMax, RunQueue};
+
+/// It follows from the activity, and is not read back.
+pub fn write_efficiency(json: &mut JsonWriter, efficiency: Efficiency) {
+    let Efficiency { load_balance, communication, threads } = efficiency;
+    json.open("{");
+    for (key, part) in
+        [("load_balance", load_balance), ("communication", communication), ("threads", threads)]
+    {
+        part.inspect(|_| json.key(key).float(part));
+    }
+    json.close("}");
+}
+
+pub fn write(json: &mut JsonWriter, mut activity: Activity) {
+    let Activity { busy_range: busy, run_queue: queue, longest_wall, most_threads, .. } = activity;
+    json.open("{");
+    activity.sums().into_iter().for_each(|(key, sum)| json.key(key).integer(*sum));
+    json.key("least_busy_ns").integer(busy.min);
+    json.key("most_busy_ns").integer(busy.max);
+    json.key("busiest_rank").integer(busy.slowest);
+    json.key("longest_wall_ns").integer(longest_wall);
+    json.key("most_threads").integer(most_threads);
+    json.key("run_queue").open("{").key("ns").integer(queue.nanos);
+    json.key("rank").integer(queue.rank);
+    json.key("thread").integer(queue.thread);
+    json.key("cpus").integer(queue.cpus);
+    json.key("cpu_set").integer(queue.cpu_set);
+    json.key("threads").integer(queue.threads);
+    json.key("ranks").integer(queue.ranks);
+    json.close("}}");
+}
+
+pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
+    let queue = saved.get("run_queue")?;
+    let mut activity = Activity {
+        busy_range: MinMax {
+            min: saved.get("least_busy_ns")?.integer()?,
+            max: saved.get("most_busy_ns")?.integer()?,
+            slowest: saved.get("busiest_rank")?.integer()?,
+            thread: 0,
+        },
+        longest_wall: saved.get("longest_wall_ns")?.integer()?,
+        most_threads: saved.get("most_threads")?.integer()?,
+        run_queue: RunQueue {
+            nanos: queue.get("ns")?.integer()?,
+            rank: queue.get("rank")?.integer()?,
+            thread: queue.get("thread")?.integer()?,
+            cpus: queue.get("cpus")?.integer()?,
+            cpu_set: queue.get("cpu_set")?.integer()?,
+            threads: queue.get("threads")?.integer()?,
+            ranks: queue.get("ranks")?.integer()?,
+        },
+        ..Activity::default()
+    };
+    for (key, sum) in activity.sums() {
+        *sum = saved.get(key)?.integer()?;
+    }
+    Ok(activity)
+}

@@ -1,0 +1,230 @@
+//! What the processes of a report did as a whole: how long each was busy, how well it used its
+//! threads, and whether they had CPUs. The efficiencies follow from that.
+
+use super::coverage::{self, Coverage};
+use super::{Measurements, MinMax, Report, Tree, saturate, walls};
+use crate::sys::clock::{self, Ticks};
+use crate::sys::scheduler::Scheduling;
+
+/// A row names at most this many of the threads that were in it at the capture.
+pub(crate) const MAX_THREADS_HERE: usize = 8;
+
+/// What is known of one thread besides its rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ThreadActivity {
+    /// Its waiting while it worked for no other thread, in nanoseconds.
+    pub waiting: u64,
+    pub scheduling: Scheduling,
+}
+
+/// Times are in nanoseconds, and summed over the processes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Activity {
+    /// A process's wall time, less its `waiting`.
+    pub busy: u128,
+    pub busy_range: MinMax,
+    /// That of the main thread, but not for its own team. It is 0 if none was measured.
+    pub waiting: u128,
+    pub longest_wall: u64,
+    /// The work of all threads, and what they could have done in their rank's busy time.
+    pub thread_work: u128,
+    pub thread_capacity: u128,
+    /// The largest team of any process.
+    pub most_threads: u64,
+    /// The least and the most wall time that was outside every timer. They differ only where short
+    /// intervals may or may not have overlapped.
+    pub untimed: [u128; 2],
+    pub run_queue: RunQueue,
+}
+
+/// The thread that was longest ready to run without having a CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct RunQueue {
+    pub nanos: u64,
+    pub rank: u32,
+    pub thread: u32,
+    /// How many CPUs it may use, and a hash of those and of the host.
+    pub cpus: u64,
+    pub cpu_set: u64,
+    /// At least so many timed threads, of so many ranks, may use just the same CPUs.
+    pub threads: u64,
+    pub ranks: u64,
+}
+
+/// How well a run used its ranks and threads, from [`Report::efficiency`]. These are the POP metrics.
+///
+/// Each is from 0 to 1, and `None` if it was not measured. A rank's busy time is the wall time less
+/// its main thread's waiting.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Efficiency {
+    /// The mean busy time over the longest. It needs several ranks, and timers that wait.
+    pub load_balance: Option<f64>,
+    /// The longest busy time over the wall time. It needs the same.
+    pub communication: Option<f64>,
+    /// The work of all threads over what they could have done in their ranks' busy time. It needs
+    /// workers that [enter](crate::here) their caller's path.
+    pub threads: Option<f64>,
+}
+
+impl Report {
+    /// How well the run used its ranks and threads.
+    pub fn efficiency(&self) -> Efficiency {
+        let Some(activity) = &self.measurements.activity else { return Efficiency::default() };
+        let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| (part / whole).min(1.0));
+        let (longest, mean) =
+            (activity.busy_range.max as f64, activity.busy as f64 / self.processes.max(1) as f64);
+        // The busiest rank of one run cannot be held against the ranks of another.
+        let is_one_job = self.processes > 1 && self.repeats() == 1 && self.sources.forked() == 0;
+        let compares_ranks = is_one_job && activity.waiting > 0;
+        Efficiency {
+            load_balance: ratio(mean, longest).filter(|_| compares_ranks),
+            communication: ratio(longest, activity.longest_wall as f64).filter(|_| compares_ranks),
+            threads: ratio(activity.thread_work as f64, activity.thread_capacity as f64)
+                .filter(|_| activity.most_threads > 1),
+        }
+    }
+}
+
+impl Measurements {
+    /// Works out what needs all threads of the process, once they have been absorbed: the rows' wall
+    /// times, and the activity between two readings of the clock.
+    pub fn finish_process(&mut self, coverage: &Coverage, [begun, now]: [Ticks; 2]) {
+        self.count_threads();
+        self.regions.settle_open_calls(now);
+        let (threads, main) = (std::mem::take(&mut self.threads), self.main_thread());
+        let regions = walls::assign(&mut self.regions, coverage, coverage::REGIONS, main);
+        let profiles = walls::assign(&mut self.profiles, coverage, coverage::PROFILES, main);
+        let global = walls::assign(&mut self.global, coverage, coverage::GLOBALS, main);
+        walls::assign(&mut self.erased, coverage, coverage::PROFILES, main);
+
+        let wall = clock::nanos(now.saturating_sub(begun)) as f64;
+        let mains_waiting = threads.get(main as usize).map_or(0, |thread| thread.waiting);
+        let waiting = (mains_waiting as f64 + regions.more_waiting).clamp(0.0, wall);
+        let (busy, most_threads) = (wall - waiting, regions.largest_team.max(1));
+        let [long, covered] = coverage.of(coverage::ANY_TIMER);
+        let short = (regions.on_all_threads + profiles.on_all_threads - long).max(0.0);
+        let least_timed = covered.max(regions.wall).max(global.wall);
+        let untimed = [least_timed.max(covered + short), least_timed].map(|timed| wall - timed);
+        self.activity = Some(Activity {
+            busy: busy as u128,
+            busy_range: MinMax { min: busy as u64, max: busy as u64, ..MinMax::default() },
+            waiting: waiting as u128,
+            longest_wall: wall as u64,
+            thread_work: (busy + regions.team_work) as u128,
+            thread_capacity: (busy * most_threads as f64) as u128,
+            most_threads: regions.largest_team as u64,
+            untimed: untimed.map(|time| time as u128),
+            run_queue: RunQueue::of(&threads),
+        });
+    }
+
+    /// The first thread that was in timers for at least half as long as any. So one that only timed
+    /// the set-up does not count, and neither does a later one that waits all the time.
+    fn main_thread(&self) -> u32 {
+        let mut timed: Vec<u128> = Vec::new();
+        let roots = [&self.regions, &self.profiles].into_iter().flat_map(Tree::rows);
+        for own in roots.filter(|row| row.parent.is_none()).flat_map(|row| &row.detail.by_thread) {
+            timed.resize(timed.len().max(own.thread as usize + 1), 0);
+            timed[own.thread as usize] += u128::from(own.times[0]);
+        }
+        let longest = timed.iter().copied().max().unwrap_or(0);
+        timed.iter().position(|&time| 2 * time >= longest).unwrap_or(0) as u32
+    }
+}
+
+impl Tree {
+    /// The same as [`Measurements::finish_process`] does for all, for one profile or the global timers.
+    pub fn finish_profile(&mut self, coverage: &Coverage, top: u64) {
+        walls::assign(self, coverage, top, 0);
+        self.spread_over_threads(0);
+    }
+
+    /// A future may begin on one thread and end on another, so only now is it known which are pending.
+    fn settle_open_calls(&mut self, now: Ticks) {
+        for at in 0..self.rows().len() {
+            let row = self.row_at(at);
+            let [calls, begun] = std::mem::take(&mut row.detail.presence.open_calls);
+            let so_far = calls.wrapping_mul(now).wrapping_sub(begun).cast_signed();
+            if calls.cast_signed() > 0 {
+                row.stats.running = true;
+                row.stats.elapsed += u128::from(clock::nanos(so_far.max(0) as u64));
+            }
+            let here = row.detail.by_thread.iter().filter(|own| own.is_here);
+            row.stats.threads_here = here.clone().count() as u64;
+            row.detail.who_is_here = here.take(MAX_THREADS_HERE).map(|it| [0, it.thread]).collect();
+        }
+    }
+}
+
+impl Activity {
+    /// Says whose it is, for that of one process.
+    pub fn set_rank(&mut self, rank: u32) {
+        (self.busy_range.slowest, self.run_queue.rank) = (rank, rank);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.combine_sums(other, u128::saturating_add);
+        self.busy_range.merge(other.busy_range);
+        self.longest_wall = self.longest_wall.max(other.longest_wall);
+        self.most_threads = self.most_threads.max(other.most_threads);
+        self.run_queue.merge(other.run_queue);
+    }
+
+    /// What one process did after `earlier`.
+    pub fn since(mut self, earlier: &Self) -> Self {
+        self.combine_sums(earlier, u128::saturating_sub);
+        (self.busy_range.min, self.busy_range.max) = (saturate(self.busy), saturate(self.busy));
+        self.longest_wall = self.longest_wall.saturating_sub(earlier.longest_wall);
+        self.run_queue.nanos = self.run_queue.nanos.saturating_sub(earlier.run_queue.nanos);
+        self
+    }
+
+    fn combine_sums(&mut self, other: &Self, combine: fn(u128, u128) -> u128) {
+        let mut other = *other;
+        for ((_, ours), (_, theirs)) in self.sums().into_iter().zip(other.sums()) {
+            *ours = combine(*ours, *theirs);
+        }
+    }
+
+    /// The times that add up over processes, with their names in a saved report.
+    pub fn sums(&mut self) -> [(&'static str, &mut u128); 6] {
+        let [least, most] = &mut self.untimed;
+        [
+            ("busy_ns", &mut self.busy),
+            ("waiting_ns", &mut self.waiting),
+            ("thread_work_ns", &mut self.thread_work),
+            ("thread_capacity_ns", &mut self.thread_capacity),
+            ("least_untimed_ns", least),
+            ("most_untimed_ns", most),
+        ]
+    }
+}
+
+impl RunQueue {
+    fn of(threads: &[ThreadActivity]) -> Self {
+        let all = || threads.iter().map(|thread| thread.scheduling);
+        let worst = (0..).zip(all()).max_by_key(|(_, thread)| thread.run_queue);
+        worst.filter(|(_, worst)| worst.cpus > 0).map_or_else(Self::default, |(thread, worst)| {
+            Self {
+                nanos: worst.run_queue,
+                rank: 0,
+                thread,
+                cpus: worst.cpus,
+                cpu_set: worst.cpu_set,
+                threads: all().filter(|other| other.cpu_set == worst.cpu_set).count() as u64,
+                ranks: 1,
+            }
+        })
+    }
+
+    fn merge(&mut self, mut other: Self) {
+        if (other.nanos, self.rank) > (self.nanos, other.rank) {
+            std::mem::swap(self, &mut other);
+        }
+        if self.cpu_set == other.cpu_set {
+            self.threads = self.threads.saturating_add(other.threads);
+            self.ranks = self.ranks.saturating_add(other.ranks);
+        }
+    }
+}
