@@ -36,6 +36,7 @@ module timeprofile_calls
   public :: tp_print_report, tp_print_global, tp_save_report
   public :: tp_start_capture, tp_stop_capture, tp_set_device_sync, tp_last_error, tp_last_status
   public :: time_profile, tp_kinds, tp_scope, tp_guard, tp_figures, tp_global_stats
+  public :: tp_wait_begin
   public :: tp_region, tp_region_begin, tp_region_end, tp_region_stats, tp_loop, tp_here, tp_here_new
 
   ! A copy shares its timers, and one `free` serves all copies.
@@ -79,7 +80,7 @@ module timeprofile_calls
   type :: tp_loop
     integer(c_int64_t), private :: open = 0
   contains
-    procedure, non_overridable :: turn => loop_turn, end => loop_end
+    procedure, non_overridable :: start_from => loop_start_from, turn => loop_turn, end => loop_end
   end type
 
   type :: tp_here
@@ -115,6 +116,8 @@ module timeprofile_calls
 
   ! Fortran tells no file or line.
   integer(c_int64_t), parameter :: nowhere = 0
+  ! As TP_LONG_FIGURES in timeprofile.h.
+  integer(c_int64_t), parameter :: long_figures = 1
 
 contains
 
@@ -333,7 +336,7 @@ contains
     integer(c_int), value :: kind
     integer, intent(out), optional :: status
     type(tp_figures) :: figures
-    call give(tp_stats_at(self%handle, kind, figures, nowhere), status)
+    call give(tp_stats_at(self%handle, kind, figures, long_figures), status)
   end function
 
   function tp_global_stats(kind, kinds, status) result(figures)
@@ -341,7 +344,7 @@ contains
     type(tp_kinds), intent(in), optional :: kinds
     integer, intent(out), optional :: status
     type(tp_figures) :: figures
-    call give(tp_global_stats_at(set(kinds), kind, figures, nowhere), status)
+    call give(tp_global_stats_at(set(kinds), kind, figures, long_figures), status)
   end function
 
   function profile_last(self, kind) result(seconds)
@@ -427,6 +430,13 @@ contains
     call give(tp_region_begin_at(text(name), number(id), nowhere), status)
   end subroutine
 
+  ! A region whose time is waiting for other ranks or threads. tp_region_end closes it.
+  subroutine tp_wait_begin(name, status)
+    character(*), intent(in), target :: name
+    integer, intent(out), optional :: status
+    call give(tp_region_begin_at(text(name), -huge(0_c_int), nowhere), status)
+  end subroutine
+
   subroutine tp_region_end(name, status)
     character(*), intent(in), target :: name
     integer, intent(out), optional :: status
@@ -468,7 +478,7 @@ contains
     character(*), intent(in), target :: path
     integer, intent(out), optional :: status
     type(tp_figures) :: figures
-    call give(tp_region_stats_at(text(path), figures, nowhere), status)
+    call give(tp_region_stats_at(text(path), figures, long_figures), status)
   end function
 
   function new_loop(name, status) result(loop)
@@ -478,6 +488,13 @@ contains
     loop%open = tp_loop_begin_at(text(name), nowhere)
     if (present(status)) status = outcome(loop%open /= 0)
   end function
+
+  subroutine loop_start_from(self, turn, status)
+    class(tp_loop), intent(in) :: self
+    integer, intent(in) :: turn
+    integer, intent(out), optional :: status
+    call give(tp_loop_start_from_at(self%open, int(max(turn, 0), c_int64_t), nowhere), status)
+  end subroutine
 
   subroutine loop_turn(self, status)
     class(tp_loop), intent(in) :: self

@@ -14,6 +14,7 @@ module timeprofile_c
     real(c_double) :: min, max, mean, stddev, median, p90, p99
     real(c_double) :: device_time
     real(c_double) :: flops, bytes
+    real(c_double) :: wall, waiting
   end type
 
   type, bind(c) :: tp_group
@@ -236,6 +237,14 @@ module timeprofile_c
       import
       type(tp_text), value :: name
       integer(c_int64_t), value :: at
+    end function
+    integer(c_int) function tp_region_add_bytes(bytes) bind(c)
+      import
+      integer(c_int64_t), value :: bytes
+    end function
+    integer(c_int) function tp_loop_start_from_at(guard, turn, at) bind(c)
+      import
+      integer(c_int64_t), value :: guard, turn, at
     end function
     integer(c_int) function tp_loop_turn_at(guard, at) bind(c)
       import

@@ -69,7 +69,11 @@ typedef struct tp_figures {
   double min, max, mean, stddev, median, p90, p99;
   double device_time;
   double flops, bytes;
+  double wall, waiting;
 } tp_figures;
+
+/* Tells the library that tp_figures has its last two fields, which it lacked in 0.2.0. */
+#define TP_LONG_FIGURES 1u
 
 typedef void (*tp_wait)(void);
 
@@ -129,9 +133,11 @@ typedef void (*tp_wait)(void);
 #define tp_scope_on_close(guard) tp_guard_close_at(guard, TP_PLACE)
 
 /* Questions. tp_last and tp_is_running are about this thread, and return their answers. */
-#define tp_stats(profile, kind, figures) tp_stats_at(profile, kind, figures, TP_PLACE)
-#define tp_global_stats(kinds, kind, figures) tp_global_stats_at(kinds, kind, figures, TP_PLACE)
-#define tp_region_stats(path, figures) tp_region_stats_at(tp_text_of(path), figures, TP_PLACE)
+#define tp_stats(profile, kind, figures) tp_stats_at(profile, kind, figures, TP_PLACE | TP_LONG_FIGURES)
+#define tp_global_stats(kinds, kind, figures) \
+  tp_global_stats_at(kinds, kind, figures, TP_PLACE | TP_LONG_FIGURES)
+#define tp_region_stats(path, figures) \
+  tp_region_stats_at(tp_text_of(path), figures, TP_PLACE | TP_LONG_FIGURES)
 #define tp_last(profile, kind) tp_last_at(profile, kind, TP_PLACE)
 #define tp_is_running(profile, kind) tp_is_running_at(profile, kind, TP_PLACE)
 #define tp_print(profile) (tp_flush(), tp_write_profile_at(profile, TP_PLACE))
@@ -147,7 +153,14 @@ typedef void (*tp_wait)(void);
 #define tp_begin(region) tp_begin_at(region, TP_PLACE)
 #define tp_end(region) tp_end_at(region, TP_PLACE)
 
-/* A loop is a region with the child "iteration". Call tp_loop_turn first in each turn. */
+/* Regions whose time is waiting for other ranks or threads. They end as any other. */
+#define TP_WAITING_ID (-2147483647)
+#define tp_wait_begin(name) tp_region_begin_with_id(TP_WAITING_ID, name)
+#define tp_wait_new(name) tp_region_new_with_id(TP_WAITING_ID, name)
+
+/* A loop is a region with the child "iteration". Call tp_loop_turn first in each turn. Turns are
+   numbered from 0, or after a restart from the number that tp_loop_start_from is given. */
+#define tp_loop_start_from(guard, turn) tp_loop_start_from_at(guard, turn, TP_PLACE)
 #define tp_loop_begin(name) tp_loop_begin_at(tp_text_of(name), TP_PLACE)
 #define tp_loop_turn(guard) tp_loop_turn_at(guard, TP_PLACE)
 #define tp_loop_end(guard) tp_guard_close_at(guard, TP_PLACE)
@@ -278,6 +291,9 @@ TP_API tp_span tp_span_open_name_at(tp_text name, int id, tp_place at) TP_OR_ZER
 TP_API void tp_span_close(tp_span span) TP_OR(return)
 TP_API tp_status tp_region_stats_at(tp_text path, tp_figures *figures, tp_place at) TP_OR_EMPTY
 TP_API tp_guard tp_loop_begin_at(tp_text name, tp_place at) TP_OR_ZERO
+/* Counts bytes for the innermost region, which gives its row a rate. */
+TP_API tp_status tp_region_add_bytes(uint64_t bytes) TP_OR_ZERO
+TP_API tp_status tp_loop_start_from_at(tp_guard guard, uint64_t turn, tp_place at) TP_OR_ZERO
 TP_API tp_status tp_loop_turn_at(tp_guard guard, tp_place at) TP_OR_ZERO
 TP_API tp_here *tp_here_new_at(tp_place at) TP_OR_NULL
 TP_API tp_status tp_here_free_at(tp_here *here, tp_place at) TP_OR_ZERO

@@ -18,7 +18,9 @@
 // Time the rest of the block as a region. The name is any text, and a literal is quickest.
 #define TP_REGION(name) TP_REGION_WITH_ID(-1, name)
 #define TP_REGION_WITH_ID(id, name) TP_DETAIL_REGION(__COUNTER__, id, name, TP_DETAIL_IS_LITERAL(name))
-// The same, named for the function, with its namespace and class.
+// The same, for time that is waiting for other ranks or threads.
+#define TP_WAIT(name) TP_REGION_WITH_ID(TP_WAITING_ID, name)
+// As TP_REGION, named for the function, with its namespace and class.
 #ifdef __GNUC__
 #define TP_FUNCTION() \
   TP_DETAIL_REGION(__COUNTER__, -1, ::timeprofile::detail::qualified(__PRETTY_FUNCTION__, __func__), true)
@@ -180,7 +182,7 @@ public:
   }
   Figures global_stats(K kind, Place at = Place::current()) const noexcept {
     Figures figures;
-    tp_global_stats_at(raw_, static_cast<int>(kind), &figures, at.raw);
+    tp_global_stats_at(raw_, static_cast<int>(kind), &figures, at.raw | TP_LONG_FIGURES);
     return figures;
   }
   tp_kinds *get() const noexcept { return raw_; }
@@ -230,7 +232,7 @@ public:
 
   Figures stats(K kind, Place at = Place::current()) const noexcept {
     Figures figures;
-    tp_stats_at(raw_, static_cast<int>(kind), &figures, at.raw);
+    tp_stats_at(raw_, static_cast<int>(kind), &figures, at.raw | TP_LONG_FIGURES);
     return figures;
   }
   double last(K kind, Place at = Place::current()) const noexcept {
@@ -266,7 +268,7 @@ public:
 // `path` has " > " between its names.
 inline Figures region_stats(Text path, Place at = Place::current()) noexcept {
   Figures figures;
-  tp_region_stats_at(path.raw, &figures, at.raw);
+  tp_region_stats_at(path.raw, &figures, at.raw | TP_LONG_FIGURES);
   return figures;
 }
 
@@ -275,6 +277,9 @@ class Loop : public Guard {
 public:
   TP_DETAIL_KEEP explicit Loop(Text name, Place at = Place::current()) noexcept
       : Guard(tp_loop_begin_at(name.raw, at.raw)) {}
+  void start_from(std::uint64_t number, Place at = Place::current()) const noexcept {
+    tp_loop_start_from_at(raw_, number, at.raw);
+  }
   void turn(Place at = Place::current()) const noexcept { tp_loop_turn_at(raw_, at.raw); }
 };
 

@@ -1,11 +1,11 @@
 //! A timer's figures, as C has them.
 
-use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::time::Duration;
 
 use timeprofile::Stats;
 
-use crate::types::tp_status;
+use crate::types::{tp_place, tp_status};
 
 #[derive(Default)]
 #[repr(C)]
@@ -25,14 +25,20 @@ pub struct tp_figures {
     device_time: f64,
     flops: f64,
     bytes: f64,
+    wall: f64,
+    waiting: f64,
 }
 
-pub type Out<'a> = Option<&'a mut MaybeUninit<tp_figures>>;
+pub type Out = Option<NonNull<tp_figures>>;
 
 /// A refusal gives zeros.
-pub fn deliver(answer: Result<Stats, tp_status>, out: Out) -> tp_status {
+pub fn deliver(answer: Result<Stats, tp_status>, out: Out, at: tp_place) -> tp_status {
     if let Some(out) = out {
-        out.write(answer.as_ref().map(tp_figures::from).unwrap_or_default());
+        let figures = answer.as_ref().map(tp_figures::from).unwrap_or_default();
+        let short = std::mem::offset_of!(tp_figures, wall);
+        let bytes = if at.has_long_figures() { size_of::<tp_figures>() } else { short };
+        // SAFETY: the caller's header asks for a structure of that size.
+        unsafe { out.cast::<u8>().copy_from(NonNull::from(&figures).cast(), bytes) };
     }
     tp_status::of(answer)
 }
@@ -55,6 +61,8 @@ impl From<&Stats> for tp_figures {
             device_time: seconds(stats.device_time()),
             flops: stats.flops() as f64,
             bytes: stats.bytes() as f64,
+            wall: stats.wall().as_secs_f64(),
+            waiting: stats.waiting().as_secs_f64(),
         }
     }
 }

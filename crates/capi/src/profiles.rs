@@ -67,7 +67,7 @@ extern "C" fn tp_stats_at(
     figures: Out,
     at: tp_place,
 ) -> tp_status {
-    deliver(profiles::stats(profile, kind, at), figures)
+    deliver(profiles::stats(profile, kind, at), figures, at)
 }
 
 #[unsafe(no_mangle)]
@@ -77,7 +77,7 @@ extern "C" fn tp_global_stats_at(
     figures: Out,
     at: tp_place,
 ) -> tp_status {
-    deliver(profiles::global(kinds, kind, at), figures)
+    deliver(profiles::global(kinds, kind, at), figures, at)
 }
 
 #[unsafe(no_mangle)]

@@ -47,12 +47,22 @@ extern "C" fn tp_span_close(span: tp_span) {
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_region_stats_at(path: tp_text, figures: Out, at: tp_place) -> tp_status {
-    deliver(regions::stats(path, at), figures)
+    deliver(regions::stats(path, at), figures, at)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_loop_begin_at(name: tp_text, at: tp_place) -> tp_guard {
     guards::begin_loop(name, at)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tp_region_add_bytes(bytes: u64) -> tp_status {
+    regions::add_bytes(bytes)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tp_loop_start_from_at(guard: tp_guard, turn: u64, at: tp_place) -> tp_status {
+    guards::number_next_turn(guard, turn, at)
 }
 
 #[unsafe(no_mangle)]
