@@ -19,6 +19,8 @@ mod spans;
 mod steps;
 mod tables;
 mod threads;
+mod waiting;
+mod walls;
 mod workers;
 
 use crate::run::launcher::Placement;

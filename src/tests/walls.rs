@@ -1,0 +1,184 @@
+//! The wall time of rows, and what follows from it for a whole process.
+
+use super::{at, interval, merged, ranks, region, scripted, side_by_side};
+use crate::Kind::{Comms, Compute, Total};
+use crate::{Report, Stats, TimeProfile, here};
+
+const MS: u64 = 1_000_000;
+
+fn wall(stats: Option<Stats>) -> u128 {
+    stats.unwrap().wall().as_micros().div_ceil(1000)
+}
+
+/// The self times and idling that are in the sum, in milliseconds.
+fn sum_of_parts(report: &Report) -> u128 {
+    let rows = report.measurements.regions.rows().iter().filter(|row| !row.stats.overlaps);
+    rows.map(|row| row.stats.self_wall_sum() + row.stats.idle).sum::<u128>() / u128::from(MS)
+}
+
+/// A region from `start`, in which a team of workers spends these times in `patch`.
+fn team(name: &str, start: u64, lengths: &[u64]) {
+    let end = start + lengths.iter().max().unwrap();
+    region(name, start, end, || {
+        let place = here();
+        side_by_side(lengths.len() as u32, |worker| {
+            at(start);
+            let _task = place.enter();
+            region("patch", start, start + lengths[worker as usize], || ());
+        });
+    });
+}
+
+#[test]
+fn threads_that_take_turns_have_the_figures_of_one_and_those_that_run_together_a_part() {
+    for (are_together, expected) in [(false, 80), (true, 20)] {
+        scripted(|| {
+            let tp = TimeProfile::new("cg");
+            side_by_side(4, |thread| {
+                for solve in 0..10 {
+                    let turn = if are_together { solve } else { 4 * solve + u64::from(thread) };
+                    let (start, end) = (2 * MS * turn, 2 * MS * (turn + 1));
+                    region("solve", start, end, || interval(&tp, Compute, start, end));
+                }
+            });
+            let report = Report::capture();
+            let rows = [
+                report.region(&["solve"]),
+                report.profile("cg", Compute),
+                report.profile("cg", Total),
+                report.global(Compute),
+                Some(tp.stats(Compute)),
+            ];
+            assert_eq!(rows.map(wall), [expected; 5]);
+            assert_eq!(report.measurements.activity.unwrap().untimed, [0; 2]);
+        });
+    }
+}
+
+#[test]
+fn many_long_intervals_keep_their_wall_time_in_bounded_memory() {
+    let (mut coverage, mut random) =
+        (crate::report::coverage::Coverage::default(), fastrand::Rng::with_seed(1));
+    let (mut is_covered, mut ends) = (vec![false; 100_000], [0; 4]);
+    while let Some(end) = ends.iter_mut().min().filter(|end| **end < 99_000) {
+        let start = *end + random.usize(..300);
+        *end = start + random.usize(1..100);
+        is_covered[start..*end].fill(true);
+        coverage.add(1, start as u64, *end as u64);
+    }
+    let exact = is_covered.iter().filter(|&&it| it).count() as f64;
+    assert!((coverage.of(1)[1] / exact - 1.0).abs() < 0.01, "{:?} for {exact}", coverage.of(1));
+}
+
+#[test]
+fn the_job_with_known_answers_has_them() {
+    let reports = ranks(2, |rank| {
+        for step in crate::iterations("step", 0..10) {
+            let (start, slow) = (90 * MS * step, 40 * MS * (1 + u64::from(rank)));
+            region("serial", start, start + 10 * MS, || ());
+            team("stencil", start + 10 * MS, &[slow / 2, slow]);
+            crate::wait!("allreduce");
+            at(start + 90 * MS);
+        }
+    });
+    let job = merged(&reports);
+    let row = |path: &[&str]| job.region(&[&["step", "iteration"], path].concat());
+    let walls = [&[][..], &["stencil"], &["stencil", "patch"], &["allreduce"]].map(row).map(wall);
+    assert_eq!((walls, sum_of_parts(&job)), ([900, 600, 450, 200], 2 * 900));
+    assert_eq!(row(&["stencil"]).unwrap().idle, u128::from(2 * 150 * MS));
+    assert_eq!(row(&["stencil", "patch"]).unwrap().slowest_ranks_work, u128::from(600 * MS));
+    let crate::Efficiency { load_balance, communication, threads } = job.efficiency();
+    let parts = [load_balance, communication, threads].map(|it| (1000.0 * it.unwrap()).round());
+    assert_eq!(parts, [778.0, 1000.0, 714.0]);
+    assert_eq!(job, merged(&[reports[1].clone(), reports[0].clone()]));
+}
+
+#[test]
+fn a_background_writer_is_listed_but_not_in_the_sum() {
+    scripted(|| {
+        region("step", 0, 100 * MS, || {
+            let place = here();
+            side_by_side(1, |_| {
+                let _task = place.enter();
+                region("write", 0, 60 * MS, || ());
+            });
+            region("compute", 0, 95 * MS, || ());
+        });
+        let report = Report::capture();
+        let write = report.region(&["step", "write"]);
+        assert_eq!((wall(write), write.unwrap().overlaps, sum_of_parts(&report)), (60, true, 100));
+        assert_eq!(report.efficiency().threads, None);
+    });
+}
+
+#[test]
+fn a_callers_wait_for_its_own_team_is_not_its_ranks_waiting() {
+    for is_taken_inside in [false, true] {
+        scripted(|| {
+            region("smooth", 0, 80 * MS, || {
+                let outside = here();
+                crate::wait!("join");
+                let place = if is_taken_inside { here() } else { outside };
+                side_by_side(2, |worker| {
+                    let _task = place.enter();
+                    region("patch", 0, 40 * MS * (1 + u64::from(worker)), || ());
+                });
+            });
+            let report = Report::capture();
+            assert_eq!(report.measurements.activity.unwrap().waiting, 0);
+            assert_eq!((sum_of_parts(&report), report.efficiency().threads), (80, Some(0.75)));
+        });
+    }
+}
+
+#[test]
+fn workers_that_do_not_enter_add_nothing_to_the_wall_time() {
+    scripted(|| {
+        let tp = TimeProfile::new("cg");
+        region("step", 0, 90 * MS, || {
+            region("kernel", 0, 30 * MS, || interval(&tp, Compute, 0, 30 * MS));
+            side_by_side(3, |_| {
+                region("kernel", 0, 30 * MS, || interval(&tp, Compute, 0, 30 * MS))
+            });
+            interval(&tp, Comms, 30 * MS, 90 * MS);
+        });
+        let report = Report::capture();
+        let own = |kind| report.profile("cg", kind).unwrap().self_wall_sum() / u128::from(MS);
+        assert_eq!(([Compute, Comms, Total].map(own), sum_of_parts(&report)), ([30, 60, 0], 90));
+    });
+}
+
+#[test]
+fn a_pending_future_is_running_and_each_thread_says_where_it_is() {
+    scripted(|| {
+        let mut task = Box::pin(crate::future("task", std::future::pending::<()>()));
+        let context = &mut std::task::Context::from_waker(std::task::Waker::noop());
+        assert!(task.as_mut().poll(context).is_pending());
+        crate::region!("outer");
+        crate::region!("inner");
+        at(300 * MS);
+        let report = Report::capture();
+        let task = report.region(&["task"]).unwrap();
+        assert_eq!((task.is_running(), task.elapsed().as_millis(), task.count()), (true, 300, 0));
+        let here = |path| &report.measurements.regions.at_path(path).unwrap().detail.who_is_here;
+        assert_eq!((here(&["outer"]), here(&["outer", "inner"])), (&vec![], &vec![[0, 0]]));
+    });
+}
+
+#[test]
+fn a_loop_that_restarts_has_the_programs_numbers() {
+    let reports = ranks(2, |rank| {
+        let first = 1_000_000 + 300 * u64::from(rank);
+        let mut now = 0;
+        for step in crate::iterations("step", first..first + 100).starting_at(first) {
+            now += if step == 1_000_025 { 50 } else { 10 };
+            at(now);
+        }
+    });
+    let steps = reports[0].steps(&["step"]).unwrap();
+    assert_eq!((steps.slowest_turn(), steps.bins().count()), (1_000_025, 100));
+    let job = merged(&reports);
+    let steps = job.steps(&["step"]).unwrap();
+    assert_eq!(steps.numbers(), 1_000_000..=1_000_399);
+    assert_eq!(steps.bins().map(|bin| bin.turns()).sum::<u64>(), 200);
+}
