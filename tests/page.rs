@@ -1,4 +1,4 @@
-//! The pages, in a real Chromium.
+//! The pages, in a real Chromium and a real Firefox.
 
 #![cfg(all(feature = "enable", feature = "json", feature = "html", unix))]
 
@@ -8,19 +8,37 @@ use serde_json::{Value, json};
 use support::{child, tool, viewer};
 use timeprofile::{Diff, Format, Kind, Report, Study, TimeProfile};
 
-fn probe(page: &str, actions: &[&str]) -> Value {
+/// The variables that name the browsers.
+const BROWSERS: [&str; 2] = [CHROMIUM, "FIREFOX"];
+/// Only this one shows requests, print, dark mode and a page without script.
+const CHROMIUM: &str = "CHROMIUM";
+
+fn probe(browser: &str, page: &str, actions: &[&str]) -> Value {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("page.html");
     std::fs::write(&file, page).unwrap();
-    viewer("page_probe.py", &file, &[&[tool("CHROMIUM").as_str()], actions].concat())
+    viewer("page_probe.py", &file, &[&[tool(browser).as_str()], actions].concat())
 }
 
 /// The page must ask for nothing, and log nothing.
 #[track_caller]
-fn open(page: &str, actions: &[&str]) -> Value {
-    let seen = probe(page, actions);
-    assert_eq!((&seen["requests"], &seen["errors"]), (&json!([]), &json!([])));
+fn open(browser: &str, page: &str, actions: &[&str]) -> Value {
+    let seen = probe(browser, page, actions);
+    assert_eq!((&seen["requests"], &seen["errors"]), (&json!([]), &json!([])), "{browser}");
     seen
+}
+
+/// What each browser saw.
+fn open_in_each(page: &str, actions: &[&str]) -> [Value; 2] {
+    BROWSERS.map(|browser| open(browser, page, actions))
+}
+
+/// Checks one side of each of the boxes of a sort, of which there must be some.
+#[track_caller]
+fn assert_all(boxes: &Value, side: &str, holds: impl Fn(f64) -> bool) {
+    let boxes = boxes.as_array().unwrap();
+    assert!(!boxes.is_empty());
+    boxes.iter().for_each(|it| assert!(holds(it[side].as_f64().unwrap()), "{side} of {it}"));
 }
 
 fn page_of(report: &Report) -> String {
@@ -53,48 +71,123 @@ fn report_of(regions: impl Iterator<Item = (Option<usize>, String, u64)>) -> Rep
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn the_probe_notices_a_request_and_an_error() {
-    let seen = probe("<img src=missing.png><script>throw Error('noticed')</script>", &[]);
-    assert!(seen["requests"].to_string().contains("missing.png"), "{seen}");
-    assert!(seen["errors"].to_string().contains("noticed"), "{seen}");
+    let page = "<img src=missing.png><script>throw Error('noticed')</script>";
+    let seen = BROWSERS.map(|browser| probe(browser, page, &[]));
+    assert!(seen[0]["requests"].to_string().contains("missing.png"), "{seen:?}");
+    assert!(seen.iter().all(|seen| seen["errors"].to_string().contains("noticed")), "{seen:?}");
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn the_tree_folds_and_is_searched_and_reads_the_same_without_script() {
     let page = page_of(&saved(include_str!("data/version-1.json")));
     let actions =
         ["click:level 1", "click:solve", "search:LEVEL", "search:?", "search:", "click:solve"];
-    let seen = open(&page, &actions);
-    assert_eq!(
-        names(&seen),
-        [
-            &["setup", "solve", "level 1", "solve", "TOTAL"][..],
-            &["setup", "solve", "level 1", "TOTAL"],
-            &["setup", "solve", "TOTAL"],
-            &["solve", "level 1", "solve"],
-            &[],
-            &["setup", "solve", "TOTAL"],
-            &["setup", "solve", "level 1", "TOTAL"],
-        ]
-    );
-    assert_eq!(seen["trees"][0][2].as_array().unwrap()[..3], ["level 1", "608.00 ms", "43.6%"]);
-    assert_eq!(open(&page, &["no-script:"])["trees"][0], seen["trees"][0]);
+    let without_script = open(CHROMIUM, &page, &["no-script:"]);
+    for seen in open_in_each(&page, &actions) {
+        assert_eq!(
+            names(&seen),
+            [
+                &["setup", "solve", "level 1", "solve", "TOTAL"][..],
+                &["setup", "solve", "level 1", "TOTAL"],
+                &["setup", "solve", "TOTAL"],
+                &["solve", "level 1", "solve"],
+                &[],
+                &["setup", "solve", "level 1", "solve", "TOTAL"],
+                &["setup", "solve", "TOTAL"],
+            ]
+        );
+        assert_eq!(seen["trees"][0][2].as_array().unwrap()[..3], ["level 1", "608.00 ms", "43.6%"]);
+        assert_eq!(without_script["trees"][0], seen["trees"][0]);
+    }
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
+fn a_search_finds_whole_names_and_paths_and_agrees_with_its_box_after_back() {
+    let (write, long) = ("ocean::io::write", "ocean::dynamics::".repeat(5) + "step<f64>");
+    let rows = [(None, &*long, 9000), (Some(0), write, 1000), (None, "ocean::ice::write", 1000)];
+    let page = page_of(&report_of(rows.map(|(up, name, ns)| (up, name.into(), ns)).into_iter()));
+    let actions = ["search:ocean::io::write ", "search:step > write", "search:step<f64>", "back:"];
+    for seen in open_in_each(&page, &actions) {
+        let trees = names(&seen);
+        assert_eq!(trees[1..4], [[&long, write]; 3]);
+        assert_eq!(trees[4], if seen["search"] == "" { &trees[0] } else { &trees[3] }[..]);
+    }
+}
+
+/// `all` holds 50 rows that are folded away, of which the first has so many children.
+fn page_with_a_small_parent_of(children: usize) -> String {
+    let small = (1..=50).map(|at| (Some(0), format!("small {at}."), 100_000));
+    let leaves = (0..children).map(|at| (Some(1), format!("leaf {at}"), 10));
+    page_of(&report_of([(None, "all".into(), 1 << 40)].into_iter().chain(small).chain(leaves)))
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
+fn a_match_with_many_children_unfolds_and_stays() {
+    let page = page_with_a_small_parent_of(2500);
+    for seen in open_in_each(&page, &["search:small 1.", "search:", "click:small 1."]) {
+        let trees = names(&seen);
+        assert_eq!(trees[0], ["all", "(2,550 more)", "TOTAL"]);
+        assert_eq!(trees[1][..3], ["all", "small 1.", "leaf 0"]);
+        assert_eq!(trees[1][101..], ["leaf 99", "(2,400 more)"]);
+        assert_eq!(trees[2][2..104], trees[1][1..]);
+        assert_eq!(trees[3], ["all", "(2,550 more)", "small 1.", "TOTAL"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
+fn the_keyboard_opens_and_closes_more_rows_and_keeps_its_place() {
+    let actions = ["focus:all", "press:Tab", "press:Enter", "press:Space"];
+    for seen in open_in_each(&page_with_a_small_parent_of(0), &actions) {
+        assert_eq!(seen["focus"], json!([null, "all", "(50 more)", "(fewer)", "(50 more)"]));
+        assert_eq!(names(&seen).iter().map(Vec::len).collect::<Vec<_>>(), [3, 3, 3, 53, 3]);
+    }
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
+fn a_long_tree_keeps_its_header_in_sight_and_ends_with_what_is_missing() {
+    for seen in open_in_each(&page_with_a_small_parent_of(2500), &["search:leaf", "scroll:9000"]) {
+        assert_all(&seen["header"], "top", |top| top.abs() < 1.0);
+        assert_eq!(
+            names(&seen)[2][2000..],
+            ["502 more lines are not drawn. Fold some rows, or search."]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
+fn a_deep_tree_is_readable_on_a_phone_and_on_paper() {
+    let level = |at: usize| (at.checked_sub(1), "solve_pressure".into(), 90_000_000 - at as u64);
+    let page = page_of(&report_of((0..15).map(level)));
+    for seen in open_in_each(&page, &["width:390"]) {
+        assert!(seen["width"].as_u64().unwrap() <= 390, "it scrolls sideways");
+        assert_all(&seen["cells"], "right", |right| right < 390.0);
+        assert_all(&seen["names"], "height", |height| height < 25.0);
+    }
+    let printed = open(CHROMIUM, &page, &["width:700", "print:"]);
+    assert_all(&printed["names"], "height", |height| height < 25.0);
+    assert_all(&printed["cells"], "right", |right| right < 700.0);
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
 fn plots_follow_dark_mode_but_not_in_print() {
     let page = page_of(&saved(include_str!("data/version-2-threads.json")));
-    let paints = open(&page, &[])["paints"].take();
+    let paints = open(CHROMIUM, &page, &[])["paints"].take();
     let [light, dark] = [0, 1].map(|scheme| paints[scheme].as_array().unwrap());
     assert!(light.len() > 10 && light.iter().zip(dark).all(|(light, dark)| light != dark));
-    assert_eq!(open(&page, &["print:"])["paints"], json!([light, light]));
+    assert_eq!(open(CHROMIUM, &page, &["print:"])["paints"], json!([light, light]));
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn hostile_names_stay_text_in_every_page() {
     const NAMES: [&str; 4] = [
         "</pre></script><img src=x>",
@@ -133,17 +226,18 @@ fn hostile_names_stay_text_in_every_page() {
         (study, &[], &shown),
         (page_of(&saved(&titled)), &[], &shown[2..3]),
     ] {
-        let seen = open(&page, actions);
-        let text = seen["text"].as_str().unwrap();
-        expected.iter().for_each(|name| assert!(text.contains(name), "{name} in {text}"));
-        let markup = format!("{}{}", seen["tags"], seen["attributes"]);
-        let injected = [r#""img""#, r#""u""#, r#""src""#, r#""onclick""#];
-        assert!(!injected.iter().any(|name| markup.contains(name)), "{markup}");
+        for seen in open_in_each(&page, actions) {
+            let text = seen["text"].as_str().unwrap();
+            expected.iter().for_each(|name| assert!(text.contains(name), "{name} in {text}"));
+            let markup = format!("{}{}", seen["tags"], seen["attributes"]);
+            let injected = [r#""img""#, r#""u""#, r#""src""#, r#""onclick""#];
+            assert!(!injected.iter().any(|name| markup.contains(name)), "{markup}");
+        }
     }
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn a_page_of_100_000_paths_is_under_10_mb_and_reaches_each() {
     let name = |at| format!("{at:05} {}", "a <long> name & so on, ".repeat(3));
     let leaves = (1..100_000).map(|at| (Some(0), name(at), 1000 + at));
@@ -151,44 +245,42 @@ fn a_page_of_100_000_paths_is_under_10_mb_and_reaches_each() {
         page_of(&report_of([(None, "all".into(), 100_000_000_000)].into_iter().chain(leaves)));
     assert!(page.len() < 10_000_000, "{} bytes", page.len());
 
-    let seen = open(&page, &["click:(99,999 more)", "search:00042", "search:0"]);
-    let trees = names(&seen);
-    assert_eq!(trees[0], ["all", "(99,999 more)", "TOTAL"]);
-    assert!(trees[1][1].starts_with("99999 ") && trees[1][100].starts_with("99900 "));
-    assert_eq!(trees[1][101..], ["(99,899 more)", "TOTAL"]);
-    assert_eq!(seen["trees"][2][1].as_array().unwrap()[1], "1.04 µs");
-    assert_eq!((trees[2].len(), trees[3].len()), (2, 2000));
-    assert!(seen["text"].as_str().unwrap().contains("only the first 2,000 lines"));
+    for seen in open_in_each(&page, &["click:(99,999 more)", "search:00042", "search:0"]) {
+        let trees = names(&seen);
+        assert_eq!(trees[0], ["all", "(99,999 more)", "TOTAL"]);
+        assert!(trees[1][2].starts_with("99999") && trees[1][101].starts_with("99900"));
+        assert_eq!(trees[1][102..], ["(99,899 more)", "TOTAL"]);
+        assert_eq!(seen["trees"][2][1].as_array().unwrap()[1], "1.04 µs");
+        assert_eq!((trees[2].len(), trees[3].len()), (2, 2001));
+    }
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn a_tree_of_1000_levels_and_an_empty_report_open() {
     let levels = (0..1000usize).map(|at| (at.checked_sub(1), "down".into(), 9000 - at as u64));
-    assert_eq!(names(&open(&page_of(&report_of(levels)), &[]))[0][999], "[1000] down");
-    let empty = open(&page_of(&Report::default()), &[]);
+    assert_eq!(names(&open(CHROMIUM, &page_of(&report_of(levels)), &[]))[0][999], "[1000] down");
+    let empty = open(CHROMIUM, &page_of(&Report::default()), &[]);
     assert!(empty["text"].as_str().unwrap().contains("Nothing was timed."));
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn a_narrow_window_keeps_labels_legible_and_changes_in_sight() {
-    let all = |boxes: &Value, side: &str, holds: fn(f64) -> bool| {
-        let boxes = boxes.as_array().unwrap();
-        assert!(!boxes.is_empty());
-        boxes.iter().for_each(|it| assert!(holds(it[side].as_f64().unwrap()), "{side} of {it}"));
-    };
     let report = page_of(&saved(include_str!("data/version-2-threads.json")));
-    all(&open(&report, &["width:400"])["labels"], "height", |height| height >= 9.0);
+    for seen in open_in_each(&report, &["width:390"]) {
+        assert_all(&seen["labels"], "height", |height| height >= 9.0);
+        assert_all(&seen["plots"], "right", |right| right < 390.0);
+    }
 
     let [old, new] = [1, 2].map(|s| report_of([(None, "solve".into(), s << 30)].into_iter()));
-    let diff = open(&Diff::new(&old, &new).to_html(), &["width:400"]);
-    all(&diff["badges"], "right", |right| right < 388.0);
-    all(&diff["pairs"], "width", |width| width > 300.0);
+    let diff = open(CHROMIUM, &Diff::new(&old, &new).to_html(), &["width:400"]);
+    assert_all(&diff["badges"], "right", |right| right < 388.0);
+    assert_all(&diff["pairs"], "width", |width| width > 300.0);
 }
 
 #[test]
-#[ignore = "needs Chromium: see .ci/run"]
+#[ignore = "needs the browsers: see .ci/run"]
 fn labels_of_long_runs_and_large_sizes_are_round_whole_and_apart() {
     let mut study = Study::default();
     for doublings in 0..10 {
@@ -197,7 +289,7 @@ fn labels_of_long_runs_and_large_sizes_are_round_whole_and_apart() {
         file["run"]["wall_ns"] = json!(3_000_000_000_000_000u64 >> doublings);
         study.add(doublings, saved(&file.to_string())).unwrap();
     }
-    let seen = open(&study.by("cores").unwrap().to_html(), &[]);
+    let seen = open(CHROMIUM, &study.by("cores").unwrap().to_html(), &[]);
     assert!(seen["text"].as_str().unwrap().contains("1,000,000 s"), "{}", seen["text"]);
     let [labels, plots] = ["labels", "plots"].map(|name| {
         let sides = |it: &Value| ["left", "right", "top"].map(|side| it[side].as_f64().unwrap());

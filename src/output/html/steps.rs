@@ -63,8 +63,8 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
 
     let inks = inks(places.iter().map(|&at| direct[at]), coloured);
     let ink = |layer: usize| inks.get(layer).copied().unwrap_or(Ink::REST);
-    let picture =
-        plot::draw("The time of a turn, against its number", (1080, 260), axes, |chart| {
+    let picture = |width| {
+        plot::draw("The time of a turn, against its number", (width, 260), axes.clone(), |chart| {
             chart.draw_series((0..=places.len()).rev().map(|layer| {
                 let bars = bins.iter().map(|bin| {
                     (bin.numbers().start as f64..bin.numbers().end as f64, height(bin, layer + 1))
@@ -77,7 +77,8 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
             chart.draw_series([PathElement::new([foot, peak], Ink::ALERT.line(1.0))])?;
             chart.draw_series([Circle::new(peak, 4 * PIXEL, Ink::ALERT.colour().filled())])?;
             Ok(())
-        });
+        })
+    };
 
     let names = places.iter().map(|&at| shorten(direct[at], 40));
     let rest = if places.is_empty() { "a turn" } else { "the rest of a turn" };
@@ -87,7 +88,9 @@ fn panel(name: &str, steps: &Steps, has_spike: bool, coloured: &[&Row]) -> Marku
         .panel {
             h3 { "Turns of " (name) }
             (plot::legend(names.chain([(Ink::ALERT, html! { "the slowest turn" })])))
-            (picture)
+            // Scaled down to a phone, the labels of the wide plot could not be read.
+            .wide { (picture(1080)) }
+            .narrow { (picture(420)) }
             p.note {
                 @if steps.scale.shift > 0 { "A bar is the mean of " (counted(1 << steps.scale.shift, "turn")) }
                 @else { "A bar is a turn, as the mean" }

@@ -2,16 +2,15 @@
 
 use maud::{Markup, html};
 
-use crate::output::names::{shorten_all, without_modules};
+use crate::output::names::shorten_all;
 use crate::output::table::grid::{Bar, Column, Grid, RowLabel};
 use crate::output::table::layout::{Alignment, Emphasis};
 use crate::output::table::units::counted;
 
 /// A browser lays out this many rows without a wait.
 pub const MOST_ROWS: usize = 2000;
-pub const LONGEST_NAME: usize = 160;
-/// If any name is longer, all lose the modules that they do not need.
-const ROOMY_NAME: usize = 48;
+/// Names are shown whole, on several lines if need be, up to this length.
+pub const LONGEST_NAME: usize = 500;
 
 /// As in the style sheet. Deeper rows give their level as a number.
 const DEEPEST_INDENT: usize = 20;
@@ -43,7 +42,7 @@ impl<'a> HtmlTable<'a> {
     pub fn render(&self, rows: impl Iterator<Item = usize>) -> Markup {
         let Grid { name_header, columns, notes, .. } = &self.grid;
         html! {
-            .scrolls { table {
+            .scrolls { table.grid {
                 thead { tr {
                     th { (name_header) }
                     @for column in columns { th class=(class(column)) { (column.header) } }
@@ -65,7 +64,7 @@ impl<'a> HtmlTable<'a> {
                 @for column in columns {
                     @let text = cell(column, at);
                     @if column.bars.is_some() {
-                        td.bar style={ "--part:" (text) } {}
+                        td.bar style=(text) {}
                     } @else {
                         td class=(class(column)) { (text) }
                     }
@@ -83,25 +82,19 @@ pub fn caveats(grid: &mut Grid<'_>) -> Markup {
 
 /// Each row's name, distinct from the others and of at most `longest` columns.
 pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
-    let mut names: Vec<&str> = grid.labels.iter().map(|label| &*label.name).collect();
-    if names.iter().any(|name| name.len() > ROOMY_NAME.min(longest)) {
-        names = without_modules(&names);
-    }
+    let names: Vec<&str> = grid.labels.iter().map(|label| &*label.name).collect();
     let with_level = |(name, label): (String, &RowLabel<'_>)| {
         if label.depth > DEEPEST_INDENT { format!("[{}] {name}", label.depth + 1) } else { name }
     };
     shorten_all(&names, &|_| longest).into_iter().zip(&grid.labels).map(with_level).collect()
 }
 
-/// The text of a cell. That of a bar is its length in percent, which is negative if the bar is pale.
+/// The text of a cell. That of a bar is its style, which gives the lengths of its parts in percent.
 pub fn cell(column: &Column<'_>, at: usize) -> String {
     let Some(bars) = &column.bars else { return column.cell(at) };
-    let percent = match bars(at) {
-        Some(Bar::Full(fraction)) => 100.0 * fraction.min(1.0),
-        Some(Bar::Pale(fraction)) => -100.0 * fraction.min(1.0),
-        None => 0.0,
-    };
-    (percent.round() as i32).to_string()
+    let parts = ["full", "pale"].into_iter().zip(bars(at).map_or([0.0; 2], Bar::parts));
+    let visible = parts.filter(|(_, part)| *part >= 0.005);
+    visible.map(|(name, part)| format!("--{name}:{:.0}%;", 100.0 * part.min(1.0))).collect()
 }
 
 fn class(column: &Column<'_>) -> &'static str {

@@ -3,60 +3,96 @@
   const tree = document.getElementById("tree");
   const [body, search, status, list] = ["tbody", "input", "output", "pre"].map(tag => tree.querySelector(tag));
   const classes = [...tree.querySelectorAll("thead th")].slice(1).map(header => header.className);
-  const total = body.lastElementChild, most = Number(tree.dataset.most), path = [];
+  const total = body.lastElementChild, mostLines = Number(tree.dataset.most);
+  // A search with no more matches than this unfolds them, and they stay in sight when it is cleared.
+  const FEW_MATCHES = 20;
+  let matches = new Set(), pinned = new Set();
+
+  // A row is in sight if its parent is open, and so is `more`: the last "(N more)" among the siblings before it.
+  const path = [];
   const rows = list.textContent.split("\n").slice(0, -1).map(line => {
-    const [level, flags, kind, name] = line.split("\t", 4), depth = Number(level), parent = path[depth - 1];
+    const [level, flags, kind, name] = line.split("\t", 4), depth = Number(level);
+    const parent = path[depth - 1], before = path[depth], isMore = flags.includes("m");
+    path.length = depth;
     if (parent) Object.assign(parent, { hasChildren: true, isOpen: parent.isOpen || flags.includes("s") });
-    return path[depth] = { line, depth, kind, name, parent, isMore: flags.includes("m"), isOpen: false };
+    return path[depth] = { line, depth, kind, name, parent, isMore, more: before?.isMore ? before : before?.more, isOpen: false };
   });
 
-  // A closed row hides its children, and a closed "(N more)" its later siblings too.
-  const unfolded = () => {
-    let hiddenFrom = Infinity;
+  // Whether the last of `parts` is in the row's name, and those before it in its ancestors'.
+  const endsPath = (row, parts) => {
+    const has = part => row.name.toLowerCase().includes(part);
+    let left = parts.length - 1;
+    if (row.kind === "faint" || !has(parts[left])) return false;
+    while (left > 0 && (row = row.parent)) if (has(parts[left - 1])) left--;
+    return left === 0;
+  };
+
+  const withAncestors = found => {
+    const all = new Set();
+    for (let row of found) for (; row && !all.has(row); row = row.parent) all.add(row);
+    return all;
+  };
+
+  const pin = found => {
+    pinned = withAncestors(found);
+    for (const row of pinned) if (row.parent) row.parent.isOpen = true;
+  };
+
+  // While there is a search, only the matches, what leads to them and what is unfolded inside them.
+  const inSight = isSearching => {
+    const found = withAncestors(matches), unfolded = new Set();
+    const isOpen = row => unfolded.has(row) && row.isOpen;
     return rows.filter(row => {
-      if (row.depth >= hiddenFrom) return false;
-      hiddenFrom = row.isOpen ? Infinity : row.depth + !row.isMore;
-      return !(row.isMore && row.isOpen);
+      const isReached = (row.parent ? isOpen(row.parent) : !isSearching) && (!row.more || isOpen(row.more) || pinned.has(row));
+      if (isReached || matches.has(row)) unfolded.add(row);
+      row.folds = unfolded.has(row) && (row.hasChildren || row.isMore);
+      return unfolded.has(row) || found.has(row);
     });
   };
 
-  // The matches, with what is around them, and what is inside them unless that is too much to draw.
-  const around = matches => {
-    const above = new Set(), inside = new Set(matches);
-    for (let row of matches) for (; row && !above.has(row); row = row.parent) above.add(row);
-    for (const row of rows) if (!row.isMore && inside.has(row.parent)) inside.add(row);
-    return rows.filter(row => above.has(row) || (above.size + inside.size <= most && inside.has(row)));
+  const drawRow = row => {
+    const line = Object.assign(body.insertRow(), { className: row.kind }), head = line.appendChild(document.createElement("th"));
+    const name = head.appendChild(document.createElement(row.folds ? "button" : "span")), isFewer = row.isMore && row.isOpen;
+    head.style.setProperty("--depth", row.depth);
+    name.textContent = isFewer ? "(fewer)" : row.name;
+    name.classList.toggle("match", matches.has(row));
+    row.line.split("\t").slice(4).forEach((value, at) => {
+      const cell = Object.assign(line.insertCell(), { className: classes[at] });
+      if (!isFewer) cell[classes[at] === "bar" ? "style" : "textContent"] = value;
+    });
+    if (!row.folds) return;
+    name.setAttribute("aria-expanded", row.isOpen);
+    name.onclick = () => {
+      if (matches.has(row)) pin([row]);
+      row.isOpen = !row.isOpen;
+      draw();
+      row.button.focus({ preventScroll: true });
+    };
+    row.button = name;
   };
 
-  const draw = focused => {
-    const text = search.value.toLowerCase();
-    const matches = new Set(text ? rows.filter(row => !row.isMore && row.name.toLowerCase().includes(text)) : []);
-    const shown = text ? around(matches) : unfolded();
-    const found = text && `${matches.size.toLocaleString("en")} found`;
-    status.value = [found, shown.length > most && `only the first ${most.toLocaleString("en")} lines are drawn`].filter(Boolean).join("; ");
+  const draw = () => {
+    const isSearching = search.value.trim() !== "", shown = inSight(isSearching);
+    status.value = isSearching ? `${matches.size.toLocaleString("en")} found` : "";
     body.replaceChildren();
-    for (const row of shown.slice(0, most)) {
-      const line = body.appendChild(document.createElement("tr")), head = line.appendChild(document.createElement("th"));
-      const folds = !text && (row.hasChildren || row.isMore);
-      const name = head.appendChild(document.createElement(folds ? "button" : matches.has(row) ? "mark" : "span"));
-      line.className = row.kind;
-      head.style.setProperty("--depth", row.depth);
-      name.textContent = row.name;
-      if (folds) {
-        name.setAttribute("aria-expanded", row.isOpen);
-        name.onclick = () => { row.isOpen = !row.isOpen; draw(row); };
-        if (row === focused) queueMicrotask(() => name.focus({ preventScroll: true }));
-      }
-      row.line.split("\t").slice(4).forEach((value, at) => {
-        const cell = Object.assign(line.insertCell(), { className: classes[at] });
-        if (classes[at] === "bar") cell.style.setProperty("--part", value || 0);
-        else cell.textContent = value;
-      });
+    shown.slice(0, mostLines).forEach(drawRow);
+    if (shown.length > mostLines) {
+      const textContent = `${(shown.length - mostLines).toLocaleString("en")} more lines are not drawn. Fold some rows, or search.`;
+      Object.assign(body.insertRow().insertCell(), { className: "missing", colSpan: classes.length + 1, textContent });
     }
-    if (!text) body.append(total);
+    if (!isSearching) body.append(total);
   };
 
+  search.oninput = () => {
+    // A ">" may be part of a name, or stand between the names of a path.
+    const text = search.value.trim().toLowerCase(), parts = text.split(/\s*>\s*/);
+    matches = new Set(rows.filter(row => text && (endsPath(row, [text]) || endsPath(row, parts))));
+    if (matches.size > 0 && matches.size <= FEW_MATCHES) {
+      pin(matches);
+      for (const row of matches) row.isOpen = true;
+    }
+    draw();
+  };
   search.hidden = false;
-  search.oninput = () => draw();
   draw();
 }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use maud::{Markup, PreEscaped, html};
 
-use super::table::{self, HtmlTable, LONGEST_NAME, MOST_ROWS};
+use super::table::{self, HtmlTable, MOST_ROWS};
 use crate::output::findings::TreeLine;
 use crate::output::table::group::TimerGroup;
 use crate::sys::sort;
@@ -21,8 +21,8 @@ const BUDGET: usize = 8_000_000;
 const SMALL_ROW: u128 = 10_000;
 /// Such rows keep only the columns with at least this priority.
 const MAIN_COLUMN: u8 = 17;
-/// If that is not enough, their names are shortened too, but not below this many columns.
-const SHORTEST_NAME: usize = 16;
+/// Their names are cut to the first of these lengths that fits the budget.
+const SHORT_NAMES: [usize; 3] = [120, 48, 16];
 
 /// A line of the tree, which may be folded away.
 struct FoldingRow {
@@ -44,7 +44,9 @@ pub fn panel(regions: &TimerGroup<'_>) -> Markup {
             .tools {
                 h3 { (table.grid.title) }
                 output {}
-                input type="search" placeholder="Search regions" aria-label="Search regions" hidden;
+                // Without `autocomplete`, Back would restore the text but not the search.
+                input type="search" placeholder="Search: name, or outer > inner" aria-label="Search regions"
+                    autocomplete="off" hidden;
             }
             (table.render(shown))
             pre hidden { (list) }
@@ -104,8 +106,9 @@ fn list_within_budget(
     table: &mut HtmlTable<'_>,
 ) -> Markup {
     let mut text = list(nodes, table, &table.names, |_| false);
-    if text.0.len() <= BUDGET {
-        return text;
+    if text.0.len() > BUDGET {
+        let note = "To keep this page small, rows with under 0.01% of the time have fewer columns, and may have shorter names.";
+        table.grid.notes.push(note.to_owned());
     }
     let is_small = |node: &FoldingRow| match node.line {
         TreeLine::Row(at) if !node.is_shown => {
@@ -113,18 +116,11 @@ fn list_within_budget(
         }
         _ => false,
     };
-    text = list(nodes, table, &table.names, is_small);
-    let (mut longest, mut names) = (LONGEST_NAME, None);
-    while text.0.len() > BUDGET && longest > SHORTEST_NAME {
-        // Shortening is slow, so it aims straight at the length that should fit.
-        let all = names.as_ref().unwrap_or(&table.names).concat();
-        let part_to_cut = (text.0.len() - BUDGET) as f64 / html! { (all) }.0.len() as f64;
-        let room = (all.len() / nodes.len()).min(longest) as f64 * (0.9 - part_to_cut);
-        longest = SHORTEST_NAME.max(room as usize);
-        text = list(nodes, table, names.insert(table::names(&table.grid, longest)), is_small);
+    for longest in SHORT_NAMES {
+        if text.0.len() > BUDGET {
+            text = list(nodes, table, &table::names(&table.grid, longest), is_small);
+        }
     }
-    let note = "To keep this page small, rows with under 0.01% of the time have fewer columns, and may have shorter names.";
-    table.grid.notes.push(note.to_owned());
     text
 }
 

@@ -46,8 +46,18 @@ impl<'a> RowLabel<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Bar {
     Full(f64),
-    /// For time that may be waiting and not work.
-    Pale(f64),
+    /// A full part for work, and then a pale one for waiting.
+    WithWaiting(f64, f64),
+}
+
+impl Bar {
+    /// The lengths of its full part and of its pale part.
+    pub fn parts(self) -> [f64; 2] {
+        match self {
+            Self::Full(full) => [full, 0.0],
+            Self::WithWaiting(full, pale) => [full, pale],
+        }
+    }
 }
 
 /// Gives the cell of the row with an index, or `None` if that cell is blank.
@@ -97,10 +107,7 @@ impl<'a> Column<'a> {
         rows: &'a [R],
         bar: impl Fn(&'a R) -> Option<Bar> + Copy + 'a,
     ) -> Self {
-        let text = move |row| match bar(row)? {
-            Bar::Full(fraction) => Some(units::bar(fraction)),
-            Bar::Pale(fraction) => Some(units::pale_bar(fraction)),
-        };
+        let text = move |row| Some(units::bar(bar(row)?.parts()));
         let bars: Cells<'a, Bar> = Box::new(move |at| bar(&rows[at]));
         Self { bars: Some(bars), ..Self::new("", priority, rows, text).left_aligned() }
     }

@@ -190,7 +190,9 @@ impl TimerTable<'_> {
             Column::new("share", 19, entries, move |entry| share(entry).map(units::percent)),
             Column::of_bars(4, entries, move |entry| match entry.content {
                 Content::Sum(_) => None,
-                Content::Timer(stats) if stats.has_workers => share(entry).map(Bar::Pale),
+                Content::Timer(stats) if stats.has_workers => {
+                    share(entry).map(|share| Bar::WithWaiting(0.0, share))
+                }
                 _ => share(entry).map(Bar::Full),
             }),
         ]

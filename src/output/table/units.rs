@@ -45,15 +45,15 @@ pub fn rate(rate: f64) -> String {
     }
 }
 
-/// A fraction as a bar of up to ten columns, in steps of an eighth of a column.
-pub fn bar(fraction: f64) -> String {
-    let eighths = (fraction.clamp(0.0, 1.0) * 80.0).round() as usize;
+/// Two fractions as one bar of up to ten columns: a full part, and then a pale one. A bar that has
+/// no pale part ends in steps of an eighth of a column.
+pub fn bar([full, pale]: [f64; 2]) -> String {
+    let steps = |fraction: f64, of: f64| (fraction.clamp(0.0, 1.0) * of).round() as usize;
+    if steps(pale, 10.0) > 0 {
+        return format!("{:░<1$}", "█".repeat(steps(full, 10.0)), steps(full + pale, 10.0));
+    }
+    let eighths = steps(full, 80.0);
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-}
-
-/// A lighter bar, for time that may be waiting and not work.
-pub fn pale_bar(fraction: f64) -> String {
-    "░".repeat((fraction.clamp(0.0, 1.0) * 10.0).round() as usize)
 }
 
 pub fn bytes(bytes: f64) -> String {
