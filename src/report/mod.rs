@@ -255,18 +255,19 @@ impl Report {
         Some(self.collected_number(key)? / self.repeats() as f64)
     }
 
-    /// The nanoseconds in which a row's flops and bytes were done: on the device where that is
-    /// known, and on the slowest rank or the busiest thread.
+    /// The nanoseconds in which a row's flops and bytes were done: its time on the device where that
+    /// is known, and otherwise its wall time. In a job, that is the mean of the ranks that had the row.
     pub(crate) fn time_for_rates(&self, stats: &Stats) -> Option<f64> {
-        let is_threaded = stats.over_threads.count > stats.ranks.count.max(1);
-        let (sum, span) = match stats.device_count {
-            0 if is_threaded => (stats.total, stats.over_threads.total),
-            0 => (stats.total, stats.ranks.total),
-            _ => (stats.device_time, stats.ranks.device_time),
+        let ranks =
+            if self.ranks() > 1 { stats.ranks.count as f64 / self.repeats() as f64 } else { 1.0 };
+        let nanos = match (stats.device_count, stats.wall) {
+            // The nearest that an old report has to a wall time is that of the busiest thread.
+            (0, None) if stats.over_threads.count > stats.ranks.count.max(1) => {
+                stats.over_threads.total.max as f64 * self.repeats() as f64
+            }
+            (0, wall) => wall.unwrap_or(stats.total) as f64 / ranks.max(1.0),
+            _ => stats.device_time as f64 / ranks.max(1.0),
         };
-        let is_job = self.ranks() > 1 && stats.ranks.count > 0;
-        let is_parallel = is_job || (is_threaded && stats.device_count == 0);
-        let nanos = if is_parallel { span.max as f64 * self.repeats() as f64 } else { sum as f64 };
         (nanos > 0.0 && !stats.has_partial_device_time()).then_some(nanos)
     }
 

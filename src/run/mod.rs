@@ -45,6 +45,7 @@ use crate::sys::enable::Live;
 /// | `trace=PATH` | Writes a timeline for Perfetto, from at most `trace_limit=MIB` of memory (256) |
 /// | `every=SECONDS` | Rewrites the files that often, so that a killed job keeps its profile |
 /// | `depth=LEVELS`, `min_share=PERCENT`, `width=COLUMNS` | Narrow the [`Tables`](crate::Tables) |
+/// | `all` | Show [everything](crate::Tables::show_all) in the tables |
 /// | `signals=off` | Leaves SIGTERM and SIGINT alone, which otherwise write a partial report before they kill |
 /// | `skip=CRATE` | Leaves out that crate's regions |
 /// | `sync` | Calls the function of [`set_device_sync`](crate::set_device_sync) around top-level kinds |

@@ -44,6 +44,7 @@ pub struct Options {
     pub trace_bytes: usize,
     pub mpi_wait: Duration,
     pub catches_signals: bool,
+    pub shows_all: bool,
     pub depth: Option<usize>,
     pub min_share: Option<f64>,
     pub width: Option<usize>,
@@ -83,7 +84,10 @@ impl Options {
                 ("table", None) => options.prints_table = true,
                 ("none", None) => is_silent = true,
                 ("sync", None) => options.syncs = true,
-                ("none" | "sync", Some(_)) => return Err(format!("`{key}` takes no value")),
+                ("all", None) => options.shows_all = true,
+                ("none" | "sync" | "all", Some(_)) => {
+                    return Err(format!("`{key}` takes no value"));
+                }
                 ("skip", _) => options.skipped_crates.push(needed("CRATE")?.replace('-', "_")),
                 ("every", _) => options.every = Some(seconds("every", needed("SECONDS")?)?),
                 ("mpiwait", _) => options.mpi_wait = seconds("mpi_wait", needed("SECONDS")?)?,
@@ -143,7 +147,7 @@ fn unknown(key: &str, name: &str) -> String {
     let files: String =
         Format::VARIANTS.iter().chain(trace).map(|name| format!("{name}=PATH, ")).collect();
     format!(
-        "unknown option `{}`; the options are table, {files}every=SECONDS, depth=LEVELS, min_share=PERCENT, width=COLUMNS, signals=off, skip=CRATE, sync, trace_limit=MIB, mpi_wait=SECONDS and none",
+        "unknown option `{}`; the options are table, {files}every=SECONDS, all, depth=LEVELS, min_share=PERCENT, width=COLUMNS, signals=off, skip=CRATE, sync, trace_limit=MIB, mpi_wait=SECONDS and none",
         fit(name.trim(), 60)
     )
 }

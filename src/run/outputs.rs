@@ -167,8 +167,9 @@ impl Outputs {
     }
 
     fn tables<'a>(&self, report: &'a Report) -> Tables<'a> {
-        let Options { depth, min_share, width, .. } = self.options;
-        let tables = depth.into_iter().fold(report.tables(), Tables::depth);
+        let Options { shows_all, depth, min_share, width, .. } = self.options;
+        let tables = if shows_all { report.tables().show_all() } else { report.tables() };
+        let tables = depth.into_iter().fold(tables, Tables::depth);
         let tables = min_share.into_iter().fold(tables, Tables::min_share);
         width.into_iter().fold(tables, Tables::width)
     }

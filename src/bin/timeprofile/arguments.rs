@@ -20,13 +20,16 @@ pub enum Command {
     /// Print a report's tables
     #[command(after_help = "Example: timeprofile show --depth 3 --min-share 1 run.json")]
     Show {
+        /// Print every row and column, the global timers, the list by name, and the turns of loops
+        #[arg(short, long)]
+        all: bool,
         /// Keep the rows whose name contains TEXT, in any case, with those inside and around them
         #[arg(short, long, value_name = "TEXT")]
         filter: Option<String>,
         /// Keep this many levels of regions
         #[arg(short, long, value_name = "LEVELS", value_parser = clap::value_parser!(u32).range(1..))]
         depth: Option<u32>,
-        /// Keep the rows whose total, on any rank, is at least this share of their table's. With 0,
+        /// Keep the rows whose wall time, on any rank, is at least this share of their table's. With 0,
         /// every row is shown [default: a tree of over 40 rows folds those under 1%]
         #[arg(short, long, value_name = "PERCENT", value_parser = percent)]
         min_share: Option<f64>,

@@ -22,9 +22,12 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, String> {
     match command {
-        Command::Show { filter, depth, min_share, width, inputs } => {
+        Command::Show { all, filter, depth, min_share, width, inputs } => {
             let report = Merged::of(&inputs.files)?.report;
             let mut tables = report.tables().filter(&filter.unwrap_or_default());
+            if all {
+                tables = tables.show_all();
+            }
             if let Some(levels) = depth {
                 tables = tables.depth(levels as usize);
             }

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 
-use super::{NEGLIGIBLE, Visibility, mean, peak};
+use super::selection::on_slowest_rank;
+use super::{Breakdown, Hidden, NEGLIGIBLE, Visibility};
 use crate::report::{Detail, Role, Row, Spread, Stats, TURN, Tree};
 use crate::sys::sort;
 
@@ -19,54 +20,73 @@ const FEWEST_NAMES: usize = 10;
 pub struct RegionsByName {
     /// The largest mean first.
     pub rows: Vec<Row>,
-    /// How many other names there are, and their self time.
-    pub others: (u64, u128),
+    pub others: Hidden,
+}
+
+/// What decides whether a name is listed. A row's `Stats` are too large to add up for every name.
+#[derive(Default)]
+struct Candidate {
+    paths: usize,
+    is_wanted: bool,
+    time: Breakdown,
+    on_slowest_rank: f64,
 }
 
 impl RegionsByName {
-    pub fn of(shown @ Visibility { report, tree, walk, .. }: &Visibility<'_>) -> Self {
+    /// It lists only the names that are on at least so many paths.
+    pub fn of(
+        shown @ Visibility { report, tree, walk, .. }: &Visibility<'_>,
+        paths: usize,
+    ) -> Self {
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);
-        // A row's `Stats` are large, so the names are chosen first, by their self time alone.
-        let mut names: HashMap<Cow<str>, (f64, bool)> = HashMap::new();
+        let mut names: HashMap<Cow<str>, Candidate> = HashMap::new();
         for (row @ Row { stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
-            let (time, is_any_wanted) = names.entry(flat_name(tree, row)).or_default();
-            *time += peak(report, stats.self_time, stats.ranks.self_time.max);
-            *is_any_wanted |= is_wanted;
+            let name = names.entry(flat_name(tree, row)).or_default();
+            name.paths += 1;
+            name.is_wanted |= is_wanted;
+            name.time.add(Breakdown::in_total(stats));
+            let own = Breakdown::of_self(stats).wall().saturating_add(stats.idle);
+            name.on_slowest_rank +=
+                on_slowest_rank(report, own, stats.self_time, stats.ranks.self_time.max);
         }
-        let count = names.len();
-        let wanted = names.into_iter().filter(|(_, (_, is_wanted))| *is_wanted);
-        let mut top: Vec<_> =
-            wanted.map(|(name, (time, _))| (Reverse(time as u128), name)).collect();
-        sort::ascending(&mut top);
-        top.truncate(MOST_NAMES);
+
+        // Few of many names are listed, so they are kept in order as they come, and not sorted.
+        let mut top = Vec::new();
+        for (name, it) in names.iter().filter(|(_, it)| it.is_wanted && it.paths >= paths) {
+            let entry = (Reverse(it.on_slowest_rank as u128), name.clone());
+            top.insert(top.partition_point(|other| *other < entry), entry);
+            top.truncate(MOST_NAMES);
+        }
         if shown.is_folded {
-            let least = NEGLIGIBLE * mean(report, tree.total());
+            let least = NEGLIGIBLE * shown.whole.wall() as f64;
             top.truncate(top.partition_point(|(time, _)| time.0 as f64 >= least).max(FEWEST_NAMES));
         }
 
         let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| chosen == name));
         let mut rows = flat.rows().to_vec();
-        sort::by_key(&mut rows, |row| Reverse(row.stats.self_time));
-        let rest =
-            rows.iter().fold(tree.total(), |rest, row| rest.saturating_sub(row.stats.self_time));
-        Self { others: ((count - rows.len()) as u64, rest), rows }
+        sort::by_key(&mut rows, |row| Reverse(Breakdown::of_self(&row.stats).wall()));
+        top.iter().for_each(|(_, name)| drop(names.remove(name)));
+        let mut others = Hidden::default();
+        names.values().for_each(|name| others.add(1, name.time));
+        Self { rows, others }
     }
 }
 
 /// The name that `row` is listed under. The turns of all loops have one name and nothing else in
-/// common, so they are listed by their loop.
+/// common, so they are listed by their loop. Rows that are not in TOTAL stay apart from those that are.
 fn flat_name<'a>(tree: &Tree, row: &'a Row) -> Cow<'a, str> {
-    match row.parent {
+    let name: Cow<str> = match row.parent {
         Some(parent) if *row.name == *TURN => {
             format!("{} > {TURN}", tree.rows()[parent].name).into()
         }
         _ => Cow::Borrowed(&row.name),
-    }
+    };
+    if row.stats.overlaps { name + " (overlapping)" } else { name }
 }
 
 /// The chosen regions by name alone. A region inside one of its own name adds its calls and its
-/// self time, but its total is in the outer one's already.
+/// self time, but the rest of its time is in the outer one's already.
 pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) -> bool) -> Tree {
     let mut flat = Tree::default();
     // The names around a row, each with the depth at which it is outermost.
@@ -83,15 +103,13 @@ pub fn flatten(tree: &Tree, walk: &[(usize, usize)], is_chosen: impl Fn(&str) ->
             threads: 0,
             ranks: Spread::default(),
             over_threads: Spread::default(),
+
             ..row.stats
         };
         // Nor can the turns of different loops.
-        let mut detail = Detail { histogram: row.detail.histogram.clone(), ..Detail::default() };
+        let detail = Detail { histogram: row.detail.histogram.clone(), ..Detail::default() };
         if around.iter().any(|(outer, _)| *outer == name) {
-            // Its intervals lie inside the outer one's, so their spread would not match the mean.
-            stats =
-                Stats { total: 0, elapsed: 0, finished: 0, squares: None, extremes: None, ..stats };
-            detail = Default::default();
+            stats = Stats { total: 0, elapsed: 0, wall: stats.wall.and(Some(0)), ..stats };
         } else {
             around.push((name.clone(), depth));
         }

@@ -1,21 +1,19 @@
 //! Conclusions drawn from a report: which rows are worth showing, where work is uneven, and which
 //! loops were not steady. The text tables and the HTML page both use them.
 
+mod breakdown;
 mod finding;
 pub mod flat;
-mod imbalance;
 pub mod loops;
 mod selection;
 mod summary;
-mod untimed;
 
+pub use breakdown::{Breakdown, wall_or_total};
 pub use finding::{Finding, FindingKind};
-pub use imbalance::{Imbalance, ThreadImbalance, is_threaded};
-pub use selection::{Selection, TreeLine, Visibility};
-pub use untimed::Untimed;
+pub use selection::{Hidden, Selection, TreeLine, Visibility};
 
 use super::names::{shorten, without_modules};
-use crate::report::{Report, Role, Stats, TURN, Tree, collected};
+use crate::report::{Report, Role, TURN, Tree, collected};
 use crate::sys::text::fit;
 
 /// A share below this is not worth a reader's attention.
@@ -37,12 +35,6 @@ pub fn partial_warning(report: &Report) -> Option<String> {
 /// The wall time in nanoseconds, if there was any.
 pub fn wall(report: &Report) -> Option<f64> {
     report.collected_number(collected::WALL).filter(|wall| *wall > 0.0)
-}
-
-/// The sum of a row's own intervals, if workers or futures make it differ from the total.
-pub fn distinct_elapsed(stats: &Stats) -> Option<u128> {
-    let differs = stats.elapsed.abs_diff(stats.total) as f64 > NEGLIGIBLE * stats.total as f64;
-    (differs && stats.elapsed > 0).then_some(stats.elapsed)
 }
 
 /// A row's name for use outside its tree. It is preceded by up to three ancestors, those that tell
@@ -77,14 +69,4 @@ fn without_needless_modules<'a>(tree: &'a Tree, name: &'a str) -> &'a str {
     let all = tree.rows().iter().map(|row| &*row.name);
     let alike = all.filter(|other| other.ends_with(function) && *other != name);
     without_modules(&[name].into_iter().chain(alike).collect::<Vec<_>>())[0]
-}
-
-/// A time on the process where it was longest, given its sum and its maximum over processes. Rows
-/// that were added up from others have no maximum, and the mean stands in.
-fn peak(report: &Report, sum: u128, max: u64) -> f64 {
-    mean(report, sum).max(max as f64)
-}
-
-fn mean(report: &Report, sum: u128) -> f64 {
-    sum as f64 / report.processes.max(1) as f64
 }

@@ -4,7 +4,7 @@
 //! says of each row whether it has a line. The time of hidden rows goes to lines such as `(3 more)`,
 //! so that a table still adds up.
 
-use super::{NEGLIGIBLE, mean, peak, wall};
+use super::{Breakdown, NEGLIGIBLE, wall_or_total};
 use crate::report::{Report, Role, Row, Tree};
 use crate::sys::sort;
 
@@ -21,6 +21,7 @@ pub struct Selection {
     pub depth: Option<usize>,
     /// A fraction of TOTAL. Without one, only a long tree of regions loses rows.
     pub min_share: Option<f64>,
+    pub shows_all: bool,
 }
 
 /// Which rows of one tree are shown.
@@ -28,6 +29,8 @@ pub struct Selection {
 pub struct Visibility<'a> {
     pub report: &'a Report,
     pub tree: &'a Tree,
+    /// The time of all rows, shown or not.
+    pub whole: Breakdown,
     /// The index and depth of every row, shown or not, in reading order.
     pub walk: Vec<(usize, usize)>,
     /// For each row, whether the filter and the smallest share let it pass, at whatever depth.
@@ -40,8 +43,8 @@ pub struct Visibility<'a> {
 
 impl Selection {
     pub fn apply<'a>(&self, report: &'a Report, tree: &'a Tree) -> Visibility<'a> {
-        let rows = tree.rows();
-        let wanted = self.wanted(report, tree);
+        let (rows, whole) = (tree.rows(), Breakdown::of_tree(tree));
+        let wanted = self.wanted(report, tree, whole.wall());
         let mut kept = wanted.clone();
         tree.mark_ancestors(&mut kept);
         let mut depths = vec![0; rows.len()];
@@ -53,8 +56,8 @@ impl Selection {
         let asked = kept.clone();
         let regions =
             rows.iter().zip(&asked).filter(|(row, asked)| **asked && row.role == Role::Region);
-        if self.min_share.is_none() && regions.count() > SCREENFUL {
-            kept = worth_reading(report, tree, &wanted, &asked);
+        if self.min_share.is_none() && !self.shows_all && regions.count() > SCREENFUL {
+            kept = worth_reading(report, tree, whole.wall(), &wanted, &asked);
         }
         // Running rows are never hidden, since they show where each thread was when the run was cut short.
         for (row, kept) in rows.iter().zip(&mut kept) {
@@ -62,11 +65,11 @@ impl Selection {
         }
         tree.mark_ancestors(&mut kept);
         let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
-        Visibility { report, tree, walk: tree.walk(), wanted, kept, is_folded }
+        Visibility { report, tree, whole, walk: tree.walk(), wanted, kept, is_folded }
     }
 
-    fn wanted(&self, report: &Report, tree: &Tree) -> Vec<bool> {
-        let (rows, regions_total) = (tree.rows(), tree.total());
+    fn wanted(&self, report: &Report, tree: &Tree, regions_total: u128) -> Vec<bool> {
+        let rows = tree.rows();
         let mut wanted: Vec<bool> = Vec::with_capacity(rows.len());
         for row in rows {
             let is_inside_match =
@@ -76,47 +79,50 @@ impl Selection {
         for (row, wanted) in rows.iter().zip(&mut wanted) {
             let whole = match (row.role, row.parent) {
                 (Role::Region, _) => regions_total,
-                (_, profile) => profile.map_or(0, |profile| rows[profile].stats.total),
+                (_, profile) => profile.map_or(0, |profile| wall_or_total(&rows[profile].stats)),
             };
-            let least = self.min_share.unwrap_or(0.0) * mean(report, whole);
-            *wanted &= peak_total(report, row) >= least;
+            *wanted &= longest_wall(report, row) >= self.min_share.unwrap_or(0.0) * whole as f64;
         }
         wanted
     }
 }
 
-fn peak_total(report: &Report, row: &Row) -> f64 {
-    peak(report, row.stats.total, row.stats.ranks.total.max)
+/// What a sum of wall times over ranks would be, had every rank taken as long as the slowest. That
+/// follows from the `sum` and the `max` over ranks of the same time as its threads count it.
+pub fn on_slowest_rank(report: &Report, wall: u128, sum: u128, max: u64) -> f64 {
+    wall as f64 * (max as f64 * report.processes as f64 / sum.max(1) as f64).max(1.0)
 }
 
-/// Of the rows that were `asked` for, those that are not negligible on some rank or thread. Many
-/// small rows may add up, so the next largest follow until the rest is small or a screen is full.
-fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) -> Vec<bool> {
+fn longest_wall(report: &Report, Row { stats, .. }: &Row) -> f64 {
+    on_slowest_rank(report, wall_or_total(stats), stats.total, stats.ranks.total.max)
+}
+
+/// Of the rows that were `asked` for, those that are not negligible on some rank. Many small rows
+/// may add up, so the next largest follow until the rest is small or a screen is full.
+fn worth_reading(
+    report: &Report,
+    tree: &Tree,
+    whole: u128,
+    wanted: &[bool],
+    asked: &[bool],
+) -> Vec<bool> {
     let rows = tree.rows();
-    let whole = mean(report, tree.total());
-    let wall = wall(report);
-    let matters = |row: &Row| {
-        let time = peak_total(report, row);
-        // Beside many workers, a serial part is little of TOTAL and much of the wall time.
-        let threads = row.stats.threads.div_ceil(row.stats.ranks.count.max(1)).max(1) as f64;
-        time > 0.0 && time >= NEGLIGIBLE * wall.map_or(whole, |wall| whole.min(wall * threads))
-    };
+    let times: Vec<f64> = rows.iter().map(|row| longest_wall(report, row)).collect();
+    let least = (NEGLIGIBLE * whole as f64).max(1.0);
     let mut kept: Vec<bool> =
-        rows.iter().zip(asked).map(|(row, asked)| *asked && matters(row)).collect();
+        times.iter().zip(asked).map(|(time, asked)| *asked && *time >= least).collect();
     tree.mark_ancestors(&mut kept);
 
     // The wanted time that each row's line would account for, with that of the levels cut off below it.
     let mut own = vec![0.0; rows.len()];
     for (at, row) in rows.iter().enumerate().rev() {
-        own[at] += if wanted[at] { row.stats.self_time as f64 } else { 0.0 };
+        own[at] += if wanted[at] { Breakdown::in_total(&row.stats).wall() as f64 } else { 0.0 };
         if let Some(parent) = row.parent.filter(|_| !asked[at]) {
             own[parent] += std::mem::take(&mut own[at]);
         }
     }
     let mut others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
-    sort::by(&mut others, |&a, &b| {
-        peak_total(report, &rows[b]).total_cmp(&peak_total(report, &rows[a]))
-    });
+    sort::by(&mut others, |&a, &b| times[b].total_cmp(&times[a]));
     let room = SCREENFUL.saturating_sub(kept.iter().filter(|kept| **kept).count());
     let allowed = MOST_HIDDEN * own.iter().sum::<f64>();
     let mut hidden: f64 = others.iter().map(|&at| own[at]).sum();
@@ -133,38 +139,54 @@ fn worth_reading(report: &Report, tree: &Tree, wanted: &[bool], asked: &[bool]) 
 #[derive(Clone, Copy, Debug)]
 pub enum TreeLine {
     Row(usize),
-    /// The hidden rows under one kept row, as its last child; or the remaining ones, at the end.
-    Hidden {
-        rows: u64,
-        self_time: u128,
-    },
+    /// The hidden rows under one kept row, after its children; or the remaining ones, at the end.
+    Hidden(Hidden),
+    /// What the threads of a team leave of their caller's time, as its last child.
+    Idle(u128),
+}
+
+/// Rows that have one line together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hidden {
+    pub rows: u64,
+    pub time: Breakdown,
+}
+
+impl Hidden {
+    pub fn add(&mut self, rows: u64, time: Breakdown) {
+        self.rows += rows;
+        self.time.add(time);
+    }
 }
 
 impl Visibility<'_> {
     /// Calls `line` with each line that stands for rows of `walk`, and its depth, in reading order.
     pub fn for_each_line(&self, walk: &[(usize, usize)], line: &mut dyn FnMut(TreeLine, usize)) {
-        let tree = self.tree;
         // Folding would gain little if every parent had a line for its hidden children. So those with
         // little time go to one line at the end.
-        let least = if self.is_folded { NEGLIGIBLE * tree.total() as f64 } else { 0.0 };
-        let add =
-            |sum: &mut (u64, u128), rows, time| *sum = (sum.0 + rows, sum.1.saturating_add(time));
-        // For each level down to the latest kept row's children: how many are hidden, and their time.
-        let mut levels = vec![(0, 0)];
+        let least = if self.is_folded { NEGLIGIBLE * self.whole.wall() as f64 } else { 0.0 };
+        // For each level down to the latest kept row's children: the hidden rows, and the idle time.
+        let mut levels = vec![(Hidden::default(), 0)];
         for next in walk.iter().map(Some).chain([None]) {
-            while levels.len() > next.map_or(0, |(_, depth)| depth + 1) {
-                let Some((rows @ 1.., self_time)) = levels.pop() else { continue };
-                match levels.first_mut().filter(|_| (self_time as f64) < least) {
-                    Some(top_level) => add(top_level, rows, self_time),
-                    None => line(TreeLine::Hidden { rows, self_time }, levels.len()),
+            while levels.len() > next.map_or(0, |(_, depth)| depth + 1)
+                && let Some((hidden, idle)) = levels.pop()
+            {
+                match levels.first_mut().filter(|_| (hidden.time.wall() as f64) < least) {
+                    Some((top_level, _)) => top_level.add(hidden.rows, hidden.time),
+                    None if hidden.rows > 0 => line(TreeLine::Hidden(hidden), levels.len()),
+                    None => (),
+                }
+                if idle > 0 {
+                    line(TreeLine::Idle(idle), levels.len());
                 }
             }
             let Some(&(at, depth)) = next else { break };
+            let time = Breakdown::in_total(&self.tree.rows()[at].stats);
             if self.kept[at] {
                 line(TreeLine::Row(at), depth);
-                levels.push((0, 0));
-            } else if let Some(level) = levels.last_mut() {
-                add(level, 1, tree.rows()[at].stats.self_time);
+                levels.push((Hidden::default(), time.idle));
+            } else if let Some((hidden, _)) = levels.last_mut() {
+                hidden.add(1, time);
             }
         }
     }

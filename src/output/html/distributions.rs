@@ -1,13 +1,18 @@
 //! How long the calls of the costliest timers took.
 
+use std::cmp::Reverse;
+
 use maud::{Markup, html};
 use plotters::prelude::{Color, PathElement, Polygon};
 
 use super::plot::{self, Axis, Ink};
-use super::timer_row::TimerRow;
-use crate::output::table::timers::p99;
+use crate::output::findings::{Breakdown, label};
+use crate::output::names::shorten;
+use crate::output::table::columns::p99;
 use crate::output::table::units::{self, counted};
 use crate::report::histogram::Histogram;
+use crate::report::{Report, Role, Row, Tree};
+use crate::sys::sort;
 
 /// Fewer calls have no shape.
 const FEWEST_CALLS: u64 = 5;
@@ -17,12 +22,19 @@ const MOST_BARS: u16 = 64;
 /// As a part of the plot's height. One slow call in a million would be far under a pixel.
 const LOWEST_BAR: f64 = 0.03;
 
-/// `timers` has the largest self time first.
-pub fn section(timers: &[TimerRow<'_>]) -> Option<Markup> {
-    let has_shape = |timer: &&TimerRow<'_>| {
-        timer.row().stats.count >= FEWEST_CALLS && !timer.row().detail.histogram.is_empty()
+pub fn section(report: &Report) -> Option<Markup> {
+    let has_shape = |row: &Row| {
+        row.role != Role::Total
+            && row.stats.count >= FEWEST_CALLS
+            && !row.detail.histogram.is_empty()
     };
-    let plots: Vec<_> = timers.iter().filter(has_shape).take(MOST).map(panel).collect();
+    let trees = [&report.measurements.regions, &report.measurements.profiles].into_iter();
+    let timers = trees.flat_map(|tree| (0..tree.rows().len()).map(move |at| (tree, at)));
+    let mut timers: Vec<_> = timers.filter(|&(tree, at)| has_shape(&tree.rows()[at])).collect();
+    sort::by_key(&mut timers, |&(tree, at)| {
+        Reverse(Breakdown::of_self(&tree.rows()[at].stats).wall())
+    });
+    let plots: Vec<_> = timers.iter().take(MOST).map(|&(tree, at)| panel(tree, at)).collect();
     let (open, folded) = plots.split_at(OPEN.min(plots.len()));
     (!open.is_empty()).then(|| {
         html! {
@@ -41,8 +53,17 @@ pub fn section(timers: &[TimerRow<'_>]) -> Option<Markup> {
     })
 }
 
-fn panel(timer: &TimerRow<'_>) -> Markup {
-    let (stats, histogram) = (&timer.row().stats, &timer.row().detail.histogram);
+fn name(tree: &Tree, at: usize) -> String {
+    match &tree.rows()[at] {
+        Row { role: Role::Region, .. } | Row { parent: None, .. } => label(tree, at),
+        Row { name, parent: Some(profile), .. } => {
+            format!("{}.{}", shorten(&tree.rows()[*profile].name, 40), shorten(name, 40))
+        }
+    }
+}
+
+fn panel(tree: &Tree, at: usize) -> Markup {
+    let (stats, histogram) = (&tree.rows()[at].stats, &tree.rows()[at].detail.histogram);
     let buckets: Vec<_> = histogram.iter().collect();
     let width = (buckets[buckets.len() - 1].0 - buckets[0].0) / MOST_BARS + 1;
     let start = |bar: u16| Histogram::start_of(bar * width).max(0.5);
@@ -78,7 +99,7 @@ fn panel(timer: &TimerRow<'_>) -> Markup {
         });
     html! {
         .panel {
-            h3 { (timer.name()) }
+            h3 { (name(tree, at)) }
             p.note {
                 (counted(stats.count, "call"))
                 @if let Some(max) = stats.max() { ", the longest " (units::time(max.as_nanos())) }

@@ -5,14 +5,12 @@
 mod diff;
 mod distributions;
 mod document;
-mod findings;
 mod plot;
 mod report;
 mod scaling;
-mod spread;
 mod steps;
 mod table;
-mod timer_row;
 mod tree;
+mod wall_time;
 
 pub use report::page as report;

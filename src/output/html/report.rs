@@ -4,76 +4,69 @@ use maud::{Markup, html};
 
 use super::document::{document, joined};
 use super::table::HtmlTable;
-use super::timer_row::by_self_time;
-use super::{distributions, findings, spread, steps, tree};
+use super::{distributions, steps, tree, wall_time};
 use crate::output::findings::flat::RegionsByName;
-use crate::output::findings::loops::UnsteadyLoop;
-use crate::output::findings::{Selection, partial_warning};
+use crate::output::findings::{Finding, Selection};
+use crate::output::table::columns::Choice;
 use crate::output::table::group::{TimerGroup, select_profiles};
 use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
-use crate::output::table::{heading, remarks};
+use crate::output::table::{remarks, summary};
 use crate::report::{Report, Role};
 use crate::sys::text::fit;
 
 const MOST_PROFILES: usize = 100;
 
 pub fn page(report: &Report) -> String {
-    let measurements = &report.measurements;
-    let trees = select_profiles(report, &Selection::default());
-    let profiles = trees.iter().flat_map(|shown| TimerGroup::profiles(shown).take(MOST_PROFILES));
-    let profiles: Vec<_> = profiles.collect();
-
-    let shown = Selection::default().apply(report, &measurements.regions);
-    let regions = TimerGroup::regions(&shown);
-    let by_name = RegionsByName::of(&shown);
-    let unsteady = UnsteadyLoop::all(&shown);
-    let timers = by_self_time(report);
-
-    let groups: Vec<_> = [&regions].into_iter().chain(&profiles).collect();
-    // The global timers, where there are any, are the sum of all profiles.
-    let all_kinds = profiles.last();
-    let [executable, facts @ ..] = heading::facts(report);
+    let shown = Selection::default().apply(report, &report.measurements.regions);
+    let (regions, by_name) = (TimerGroup::regions(&shown), RegionsByName::of(&shown, 1));
+    let (findings, choice) = (report.findings(), Choice::new(report, false));
+    let profiles = profile_tables(report, choice);
+    let [executable, facts @ ..] = summary::facts(report);
     let opening = html! {
-        (about_the_run(report, facts.into_iter().flatten()))
-        @if measurements.regions.rows().is_empty() && profiles.is_empty() { p.lead { "Nothing was timed." } }
-        (findings::shares(&regions, &by_name, all_kinds))
-        (findings::cards(&groups, &unsteady))
-        @for (emphasis, remark) in remarks::all(report) {
-            p class=(if emphasis == Emphasis::Alert { "warning" } else { "note" }) { (remark) }
-        }
-    };
-    let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions));
-    let flat = regions.by_self_time(&by_name).map(|mut table| {
-        html! { details { summary { "By name alone" } (HtmlTable::panel(table.grid())) } }
-    });
-    let coloured = findings::coloured(&regions, by_name.rows.iter().collect());
-    let sections = [
-        ("Call tree", joined(tree.into_iter().chain(flat))),
-        ("Profiles", profile_tables(report, &profiles)),
-        ("Steps", steps::section(report, &unsteady, &coloured)),
-        ("Distributions", distributions::section(&timers)),
-        ("Spread", spread::section(report, &timers)),
-    ];
-    let title = executable.as_deref().unwrap_or("Timers");
-    document("report", title, opening, &sections)
-}
-
-fn about_the_run(report: &Report, facts: impl Iterator<Item = String>) -> Markup {
-    html! {
-        ul.facts { @for fact in facts { li { (fact) } } }
+        ul.facts { @for fact in facts.iter().flatten() { li { (fact) } } }
         ul.metadata { @for (key, value) in &report.metadata {
             li { bdi { (fit(key, 60)) } " " b dir="auto" { (fit(&value.to_string(), 200)) } }
         } }
-        @if let Some(coverage) = heading::coverage(report) { p.note { (coverage) } }
-        @if let Some(warning) = partial_warning(report) { p.warning { (warning) } }
-    }
+        (paragraphs(summary::caveats(report)))
+        @if regions.walk.is_empty() && profiles.is_none() { p.lead { "Nothing was timed." } }
+        (summary_panel(report, &findings))
+        @if let Some(picture) = wall_time::panel(report, &by_name.rows) { (picture) }
+        (paragraphs(remarks::all(report)))
+    };
+    let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions, choice));
+    let flat = regions.by_name(&by_name).map(|table| {
+        html! { details { summary { "By name alone" } (HtmlTable::panel(table.grid(choice))) } }
+    });
+    let sections = [
+        ("Call tree", joined(tree.into_iter().chain(flat))),
+        ("Profiles", profiles),
+        ("Steps", steps::section(report, &findings)),
+        ("Distributions", distributions::section(report)),
+    ];
+    document("report", executable.as_deref().unwrap_or("Timers"), opening, &sections)
 }
 
-fn profile_tables(report: &Report, profiles: &[TimerGroup<'_>]) -> Option<Markup> {
-    let tables = profiles.iter().map(|profile| match profile.remark_if_empty() {
+fn summary_panel(report: &Report, findings: &[Finding]) -> Markup {
+    let efficiency = summary::efficiency(report);
+    html! { @if efficiency.is_some() || !findings.is_empty() { .panel.summary {
+        @if let Some(efficiency) = efficiency { h3 { (efficiency) } }
+        ol { @for finding in findings { li { (finding.text()) } } }
+    } } }
+}
+
+fn paragraphs(paragraphs: Vec<(Emphasis, String)>) -> Markup {
+    html! { @for (emphasis, text) in paragraphs {
+        p class=(if emphasis == Emphasis::Alert { "warning" } else { "note" }) { (text) }
+    } }
+}
+
+fn profile_tables(report: &Report, choice: Choice) -> Option<Markup> {
+    let trees = select_profiles(report, &Selection::default());
+    let profiles = trees.iter().flat_map(|shown| TimerGroup::profiles(shown).take(MOST_PROFILES));
+    let tables = profiles.map(|profile| match profile.remark_if_empty() {
         Some(remark) => html! { p.note { (remark) } },
-        None => HtmlTable::panel(profile.kinds().grid()),
+        None => HtmlTable::panel(profile.kinds().grid(choice)),
     });
     let all =
         report.measurements.profiles.rows().iter().filter(|row| row.role == Role::Total).count();

@@ -15,7 +15,8 @@
     const parent = path[depth - 1], before = path[depth], isMore = flags.includes("m");
     path.length = depth;
     if (parent) Object.assign(parent, { hasChildren: true, isOpen: parent.isOpen || flags.includes("s") });
-    return path[depth] = { line, depth, kind, name, parent, isMore, more: before?.isMore ? before : before?.more, isOpen: false };
+    const more = before?.isMore ? before : before?.more, isIdle = kind === "faint" && !isMore;
+    return path[depth] = { line, depth, kind, name, parent, isMore, more: isIdle ? null : more, isOpen: false };
   });
 
   // Whether the last of `parts` is in the row's name, and those before it in its ancestors'.

@@ -9,18 +9,19 @@ use std::fmt::Write;
 use maud::{Markup, PreEscaped, html};
 
 use super::table::{self, HtmlTable, MOST_ROWS};
-use crate::output::findings::TreeLine;
+use crate::output::findings::{Breakdown, Hidden, TreeLine};
+use crate::output::table::columns::{self, Choice};
 use crate::output::table::group::TimerGroup;
+use crate::output::table::timers::TimerLine;
 use crate::sys::sort;
 
 /// How many siblings one click on `(N more)` brings.
 const BATCH: usize = 100;
 /// The most bytes that the hidden list should take.
 const BUDGET: usize = 8_000_000;
-/// If the list is over its budget, rows with under one part in this many of the time are cut down.
+/// If the list is over its budget, rows with under one part in this many of the time keep only their
+/// main columns.
 const SMALL_ROW: u128 = 10_000;
-/// Such rows keep only the columns with at least this priority.
-const MAIN_COLUMN: u8 = 17;
 /// Their names are cut to the first of these lengths that fits the budget.
 const SHORT_NAMES: [usize; 3] = [120, 48, 16];
 
@@ -32,11 +33,11 @@ struct FoldingRow {
     is_shown: bool,
 }
 
-pub fn panel(regions: &TimerGroup<'_>) -> Markup {
+pub fn panel(regions: &TimerGroup<'_>, choice: Choice) -> Markup {
     let nodes = nodes(regions);
-    let entries = nodes.iter().map(|node| regions.entry(node.line, node.depth));
-    let mut timers = regions.table(entries.collect());
-    let mut table = HtmlTable::new(timers.grid());
+    let lines = nodes.iter().map(|node| TimerLine::of(regions.shown.tree, node.line, node.depth));
+    let timers = regions.table(lines.collect());
+    let mut table = HtmlTable::new(timers.grid(choice));
     let list = list_within_budget(regions, &nodes, &mut table);
     let shown = (0..=nodes.len()).filter(|&at| nodes.get(at).is_none_or(|node| node.is_shown));
     html! {
@@ -58,32 +59,42 @@ pub fn panel(regions: &TimerGroup<'_>) -> Markup {
 /// All rows in reading order. Those that a table would leave out follow their siblings, the longest
 /// first, and behind a line that stands for them.
 fn nodes(regions: &TimerGroup<'_>) -> Vec<FoldingRow> {
-    let rows = regions.tree.rows();
+    let rows = regions.shown.tree.rows();
     let mut is_kept = vec![false; rows.len()];
     let kept = regions.walk.iter().filter(|(at, _)| regions.shown.kept[*at]);
-    // Each may bring a line for its hidden children.
+    // Each may bring lines for its hidden children and its idle threads.
     kept.take(MOST_ROWS / 2).for_each(|&(at, _)| is_kept[at] = true);
     // The roots are last.
     let mut children = vec![Vec::new(); rows.len() + 1];
-    let mut sizes = vec![1; rows.len() + 1];
+    let mut branches = vec![Hidden::default(); rows.len() + 1];
     for (at, row) in rows.iter().enumerate().rev() {
-        children[row.parent.unwrap_or(rows.len())].push(at);
-        sizes[row.parent.unwrap_or(rows.len())] += sizes[at];
+        let parent = row.parent.unwrap_or(rows.len());
+        children[parent].push(at);
+        branches[at].add(1, Breakdown::in_total(&row.stats));
+        let branch = branches[at];
+        branches[parent].add(branch.rows, branch.time);
     }
 
     // Backwards, so that they come off a stack in order.
     let mut stack_children = |stack: &mut Vec<FoldingRow>, parent: usize, depth, is_open: bool| {
+        let idle = rows.get(parent).map_or(0, |row| Breakdown::in_total(&row.stats).idle);
+        stack.extend((idle > 0).then_some(FoldingRow {
+            line: TreeLine::Idle(idle),
+            depth,
+            is_shown: is_open,
+        }));
         let siblings = &mut children[parent];
-        sort::by_key(siblings, |&at| ((!is_kept[at]).then_some(Reverse(rows[at].stats.total)), at));
+        sort::by_key(siblings, |&at| {
+            ((!is_kept[at]).then_some(Reverse(branches[at].time.wall())), at)
+        });
         let first_hidden = siblings.partition_point(|&at| is_kept[at]);
-        let (mut count, mut self_time) = (0, 0u128);
+        let mut hidden = Hidden::default();
         for (place, &at) in siblings.iter().enumerate().rev() {
             stack.push(FoldingRow { line: TreeLine::Row(at), depth, is_shown: is_kept[at] });
-            (count, self_time) =
-                (count + sizes[at], self_time.saturating_add(rows[at].stats.total));
+            hidden.add(branches[at].rows, branches[at].time);
             let begins_batch = place >= first_hidden && (place - first_hidden) % BATCH == 0;
             if begins_batch && (is_open || place > 0) {
-                let line = TreeLine::Hidden { rows: count, self_time };
+                let line = TreeLine::Hidden(hidden);
                 stack.push(FoldingRow { line, depth, is_shown: is_open && place == first_hidden });
             }
         }
@@ -112,7 +123,8 @@ fn list_within_budget(
     }
     let is_small = |node: &FoldingRow| match node.line {
         TreeLine::Row(at) if !node.is_shown => {
-            regions.tree.rows()[at].stats.self_time <= regions.total.total / SMALL_ROW
+            let own = Breakdown::of_self(&regions.shown.tree.rows()[at].stats);
+            own.wall() <= regions.shown.whole.wall() / SMALL_ROW
         }
         _ => false,
     };
@@ -136,13 +148,13 @@ fn list(
     for (at, node) in nodes.iter().enumerate() {
         let is_small = is_small(node);
         let shown = if node.is_shown { "s" } else { "" };
-        let more = if matches!(node.line, TreeLine::Hidden { .. }) { "m" } else { "" };
+        let more = if matches!(node.line, TreeLine::Hidden(_)) { "m" } else { "" };
         let class = table::emphasis(table.grid.labels[at].emphasis);
         let name = if is_small { &short_names[at] } else { &table.names[at] };
         let _ = write!(text, "{}\t{shown}{more}\t{class}\t{name}", node.depth);
         for column in &table.grid.columns {
             text.push('\t');
-            if !is_small || column.priority >= MAIN_COLUMN {
+            if !is_small || column.priority >= columns::MAIN {
                 text += &table::cell(column, at);
             }
         }

@@ -9,11 +9,11 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::align::align;
 use super::layout::{Alignment, Emphasis, Style, TextLayout, TextWriter};
 use super::name_column::{fit_names, full_width};
-use super::{markdown, units};
+use super::{draw, markdown, units};
 use crate::output::names::without_modules;
+use crate::sys::text::fit;
 
 /// Columns are dropped to make room for long names, until those have this part of the width.
 const NAME_SHARE: f64 = 0.4;
@@ -123,6 +123,13 @@ impl<'a> Column<'a> {
     fn width(&self) -> usize {
         self.widest_cell.max(self.header.width())
     }
+
+    fn padded_header(&self) -> String {
+        match self.alignment {
+            Alignment::Left => format!("{:<1$}", self.header, self.width()),
+            Alignment::Right => format!("{:>1$}", self.header, self.width()),
+        }
+    }
 }
 
 pub struct Grid<'a> {
@@ -139,7 +146,9 @@ impl Grid<'_> {
     /// Writes the title, the table and the notes. Columns with nothing in them are left out.
     pub fn write(mut self, out: &mut TextWriter<'_>) -> fmt::Result {
         self.columns.retain(|column| !column.is_empty());
-        out.paragraph(Emphasis::Strong, &self.title)?;
+        if !out.layout.is_compact || out.layout.style == Style::Markdown {
+            out.paragraph(Emphasis::Strong, &self.title)?;
+        }
         let mut names: Vec<_> = self.labels.iter().map(|label| &*label.name).collect();
         let depths: Vec<_> = self.labels.iter().map(|label| label.depth).collect();
         let width = out.layout.width;
@@ -174,37 +183,44 @@ impl Grid<'_> {
         [name].into_iter().chain(self.columns.iter().map(cell)).collect()
     }
 
-    /// prettytable pads the cells. It can only draw rules between all rows or none, and it miscounts
-    /// the width of colour codes, so rules and colours are added to its lines afterwards.
+    /// prettytable draws the rule, the header and the rows. It cannot put a rule above only some rows,
+    /// and it miscounts the width of colour codes, so its lines are arranged and coloured here.
     fn write_aligned(&self, out: &mut TextWriter<'_>, names: &[(String, String)]) -> fmt::Result {
         let (layout, count) = (out.layout, self.labels.len());
         let name = |at: usize| names[at].0.clone() + &names[at].1;
-        let name_width =
-            (0..count).map(|at| name(at).width()).fold(self.name_header.len(), usize::max);
-        let mut shape = vec![(name_width, Alignment::Left)];
-        shape.extend(self.columns.iter().map(|column| (column.width(), column.alignment)));
-        let width = shape.iter().map(|(width, _)| width + PADDING).sum();
+        let name_width = names.iter().map(|(indent, name)| indent.len() + name.width()).max();
+        let name_header = format!("{:<1$}", self.name_header, name_width.unwrap_or(0));
+        let headers = self.row(name_header, &|column| column.padded_header());
+        let mut alignments = vec![Alignment::Left];
+        alignments.extend(self.columns.iter().map(|column| column.alignment));
+
+        let top = draw::lines(&headers, &alignments, &[]);
+        let [plain_rule, header] = &top[..] else { return Ok(()) };
         let rule = |caption: &str| {
             let start = if caption.is_empty() { String::new() } else { format!("─ {caption} ") };
-            layout.paint(Emphasis::Faint, &format!("{start:─<width$}"))
+            let rest: String = plain_rule.chars().skip(start.width()).collect();
+            layout.paint(Emphasis::Faint, &(start + &rest))
         };
-
-        let header = self.row(self.name_header.to_owned(), &|column| column.header.to_string());
-        writeln!(out.text, "{0}\n{1}\n{0}", rule(""), align(&shape, &[header]).concat())?;
+        if layout.is_compact {
+            writeln!(out.text, "{}\n{header}", rule(&fit(&self.title, layout.width - 3)))?;
+        } else {
+            writeln!(out.text, "{0}\n{header}\n{0}", rule(""))?;
+        }
         for first in (0..count).step_by(BATCH) {
             let batch = first..count.min(first + BATCH);
             let rows: Vec<_> =
                 batch.map(|at| self.row(name(at), &|column| column.cell(at))).collect();
-            for (line, at) in align(&shape, &rows).into_iter().zip(first..) {
-                if let Some(caption) =
-                    self.labels[at].rule.filter(|caption| at > 0 || !caption.is_empty())
-                {
+            let lines = draw::lines(&headers, &alignments, &rows).into_iter().skip(top.len());
+            for (line, at) in lines.zip(first..) {
+                let is_drawn =
+                    |caption: &&str| !caption.is_empty() || (at > 0 && !layout.is_compact);
+                if let Some(caption) = self.labels[at].rule.filter(is_drawn) {
                     writeln!(out.text, "{}", rule(caption))?;
                 }
                 writeln!(out.text, "{}", self.paint(layout, at, line))?;
             }
         }
-        writeln!(out.text, "{}", rule(""))
+        if layout.is_compact { Ok(()) } else { writeln!(out.text, "{}", rule("")) }
     }
 
     /// Colours the `line` of row `at`. Its bar has a colour of its own, unless the row is an alert.

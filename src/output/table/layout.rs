@@ -35,16 +35,18 @@ pub enum Alignment {
 pub struct TextLayout {
     pub style: Style,
     pub width: usize,
+    /// Whether a table has only one rule, with its title in it.
+    pub is_compact: bool,
 }
 
 impl TextLayout {
-    pub const PLAIN: Self = Self { style: Style::Plain, width: DEFAULT_WIDTH };
-    pub const MARKDOWN: Self = Self { style: Style::Markdown, width: DEFAULT_WIDTH };
+    pub const PLAIN: Self = Self { style: Style::Plain, width: DEFAULT_WIDTH, is_compact: false };
+    pub const MARKDOWN: Self = Self { style: Style::Markdown, ..Self::PLAIN };
 
     /// What suits the terminal or the log behind `stream`.
     pub fn of(stream: StandardStream) -> Self {
         let style = if stream.has_colour() { Style::Colour } else { Style::Plain };
-        Self { style, width: DEFAULT_WIDTH }.with_width(stream.columns())
+        Self { style, ..Self::PLAIN }.with_width(stream.columns())
     }
 
     pub fn with_width(self, columns: Option<usize>) -> Self {
@@ -91,13 +93,38 @@ impl TextWriter<'_> {
 
     /// Writes `text`, wrapped to the width. It must be free of control characters already.
     pub fn paragraph(&mut self, emphasis: Emphasis, text: &str) -> fmt::Result {
+        self.paragraph_after("", emphasis, text)
+    }
+
+    /// The same after a `marker`, by whose width the further lines are indented.
+    fn paragraph_after(&mut self, marker: &str, emphasis: Emphasis, text: &str) -> fmt::Result {
         let layout = self.layout;
         if layout.style == Style::Markdown {
-            return write!(self.text, "{}\n\n", layout.paint(emphasis, &markdown::prose(text)));
+            return write!(
+                self.text,
+                "{marker}{}\n\n",
+                layout.paint(emphasis, &markdown::prose(text))
+            );
         }
-        let room = layout.width - 1;
-        let lines = wrap(text.split(' ').map(|word| fit(word, room)), " ", room);
-        lines.iter().try_for_each(|line| writeln!(self.text, " {}", layout.paint(emphasis, line)))
+        let (indent, room) = (marker.len(), layout.width - 1 - marker.len());
+        for (at, line) in
+            wrap(text.split(' ').map(|word| fit(word, room)), " ", room).iter().enumerate()
+        {
+            let marker = if at == 0 { marker } else { "" };
+            writeln!(self.text, " {marker:indent$}{}", layout.paint(emphasis, line))?;
+        }
+        Ok(())
+    }
+
+    /// Writes a gap and then a numbered list, or nothing if it is empty.
+    pub fn numbered(&mut self, items: &[&str]) -> fmt::Result {
+        if !items.is_empty() {
+            self.gap()?;
+        }
+        let mut items = items.iter().zip(1..);
+        items.try_for_each(|(text, at)| {
+            self.paragraph_after(&format!("{at}. "), Emphasis::None, text)
+        })
     }
 
     /// Writes a gap and then `paragraphs`, or nothing if there are none.

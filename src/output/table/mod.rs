@@ -1,28 +1,28 @@
 //! Reports as people read them.
 //!
-//! [`Tables`] writes a heading, a table for each profile, the tables of the regions, and remarks. For
-//! each table, `findings::Selection` chooses the rows, `group` collects them, `timers` makes the
-//! columns, and `grid` fits them to the width and draws them.
+//! [`Tables`] writes the summary, a table for each profile, the tables of the regions, and remarks.
+//! For each table, `findings::Selection` chooses the rows, `group` collects them, `columns` makes the
+//! columns, and `grid` fits them to the width and writes them.
 
+pub(super) mod columns;
 #[cfg(any(feature = "enable", feature = "json"))]
-mod align;
+mod draw;
 /// With nothing measured and nothing read, no report has a row, and so prettytable is not built.
 #[cfg(not(any(feature = "enable", feature = "json")))]
-mod align {
-    pub fn align(_: &[(usize, super::layout::Alignment)], _: &[Vec<String>]) -> Vec<String> {
+mod draw {
+    pub fn lines(_: &[String], _: &[super::layout::Alignment], _: &[Vec<String>]) -> Vec<String> {
         Vec::new()
     }
 }
 pub(crate) mod grid;
 pub(super) mod group;
-pub(super) mod heading;
-pub(super) mod imbalance;
 pub(crate) mod layout;
-pub(super) mod loops;
+mod loops;
 mod markdown;
 mod name_column;
 pub(super) mod remarks;
-pub mod timers;
+pub(super) mod summary;
+pub(super) mod timers;
 pub(crate) mod units;
 
 use std::fmt;
@@ -30,9 +30,10 @@ use std::io;
 
 use group::{TimerGroup, select_profiles};
 use layout::{Emphasis, TextLayout, TextWriter};
+use timers::TimerTable;
 
 use super::findings::flat::RegionsByName;
-use super::findings::loops::UnsteadyLoop;
+use super::findings::loops::outermost;
 use super::findings::{Selection, Visibility};
 use crate::report::Report;
 use crate::sys::console::StandardStream;
@@ -75,13 +76,21 @@ impl Tables<'_> {
         self
     }
 
-    /// Keeps this many levels of the tree of regions. The list by self time still covers all levels.
+    /// Shows what is otherwise left out: every row and column, the global timers, the list by name,
+    /// and the turns of each loop. Unless a [`width`](Self::width) is given, nothing is cut to fit.
+    pub fn show_all(mut self) -> Self {
+        self.selection.shows_all = true;
+        self.width = self.width.or(Some(usize::MAX));
+        self
+    }
+
+    /// Keeps this many levels of the tree of regions. The list by name still covers all levels.
     pub fn depth(mut self, levels: usize) -> Self {
         self.selection.depth = Some(levels);
         self
     }
 
-    /// Keeps the rows whose total, on any rank, is at least this percentage of their table's TOTAL.
+    /// Keeps the rows whose wall time, on any rank, is at least this percentage of their table's TOTAL.
     ///
     /// With 0, every row is shown. By default, a tree of more than 40 regions folds those under 1%.
     pub fn min_share(mut self, percent: f64) -> Self {
@@ -103,42 +112,63 @@ impl Tables<'_> {
 
     /// The tables in a layout. The text is made while it is written, so it takes little memory.
     pub(crate) fn on(&self, layout: TextLayout) -> impl fmt::Display {
-        layout.with_width(self.width).display(|out| self.write(out))
+        let choice = columns::Choice::new(self.report, self.selection.shows_all);
+        // A parallel run has more to say, in no more lines.
+        let layout = TextLayout { is_compact: !choice.is_serial, ..layout.with_width(self.width) };
+        layout.display(move |out| self.write(&mut TableWriter { out, choice, told: Vec::new() }))
     }
 
-    fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
-        out.section(&heading::paragraphs(self.report, out.layout.width))?;
+    fn write(&self, tables: &mut TableWriter<'_, '_>) -> fmt::Result {
+        summary::write(self.report, tables.out)?;
         let profiles = select_profiles(self.report, &self.selection);
         for profile in profiles.iter().flat_map(TimerGroup::profiles) {
-            if let Some(remark) = profile.remark_if_empty() {
-                out.section(&[(Emphasis::None, remark)])?;
-                continue;
+            match profile.remark_if_empty() {
+                Some(remark) => tables.out.section(&[(Emphasis::None, remark)])?,
+                None => tables.write(&profile.kinds())?,
             }
-            profile.kinds().write(out)?;
-            profile.imbalances.write_threads(out, &profile.name, profile.name_header)?;
         }
         let regions = self.selection.apply(self.report, &self.report.measurements.regions);
         let has_profiles = profiles.iter().any(|shown| shown.kept.contains(&true));
         if regions.wanted.contains(&true) || regions.kept.contains(&true) {
-            write_regions(out, &regions)?;
+            tables.write_regions(&regions)?;
         } else if !has_profiles && !self.selection.filter.is_empty() {
-            out.section(&[(Emphasis::None, "No row is left by the filter.".to_owned())])?;
+            tables.out.section(&[(Emphasis::None, "No row is left by the filter.".to_owned())])?;
         }
-        out.section(&remarks::all(self.report))
+        tables.out.section(&remarks::all(self.report))
     }
 }
 
-/// Writes the call tree, the loops that were not steady, and the list by self time.
-fn write_regions(out: &mut TextWriter<'_>, shown: &Visibility<'_>) -> fmt::Result {
-    let regions = TimerGroup::regions(shown);
-    let mut table = regions.table(regions.entries());
-    table.notes.extend(shown.is_folded.then(|| FOLDED.to_owned()));
-    table.write(out)?;
-    regions.imbalances.write_threads(out, &regions.name, regions.name_header)?;
-    for unsteady in UnsteadyLoop::all(shown) {
-        out.section(&loops::paragraphs(shown.tree, &unsteady, out.layout.width))?;
+/// Writes the tables of one report, and explains each mark only once.
+struct TableWriter<'a, 'b> {
+    out: &'a mut TextWriter<'b>,
+    choice: columns::Choice,
+    /// The notes so far.
+    told: Vec<String>,
+}
+
+impl TableWriter<'_, '_> {
+    fn write(&mut self, table: &TimerTable<'_>) -> fmt::Result {
+        let mut grid = table.grid(self.choice);
+        grid.notes.retain(|note| !self.told.contains(note));
+        self.told.extend_from_slice(&grid.notes);
+        self.out.gap()?;
+        grid.write(self.out)
     }
-    regions.by_self_time(&RegionsByName::of(shown)).map_or(Ok(()), |table| table.write(out))
+
+    fn write_regions(&mut self, shown @ Visibility { tree, .. }: &Visibility<'_>) -> fmt::Result {
+        let regions = TimerGroup::regions(shown);
+        self.write(&regions.table(regions.lines()))?;
+        self.out.notes(shown.is_folded.then(|| FOLDED.to_owned()).as_slice())?;
+        for (turns, steps) in outermost(shown.report).filter(|_| self.choice.shows_all) {
+            if let Some(row) = tree.rows()[turns].parent.filter(|&row| shown.kept[row]) {
+                self.out.section(&loops::paragraphs(tree, row, steps, self.out.layout.width))?;
+            }
+        }
+        // Beside a whole tree, the list has news only of the names that are on several paths.
+        let is_whole = shown.wanted.iter().zip(&shown.kept).all(|(wanted, kept)| *kept || !wanted);
+        let list = RegionsByName::of(shown, if is_whole && !self.choice.shows_all { 2 } else { 1 });
+        regions.by_name(&list).map_or(Ok(()), |table| self.write(&table))
+    }
 }
 
 impl fmt::Display for Tables<'_> {

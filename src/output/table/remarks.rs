@@ -4,8 +4,8 @@ use strum::IntoEnumIterator;
 
 use super::layout::Emphasis;
 use super::units::{self, counted};
-use crate::output::findings::{NEGLIGIBLE, Untimed};
-use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, collected};
+use crate::output::findings::NEGLIGIBLE;
+use crate::report::{Count, MAX_DEPTH, MAX_OPEN, MAX_PATHS, MAX_ROWS, Report, Stats, collected};
 use crate::sys::text::fit;
 
 pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
@@ -14,7 +14,16 @@ pub fn all(report: &Report) -> Vec<(Emphasis, String)> {
     });
     let counts = Count::iter().filter_map(|count| warning(count, report));
     let alerts = counts.chain(skips).chain(misuses(report)).map(|alert| (Emphasis::Alert, alert));
-    untimed(report).map(|text| (Emphasis::None, text)).into_iter().chain(alerts).collect()
+    let notes = [untimed(report), lacks_wall_times(report)].into_iter().flatten();
+    notes.map(|note| (Emphasis::None, note)).chain(alerts).collect()
+}
+
+fn lacks_wall_times(report: &Report) -> Option<String> {
+    let mut rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
+    let note = "This report is too old to have wall times. Its times are summed over threads, and include any waiting.";
+    let is_summed =
+        |stats: &Stats| stats.wall.is_none() && stats.threads > stats.ranks.count.max(1);
+    rows.any(|row| is_summed(&row.stats)).then(|| note.to_owned())
 }
 
 fn misuses(report: &Report) -> impl Iterator<Item = String> {
@@ -24,19 +33,18 @@ fn misuses(report: &Report) -> impl Iterator<Item = String> {
 }
 
 fn untimed(report: &Report) -> Option<String> {
-    let Untimed { wall, least, most } = Untimed::of(report)?;
-    let share = |time: u128| time as f64 / wall as f64;
-    let part = |time| format!("{} ({})", units::time(time), units::percent(share(time)));
-    let amount = match most {
-        Some(most) if most == least => format!("{} of the wall time", part(least)),
-        Some(most) if share(least) < NEGLIGIBLE => format!("Up to {} of the wall time", part(most)),
-        Some(most) => format!("Between {} and {} of the wall time", part(least), part(most)),
-        None => format!("At least {} of the longest wall time", part(least)),
-    };
+    let activity = report.measurements.activity.as_ref()?;
+    let [least, most] = activity.untimed;
+    let share =
+        |time: u128| time as f64 / activity.busy.saturating_add(activity.waiting).max(1) as f64;
+    let time = units::time(least / u128::from(report.processes.max(1)));
+    // Short kinds and short regions may have covered the same moments, or different ones.
+    let bound = if share(most.saturating_sub(least)) < NEGLIGIBLE { "" } else { "At least " };
+    let amount = format!("{bound}{time} ({}) of the wall time", units::percent(share(least)));
     let was_reset =
         report.counts()[Count::Resets] > 0 || !report.measurements.erased.rows().is_empty();
     let cause = if was_reset { ", or was reset" } else { "" };
-    Some(format!("{amount} was outside every timer{cause}."))
+    (share(least) >= NEGLIGIBLE).then(|| format!("{amount} was outside every timer{cause}."))
 }
 
 /// The warning for one of the report's counts, if it is of something that went wrong and is not 0.

@@ -26,6 +26,11 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// As in "thread 1", or "thread 1 of rank 3".
+pub fn thread(rank: Option<u32>, thread: u32) -> String {
+    format!("thread {thread}{}", rank.map(|rank| format!(" of rank {rank}")).unwrap_or_default())
+}
+
 pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
