@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::record::{Record, readers};
 use super::registry::{Registry, last_reset};
 use crate::account::{Account, OpenTimerId};
-use crate::report::{GLOBAL, Measurements, Role, Tree, coverage};
+use crate::report::{Count, GLOBAL, Measurements, Role, Tree, coverage};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::lock::Lock;
 
@@ -38,10 +38,13 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
     move || {
         let mut sum = Arc::unwrap_or_clone(retired);
         settled.into_iter().for_each(|tree| _ = sum.profiles.absorb(tree));
+        // Rows are listed in the order in which they are added, and finished workers had only some.
+        let of_finished = std::mem::take(&mut sum.regions);
         for ((place, account), scheduling) in places.into_iter().zip(accounts).zip(schedulings) {
             let now = account.time.at(reading);
             sum.absorb(account.into_measurements(now), place, scheduling);
         }
+        sum.counts[Count::UntimedRegions] += sum.regions.absorb(of_finished);
         sum.finish_process(&coverage, [begun, reading]);
         sum
     }
