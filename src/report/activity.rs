@@ -2,6 +2,7 @@
 //! threads, and whether they had CPUs. The efficiencies follow from that.
 
 use super::coverage::{self, Coverage};
+use super::rank_ranges::{RankRange, RankRanges};
 use super::{Measurements, MinMax, Report, Tree, saturate, walls};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::scheduler::Scheduling;
@@ -18,11 +19,12 @@ pub(crate) struct ThreadActivity {
 }
 
 /// Times are in nanoseconds, and summed over the processes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Activity {
     /// A process's wall time, less its `waiting`.
     pub busy: u128,
     pub busy_range: MinMax,
+    pub ranks: RankRanges,
     /// That of the main thread, but not for its own team. It is 0 if none was measured.
     pub waiting: u128,
     pub longest_wall: u64,
@@ -109,6 +111,7 @@ impl Measurements {
         self.activity = Some(Activity {
             busy: busy as u128,
             busy_range: MinMax { min: busy as u64, max: busy as u64, ..MinMax::default() },
+            ranks: RankRanges::default(),
             waiting: waiting as u128,
             longest_wall: wall as u64,
             thread_work: (busy + regions.team_work) as u128,
@@ -161,11 +164,13 @@ impl Activity {
     /// Says whose it is, for that of one process.
     pub fn set_rank(&mut self, rank: u32) {
         (self.busy_range.slowest, self.run_queue.rank) = (rank, rank);
+        self.ranks.0 = vec![RankRange { count: 1, sum: self.busy, busy: self.busy_range }];
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.combine_sums(other, u128::saturating_add);
         self.busy_range.merge(other.busy_range);
+        self.ranks.merge(&other.ranks);
         self.longest_wall = self.longest_wall.max(other.longest_wall);
         self.most_threads = self.most_threads.max(other.most_threads);
         self.run_queue.merge(other.run_queue);
@@ -181,7 +186,7 @@ impl Activity {
     }
 
     fn combine_sums(&mut self, other: &Self, combine: fn(u128, u128) -> u128) {
-        let mut other = *other;
+        let mut other = other.clone();
         for ((_, ours), (_, theirs)) in self.sums().into_iter().zip(other.sums()) {
             *ours = combine(*ours, *theirs);
         }

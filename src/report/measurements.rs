@@ -63,7 +63,11 @@ impl Measurements {
         self.regions.subtract(&earlier.regions);
         self.counts.subtract_events(&earlier.counts);
         if !was_reset {
-            self.activity = self.activity.zip(earlier.activity).map(|(now, then)| now.since(&then));
+            self.activity = self
+                .activity
+                .take()
+                .zip(earlier.activity.as_ref())
+                .map(|(now, then)| now.since(then));
         }
     }
 

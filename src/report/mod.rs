@@ -15,6 +15,7 @@ mod measurements;
 mod merger;
 pub(crate) mod metadata;
 mod misuse;
+pub(crate) mod rank_ranges;
 pub(crate) mod repeats;
 mod rows;
 mod scaling;
@@ -109,8 +110,9 @@ impl Report {
     /// Merges the rows and the activity. Each row keeps the work of the rank that was busy for longest.
     fn merge_measurements(&mut self, other: &Self) {
         let (ours, theirs) = (&mut self.measurements, &other.measurements);
-        let longest =
-            |it: &Measurements| it.activity.map(|it| (it.busy_range.max, !it.busy_range.slowest));
+        let longest = |it: &Measurements| {
+            it.activity.as_ref().map(|it| (it.busy_range.max, !it.busy_range.slowest))
+        };
         let is_slower = self.processes == 0 || longest(theirs) > longest(ours);
         let known = ours.trees().map(|tree| tree.rows().len());
         ours.merge(theirs);
@@ -126,7 +128,7 @@ impl Report {
         match (&mut ours.activity, &theirs.activity) {
             _ if other.processes == 0 => {}
             (Some(ours), Some(theirs)) => ours.merge(theirs),
-            (ours, &theirs) => *ours = theirs.filter(|_| self.processes == 0),
+            (ours, theirs) => *ours = theirs.clone().filter(|_| self.processes == 0),
         }
     }
 

@@ -60,7 +60,7 @@ impl Model {
             let expected = self.of_regions.get(&row.path()).copied().unwrap_or(0);
             assert_eq!(waiting(Some(row.stats())), expected, "{:?}", row.path());
         }
-        assert_eq!(report.measurements.activity.unwrap().waiting, self.of_thread);
+        assert_eq!(report.measurements.activity.as_ref().unwrap().waiting, self.of_thread);
     }
 }
 

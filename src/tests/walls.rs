@@ -50,7 +50,7 @@ fn threads_that_take_turns_have_the_figures_of_one_and_those_that_run_together_a
                 Some(tp.stats(Compute)),
             ];
             assert_eq!(rows.map(wall), [expected; 5]);
-            assert_eq!(report.measurements.activity.unwrap().untimed, [0; 2]);
+            assert_eq!(report.measurements.activity.as_ref().unwrap().untimed, [0; 2]);
         });
     }
 }
@@ -125,7 +125,7 @@ fn a_callers_wait_for_its_own_team_is_not_its_ranks_waiting() {
                 });
             });
             let report = Report::capture();
-            assert_eq!(report.measurements.activity.unwrap().waiting, 0);
+            assert_eq!(report.measurements.activity.as_ref().unwrap().waiting, 0);
             assert_eq!((sum_of_parts(&report), report.efficiency().threads), (80, Some(0.75)));
         });
     }

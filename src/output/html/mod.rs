@@ -6,6 +6,7 @@ mod diff;
 mod distributions;
 mod document;
 mod plot;
+mod ranks;
 mod report;
 mod scaling;
 mod steps;

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::document::{document, joined};
 use super::table::HtmlTable;
-use super::{distributions, steps, tree, wall_time};
+use super::{distributions, ranks, steps, tree, wall_time};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::{Finding, Selection};
 use crate::output::table::columns::Choice;
@@ -31,7 +31,7 @@ pub fn page(report: &Report) -> String {
         (paragraphs(summary::caveats(report)))
         @if regions.walk.is_empty() && profiles.is_none() { p.lead { "Nothing was timed." } }
         (summary_panel(report, &findings))
-        @if let Some(picture) = wall_time::panel(report, &by_name.rows) { (picture) }
+        @for picture in [wall_time::panel(report, &by_name.rows), ranks::panel(report)].into_iter().flatten() { (picture) }
         (paragraphs(remarks::all(report)))
     };
     let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions, choice));

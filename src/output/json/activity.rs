@@ -2,6 +2,7 @@
 
 use super::parsed::{Fault, Field};
 use super::writer::JsonWriter;
+use crate::report::rank_ranges::{RankRange, RankRanges};
 use crate::report::{Activity, Efficiency, MinMax, RunQueue};
 
 /// It follows from the activity, and is not read back.
@@ -20,9 +21,15 @@ pub fn write(json: &mut JsonWriter, mut activity: Activity) {
     let Activity { busy_range: busy, run_queue: queue, longest_wall, most_threads, .. } = activity;
     json.open("{");
     activity.sums().into_iter().for_each(|(key, sum)| json.key(key).integer(*sum));
-    json.key("least_busy_ns").integer(busy.min);
-    json.key("most_busy_ns").integer(busy.max);
-    json.key("busiest_rank").integer(busy.slowest);
+    write_busy(json, busy);
+    json.key("by_rank").open("[");
+    for range in activity.ranks.0 {
+        json.open("{").key("count").integer(range.count);
+        json.key("busy_ns").integer(range.sum);
+        write_busy(json, range.busy);
+        json.close("}");
+    }
+    json.close("]");
     json.key("longest_wall_ns").integer(longest_wall);
     json.key("most_threads").integer(most_threads);
     json.key("run_queue").open("{").key("ns").integer(queue.nanos);
@@ -35,15 +42,22 @@ pub fn write(json: &mut JsonWriter, mut activity: Activity) {
     json.close("}}");
 }
 
+fn write_busy(json: &mut JsonWriter, busy: MinMax) {
+    json.key("least_busy_ns").integer(busy.min);
+    json.key("most_busy_ns").integer(busy.max);
+    json.key("busiest_rank").integer(busy.slowest);
+}
+
+fn read_busy(saved: Field<'_>) -> Result<MinMax, Fault> {
+    let [min, max] =
+        [saved.get("least_busy_ns")?.integer()?, saved.get("most_busy_ns")?.integer()?];
+    Ok(MinMax { min, max, slowest: saved.get("busiest_rank")?.integer()?, thread: 0 })
+}
+
 pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
     let queue = saved.get("run_queue")?;
     let mut activity = Activity {
-        busy_range: MinMax {
-            min: saved.get("least_busy_ns")?.integer()?,
-            max: saved.get("most_busy_ns")?.integer()?,
-            slowest: saved.get("busiest_rank")?.integer()?,
-            thread: 0,
-        },
+        busy_range: read_busy(saved)?,
         longest_wall: saved.get("longest_wall_ns")?.integer()?,
         most_threads: saved.get("most_threads")?.integer()?,
         run_queue: RunQueue {
@@ -59,6 +73,11 @@ pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
     };
     for (key, sum) in activity.sums() {
         *sum = saved.get(key)?.integer()?;
+    }
+    for range in saved.get("by_rank")?.items()? {
+        let (count, sum) = (range.get("count")?.integer()?, range.get("busy_ns")?.integer()?);
+        // Merging keeps them in order and few, whatever the file has.
+        activity.ranks.merge(&RankRanges(vec![RankRange { count, sum, busy: read_busy(range)? }]));
     }
     Ok(activity)
 }

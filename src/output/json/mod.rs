@@ -80,7 +80,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     line(json, "findings").open("[");
     report.findings().iter().for_each(|finding| serialize::write_finding(json, finding));
     json.close("]");
-    if let Some(measured) = measurements.activity {
+    if let Some(measured) = measurements.activity.clone() {
         activity::write_efficiency(line(json, "efficiency"), report.efficiency());
         activity::write(line(json, "activity"), measured);
     }
