@@ -1,11 +1,11 @@
-//! Which rows the tables show, and what they conclude.
+//! Which rows and tables a report shows, and what it remarks on.
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use super::reports::run_of;
-use super::tables::region_names;
-use super::{at, capture_as, interval, merged, on_thread, ranks, region, scripted, side_by_side};
+use super::tables::{cell, region_names};
+use super::{at, capture_as, interval, merged, ranks, region, scripted, side_by_side};
 use crate::report::{Count, collected};
 use crate::{Kind, Report, TimeProfile};
 
@@ -61,13 +61,20 @@ fn a_serial_part_beside_many_workers_is_not_folded() {
     let report = one_process(1100 * MS, || {
         trifles(0);
         region("read mesh", MS, 100 * MS, || ());
-        (0..16).for_each(|_| on_thread(|| region("work", 100 * MS, 1100 * MS, || ())));
+        region("solve", 100 * MS, 1100 * MS, || {
+            let caller = crate::here();
+            side_by_side(16, |_| {
+                at(100 * MS);
+                let _task = caller.enter();
+                region("work", 100 * MS, 1100 * MS, || ());
+            });
+        });
     });
-    assert!(region_names(&report.to_string()).contains(&"read mesh"), "{report}");
+    assert_eq!(region_names(&report.to_string()), ["read mesh", "solve", "work", "(50 more)"]);
 }
 
 #[test]
-fn a_row_that_matters_on_one_rank_stays_and_is_blamed() {
+fn a_row_that_matters_on_one_rank_stays_and_names_it() {
     let job = merged(&ranks(16, |rank| {
         region("step", 0, 300 * MS, || {
             trifles(0);
@@ -75,17 +82,8 @@ fn a_row_that_matters_on_one_rank_stays_and_is_blamed() {
             region(if rank == 9 { "write" } else { "wait" }, 200 * MS, 300 * MS, || ());
         })
     }));
-    let blame = "rank 9 spends 93.75 ms more in write";
     for text in [job.to_string(), job.tables().min_share(5.0).to_string()] {
-        assert!(region_names(&text).contains(&"write"), "{text}");
-        assert!(text.contains(&format!("◀ imbalance costs most here: {blame}")), "{text}");
-    }
-    for hiding in [job.tables().depth(1), job.tables().filter("wait")] {
-        let text = hiding.to_string();
-        assert!(
-            text.contains(&format!("in a hidden row: {blame}")) && !text.contains('◀'),
-            "{text}"
-        );
+        assert_eq!(cell(&text, "write", "max/mean"), "16.00 on rank 9");
     }
 }
 
@@ -118,35 +116,37 @@ fn only_an_unusual_end_is_mentioned() {
 }
 
 #[test]
-fn untimed_wall_time_is_told_as_exactly_as_the_figures_prove() {
+fn untimed_wall_time_is_told_as_it_was_measured() {
     let solve = || region("solve", 0, 200 * MS, || ());
     let profile = || interval(&TimeProfile::new("cg"), Kind::Compute, 200 * MS, 300 * MS);
-    let workers = |count| side_by_side(count, |_| solve());
-    let cases: [(&(dyn Fn() + Sync), &str); 5] = [
+    let until = |end, work: &(dyn Fn() + Sync)| one_process(end, || [work(), at(end)][0]);
+    let cases: [(&(dyn Fn() + Sync), &str); 4] = [
         (&solve, "600.00 ms (75.0%)"),
         (&profile, "700.00 ms (87.5%)"),
-        (&|| [solve(), profile()][0], "Between 500.00 ms (62.5%) and 600.00 ms (75.0%)"),
-        (&|| workers(2), "Between 400.00 ms (50.0%) and 600.00 ms (75.0%)"),
-        (&|| workers(8), "Up to 600.00 ms (75.0%)"),
+        (&|| [solve(), profile()][0], "500.00 ms (62.5%)"),
+        (&|| side_by_side(8, |_| solve()), "600.00 ms (75.0%)"),
     ];
     for (work, amount) in cases {
         let expected = format!("{amount} of the wall time was outside every timer.");
-        assert_eq!(last_line(&one_process(800 * MS, work)), expected);
+        assert_eq!(last_line(&until(800 * MS, work)), expected);
     }
-    assert!(last_line(&one_process(201 * MS, solve)).starts_with('─'));
-    let was_reset = one_process(800 * MS, || [crate::reset(), solve()][0]);
+    assert!(last_line(&until(201 * MS, &solve)).starts_with('─'));
+    let was_reset = until(800 * MS, &|| [crate::reset(), solve()][0]);
     assert!(last_line(&was_reset).ends_with("outside every timer, or was reset."));
+
+    // These intervals are too short for it to be known whether the two threads' overlapped.
+    let brief = |_| (0..1000).for_each(|n| region("dot", n * MS / 2, n * MS / 2 + MS / 10, || ()));
+    let line = last_line(&until(800 * MS, &|| side_by_side(2, brief)));
+    assert!(line.starts_with("At least 600.00 ms (75.0%)"), "{line}");
 }
 
 #[test]
-fn a_job_claims_no_more_untimed_time_than_its_busiest_rank_leaves() {
-    let mut job =
-        merged(&ranks(2, |rank| region("solve", 0, [100, 600][rank as usize] * MS, || ())));
-    job.collected.insert(collected::WALL.into(), (800 * MS).into());
-    assert_eq!(
-        last_line(&job),
-        "At least 200.00 ms (25.0%) of the longest wall time was outside every timer."
-    );
+fn a_jobs_untimed_time_is_that_of_its_mean_rank() {
+    let job = merged(&ranks(2, |rank| {
+        region("solve", 0, [100, 600][rank as usize] * MS, || ());
+        at(800 * MS);
+    }));
+    assert_eq!(last_line(&job), "450.00 ms (56.2%) of the wall time was outside every timer.");
 }
 
 #[test]
@@ -160,54 +160,6 @@ fn what_could_not_be_an_error_is_remarked_on() {
     {
         assert!(report.to_string().contains(remark), "{report}");
     }
-}
-
-#[test]
-fn threads_are_blamed_only_if_they_differ_and_never_for_waiting() {
-    let text = |lengths: [u64; 2]| {
-        let work = || {
-            // The caller alone works in this one.
-            crate::begin("level");
-            region("smooth", 0, 200 * MS, || {
-                let place = crate::here();
-                side_by_side(2, |worker| {
-                    let _task = place.enter();
-                    region("patch", 0, lengths[worker as usize] * MS, || ());
-                });
-            });
-            at(500 * MS);
-        };
-        one_process(500 * MS, work).to_string()
-    };
-    let (even, uneven) = (text([100, 100]), text([10, 190]));
-    assert!(!even.contains('◀') && even.contains("costs under 1%"), "{even}");
-    let blame = "thread 2 spends 90.00 ms more in patch than the mean thread (18.0% of wall)";
-    assert!(uneven.contains(blame) && uneven.contains(" 1.90 "), "{uneven}");
-    assert_eq!(even.matches("‖ its self time includes").count(), 2, "in the list too: {even}");
-    assert!(!even.contains("outside every timer"), "{even}");
-}
-
-#[test]
-fn a_slow_rank_is_no_imbalance_between_its_threads() {
-    let job = merged(&ranks(2, |rank| {
-        side_by_side(2, |_| region("work", 0, [100, 300][rank as usize] * MS, || ()))
-    }));
-    let text = job.to_string();
-    assert!(text.contains("rank 1 spends") && !text.contains("mean thread"), "{text}");
-}
-
-#[test]
-fn a_rate_over_threads_says_whose_time_it_is() {
-    let report = one_process(300 * MS, || {
-        let tp = TimeProfile::new("cg");
-        side_by_side(2, |thread| {
-            interval(&tp, Kind::Compute, 0, [100, 300][thread as usize] * MS);
-            tp.add_flops(Kind::Compute, 600 * MS);
-        });
-    });
-    let text = report.to_string();
-    assert!(text.contains(" 4.00\n") && text.contains("over the time of the busiest."), "{text}");
-    assert!(!text.contains("outside every timer"), "the busiest thread covers it: {text}");
 }
 
 #[test]
@@ -242,7 +194,7 @@ fn modules_go_before_the_tail_does() {
     });
     let text = report.to_string();
     assert_eq!(region_names(&text), ["solve", "network::jacobian"]);
-    assert_eq!(text.matches(" median ").count(), 2, "{text}");
+    assert_eq!(text.matches(" p99 ").count(), 1, "{text}");
 }
 
 #[test]
@@ -259,9 +211,10 @@ fn a_row_away_from_its_tree_keeps_only_the_ancestors_that_tell_it_apart() {
             }
         })
     });
-    let text = report.tables().width(80).to_string();
-    for level in 0..2 {
-        assert!(text.contains(&format!("\n level {level} > … > network::jacobian ")), "{text}");
+    let tree = &report.measurements.regions;
+    for (level, row) in [(0, 4), (1, 9)] {
+        let label = crate::output::findings::label(tree, row);
+        assert_eq!(label, format!("level {level} > … > network::jacobian"));
     }
 }
 
@@ -285,30 +238,62 @@ fn a_future_that_mostly_waits_is_not_called_short() {
 }
 
 #[test]
-fn a_task_that_one_worker_had_alone_is_not_passed_off_as_balance() {
-    let report = one_process(300 * MS, || {
-        region("solve", 0, 300 * MS, || {
-            let place = crate::here();
-            side_by_side(3, |worker| {
-                let _task = place.enter();
-                let (name, length) = if worker == 2 { ("big", 270) } else { ("small", 20) };
-                region(name, 0, length * MS, || ());
-            });
-        })
-    });
-    let text = report.to_string();
-    assert!(text.contains("Only thread 3 worked in big, for 270.00 ms (90.0% of wall)."), "{text}");
-}
-
-#[test]
 fn the_list_keeps_the_turns_of_different_loops_apart() {
     let report = one_process(100 * MS, || {
         at(0);
         crate::iterations("relax", 1..=3).for_each(|turn| at(turn * 10 * MS));
         crate::iterations("write", 1..=2).for_each(|turn| at(30 * MS + turn * 35 * MS));
     });
-    let text = report.to_string();
+    assert!(!report.to_string().contains("by name"), "{report}");
+    let text = report.tables().show_all().to_string();
     for line in ["write > iteration   70.00 ms", "relax > iteration   30.00 ms"] {
         assert!(text.contains(line), "{text}");
     }
+}
+
+#[test]
+fn the_list_by_name_appears_for_a_name_that_recurs_or_a_tree_that_is_not_whole() {
+    let report = |second: &'static str| {
+        one_process(100 * MS, || {
+            region("predict", 0, 40 * MS, || region("halo", 0, 10 * MS, || ()));
+            region("correct", 40 * MS, 100 * MS, || region(second, 40 * MS, 60 * MS, || ()));
+        })
+    };
+    let listed = |tables: crate::Tables<'_>| {
+        let text = tables.to_string();
+        text.split_once("by name").map(|(_, list)| region_names(list).join(", "))
+    };
+    assert_eq!(listed(report("flux").tables()), None);
+    assert_eq!(listed(report("halo").tables()).unwrap(), "halo, (2 more)");
+    assert_eq!(listed(report("flux").tables().depth(1)).unwrap(), "correct, predict, flux, halo");
+}
+
+#[test]
+fn the_list_by_name_has_the_mean_of_finished_calls_while_an_outer_one_is_open() {
+    let report = one_process(50 * MS, || {
+        region("solve", 0, 10 * MS, || ());
+        crate::begin("solve");
+        (1..5).for_each(|call| region("solve", call * 10 * MS, (call + 1) * 10 * MS, || ()));
+    });
+    let text = report.to_string();
+    let (_, list) = text.split_once("by name").unwrap();
+    assert_eq!(["calls", "mean"].map(|column| cell(list, "solve", column)), ["5", "10.00 ms"]);
+}
+
+#[test]
+fn global_timers_appear_if_profiles_nest_or_everything_is_asked_for() {
+    let report = |is_nested: bool| {
+        one_process(100 * MS, || {
+            let outer = TimeProfile::new("outer");
+            interval(&outer, Kind::Init, 0, 50 * MS);
+            let _around = is_nested.then(|| outer.scope(Kind::Compute));
+            interval(&TimeProfile::new("inner"), Kind::Io, 50 * MS, 100 * MS);
+        })
+    };
+    let texts = [
+        report(false).to_string(),
+        report(true).to_string(),
+        report(false).tables().show_all().to_string(),
+    ];
+    assert_eq!(texts.map(|text| text.contains("Global timers")), [false, true, true]);
 }

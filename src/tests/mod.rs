@@ -10,6 +10,7 @@ mod loops;
 mod model;
 #[cfg(feature = "html")]
 mod page;
+mod parallel_tables;
 mod percentiles;
 mod profiles;
 mod regions;

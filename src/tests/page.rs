@@ -1,5 +1,6 @@
 //! What the page says. `tests/page.rs` opens it in a browser.
 
+use super::parallel_tables::known_job;
 use super::{job_reports, merged, ranks, region, threaded_reports, varied_report};
 use crate::sys::clock::scripted::at;
 use crate::{Diff, Format, Report, Study};
@@ -28,37 +29,98 @@ fn first_outline(page: &str) -> Vec<(u32, u32)> {
 }
 
 #[test]
-fn a_page_opens_on_the_findings_of_the_tables() {
+fn a_page_opens_on_the_summary_and_where_the_wall_time_went() {
+    let job = known_job();
+    let findings = job.findings();
+    let findings =
+        findings.iter().map(|finding| maud::html! { li { (finding.text()) } }.into_string());
+    let pictures = [
+        "Where the wall time went",
+        "<h4>Work</h4><p class=\"figure\">61.1% <small>550.00 ms",
+        "<span>parallel</span>50.0%</li><li><span>serial</span>11.1%",
+        "<h4>Waiting</h4><p class=\"figure\">22.2%",
+        "<span>MPI_Allreduce</span>22.2%",
+        "<h4>Idle threads</h4><p class=\"figure\">16.7%",
+        "<span>stencil</span>16.7%",
+        "--mean:55.6%",
+        "--mean:100.0%",
+        "The slowest: <b>rank 1</b> (900.00 ms).",
+        "<h2>Call tree",
+        "(serial or idle)",
+    ];
+    let findings: Vec<_> = findings.collect();
+    let efficiency = ["Efficiency 56%: load balance 78% × communication 100% × threads 71%"];
+    let parts = efficiency.into_iter().chain(findings.iter().map(String::as_str)).chain(pictures);
+    assert_in_order(&page(&job), &parts.collect::<Vec<_>>());
+}
+
+#[test]
+fn a_page_leads_with_the_workers_row_and_not_with_their_callers_wait() {
     assert_in_order(
         &page(&merged(&threaded_reports())),
         &[
-            "Where the time goes",
-            "patch<br><b>49.2%</b> <small>958.00 ms",
-            "Rank 1 spends 149.50 ms more in write than the mean rank (7.7% of TOTAL).",
-            "Thread 2 of rank 0 spends 239.00 ms more in patch",
-            "In timestep, turn 70 took 306.33 ms, 41 times the usual 7.47 ms.",
-            "+70% from the first tenth to the last",
-            "<h2>Call tree",
+            "<h4>Work or waiting</h4>",
+            "<ul><li><span>patch</span>48.5%",
+            "<h4>Idle threads</h4>",
+            "<span>smooth</span>24.2%",
             "Turns of timestep",
-            "That is off the scale.",
+            "Turn 70 took 306.33 ms. That is off the scale.",
             "480 calls, the longest 7.97 ms",
-            "Self time of a rank",
-            "<td>120.00 ms</td><td>269.50 ms</td><td>419.00 ms</td><td>1.55</td>",
-            "Self time of a thread",
-            "--min:33.4%;--mean:66.7%;--max:100.0%",
         ],
     );
 }
 
 #[test]
-fn a_page_has_the_profiles_their_imbalance_and_the_warning_of_a_partial_run() {
-    let job = page(&merged(&job_reports()));
+fn the_slow_ones_of_10_000_ranks_are_named_in_any_order_of_merging() {
+    const MS: u64 = 1_000_000;
+    let [usual, slow, slowest] = [100, 150, 200].map(|busy| {
+        ranks(1, |_| {
+            region("work", 0, busy * MS, || ());
+            crate::wait!("barrier");
+            at(200 * MS);
+        })
+        .remove(0)
+    });
+    let of_rank = |rank| {
+        let report = match rank {
+            4711 => &slowest,
+            9999 => &slow,
+            _ => &usual,
+        };
+        let mut report = Report { rank, ..report.clone() }.sealed();
+        report.collected.insert("ranks".into(), 10_000.into());
+        report
+    };
+    let mut reports: Vec<_> = (0..10_000).map(of_rank).collect();
+    let job = merged(&reports);
+    fastrand::Rng::with_seed(1).shuffle(&mut reports);
+    let shuffled = merged(&reports.chunks(7).map(merged).collect::<Vec<_>>());
+    assert_eq!(job.measurements.activity, shuffled.measurements.activity);
+    assert_eq!(job.measurements.activity.as_ref().unwrap().ranks.0.len(), 40);
+    let named = "The slowest: <b>rank 4711</b> (200.00 ms), <b>rank 9999</b> (150.00 ms).";
     assert_in_order(
-        &job,
-        &["heat, by self time", "<h3>heat", "rank 2 spends 300.00 ms more in compute"],
+        &page(&job),
+        &["--mean:50.2%;--most:100.0%", "rank 9999</span>", named, "256 ranks"],
     );
+}
+
+#[test]
+fn a_page_has_the_profiles_and_the_warning_of_a_partial_run() {
+    assert_in_order(&page(&merged(&job_reports())), &["<h3>heat", "1.60 on rank 2"]);
     let partial = Report { is_partial: true, ..varied_report() };
-    assert_in_order(&page(&partial), &["cube-64", "PARTIAL", "lower level", "<h3>Global timers"]);
+    assert_in_order(&page(&partial), &["cube-64", "PARTIAL", "lower level"]);
+}
+
+#[test]
+fn a_program_without_regions_has_its_kinds_in_the_picture() {
+    let report = ranks(1, |_| {
+        super::interval(&crate::TimeProfile::new("cg"), crate::Kind::Compute, 0, 3_000_000);
+        at(4_000_000);
+    });
+    assert_in_order(
+        &page(&report[0]),
+        &["<span>compute</span>75.0%", "Outside these timers", "25.0%"],
+    );
 }
 
 #[test]
@@ -144,19 +206,6 @@ fn one_slow_call_among_many_can_be_seen() {
     let outline = first_outline(&page(&report[0]));
     let [.., (_, top), (_, foot)] = outline[..] else { panic!("{outline:?}") };
     assert!(foot >= top + 8, "{outline:?}");
-}
-
-#[test]
-fn a_region_has_one_colour_in_the_shares_and_the_steps() {
-    let report = ranks(1, |_| {
-        region("setup", 0, 9000, || ());
-        for turn in crate::iterations("timestep", 0..4) {
-            let start = 9000 + 1000 * turn;
-            region("solve", start, start + 1000, || region("dot", start, start + 700, || ()));
-        }
-    });
-    let solve = r#"ink-02"></i><span>solve"#;
-    assert_in_order(&page(&report[0]), &["Where the time goes", solve, "Turns of timestep", solve]);
 }
 
 #[test]

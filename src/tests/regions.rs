@@ -87,7 +87,7 @@ fn recursion_counts_once_in_the_flat_list() {
         let solve = flat.get(&["solve"]).unwrap();
         assert_eq!(
             (sums(solve), solve.mean().unwrap().as_nanos(), solve.min()),
-            ((5, 10, 10), 2, None)
+            ((5, 10, 10), 6, Some(std::time::Duration::from_nanos(2)))
         );
     });
 }
@@ -199,13 +199,7 @@ fn threads_merge_by_path() {
         }
         let report = Report::capture();
         assert_eq!(sums(report.region(&["work"])), (8000, 8000, 8000));
-        let table = report.to_string();
-        assert!(
-            table.contains("summed over 2 threads")
-                && table.contains(" 88.9% ")
-                && table.contains(" 11.1% "),
-            "{table}"
-        );
+        assert!(report.to_string().contains(" · 2 threads · "), "{report}");
     });
 }
 

@@ -110,13 +110,13 @@ fn the_order_of_merging_does_not_matter() {
 }
 
 #[test]
-fn a_jobs_rate_is_all_work_over_the_slowest_rank_however_often_it_was_repeated() {
+fn a_jobs_rate_is_all_work_over_the_mean_ranks_wall_time_however_often_it_was_repeated() {
     let rate = |report: Report| {
         let stats = report.profile("heat", Compute).unwrap();
         stats.flops() as f64 / report.time_for_rates(&stats).unwrap()
     };
-    assert_eq!(rate(merged(&job_reports())), 12.5);
-    assert_eq!(rate(merged(&[job_reports(), job_reports()].concat())), 12.5);
+    assert_eq!(rate(merged(&job_reports())), 20.0);
+    assert_eq!(rate(merged(&[job_reports(), job_reports()].concat())), 20.0);
     assert_eq!(rate(job_reports().remove(0)), 5.0);
 }
 
@@ -146,7 +146,7 @@ fn repeats_are_shown_with_the_threads_and_cpu_time_of_one() {
     let mut run = run_of(&[("a", 1.0)]);
     run.collected.extend([("threads".into(), 4.into()), ("user_ns".into(), 2e9.into())]);
     let repeats = merged(&vec![run.clone(); 3]);
-    assert!(repeats.to_string().contains("user 2.000 s · 4 threads"), "{repeats}");
+    assert!(repeats.to_string().contains("3 runs × 4 threads · user 2.000 s"), "{repeats}");
     assert!(!Diff::new(&run, &repeats).to_string().contains("threads"));
 }
 

@@ -27,7 +27,7 @@ fn rows_that_are_left_out_keep_their_time_in_the_table() {
 }
 
 #[test]
-fn a_job_points_at_its_worst_imbalance() {
+fn a_job_names_the_rank_with_the_most_work() {
     assert_snapshot("job.txt", &merged(&job_reports()).to_string());
     assert!(job_reports()[2].to_string().contains("one rank only: rank 2 of 4"));
 }
@@ -38,6 +38,7 @@ fn a_threaded_run_says_which_thread_which_step_and_how_bad() {
     assert_snapshot("threads.txt", &reports[1].to_string());
     assert_snapshot("threads.md", &reports[1].tables().on(TextLayout::MARKDOWN).to_string());
     assert_snapshot("threads-job.txt", &merged(&reports).to_string());
+    assert_snapshot("threads-all.txt", &merged(&reports).tables().show_all().to_string());
     for (report, width) in [(&reports[1], 40), (&merged(&reports), 40), (&reports[1], 80)] {
         let text = report.tables().width(width).to_string();
         assert!(text.lines().all(|line| line.width() <= width), "{text}");
@@ -179,9 +180,32 @@ fn a_function_that_does_not_fit_keeps_its_name() {
 
 /// The first cell of each row of the first table of regions.
 pub(super) fn region_names(text: &str) -> Vec<&str> {
-    let rows = text.lines().skip_while(|line| !line.starts_with(" region ")).skip(2);
-    let rows = rows.take_while(|line| !line.starts_with('─'));
+    let rows = text
+        .lines()
+        .skip_while(|line| !line.starts_with(" region "))
+        .skip(1)
+        .skip_while(|line| line.starts_with('─'));
+    let rows = rows.take_while(|line| !line.starts_with('─') && !line.starts_with(" TOTAL"));
     rows.map(|line| line.trim_start().split("  ").next().unwrap()).collect()
+}
+
+/// The cell of the first row of this name, in the column with this header.
+#[track_caller]
+pub(super) fn cell(text: &str, row: &str, column: &str) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    let at = lines.iter().position(|line| line.trim_start().starts_with(&format!("{row}  ")));
+    let at = at.unwrap_or_else(|| panic!("no row {row} in {text}"));
+    let is_header = |line: &&&str| line.starts_with(" region ") || line.starts_with(" kind ");
+    let header = lines[..at].iter().rfind(is_header).unwrap();
+    let start =
+        header.find(&format!("  {column}")).unwrap_or_else(|| panic!("no {column} in {text}")) + 2;
+    let letters = lines[at].chars();
+    if column == "max/mean" {
+        return letters.skip(start).collect();
+    }
+    let until_end: String =
+        letters.chain(std::iter::repeat(' ')).take(start + column.len()).collect();
+    until_end.rsplit("  ").next().unwrap().trim().to_owned()
 }
 
 #[test]

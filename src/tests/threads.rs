@@ -168,7 +168,7 @@ fn threads_that_are_started_anew_in_each_step_keep_their_places() {
             (4, [10, 70, 190], (0, 1))
         );
         assert_eq!(report.time_for_rates(&report.profile("p", Compute).unwrap()), Some(1900.0));
-        assert!(tp.to_string().contains("4 threads"), "{tp}");
+        assert_eq!(super::tables::cell(&tp.to_string(), "compute", "self"), "1.90 µs");
     });
 }
 

@@ -21,7 +21,8 @@ pub fn section(report: &Report, findings: &[Finding]) -> Option<Markup> {
     let mut loops: Vec<_> = outermost(report).filter(|(_, it)| it.bins().count() > 1).collect();
     sort::by_key(&mut loops, |&(turns, _)| Reverse(tree.rows()[turns].stats.elapsed));
     let panels = loops.iter().take(MOST_LOOPS).filter_map(|&(turns, steps)| {
-        let is_spike = |it: &Finding| it.what() == FindingKind::SlowStep && it.turns_row == Some(turns);
+        let is_spike =
+            |it: &Finding| it.what() == FindingKind::SlowStep && it.turns_row == Some(turns);
         Some(panel(&label(tree, tree.rows()[turns].parent?), steps, findings.iter().any(is_spike)))
     });
     let rest = loops.len().checked_sub(MOST_LOOPS).filter(|rest| *rest > 0);
@@ -34,8 +35,11 @@ fn panel(name: &str, steps: &Steps, has_spike: bool) -> Markup {
     let bins: Vec<_> = steps.bins().collect();
     // The regions directly inside a turn, each with its place among a bin's.
     let mut layers: Vec<_> = bins[0].regions().map(|(name, _)| name).enumerate().collect();
-    let time = |bin: &Bin<'_>, place| bin.regions().nth(place).map_or(0, |(_, time)| time.as_nanos());
-    sort::by_key(&mut layers, |&(place, _)| Reverse(bins.iter().map(|bin| time(bin, place)).sum::<u128>()));
+    let time =
+        |bin: &Bin<'_>, place| bin.regions().nth(place).map_or(0, |(_, time)| time.as_nanos());
+    sort::by_key(&mut layers, |&(place, _)| {
+        Reverse(bins.iter().map(|bin| time(bin, place)).sum::<u128>())
+    });
     layers.truncate(Ink::SERIES);
     // The top of the lowest so many layers. Above all of them comes the rest of the turn.
     let height = |bin: &Bin<'_>, count: usize| {

@@ -80,17 +80,19 @@ impl<'a> Maker<'a> {
         let has_wall = !choice.is_serial
             && lines.iter().filter_map(|line| line.stats).all(|it| it.wall.is_some());
         let has_total = if has_wall { choice.shows_all } else { is_nested };
-        let wall = |it: Self, stats: &Stats| Some(it.time(stats.wall?));
+        let wall = move |line: &TimerLine<'_>| {
+            Some(self.time(line.stats.map_or(line.own.wall(), wall_or_total)))
+        };
         let total = |it: Self, stats: &Stats| Some(it.time(stats.total));
         let columns = [
-            (has_wall && is_nested).then(|| self.column("wall", 18, wall)),
+            (has_wall && is_nested).then(|| Column::new("wall", 18, lines, wall)),
             Some(Column::new("self", 20, lines, move |line| Some(self.time(line.own.wall())))),
             Some(Column::new("share", 19, lines, move |line| {
                 let share = units::percent(self.share(line.own.wall())?);
                 Some(if line.overlaps() { format!("({share})") } else { share })
             })),
             has_total.then(|| self.column("total", 18, total)),
-            Some(Column::new("waiting", 10, lines, move |line| {
+            Some(Column::new("waiting", 8, lines, move |line| {
                 (line.own.waiting > 0).then(|| self.time(line.own.waiting))
             })),
             // A future lasts for longer than it is polled. In an old report, only this shows a caller's time.
@@ -149,8 +151,10 @@ impl<'a> Maker<'a> {
     /// How evenly threads and ranks share a row.
     fn balance(self) -> [Column<'a>; 4] {
         let busiest_thread = self.column("busiest thread", EXTRA, |it, stats| {
-            let spread =
-                stats.self_time_over_threads().filter(|it| it.threads > stats.ranks.count)?;
+            // A caller that waits for its workers would pass for the busiest.
+            let spread = stats
+                .self_time_over_threads()
+                .filter(|it| it.threads > stats.ranks.count && !stats.has_workers)?;
             let (time, thread) = (units::time(spread.max.as_nanos()), spread.busiest_thread);
             let who = units::thread(it.report.is_of_job().then_some(spread.busiest_rank), thread);
             (!spread.max.is_zero()).then(|| format!("{time} on {who}"))
