@@ -41,6 +41,7 @@ fn show_prints_what_the_library_does() {
     let report = Report::read_from(RUN.as_bytes()).unwrap();
     assert_eq!(stdout("tp show run.json"), report.to_string());
     assert_eq!(stdout("tp show - < run.json"), report.to_string());
+    assert_eq!(stdout("tp show --all run.json"), report.tables().show_all().to_string());
     assert_eq!(
         stdout("tp show --filter SOL --depth 1 run.json"),
         report.tables().filter("sol").depth(1).to_string()

@@ -97,7 +97,7 @@ fn tails_steps_and_threads_reach_rank_0() {
     assert_eq!((threads.threads, threads.busiest_rank, patch.turn_of_max()), (6, 2, Some(13)));
     let steps = report.steps(&["timestep"]).unwrap();
     assert!(steps.slowest_turn() == 13 && steps.bins().map(|bin| bin.turns()).eq([3; 20]));
-    assert!(printed.contains("of rank 2 spends") && printed.contains("peak memory"), "{printed}");
+    assert!(printed.contains(" on rank 2\n") && printed.contains("peak memory"), "{printed}");
 }
 
 #[test]

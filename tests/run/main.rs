@@ -28,7 +28,7 @@ fn calls(report: &Report) -> u64 {
 }
 
 fn tables(printed: &Printed) -> usize {
-    printed.stderr.matches("\n cg").count()
+    ["\n cg", "\n─ cg"].iter().map(|title| printed.stderr.matches(title).count()).sum()
 }
 
 fn fact(report: &Report, key: &str) -> String {

@@ -17,7 +17,7 @@ fn a_job_of_unknown_size_is_given_none() {
     });
     let mut job = Report::default();
     reports.iter().for_each(|report| job.merge(report));
-    assert!(job.to_string().contains(" 3 ranks."), "{job}");
+    assert!(job.to_string().contains(" · 3 ranks · "), "{job}");
 }
 
 #[test]

@@ -147,6 +147,13 @@ fn depth_share_and_width_narrow_the_tables_in_each_form() {
 }
 
 #[test]
+fn the_option_all_adds_the_tables_that_are_left_out() {
+    let mut program = child(|| drop((init("table").unwrap(), work())));
+    assert!(!program.run().stderr.contains("Global timers"));
+    assert!(program.env("TIMEPROFILE", "all").run().stderr.contains("Global timers"));
+}
+
+#[test]
 fn a_skip_that_matches_nothing_is_remarked_on() {
     let program = child(|| {
         let _run = init("table,skip=run,skip=sprss").unwrap();
