@@ -25,6 +25,8 @@ pub(crate) struct Presence {
     /// The elapsed time of threads that opened it, and the work of those that entered it.
     pub opened: u64,
     pub visited: u64,
+    /// How often a thread entered it, or polled a future in it.
+    pub tasks: u64,
     /// The number of its pending futures, and the sum of the ticks at which they began. Both wrap.
     pub open_calls: [u64; 2],
     /// It was opened by a thread that had entered its parent, or it is a future.
@@ -39,6 +41,7 @@ impl Presence {
     pub fn add(&mut self, other: Self) {
         self.opened = self.opened.saturating_add(other.opened);
         self.visited = self.visited.saturating_add(other.visited);
+        self.tasks = self.tasks.saturating_add(other.tasks);
         self.open_calls = [0, 1].map(|at| self.open_calls[at].wrapping_add(other.open_calls[at]));
         self.is_workers |= other.is_workers;
         self.is_in_team |= other.is_in_team;

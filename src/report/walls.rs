@@ -121,7 +121,7 @@ fn find_teams(rows: &[Row], top: u64) -> Vec<Plan> {
         let (above, mut plan) = (row.parent.map(|at| (at, plans[at])), Plan::default());
         plan.key = coverage::key(above.map_or(top, |(_, above)| above.key), &row.name);
         if row.stats.has_workers && row.detail.presence.opened > 0 {
-            plan.team = row.detail.by_thread.iter().filter(|own| own.is_in_team).count().max(1);
+            plan.team = team_size(row);
         }
         plan.in_team = above.and_then(|(parent, above)| match side(row, &above) {
             Side::Workers => Some((above.team, above.in_team.map_or(parent, |(_, first)| first))),
@@ -130,6 +130,17 @@ fn find_teams(rows: &[Row], top: u64) -> Vec<Plan> {
         plans.push(plan);
     }
     plans
+}
+
+/// How many threads entered a row, but no more than one of its calls had tasks for. Over many calls,
+/// a team that is started anew in each may come by the places of all threads of a larger one.
+fn team_size(Row { stats, detail, .. }: &Row) -> usize {
+    let members = detail.by_thread.iter().filter(|own| own.is_in_team);
+    let tasks = detail.presence.tasks.div_ceil((stats.count + u64::from(stats.running)).max(1));
+    // Tasks that outlast a call, or calls with very different numbers of them, had more threads.
+    let time: f64 = members.clone().map(|own| own.times[0] as f64).sum();
+    let at_once = (time / detail.presence.opened as f64 / (1.0 + SLACK)).ceil() as u64;
+    members.count().min(tasks.max(at_once) as usize).max(1)
 }
 
 /// Works out each row's wall time, children first. Returns each thread's time in the roots.

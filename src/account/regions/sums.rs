@@ -77,6 +77,7 @@ fn note_visit(tree: &mut Tree, row: usize, visit: &Visit) {
         let Some(row) = row.map(|row| tree.row_at(row)) else { continue };
         row.stats.has_workers |= entries & HELPED != 0;
         row.detail.presence.is_in_team |= entries & CAME != 0;
+        row.detail.presence.tasks += if entries & CAME != 0 { visit.tasks.get() } else { 0 };
     }
 }
 

@@ -52,6 +52,8 @@ pub(super) struct Visit {
     pub stayed: RelaxedU64,
     /// For tasks and for polls: [`CAME`] and [`HELPED`], if they apply to any.
     pub entries: [RelaxedU64; 2],
+    /// How many tasks and polls there were.
+    pub tasks: RelaxedU64,
     /// How many futures became pending here, less those that ended here, and the same sum of their
     /// first polls' times. Only over all threads do these mean anything.
     pub open_calls: [RelaxedU64; 2],
@@ -154,6 +156,7 @@ impl CallTree {
         let NodeKind::Visit(visit) = &node.role else { return None };
         let entries = &visit.entries[usize::from(is_poll)];
         entries.set(entries.get_as_owner() | if is_helping { CAME | HELPED } else { CAME });
+        visit.tasks.add(1);
         visit.turns[0].set(position.turn);
         visit.turns[1].set(self.turn.replace(position.turn));
         node.parent.set(self.current.get_as_owner());
