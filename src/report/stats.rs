@@ -44,7 +44,7 @@ pub struct Stats {
     /// Its own part of its tree's wall time, and that part less its waiting.
     pub(crate) self_wall: Option<u128>,
     pub(crate) work: Option<u128>,
-    /// Its `work` on the rank that was busy for longest. This one is no sum.
+    /// Its `work` and `idle` on the rank that was busy for longest. This one is no sum.
     pub(crate) slowest_ranks_work: u128,
     /// For a region that workers entered: how many, and the wall time that their work leaves.
     pub(crate) team: u64,

@@ -244,7 +244,7 @@ impl Tree {
         self.spread_over_threads(rank);
         for Row { stats, detail, .. } in &mut self.rows {
             stats.ranks = Spread::of_one_rank(stats, rank);
-            stats.slowest_ranks_work = stats.work.unwrap_or(0);
+            stats.slowest_ranks_work = stats.work.unwrap_or(0).saturating_add(stats.idle);
             detail.steps.iter_mut().for_each(|steps| steps.set_rank(rank));
             detail.who_is_here.iter_mut().for_each(|[of_rank, _]| *of_rank = rank);
         }
