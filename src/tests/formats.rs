@@ -68,8 +68,12 @@ fn a_saved_report_is_written_again_byte_for_byte() {
         include_str!("../../tests/data/version-2-threads.json"),
         include_str!("../../tests/data/version-2-job.json"),
     ] {
+        // The findings are derived, and come just before the rows.
+        let written = text(&read(file).unwrap(), Format::Json);
+        let [findings, rows] =
+            ["\"findings\":", "\"profiles\":"].map(|key| written.find(key).unwrap());
         assert_eq!(
-            text(&read(file).unwrap(), Format::Json),
+            [&written[..findings], &written[rows..]].concat(),
             file.replace("\"version\":2", "\"version\":3")
         );
     }

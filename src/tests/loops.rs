@@ -1,88 +1,169 @@
-//! What the tables say of a loop's turns.
+//! The findings on a loop's turns.
 
 use fastrand::Rng;
 
+use super::jobs::{MS, Part, barrier, job, only, place, steps_mut, team, work};
 use super::{interval, ranks, region};
-use crate::{Kind, TimeProfile, iterations};
+use crate::FindingKind::{Descheduled, Drift, Jump, MemoryGrowth, SlowStep};
+use crate::{Kind, Report, TimeProfile, iterations};
 
-const MS: u64 = 1_000_000;
-
-/// The lines on a loop in whose turns these regions take these times.
-fn told(turns: u64, regions: impl Fn(u64) -> Vec<(&'static str, u64)> + Sync) -> String {
-    lines_on_loops(|| {
-        let mut now = 0;
-        for turn in iterations("timestep", 0..turns) {
-            for (name, length) in regions(turn) {
-                region(name, now, now + length, || ());
-                now += length;
-            }
-        }
-    })
-}
-
-fn lines_on_loops(work: impl Fn() + Sync) -> String {
-    let text = ranks(1, |_| work())[0].tables().width(200).to_string();
-    text.split("\n\n").filter(|part| part.starts_with(" Turns of")).collect()
+/// One process, whose turns have these lengths in the region `work`.
+fn serial(turns: u64, length: impl Fn(u64) -> u64) -> Report {
+    job(1, turns, |_, turn| vec![work("work", length(turn))])
 }
 
 #[test]
-fn a_spike_and_a_drift_are_each_blamed_on_their_own_region() {
-    let text = told(2000, |turn| {
-        vec![("advect", MS / 2 + 500 * turn), ("write", if turn == 700 { 67 * MS } else { MS / 2 })]
+fn a_slow_step_and_a_drift_are_each_blamed_on_their_own_region() {
+    let report = job(1, 2000, |_, turn| {
+        let written = if turn == 700 { 267 * MS } else { MS / 2 };
+        vec![work("advect", MS / 2 + 500 * turn), work("write", written)]
     });
-    for part in ["turn 0 ▁", "▇ 1999\n", "turn 700 took 67.85 ms", "66.50 ms in write.", "+86%"]
-    {
-        assert!(text.contains(part), "{part} in {text}");
-    }
-    assert!(text.contains("advect grew most") && text.matches('█').count() == 1, "{text}");
+    let found: Vec<_> =
+        report.findings().iter().map(|it| (it.what(), place(it), it.turn())).collect();
+    assert_eq!(found, [(Drift, "advect".into(), None), (SlowStep, "write".into(), Some(700))]);
+    assert!(report.findings()[1].text().contains("One call took 267"), "{report}");
 }
 
 #[test]
-fn a_steady_loop_is_not_mentioned_on_a_busy_machine() {
+fn a_drift_is_blamed_on_the_region_that_grew_and_not_on_its_wrapper() {
+    let report = job(1, 100, |_, turn| {
+        vec![Part::Region("step", vec![work("forces", 30 * MS), work("neighbours", turn * MS)])]
+    });
+    let cost = only(&report, Drift, "step > neighbours").cost().as_millis();
+    assert!((4750..=4950).contains(&cost), "{cost}");
+}
+
+#[test]
+fn a_jump_is_no_drift_and_no_slow_step() {
+    for (turns, first_slow) in [(120, 90), (12, 4), (1000, 333), (5000, 4321)] {
+        let report = serial(turns, |turn| if turn < first_slow { 40 * MS } else { 110 * MS });
+        let jump = only(&report, Jump, "work");
+        assert_eq!(jump.turn(), Some(first_slow));
+        let cost = jump.cost().as_millis() as f64 / (70 * (turns - first_slow)) as f64;
+        assert!((0.97..1.03).contains(&cost), "{jump}");
+    }
+}
+
+#[test]
+fn growth_that_sets_in_late_or_speeds_up_is_a_drift() {
+    only(&serial(200, |turn| (20 + turn.saturating_sub(130)) * MS), Drift, "work");
+    only(&serial(200, |turn| 20 * MS + turn.pow(3) * 10), Drift, "work");
+}
+
+#[test]
+fn a_step_that_one_rank_loses_is_one_loss_with_its_rank() {
+    let report = job(4, 50, |rank, turn| {
+        let lost = if (rank, turn) == (2, 25) { 2000 * MS } else { 0 };
+        vec![work("advect", 30 * MS), work("write", MS + lost), barrier(0)]
+    });
+    let step = only(&report, SlowStep, "write");
+    assert_eq!((step.rank(), step.turn(), step.cost().as_millis()), (Some(2), Some(25), 2000));
+}
+
+#[test]
+fn a_row_that_also_works_is_not_blamed_for_its_waiting() {
+    let report = job(4, 50, |rank, turn| {
+        let lost = if (rank, turn) == (2, 25) { 2000 * MS } else { 0 };
+        let stencil = vec![Part::Busy(900 * MS), Part::Kind(Kind::Comms, vec![Part::Meet(0)])];
+        vec![work("write", MS + lost), Part::Region("stencil", stencil)]
+    });
+    only(&report, SlowStep, "write");
+}
+
+#[test]
+fn a_step_in_which_all_ranks_only_waited_names_no_rank() {
+    let report = job(3, 50, |_, turn| {
+        vec![work("advect", 30 * MS), barrier(u64::from(turn == 9) * 900 * MS)]
+    });
+    let step = only(&report, SlowStep, "barrier");
+    assert!(step.rank().is_none() && step.text().contains("in waiting"), "{step}");
+}
+
+#[test]
+fn without_waiting_timers_a_slow_step_has_no_culprit() {
+    let report = job(4, 50, |rank, turn| {
+        let lost = if (rank, turn) == (2, 25) { 2000 * MS } else { 0 };
+        vec![work("write", MS + lost), Part::Region("barrier", vec![Part::Meet(0)])]
+    });
+    let step = &report.findings()[0];
+    assert_eq!((step.what(), step.rank(), &*place(step)), (SlowStep, None, "timestep"));
+}
+
+#[test]
+fn a_slow_task_of_one_worker_is_a_slow_step_and_no_idle_team() {
+    let report = job(1, 20, |_, turn| {
+        vec![team("smooth", &[20 * MS, if turn == 7 { 900 * MS } else { 20 * MS }, 20 * MS])]
+    });
+    assert_eq!(report.findings().len(), 1, "{report}");
+    assert!(place(&report.findings()[0]).starts_with("smooth"), "{report}");
+}
+
+#[test]
+fn a_step_that_is_slow_through_more_calls_says_so() {
+    for ranks in [1, 3] {
+        let report = job(ranks, 500, |rank, turn| {
+            let calls = if (rank, turn) == (0, 70) { 120 } else { 3 };
+            let norm = work("norm", MS + u64::from(turn == 70));
+            [vec![norm], vec![work("solve", 2 * MS); calls], vec![barrier(0)]].concat()
+        });
+        let step = only(&report, SlowStep, "solve");
+        assert!(step.text().ends_with("It was called 120 times in place of 3."), "{step}");
+    }
+}
+
+#[test]
+fn a_restarted_loop_gives_its_own_numbers() {
+    let report = &ranks(1, |_| {
+        let mut now = 0;
+        for step in iterations("timestep", 10..50).starting_at(10) {
+            let end = now + if step == 25 { 500 * MS } else { 10 * MS };
+            region("work", now, end, || ());
+            now = end;
+        }
+    })[0];
+    let step = only(report, SlowStep, "work");
+    assert!(step.turn() == Some(25) && step.text().contains("One call"), "{step}");
+}
+
+#[test]
+fn a_steady_loop_has_no_finding_on_a_busy_machine() {
     for seed in 0..60 {
         let turns = [12, 40, 300, 2000][seed as usize % 4];
-        let text = told(turns, |turn| {
+        let report = serial(turns, |turn| {
             let mut random = Rng::with_seed(seed << 32 | turn);
             let slices = (0..4).take_while(|_| random.u8(..8) == 0).count() as u64;
             let burst = if seed % 3 == 0 && turn >= turns - turns / 12 { MS } else { 0 };
-            vec![("work", MS + random.u64(..MS / 4) + 4 * MS * slices + burst)]
+            MS + random.u64(..MS / 4) + 4 * MS * slices + burst
         });
-        assert_eq!(text, "", "{seed}");
+        assert_eq!(report.findings(), [], "{seed}");
     }
 }
 
 #[test]
-fn a_long_turn_needs_a_smaller_ratio_to_be_a_spike() {
-    for (usual, slow) in [(MS / 5, 10 * MS), (6 * MS, 60 * MS), (500 * MS, 1200 * MS)] {
-        let text = told(100, |turn| vec![("work", if turn == 33 { slow } else { usual })]);
-        assert!(text.contains("Slowest: turn 33") && !text.contains("Drift"), "{text}");
+fn a_long_turn_needs_a_smaller_ratio_to_be_a_slow_step() {
+    for (usual, slow) in [(MS / 5, 12 * MS), (6 * MS, 60 * MS), (500 * MS, 1200 * MS)] {
+        let report = serial(40, |turn| if turn == 33 { slow } else { usual });
+        assert_eq!(only(&report, SlowStep, "work").turn(), Some(33));
     }
 }
 
 #[test]
-fn regular_work_and_trifles_are_steady() {
-    assert_eq!(told(2000, |turn| vec![("work", if turn % 10 == 0 { 200 * MS } else { MS })]), "");
-    assert_eq!(told(2000, |turn| vec![("work", if turn == 9 { MS } else { 100 + turn })]), "");
-}
-
-#[test]
-fn a_change_of_pace_is_a_drift_and_no_spike() {
-    let text = told(1000, |turn| vec![("work", if turn < 600 { 500 * MS } else { 100 * MS })]);
-    assert!(text.contains("-80%") && text.contains("work shrank") && !text.contains('█'), "{text}");
-}
-
-#[test]
-fn a_timer_whose_longest_call_only_fell_in_the_slow_turn_is_not_blamed() {
-    let text = told(500, |turn| {
-        let calls = if turn == 70 { 400 } else { 2 };
-        [vec![("norm", MS + u64::from(turn == 70))], vec![("sweep", MS); calls]].concat()
-    });
-    assert!(text.ends_with("It lost 398.00 ms in sweep."), "{text}");
+fn regular_work_trifles_and_speeding_up_are_no_findings() {
+    let lengths: [fn(u64) -> u64; 5] = [
+        |turn| if turn % 10 == 0 { 200 * MS } else { MS },
+        |turn| if turn == 9 { MS } else { 100 + turn },
+        |turn| if turn < 600 { 500 * MS } else { 100 * MS },
+        |turn| (100 + turn % 500) * MS,
+        |turn| if (900..1200).contains(&turn) { 15 * MS } else { 10 * MS },
+    ];
+    for (at, length) in lengths.into_iter().enumerate() {
+        assert_eq!(serial(2000, length).findings(), [], "{at}");
+    }
 }
 
 #[test]
 fn a_kind_is_blamed_only_in_its_own_loop() {
-    let text = lines_on_loops(|| {
+    let report = &ranks(1, |_| {
         let (tp, mut now) = (TimeProfile::new("cg"), 0);
         for (name, slow) in [("first", 300 * MS), ("second", 400 * MS)] {
             for turn in iterations(name, 0..50) {
@@ -91,6 +172,36 @@ fn a_kind_is_blamed_only_in_its_own_loop() {
                 now = end;
             }
         }
-    });
-    assert!(text.ends_with("It lost 399.00 ms in io of cg."), "{text}");
+    })[0];
+    assert_eq!(report.findings().iter().map(place).collect::<Vec<_>>(), ["cg > io", "cg > init"]);
+}
+
+#[test]
+fn turns_that_grow_for_lack_of_a_cpu_are_no_drift() {
+    let with = |cpu: fn(u64) -> u64, run_queue: u64| {
+        let mut report = serial(100, |turn| 40 * MS + turn * 4400 * MS / 990);
+        steps_mut(&mut report).bins.iter_mut().for_each(|bin| bin.cpu = cpu(bin.total));
+        report.measurements.activity.as_mut().unwrap().run_queue.nanos = run_queue * MS;
+        report
+    };
+    assert_eq!(only(&with(|_| 40 * MS, 22_000), Descheduled, "").cost().as_secs(), 22);
+    // A thread that sleeps is not descheduled, and one that uses more CPU does more work.
+    only(&with(|_| MS, 10), Drift, "work");
+    let both = with(|total| total / 3, 17_000).findings();
+    assert_eq!(both.iter().map(|it| it.what()).collect::<Vec<_>>(), [Drift, Descheduled]);
+}
+
+#[test]
+fn a_leak_comes_last_and_filling_buffers_is_none() {
+    let with = |mebibytes: fn(u64) -> u64| {
+        let mut report = serial(20, |turn| if turn == 5 { 500 * MS } else { 10 * MS });
+        let bins = steps_mut(&mut report).bins.iter_mut();
+        bins.zip(1..).for_each(|(bin, turns)| bin.memory_growth = mebibytes(turns) << 20);
+        report.findings()
+    };
+    let leak = &with(|turns| 2 * turns)[1];
+    assert_eq!((leak.what(), leak.rank(), leak.cost().as_nanos()), (MemoryGrowth, Some(0), 0));
+    assert!(leak.text().ends_with("by 40.0 MiB in 20 turns."), "{leak}");
+    assert_eq!(with(|turns| 100 * turns.min(4)).len(), 1);
+    assert_eq!(with(|turns| if turns > 12 { 500 } else { 0 }).len(), 1);
 }

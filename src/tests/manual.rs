@@ -9,6 +9,9 @@ struct Profiles;
 #[doc = include_str!("../../docs/regions-and-runs.md")]
 struct RegionsAndRuns;
 
+#[doc = include_str!("../../docs/findings.md")]
+struct Findings;
+
 #[doc = include_str!("../../docs/threads.md")]
 struct Threads;
 

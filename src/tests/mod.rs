@@ -6,18 +6,21 @@ mod exports;
 mod findings;
 #[cfg(feature = "json")]
 mod formats;
+mod jobs;
 mod loops;
 mod model;
 #[cfg(feature = "html")]
 mod page;
 mod parallel_tables;
 mod percentiles;
+mod planted;
 mod profiles;
 mod regions;
 mod reports;
 #[cfg(feature = "tracing")]
 mod spans;
 mod steps;
+mod summary;
 mod tables;
 mod threads;
 mod waiting;

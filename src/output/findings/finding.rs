@@ -60,7 +60,7 @@ impl Finding {
     }
 
     /// Makes it name this row.
-    pub(super) fn at(mut self, report: &Report, row: Option<(Section, usize)>) -> Self {
+    pub(super) fn at(&mut self, report: &Report, row: Option<(Section, usize)>) -> &mut Self {
         if let Some((section, at)) = row {
             let tree = report.measurements.trees()[section as usize];
             let path = ReportRow::new(section, tree, at).path();

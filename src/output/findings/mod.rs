@@ -1,12 +1,19 @@
-//! Conclusions drawn from a report: which rows are worth showing, where work is uneven, and which
-//! loops were not steady. The text tables and the HTML page both use them.
+//! Conclusions drawn from a report: what slowed the run, and which rows are worth showing. The text
+//! tables and the HTML page both use them.
+//!
+//! `summary` gathers the findings of `loops`, `ranks`, `teams` and `machine`, and `cause` chooses
+//! the row that each of them names.
 
 mod breakdown;
+mod cause;
 mod finding;
 pub mod flat;
 pub mod loops;
+mod machine;
+mod ranks;
 mod selection;
 mod summary;
+mod teams;
 
 pub use breakdown::{Breakdown, wall_or_total};
 pub use finding::{Finding, FindingKind};

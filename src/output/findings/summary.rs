@@ -1,12 +1,20 @@
 //! Gathers a report's findings, and ranks them.
+//!
+//! Every cost is in nanoseconds of the run's wall time. The loops are looked at first, so that a
+//! rank or a team is not blamed again for what a slow step has already told.
 
 use std::cmp::Reverse;
 
-use super::loops::{UnsteadyLoop, outermost};
-use super::{Finding, FindingKind, Selection, label, wall};
+use super::{Finding, FindingKind, loops, machine, ranks, teams, wall};
 use crate::output::table::units;
-use crate::report::{Report, Section};
+use crate::report::Report;
 use crate::sys::sort;
+
+const MOST_FINDINGS: usize = 5;
+/// A finding costs at least this share of the wall time.
+const LEAST_SHARE: f64 = 0.03;
+/// A loss of fewer nanoseconds than this may be a few time slices that the scheduler gave away.
+const JITTER: f64 = 1e7;
 
 impl Report {
     /// What slowed the run, the costliest first. There are at most five, and none that costs under
@@ -18,32 +26,76 @@ impl Report {
     /// }
     /// ```
     pub fn findings(&self) -> Vec<Finding> {
-        let (tree, mut found) = (&self.measurements.regions, Vec::new());
-        let time = |nanos: f64| units::time(nanos as u128);
-        for unsteady in UnsteadyLoop::all(&Selection::default().apply(self, tree)) {
-            let name = label(tree, unsteady.row);
-            let mut all_turns = outermost(self).map(|(turns, _)| turns);
-            let turns_row = all_turns.find(|&at| tree.rows()[at].parent == Some(unsteady.row));
-            let finding = |what, cost, text, turn| Finding {
-                turn,
-                turns_row,
-                ..Finding::new(what, cost, text).at(self, Some((Section::Regions, unsteady.row)))
-            };
-            if let Some(spike) = &unsteady.spike {
-                let text = format!("Turn {} of {name} took {}.", spike.turn, time(spike.time));
-                let cost = spike.time - spike.usual;
-                found.push(finding(FindingKind::SlowStep, cost, text, Some(spike.turn)));
-            }
-            if let Some(drift) = unsteady.drift {
-                let (early, late) = (time(drift.early), time(drift.late));
-                let text = format!("The turns of {name} grew from {early} to {late}.");
-                let cost = (drift.late - drift.early) * unsteady.steps.numbers().count() as f64;
-                found.push(finding(FindingKind::Drift, cost / 2.0, text, None));
-            }
-        }
-        found.retain(|it| it.cost.as_nanos() as f64 > 0.03 * wall(self).unwrap_or(0.0));
-        sort::by_key(&mut found, |finding| Reverse(finding.cost));
-        found.truncate(5);
-        found
+        let mut summary = Summary::new(self);
+        let losses = loops::find(&mut summary);
+        ranks::find(&mut summary, &losses);
+        teams::find(&mut summary, &losses);
+        machine::find(&mut summary);
+        sort::by_key(&mut summary.findings, |finding| Reverse(finding.cost));
+        summary.findings.truncate(MOST_FINDINGS);
+        summary.findings
     }
+}
+
+/// The findings so far, and what all rules need to know of the run.
+pub struct Summary<'a> {
+    pub report: &'a Report,
+    pub wall: f64,
+    /// What a sum over processes is divided by, to give that of the mean process.
+    pub processes: f64,
+    /// The waiting of the mean rank. It is 0 if none was measured.
+    pub waiting: f64,
+    /// The longest that any thread was ready to run, but had no CPU.
+    pub run_queue: f64,
+    pub findings: Vec<Finding>,
+}
+
+impl<'a> Summary<'a> {
+    fn new(report: &'a Report) -> Self {
+        let (processes, activity) =
+            (report.processes.max(1) as f64, report.measurements.activity.as_ref());
+        // An old report without a wall time lasted at least as long as its longest row.
+        let rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
+        let longest_row = || rows.map(|row| row.stats.wall().as_nanos()).max().unwrap_or(0) as f64;
+        Self {
+            report,
+            wall: wall(report)
+                .or(activity.map(|it| it.longest_wall as f64))
+                .unwrap_or_else(longest_row),
+            processes,
+            waiting: activity.map_or(0.0, |it| it.waiting as f64 / processes),
+            run_queue: activity.map_or(0.0, |it| it.run_queue.nanos as f64),
+            findings: Vec::new(),
+        }
+    }
+
+    /// Whether a loss is worth a finding.
+    pub fn matters(&self, cost: f64) -> bool {
+        cost >= JITTER.max(LEAST_SHARE * self.wall)
+    }
+
+    /// Whether its processes are all ranks, and several. Forked workers do other work than ranks.
+    pub fn has_ranks(&self) -> bool {
+        self.report.processes > 1 && self.report.is_of_job() && self.report.sources.forked() == 0
+    }
+
+    /// Adds a finding, and returns it so that the caller can say where it is.
+    pub fn add(&mut self, what: FindingKind, cost: f64, text: String) -> &mut Finding {
+        let at = self.findings.len();
+        self.findings.push(Finding::new(what, cost.min(self.wall), text));
+        &mut self.findings[at]
+    }
+
+    /// A cost with its share of the wall time: `200 ms (22%)`.
+    pub fn amount(&self, cost: f64) -> String {
+        format!("{} ({})", time(cost.min(self.wall)), percent(cost / self.wall))
+    }
+}
+
+pub fn time(nanos: f64) -> String {
+    units::time(nanos.round() as u128)
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share.min(1.0))
 }

@@ -1,53 +1,213 @@
-//! The outermost loops that were not steady: when they slowed, and what did.
-//!
-//! A busy machine slows any loop now and then, so each finding must stand out from the loop's own
-//! scatter, and cost enough to matter.
+//! The outermost loops whose turns slowed: what that cost, and where the time went.
 
-mod drift;
-mod spike;
+mod change;
 
-pub use drift::Drift;
-pub use spike::Spike;
+use change::Change;
 
-use super::Visibility;
-use crate::report::{Bin, Report, Steps};
+use super::cause::Cause;
+use super::summary::{Summary, time};
+use super::{FindingKind, label};
+use crate::report::steps::{BinSums, InnerRegion};
+use crate::report::{Report, Row, Section, Stats, Steps, Tree};
 use crate::sys::sort;
 
-/// A loss of fewer nanoseconds than this may be one time slice that the scheduler gave away.
-const JITTER: f64 = 5e6;
-
-#[derive(Debug)]
-pub struct UnsteadyLoop<'a> {
-    /// The loop's row among the regions, which is the parent of its turns'.
-    pub row: usize,
-    pub steps: &'a Steps,
-    pub spike: Option<Spike>,
-    pub drift: Option<Drift<'a>>,
+/// What a finding on a loop has told, so that no other tells it again. Times are wall times.
+pub struct Loss {
+    pub what: FindingKind,
+    /// How much longer the slow turns took.
+    pub wall: f64,
+    /// How much more the busiest rank worked in them, and the mean rank.
+    pub most_work: f64,
+    pub mean_work: f64,
+    /// The rank and the region that were named for it.
+    pub rank: Option<u32>,
+    pub region: Option<usize>,
 }
 
-impl<'a> UnsteadyLoop<'a> {
-    /// The loops that have a spike or a drift and whose row is `shown`, in the order of the tree.
-    pub fn all(shown @ &Visibility { report, tree, .. }: &Visibility<'a>) -> Vec<Self> {
-        let of_turns = |(turns, steps): (usize, &'a Steps)| {
-            let row = tree.rows()[turns].parent.filter(|&row| shown.kept[row])?;
-            let mut bins: Vec<_> = steps.bins().collect();
-            let spike = Spike::of(report, turns, steps, &bins);
-            bins.retain(|bin| spike.as_ref().is_none_or(|it| !bin.numbers().contains(&it.turn)));
-            let drift = Drift::of(&bins);
-            (spike.is_some() || drift.is_some()).then_some(Self { row, steps, spike, drift })
-        };
-        outermost(report).filter_map(of_turns).collect()
+pub(super) fn find(summary: &mut Summary<'_>) -> Vec<Loss> {
+    let mut losses = Vec::new();
+    for (turns, steps) in outermost(summary.report) {
+        let Row { stats, .. } = &summary.report.measurements.regions.rows()[turns];
+        // A loop in the background, or a short one, cannot have slowed the run.
+        if stats.overlaps || !summary.matters(stats.wall_sum() as f64) {
+            continue;
+        }
+        for change in Change::all(steps).iter().flatten() {
+            losses.extend(tell(summary, turns, change));
+        }
+    }
+    losses
+}
+
+/// Adds the finding on a change of the loop whose turns have this row, if it is worth one.
+fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<Loss> {
+    let (report, steps) = (summary.report, change.steps);
+    let tree = &report.measurements.regions;
+    let (share, ranks) =
+        (wall_share(&tree.rows()[turns]), tree.rows()[turns].stats.ranks.count.max(1) as f64);
+    let extra = |get: fn(&BinSums) -> u64| change.extra(&|at| get(&steps.bins[at]) as f64);
+    let total = extra(|bin| bin.total);
+    let is_slow_step = change.what == FindingKind::SlowStep;
+    let cost = if is_slow_step { change.to - change.from } else { total * share / ranks };
+    summary.matters(cost).then_some(())?;
+
+    // Where no waiting was measured, all time passes for work, and all ranks look alike.
+    let (work, most_work, waiting) = match summary.waiting > 0.0 {
+        true => {
+            let waiting = extra(|bin| bin.total.saturating_sub(bin.work));
+            (extra(|bin| bin.work), extra(|bin| bin.most_work), waiting)
+        }
+        false => (total, total / ranks, 0.0),
+    };
+    // A rank that waits may spin, so only the CPU time beyond the waiting shows more work.
+    let has_cpu_time = steps.bins.iter().any(|bin| bin.cpu > 0);
+    let used_more_cpu = extra(|bin| bin.cpu) - waiting > work / 4.0;
+    if has_cpu_time && !used_more_cpu && summary.run_queue >= 0.75 * cost {
+        return None;
     }
 
-    /// The mean turn in each of at most `most` stretches, and `None` for the one with the spike.
-    pub fn outline(&self, most: usize) -> Vec<Option<f64>> {
-        let bins: Vec<_> = self.steps.bins().collect();
-        let has_spike = |bin: &Bin<'_>| {
-            self.spike.as_ref().is_some_and(|spike| bin.numbers().contains(&spike.turn))
+    let is_waiting = most_work < total / ranks / 2.0;
+    let is_uneven = summary.has_ranks() && !is_waiting && work / ranks < 0.75 * most_work;
+    let is_slow = |at| f64::from(change.slow.iter().any(|bins| bins.contains(&at)));
+    let rank = usually_slowest(steps, &is_slow).filter(|_| is_uneven);
+    let slowed = if is_waiting { ranks } else { (work / most_work).max(1.0) };
+    let blame = Blame { summary, change, turns, work, waiting, is_waiting, slowed };
+    let (cause, calls) = blame.cause();
+
+    let (name, from, to) = (name(tree, turns), time(change.from), time(change.to));
+    let what_happened = match change.turn {
+        Some(turn) if is_slow_step => format!("Turn {turn} of {name} took {to} in place of {from}"),
+        Some(turn) => {
+            let about = if steps.scale.shift > 0 { "about " } else { "" };
+            format!("From {about}turn {turn} on, a turn of {name} took {to} in place of {from}")
+        }
+        None => format!("The turns of {name} grew steadily, from {from} to {to}"),
+    };
+    let how = match rank {
+        Some(rank) => format!(" on rank {rank}"),
+        None => if is_waiting { " in waiting" } else { "" }.to_owned(),
+    };
+    let text =
+        format!("{what_happened}. That lost {}{how}{}.{calls}", summary.amount(cost), cause.words);
+    let finding = summary.add(change.what, cost, text);
+    finding.at(report, cause.row.or(tree.rows()[turns].parent.map(|at| (Section::Regions, at))));
+    (finding.turn, finding.turns_row) = (change.turn, Some(turns));
+    finding.rank = rank.filter(|_| is_slow_step);
+    Some(Loss {
+        what: change.what,
+        wall: total * share / summary.processes,
+        most_work: most_work * share,
+        mean_work: work * share / summary.processes,
+        rank,
+        region: cause.row.filter(|(section, _)| *section == Section::Regions).map(|(_, at)| at),
+    })
+}
+
+/// Finds the row in which the slow turns spent their extra time. Times are sums over ranks.
+struct Blame<'a> {
+    summary: &'a Summary<'a>,
+    change: &'a Change<'a>,
+    turns: usize,
+    /// The extra work of the slow turns, and their extra waiting.
+    work: f64,
+    waiting: f64,
+    /// No rank worked much more, so the row to name is where they waited.
+    is_waiting: bool,
+    /// On how many ranks the turns were slow by themselves.
+    slowed: f64,
+}
+
+impl Blame<'_> {
+    /// The row, and a sentence on its calls.
+    fn cause(&self) -> (Cause, String) {
+        let report = self.summary.report;
+        let (tree, kinds) = (&report.measurements.regions, report.measurements.profiles.rows());
+        let mut series = vec![None; tree.rows().len()];
+        for inner in &self.change.steps.inner {
+            let row = inner.path.iter().try_fold(self.turns, |at, name| tree.find(Some(at), name));
+            row.inspect(|&row| series[row] = Some(inner));
+        }
+        // The loop has no series of its workers' rows, nor of kinds. Those can show a long call.
+        let mut in_regions = vec![0.0; series.len()];
+        for (at, row) in tree.rows().iter().enumerate() {
+            let extra =
+                series[at].map_or_else(|| self.long_call(&row.stats), |it| self.extra(&it.times));
+            in_regions[at] = extra;
+            row.parent.inspect(|&parent| in_regions[parent] -= extra);
+        }
+        for ((own, row), series) in in_regions.iter_mut().zip(tree.rows()).zip(&series) {
+            let waiting = self.possible_waiting(&row.stats);
+            let waiting = if series.is_some() && self.summary.waiting > 0.0 {
+                waiting.min(self.waiting)
+            } else {
+                waiting * if series.is_some() { 1.0 } else { self.slowed }
+            };
+            *own = self.part_to_blame(*own, waiting);
+        }
+        let of_kind = |Row { stats, .. }: &Row| {
+            // A kind's call may be long through a kind inside it.
+            let inside = stats.total.saturating_sub(stats.self_time) as f64;
+            let own = self.long_call(stats) - inside * self.slowed;
+            self.part_to_blame(own, self.possible_waiting(stats) * self.slowed)
         };
-        let stretches = stretches(&bins, most.min(bins.len()));
-        stretches.map(|bins| (!bins.iter().any(has_spike)).then(|| mean_turn(bins))).collect()
+        let in_kinds: Vec<_> = kinds.iter().map(of_kind).collect();
+        let loss = if self.is_waiting { self.waiting } else { self.work };
+        let cause = Cause::among(report, Some(self.turns), loss, &in_regions, &in_kinds);
+        let calls = cause.row.and_then(|(section, at)| match section {
+            Section::Regions => self.calls(&tree.rows()[at].stats, series[at], loss),
+            _ => self.calls(&kinds[at].stats, None, loss),
+        });
+        (cause, calls.unwrap_or_default())
     }
+
+    /// The part of a row's `own` extra time to blame it for, if up to `waiting` of that was waiting.
+    fn part_to_blame(&self, own: f64, waiting: f64) -> f64 {
+        if self.is_waiting { own.min(waiting) } else { own - waiting.max(0.0) }.max(0.0)
+    }
+
+    /// The most that a row may have waited in the whole run.
+    fn possible_waiting(&self, stats: &Stats) -> f64 {
+        if self.summary.waiting > 0.0 || !self.summary.has_ranks() {
+            return stats.waiting.unwrap_or(0) as f64;
+        }
+        // With no waiting measured, that is all the time that a rank had beyond the fastest.
+        let is_on_all_ranks = stats.ranks.count >= self.summary.report.processes;
+        let least = if is_on_all_ranks { stats.ranks.self_time.min as f64 } else { 0.0 };
+        stats.self_time as f64 - least * self.summary.processes
+    }
+
+    fn extra(&self, sums: &[u64]) -> f64 {
+        self.change.extra(&|at| sum_in(sums, at))
+    }
+
+    /// What a row's longest call lost, if that fell in the slow step.
+    fn long_call(&self, stats: &Stats) -> f64 {
+        let Change { what, turn, to, .. } = *self.change;
+        let is_in_turn = what == FindingKind::SlowStep && stats.turn_of_max() == turn;
+        let longest = stats.extremes.map(|it| it.max as f64).filter(|&max| is_in_turn && max <= to);
+        let usual = stats.median().filter(|_| stats.count as f64 > 2.0 * self.slowed);
+        let usual = usual.unwrap_or_default().as_nanos() as f64;
+        longest.map_or(0.0, |longest| (longest - usual) * self.slowed)
+    }
+
+    /// Says whether a row lost its time through more calls, or through one long call.
+    fn calls(&self, stats: &Stats, series: Option<&InnerRegion>, loss: f64) -> Option<String> {
+        if let Some(InnerRegion { times, calls, .. }) = series {
+            let [time, usual] =
+                [times, calls].map(|sums| self.change.usual(&|at| sum_in(sums, at)));
+            let more = self.extra(calls);
+            let now = usual + more / loss * (self.change.to - self.change.from);
+            if usual > 0.0 && more * time / usual >= loss / 2.0 {
+                return Some(format!(" It was called {now:.0} times in place of {usual:.0}."));
+            }
+        }
+        let longest = stats.max().filter(|_| self.long_call(stats) >= loss / 2.0)?;
+        Some(format!(" One call took {}.", time(longest.as_nanos() as f64)))
+    }
+}
+
+fn sum_in(sums: &[u64], bin: usize) -> f64 {
+    sums.get(bin).map_or(0.0, |&sum| sum as f64)
 }
 
 /// For each outermost loop, the row of its turns and their times.
@@ -57,27 +217,26 @@ pub fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
         .filter(|(_, steps)| steps.is_outermost)
 }
 
-/// Cuts `items` into `count` stretches of nearly one length.
-fn stretches<T>(items: &[T], count: usize) -> impl Iterator<Item = &[T]> {
-    (0..count).map(move |at| &items[at * items.len() / count..(at + 1) * items.len() / count])
+/// The name of the loop whose turns have this row.
+pub(super) fn name(tree: &Tree, turns: usize) -> String {
+    label(tree, tree.rows()[turns].parent.unwrap_or(turns))
 }
 
-fn turns(bins: &[Bin<'_>]) -> f64 {
-    bins.iter().map(|bin| bin.turns() as f64).sum()
+/// The wall time that a nanosecond of these turns stands for. It is less than 1 if threads ran the
+/// loop side by side, and 0 if the loop ran in the background.
+pub(super) fn wall_share(Row { stats, .. }: &Row) -> f64 {
+    if stats.overlaps { 0.0 } else { (stats.wall_sum() as f64 / stats.elapsed as f64).min(1.0) }
 }
 
-fn mean_turn(bins: &[Bin<'_>]) -> f64 {
-    bins.iter().map(|bin| bin.total().as_nanos() as f64).sum::<f64>() / turns(bins)
-}
-
-/// The mean turn of each bin.
-fn means<'a>(bins: &'a [Bin<'_>]) -> impl Iterator<Item = f64> + 'a {
-    bins.chunks(1).map(mean_turn)
-}
-
-/// The nanoseconds in `bin` of the region with this place among [`Bin::regions`].
-pub fn region_time(bin: &Bin<'_>, place: usize) -> f64 {
-    bin.regions().nth(place).map_or(0.0, |(_, time)| time.as_nanos() as f64)
+/// The rank that worked most in three quarters of the bins, each counted with its `weight`.
+pub(super) fn usually_slowest(steps: &Steps, weight: &dyn Fn(usize) -> f64) -> Option<u32> {
+    let weights: Vec<_> = (0..steps.bins.len()).map(weight).collect();
+    let of_rank = |rank| {
+        let bins = steps.bins.iter().zip(&weights);
+        bins.map(|(bin, weight)| if bin.slowest_rank == rank { *weight } else { 0.0 }).sum::<f64>()
+    };
+    let enough = 0.75 * weights.iter().sum::<f64>();
+    steps.bins.iter().map(|bin| bin.slowest_rank).find(|&rank| of_rank(rank) > enough)
 }
 
 /// The value that this fraction of `values` lie below, or 0 if there are none.
@@ -85,5 +244,6 @@ pub fn quantile(values: impl Iterator<Item = f64>, fraction: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
     sort::by(&mut values, f64::total_cmp);
     let at = fraction * values.len().saturating_sub(1) as f64;
-    values.get(at as usize).copied().unwrap_or(0.0)
+    let value = |at: f64| values.get(at as usize).copied().unwrap_or(0.0);
+    value(at) + (value(at.ceil()) - value(at)) * at.fract()
 }

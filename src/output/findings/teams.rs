@@ -1,0 +1,93 @@
+//! Teams whose threads are idle: with nothing to do, or waiting for each other at a barrier.
+
+use super::cause::{self, is_shared};
+use super::loops::Loss;
+use super::summary::{Summary, percent};
+use super::{FindingKind, label};
+use crate::report::{MinMax, Section};
+use crate::sys::sort;
+
+/// A team that is idle for less of its time than this may only be starting and joining its threads.
+const LEAST_IDLE: f64 = 0.1;
+
+/// A region that workers entered. Times are those of the mean process.
+#[derive(Clone, Copy, Default)]
+struct Team {
+    row: usize,
+    idle: f64,
+    /// The row in which one thread is furthest above the team's mean, and by how much.
+    most_uneven: (usize, f64),
+}
+
+pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
+    let rows = summary.report.measurements.regions.rows();
+    // For each row so far, the index of the innermost team that it belongs to.
+    let (mut teams, mut team_of) = (Vec::<Team>::new(), Vec::<Option<usize>>::new());
+    for (at, row) in rows.iter().enumerate() {
+        let stats = &row.stats;
+        let mut index = row.parent.and_then(|parent| team_of[parent]);
+        if stats.team > stats.ranks.count.max(1) && !stats.overlaps {
+            index = Some(teams.len());
+            teams.push(Team {
+                row: at,
+                idle: stats.idle as f64 / summary.processes,
+                ..Team::default()
+            });
+        }
+        team_of.push(index);
+        let Some(team) = index.map(|index| &mut teams[index]) else { continue };
+        if is_shared(stats) {
+            team.idle += cause::waiting(stats) / summary.processes;
+        }
+        let of_team = &rows[team.row].stats;
+        let mean =
+            stats.ranks.self_time.max as f64 * of_team.ranks.count as f64 / of_team.team as f64;
+        let excess = stats.over_threads.self_time.max as f64 - mean;
+        let is_work = cause::work(stats) > cause::waiting(stats);
+        if at != team.row && is_work && excess > team.most_uneven.1 {
+            team.most_uneven = (at, excess);
+        }
+    }
+    // While one thread made a slow step slow, the others were idle.
+    for loss in losses.iter().filter(|loss| loss.what == FindingKind::SlowStep) {
+        if let Some(index) = loss.region.and_then(|at| team_of[at]) {
+            teams[index].idle -= loss.mean_work;
+        }
+    }
+    let wall = |team: &Team| rows[team.row].stats.wall_sum() as f64 / summary.processes;
+    teams.retain(|team| team.idle >= LEAST_IDLE * wall(team));
+    sort::by(&mut teams, |a, b| b.idle.total_cmp(&a.idle));
+    // Teams that are too small for a finding each may still add up to one.
+    let (large, small) = teams.split_at(teams.partition_point(|team| matters(summary, team.idle)));
+    large.chunks(1).chain([small]).for_each(|teams| tell(summary, teams));
+}
+
+fn matters(summary: &Summary<'_>, idle: f64) -> bool {
+    summary.matters(idle - summary.run_queue)
+}
+
+/// Gives one finding for these teams, which names the first.
+fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
+    let cost = teams.iter().map(|team| team.idle).sum();
+    let Some(team) = teams.first().filter(|_| matters(summary, cost)) else { return };
+    let report = summary.report;
+    let tree = &report.measurements.regions;
+    let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
+    let mut text = format!(
+        "The threads of {} are idle for {} of its time{} costs {}.",
+        label(tree, team.row),
+        percent(share),
+        if teams.len() > 1 { ". With smaller teams that are idle too, that" } else { ", which" },
+        summary.amount(cost)
+    );
+    // Had the long task moved between threads, their sums would be even.
+    let (uneven, excess) = team.most_uneven;
+    let MinMax { slowest, thread, .. } = tree.rows()[uneven].stats.over_threads.self_time;
+    let is_one_thread = excess >= 0.75 * team.idle;
+    if is_one_thread {
+        let rank = summary.has_ranks().then(|| format!(" of rank {slowest}")).unwrap_or_default();
+        text += &format!(" Thread {thread}{rank} works most.");
+    }
+    let finding = summary.add(FindingKind::IdleThreads, cost, text);
+    finding.at(report, Some((Section::Regions, team.row))).thread = is_one_thread.then_some(thread);
+}
