@@ -21,6 +21,18 @@ pub fn by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
     rearrange(order, &mut |a, b| items.swap(a, b));
 }
 
+/// The first `most` of `items` in ascending order. For a few of many, it is far quicker than a sort.
+pub fn smallest<T: Ord>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
+    let mut first = Vec::new();
+    for item in items {
+        if first.len() < most || first.last().is_some_and(|last| item < *last) {
+            first.insert(first.partition_point(|other| *other <= item), item);
+            first.truncate(most);
+        }
+    }
+    first
+}
+
 /// The numbers below `len`, sorted by `compare`. Those that compare equal stay in their order.
 #[inline(never)]
 #[expect(clippy::disallowed_methods)]
@@ -54,6 +66,7 @@ mod tests {
             let mut ours: Vec<_> = (0..len).map(|at| (random.u8(..20), at)).collect();
             let mut expected = ours.clone();
             expected.sort_by_key(|pair| pair.0);
+            assert_eq!(super::smallest(ours.iter().copied(), len / 3), expected[..len / 3]);
             super::by_key(&mut ours, |pair| pair.0);
             assert_eq!(ours, expected);
         }

@@ -51,13 +51,9 @@ impl RegionsByName {
                 on_slowest_rank(report, own, stats.self_time, stats.ranks.self_time.max);
         }
 
-        // Few of many names are listed, so they are kept in order as they come, and not sorted.
-        let mut top = Vec::new();
-        for (name, it) in names.iter().filter(|(_, it)| it.is_wanted && it.paths >= paths) {
-            let entry = (Reverse(it.on_slowest_rank as u128), name.clone());
-            top.insert(top.partition_point(|other| *other < entry), entry);
-            top.truncate(MOST_NAMES);
-        }
+        let listed = names.iter().filter(|(_, it)| it.is_wanted && it.paths >= paths);
+        let listed = listed.map(|(name, it)| (Reverse(it.on_slowest_rank as u128), name.clone()));
+        let mut top = sort::smallest(listed, MOST_NAMES);
         if shown.is_folded {
             let least = NEGLIGIBLE * shown.whole.wall() as f64;
             top.truncate(top.partition_point(|(time, _)| time.0 as f64 >= least).max(FEWEST_NAMES));

@@ -4,6 +4,8 @@
 //! says of each row whether it has a line. The time of hidden rows goes to lines such as `(3 more)`,
 //! so that a table still adds up.
 
+use std::cmp::Reverse;
+
 use super::{Breakdown, NEGLIGIBLE, wall_or_total};
 use crate::report::{Report, Role, Row, Tree};
 use crate::sys::sort;
@@ -81,7 +83,9 @@ impl Selection {
                 (Role::Region, _) => regions_total,
                 (_, profile) => profile.map_or(0, |profile| wall_or_total(&rows[profile].stats)),
             };
-            *wanted &= longest_wall(report, row) >= self.min_share.unwrap_or(0.0) * whole as f64;
+            *wanted &= self
+                .min_share
+                .is_none_or(|least| longest_wall(report, row) >= least * whole as f64);
         }
         wanted
     }
@@ -121,12 +125,13 @@ fn worth_reading(
             own[parent] += std::mem::take(&mut own[at]);
         }
     }
-    let mut others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
-    sort::by(&mut others, |&a, &b| times[b].total_cmp(&times[a]));
+    let others: Vec<usize> = (0..rows.len()).filter(|&at| asked[at] && !kept[at]).collect();
     let room = SCREENFUL.saturating_sub(kept.iter().filter(|kept| **kept).count());
     let allowed = MOST_HIDDEN * own.iter().sum::<f64>();
     let mut hidden: f64 = others.iter().map(|&at| own[at]).sum();
-    for at in others.into_iter().take(room) {
+    for (_, at) in
+        sort::smallest(others.into_iter().map(|at| (Reverse(times[at] as u64), at)), room)
+    {
         if hidden < allowed {
             break;
         }
