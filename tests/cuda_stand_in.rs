@@ -27,7 +27,8 @@ fn on_stand_in(scenario: impl FnOnce(TimeProfile, Arc<CudaStream>)) -> Child {
         let stream = CudaContext::new(0).unwrap().default_stream();
         scenario(TimeProfile::new("gpu"), stream);
     });
-    build_stand_in("cuda.c", &program.path("libcuda.so"), &[]);
+    build_stand_in("cuda.c", &program.path("libcuda.so.1"), &[]);
+    std::os::unix::fs::symlink("libcuda.so.1", program.path("libcuda.so")).unwrap();
     let folder = program.path("");
     program.env("LD_LIBRARY_PATH", folder);
     program
@@ -242,6 +243,15 @@ fn capture_reaches_the_profiler_control() {
 }
 
 #[test]
+fn a_start_that_failed_for_want_of_a_context_does_not_count() {
+    let program = on_stand_in(|_, _| {
+        std::thread::spawn(tools::start_capture).join().unwrap();
+        tools::start_capture();
+    });
+    assert_eq!(program.run().lines_after("cuda "), ["start"]);
+}
+
+#[test]
 fn an_unusable_driver_is_reported_once() {
     let mut program = child(|| {
         let tp = TimeProfile::new("gpu");
@@ -254,7 +264,7 @@ fn an_unusable_driver_is_reported_once() {
     // SAFETY: this only tries to load the driver.
     let is_absent = !unsafe { sys::is_culib_present() };
     let without_driver = is_absent.then(|| program.run());
-    build_stand_in("ranges.c", &program.path("libcuda.so"), &[]);
+    build_stand_in("ranges.c", &program.path("libcuda.so.1"), &[]);
     let folder = program.path("");
     for printed in without_driver.into_iter().chain([program.env("LD_LIBRARY_PATH", folder).run()])
     {

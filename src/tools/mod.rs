@@ -160,6 +160,6 @@ fn capture(on: bool) {
     let Some(_reentry_guard) = ReentryGuard::enter() else { return };
     if CAPTURING.swap(on.into(), Relaxed) != u8::from(on) {
         present().iter().for_each(|(_, tool)| tool.capture(on));
-        device::set_profiling(on);
     }
+    device::set_profiling(on);
 }

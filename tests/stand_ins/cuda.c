@@ -38,7 +38,7 @@ int cuCtxPushCurrent_v2(void *new) { return pushed_over = current, current = new
 int cuCtxPopCurrent_v2(void **out) { return *out = current, current = pushed_over, SUCCESS; }
 int cuStreamGetCtx(UNUSED void *stream, void **out) { return *out = current, current ? SUCCESS : INVALID_CONTEXT; }
 int cuStreamIsCapturing(UNUSED void *stream, int *status) { return *status = is_capturing, SUCCESS; }
-int cuProfilerStart(void) { return dprintf(1, "cuda start\n"), SUCCESS; }
+int cuProfilerStart(void) { return current ? dprintf(1, "cuda start\n"), SUCCESS : INVALID_CONTEXT; }
 int cuProfilerStop(void) { return dprintf(1, "cuda stop\n"), SUCCESS; }
 
 int cuCtxGetCurrent(void **out) {

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Poll;
 
-use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
+use cudarc::driver::sys::{CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
 
 use crate::sys::console::warn_first_time;
 use crate::tools::vendor_library::VendorLibrary;
@@ -17,6 +17,10 @@ pub struct StreamHandle(pub usize);
 #[derive(Clone, Copy, Debug)]
 pub struct EventHandle(usize);
 
+/// The name under which the driver is installed. cudarc would try `libcuda.so` first, which may be the
+/// toolkit's stub. Once loaded, that also takes the driver's place for the program itself.
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
 /// Declares the table of the driver's functions, and the function that fills it. They are looked up
 /// by name because cudarc's wrappers panic on a missing symbol, and because which wrappers exist
 /// depends on the CUDA version that other crates ask for.
@@ -28,10 +32,10 @@ macro_rules! driver_functions {
         }
 
         fn load() -> Option<CudaDriver> {
-            // SAFETY: this loads the driver, as any CUDA program does, and cudarc never unloads it.
-            // `culib` panics only if it is absent. The types are those that `cuda.h` declares.
+            // SAFETY: this loads the driver, as any CUDA program does, and it is never unloaded. The
+            // types are those that `cuda.h` declares.
             unsafe {
-                let library = sys::is_culib_present().then(|| sys::culib())?;
+                let library = std::mem::ManuallyDrop::new(libloading::Library::new(LIBRARY).ok()?);
                 Some(CudaDriver { $($name: *library.get(stringify!($name).as_bytes()).ok()?,)* })
             }
         }
@@ -95,7 +99,9 @@ pub fn set_profiling(on: bool) {
     // A stop before any start is meant for the other tools, and may come before there is a context.
     if IS_ON.swap(on, Relaxed) != on {
         // SAFETY: neither takes an argument.
-        unsafe { if on { call!(cuProfilerStart()) } else { call!(cuProfilerStop()) } };
+        let done = unsafe { if on { call!(cuProfilerStart()) } else { call!(cuProfilerStop()) } };
+        // It fails on a thread that has no context yet, and the next call must try again.
+        IS_ON.store(done.map_or(!on, |()| on), Relaxed);
     }
 }
 
