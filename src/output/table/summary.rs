@@ -5,6 +5,7 @@ use std::fmt;
 use super::layout::{Emphasis, TextWriter};
 use super::units::{self, counted};
 use crate::output::findings::{label, partial_warning};
+use crate::report::repeats::joined;
 use crate::report::{Report, collected};
 use crate::sys::sort;
 use crate::sys::text::{fit, wrap};
@@ -59,6 +60,9 @@ fn size(report: &Report) -> Option<String> {
         (_, forked @ 1..) => Some(format!("{processes} processes, {forked} of them forked")),
         _ if ranks == 1 => Some(counted(processes, "run")),
         _ if processes == ranks => Some(counted(ranks, "rank")),
+        _ if report.repeats() == 1 && report.sources.iter().len() > 0 => {
+            Some(format!("{processes} of {ranks} ranks ({})", rank_list(report)))
+        }
         _ => Some(format!("{} of jobs with {ranks} ranks", counted(processes, "report"))),
     };
     // A caller that only waits for its team is not one of the threads.
@@ -68,6 +72,20 @@ fn size(report: &Report) -> Option<String> {
     let threads = team.unwrap_or(all.div_ceil(processes));
     let threads = (threads > 1).then(|| counted(threads, "thread"));
     who.into_iter().chain(threads).reduce(|who, threads| format!("{who} × {threads}"))
+}
+
+/// Such as `0-3, 6`. Of a long list it gives the start and the end; the saved report has all of it.
+fn rank_list(report: &Report) -> String {
+    let ranges = report.sources.iter().map(|(_, ranks)| [*ranks.start(), *ranks.end()]);
+    let text = |[first, last]: [u32; 2]| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    };
+    let mut list: Vec<_> = joined(ranges.collect()).into_iter().map(text).collect();
+    if list.len() > 8 {
+        list.drain(4..list.len() - 2);
+        list[4] = "…".to_owned();
+    }
+    list.join(", ")
 }
 
 /// The efficiencies that were measured, and their product.
