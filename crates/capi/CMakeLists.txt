@@ -31,19 +31,23 @@ foreach(tool NVTX ROCTX CRAYPAT CUDA)
   endif()
 endforeach()
 
-set(cargo_options --release --locked --target-dir "${TIMEPROFILE_CARGO_DIR}")
+function(timeprofile_add_cargo target built output)
+  set(arguments ${ARGN} --release --locked --target-dir "${TIMEPROFILE_CARGO_DIR}")
+  string(REPLACE ";" "$<SEMICOLON>" arguments "${arguments}")
+  add_custom_target(${target} ALL
+    COMMAND "${CMAKE_COMMAND}" "-DCARGO=${TIMEPROFILE_CARGO}" "-DARGUMENTS=${arguments}" "-DBUILT=${built}"
+            "-DOUTPUT=${output}" -P cmake/cargo.cmake
+    BYPRODUCTS "${output}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
+endfunction()
+
 set(archive "${PROJECT_BINARY_DIR}/libtimeprofile.a")
-add_custom_target(timeprofile_cargo ALL
-  COMMAND "${TIMEPROFILE_CARGO}" rustc ${cargo_options} -p timeprofile-capi --crate-type staticlib ${features}
-  COMMAND "${CMAKE_COMMAND}" -E copy_if_different
-          "${TIMEPROFILE_CARGO_DIR}/release/libtimeprofile_capi.a" "${archive}"
-  BYPRODUCTS "${archive}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
+timeprofile_add_cargo(timeprofile_cargo libtimeprofile_capi.a "${archive}"
+  rustc -p timeprofile-capi --crate-type staticlib ${features})
 
 if(TIMEPROFILE_COMMAND)
-  add_custom_target(timeprofile_command ALL
-    COMMAND "${TIMEPROFILE_CARGO}" build ${cargo_options} -p timeprofile --bin timeprofile --features cli
-    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
-  install(PROGRAMS "${TIMEPROFILE_CARGO_DIR}/release/timeprofile" TYPE BIN)
+  set(command "${PROJECT_BINARY_DIR}/timeprofile-command")
+  timeprofile_add_cargo(timeprofile_command timeprofile "${command}" build -p timeprofile --bin timeprofile --features cli)
+  install(PROGRAMS "${command}" TYPE BIN RENAME timeprofile)
 endif()
 
 # ---- The libraries
@@ -105,6 +109,11 @@ if(TIMEPROFILE_FORTRAN AND CMAKE_Fortran_COMPILER)
   install(TARGETS timeprofile_fortran)
   install(DIRECTORY "${modules}/" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/timeprofile")
   list(APPEND packages timeprofile-fortran)
+  # What a C compiler must add to link the module.
+  list(TRANSFORM CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE fortran_runtime)
+  list(TRANSFORM CMAKE_C_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE c_runtime)
+  list(APPEND fortran_runtime ${CMAKE_Fortran_IMPLICIT_LINK_LIBRARIES})
+  list(REMOVE_ITEM fortran_runtime ${c_runtime} ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 endif()
 
 # ---- Installing. Every path in it is relative, so that it can be moved.
@@ -118,7 +127,7 @@ install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY fortran/ DESTINATION "${fortran_folder}" FILES_MATCHING PATTERN "*.f90")
 
 configure_package_config_file(cmake/timeprofileConfig.cmake.in timeprofileConfig.cmake
-  INSTALL_DESTINATION "${config_folder}" PATH_VARS fortran_folder)
+  INSTALL_DESTINATION "${config_folder}" PATH_VARS fortran_folder CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(timeprofileConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/timeprofileConfig.cmake" "${PROJECT_BINARY_DIR}/timeprofileConfigVersion.cmake"
   cmake/timeprofileFortran.cmake DESTINATION "${config_folder}")
