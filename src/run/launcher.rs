@@ -63,7 +63,12 @@ const LAUNCHERS: [Launcher; 10] = [
     },
 ];
 
-const JOB_IDS: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
+/// Flux comes first, since it may run many jobs inside one of another batch system.
+const JOB_IDS: [&str; 5] =
+    ["FLUX_JOB_ID", "FLUX_ENCLOSING_ID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
+/// The number of a task of an array. Under the first two, LSF and SGE, all tasks have one job id.
+const ARRAY_TASKS: [&str; 5] =
+    ["LSB_JOBINDEX", "SGE_TASK_ID", "SLURM_ARRAY_TASK_ID", "PBS_ARRAY_INDEX", "PBS_ARRAYID"];
 
 /// Looks up environment variables. The tests supply their own.
 struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
@@ -117,7 +122,8 @@ impl Placement {
         self.ranks != Some(1)
     }
 
-    pub(crate) fn from_environment() -> Self {
+    /// What the launcher's variables say.
+    pub fn from_environment() -> Self {
         ENVIRONMENT.placement()
     }
 }
@@ -128,14 +134,20 @@ pub fn launch() -> Option<u64> {
     ENVIRONMENT.launch()
 }
 
+/// Differs between any two batch jobs, and between the tasks of an array.
 pub fn job_id() -> Option<String> {
-    JOB_IDS.into_iter().find_map(ENVIRONMENT.0)
+    // SGE's name for it is too common to mean anything alone.
+    let of_sge = || ENVIRONMENT.0("JOB_ID").filter(|_| ENVIRONMENT.has("SGE_TASK_ID"));
+    let id = JOB_IDS.into_iter().find_map(ENVIRONMENT.0).or_else(of_sge)?;
+    // Outside an array, LSF gives the number 0, and SGE a word.
+    let task = ARRAY_TASKS[..2].iter().find_map(|name| ENVIRONMENT.number(name));
+    Some(task.filter(|&task| task > 0).map(|task| format!("{id}_{task}")).unwrap_or(id))
 }
 
-/// The number of this task of a Slurm array, unless it is the first.
+/// The number of this task of an array, unless it is 0 or Slurm says that it is the first.
 pub fn later_array_task() -> Option<u32> {
     let first = ENVIRONMENT.number("SLURM_ARRAY_TASK_MIN").unwrap_or(0);
-    ENVIRONMENT.number("SLURM_ARRAY_TASK_ID").filter(|&task| task != first)
+    ARRAY_TASKS.iter().find_map(|name| ENVIRONMENT.number(name)).filter(|&task| task != first)
 }
 
 #[cfg(test)]

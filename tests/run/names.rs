@@ -123,6 +123,27 @@ fn each_task_of_an_array_has_a_file() {
 }
 
 #[test]
+fn jobs_and_tasks_of_other_batch_systems_have_a_file_each() {
+    let program = child(|| drop((work(), init("json=run.json,csv={job}.csv").unwrap())));
+    for (variables, expected) in [
+        ("LSB_JOBID=7 LSB_JOBINDEX=0", ["7.csv", "run.json"]),
+        ("LSB_JOBID=7 LSB_JOBINDEX=2", ["7_2.csv", "run.task2.json"]),
+        ("JOB_ID=7 SGE_TASK_ID=undefined", ["7.csv", "run.json"]),
+        ("JOB_ID=7 SGE_TASK_ID=2", ["7_2.csv", "run.task2.json"]),
+        ("JOB_ID=7", ["none.csv", "run.json"]),
+        ("PBS_JOBID=7[2] PBS_ARRAY_INDEX=2", ["7[2].csv", "run.task2.json"]),
+        ("FLUX_ENCLOSING_ID=f2 SLURM_JOB_ID=7", ["f2.csv", "run.json"]),
+    ] {
+        let mut program = program.again();
+        for (name, value) in variables.split(' ').filter_map(|pair| pair.split_once('=')) {
+            program.env(name, value);
+        }
+        program.run();
+        assert_eq!(program.files(), expected, "{variables}");
+    }
+}
+
+#[test]
 fn placeholders_are_filled_in() {
     let mut program = child(|| drop((work(), init("json={job}-{{{host}}}.json").unwrap())));
     program.env("PBS_JOBID", "a/7").run();
