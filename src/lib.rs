@@ -76,6 +76,7 @@ pub use report::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 #[cfg(feature = "mpi")]
 pub use run::mpi;
 pub use run::{Run, RunError, init, set_metadata};
+pub use sys::enable::ENABLED;
 pub use tools::device::set_device_sync;
 
 /// Times a function, or each function of an `impl`, a trait or an inline module, under the name

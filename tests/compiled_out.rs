@@ -2,6 +2,8 @@
 
 #![cfg(not(feature = "enable"))]
 
+mod support;
+
 use std::time::Duration;
 
 use timeprofile::{Kind, Region, Report, Run, Scope, Stats, TimeProfile, Timer};
@@ -35,6 +37,15 @@ fn calls_succeed_queries_give_zero_and_macros_evaluate_nothing() {
     assert_eq!((Report::capture(), tp.to_string()), (Report::default(), String::new()));
     assert_eq!(timeprofile::iterations("loop", 1..4).sum::<i32>(), 6);
     run.finalize().unwrap();
+}
+
+#[test]
+fn whoever_sets_the_variable_is_told_why_there_is_no_report() {
+    const { assert!(!timeprofile::ENABLED) };
+    let mut program = support::child(|| (0..2).for_each(|_| drop(timeprofile::init("table"))));
+    assert_eq!(program.run().stderr, "");
+    let stderr = program.env("TIMEPROFILE", "json=run.json").run().stderr;
+    assert!(stderr.lines().count() == 1 && stderr.contains("feature `enable`"), "{stderr}");
 }
 
 /// Not an `Option`: the compiler has two equal ways to test its tag, and may pick one for each probe.

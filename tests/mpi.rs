@@ -9,7 +9,7 @@ use std::time::Duration;
 use mpi::environment::Universe;
 use mpi::topology::{Color, InterCommunicator, SimpleCommunicator};
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Destination, FromRaw, Source};
-use support::{Child, Printed, child, scenario, tool};
+use support::{Child, Printed, child, scenario, tool, wait_until};
 use timeprofile::mpi::init;
 use timeprofile::{Kind, Report, RunError, TimeProfile};
 
@@ -56,7 +56,7 @@ fn rank_0_reports_what_merging_the_ranks_files_gives() {
         run.finalize().unwrap();
     });
     for ranks in [1, 2, 5, 16] {
-        assert_eq!(launch(&mut job, ranks).stderr.matches("\n cg\n").count(), 1);
+        assert_eq!(launch(&mut job, ranks).stderr.matches("\n cg").count(), 1);
         let (report, mut merged) = (job.report("job.json"), Report::default());
         (0..ranks).for_each(|rank| merged.merge(&job.report(&format!("rank-{rank}.json"))));
         assert_eq!((&report, job.files().len()), (&merged, ranks as usize + 1));
@@ -295,14 +295,11 @@ fn traces_and_snapshots_are_per_rank_and_the_traces_line_up() {
             }
             pause();
         }
+        wait_until(|| std::fs::exists(format!("run.{}.json", world.rank())).unwrap());
         run.finalize().unwrap();
     });
     launch(&mut job, 2);
-    assert_eq!(
-        job.files(),
-        ["run.0.json", "run.1.json", "run.json", "trace.0.json", "trace.1.json"]
-    );
-    assert!(!job.report("run.1.json").is_partial());
+    assert_eq!(job.files(), ["run.json", "trace.0.json", "trace.1.json"]);
     let [outer, inner] = ["trace.0.json", "trace.1.json"].map(|name| {
         let trace: serde_json::Value =
             serde_json::from_slice(&std::fs::read(job.path(name)).unwrap()).unwrap();
@@ -313,6 +310,31 @@ fn traces_and_snapshots_are_per_rank_and_the_traces_line_up() {
         outer[0] != inner[0] && outer[1] < inner[1] && inner[1] + inner[2] < outer[1] + outer[2],
         "{outer:?} {inner:?}"
     );
+}
+
+#[test]
+#[ignore = "needs MPI"]
+fn snapshots_stay_until_the_jobs_report_is_written() {
+    let mut job = job(|_universe, world| {
+        let (run, rank) = (init(&world, "json=run.json").unwrap(), world.rank());
+        work(rank);
+        wait_until(|| std::fs::exists(format!("run.{rank}.json")).unwrap());
+        world.barrier();
+        match (scenario().as_str(), rank) {
+            ("abort", 1) => world.abort(1),
+            ("blocked", 0) => std::fs::create_dir("run.json").unwrap(),
+            _ => {}
+        }
+        let _ = run.finalize();
+    });
+    let launcher = format!("timeout 120 {} -n 2", tool("MPIRUN"));
+    for ending in ["finalize", "blocked", "abort"] {
+        let job = job.env("RANKS", "2").under(&launcher).scenario(ending).again();
+        assert_eq!(job.command().output().unwrap().status.success(), ending != "abort");
+        let reports = job.files().into_iter().filter(|name| job.path(name).is_file());
+        let kept: Vec<_> = reports.map(|name| calls(&job.report(&name))).collect();
+        assert_eq!(kept, if ending == "finalize" { &[3][..] } else { &[1, 2] }, "{ending}");
+    }
 }
 
 #[test]

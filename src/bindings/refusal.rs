@@ -3,11 +3,10 @@
 use std::cell::Cell;
 use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
 
 use super::host::Undisturbed;
 use super::source_line::{STAND_IN, SourceLine};
-use crate::sys::console::{warn, warn_once};
+use crate::sys::console::{warn, warn_first_time};
 use crate::sys::reentry::{FastPath, is_in_library};
 use crate::threads::{Operation, record_or, with_registry};
 use crate::{Error, RunError};
@@ -94,7 +93,6 @@ impl Fault {
 
     #[cold]
     fn tell(self, at: SourceLine) -> Status {
-        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
         let _undisturbed = Undisturbed::new();
         let place = at.describe();
         let whole = format!("{place}: {}", self.message);
@@ -102,7 +100,7 @@ impl Fault {
         // No report may follow these two, so they are printed at once.
         match self.status {
             Status::RunFailed => warn(&self.message),
-            Status::Finalized => warn_once(&HAS_WARNED, &whole),
+            Status::Finalized => warn_first_time!("{whole}"),
             _ => _ = with_registry(|registry| registry.add_misuse(&place, &self.message)),
         }
         self.status
@@ -153,7 +151,7 @@ pub(super) fn attempt<T>(
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
     let _undisturbed = Undisturbed::new();
-    attempt_quickly(at, act)
+    crate::sys::sanitizer::unobserved(|| attempt_quickly(at, act))
 }
 
 /// As [`attempt`], for work that is too short to pay for [`Undisturbed`] and makes no system call.

@@ -1,18 +1,29 @@
 //! The one run of a foreign program, and what it says about itself.
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::refusal::{Fault, Status, attempt};
 use super::{SourceLine, Text};
+use crate::run::capture::try_set_metadata;
 pub use crate::run::job::Group;
-use crate::run::job::Job;
+use crate::run::job::{Job, agree};
 pub use crate::run::launcher::Placement;
+use crate::run::{Ending, Session};
+use crate::sys::console::warn;
 use crate::sys::lock::Lock;
 use crate::{Report, RunError, Value};
 
-type Finalize = Box<dyn FnOnce() -> Result<(), RunError> + Send>;
+struct OpenRun {
+    session: Arc<Session>,
+    finalize: Box<dyn FnOnce() -> Result<(), RunError> + Send>,
+    /// It was opened in spite of a slip. Its caller got an error and may try again, so the next run
+    /// takes its place.
+    is_provisional: bool,
+}
 
-static OPEN: Lock<Option<Finalize>> = Lock::new(None);
+static OPEN: Lock<Option<OpenRun>> = Lock::new(None);
 /// From `finalize` to the next run, nothing new is timed, as it would be in no report.
 static IS_FINALIZED: AtomicBool = AtomicBool::new(false);
 
@@ -30,7 +41,7 @@ pub(super) fn is_timing() -> bool {
 
 pub(super) fn check_timing() -> Result<(), Fault> {
     // Rust code may have opened the next run.
-    if !is_timing() && crate::run::Session::is_open() {
+    if !is_timing() && Session::is_open() {
         IS_FINALIZED.store(false, Relaxed);
     }
     let message = "this call comes after tp_finalize, and does nothing";
@@ -42,43 +53,88 @@ fn checked(options: Text<'_>) -> Result<&str, RunError> {
     options.check("the list of options").map_err(wrong)
 }
 
-fn open(open: impl FnOnce() -> Result<Finalize, Fault>) -> Status {
-    Status::of(attempt(SourceLine::UNKNOWN, || {
-        let finalize = open()?;
-        // A forked child finds its parent's here, and must not end that.
-        std::mem::forget(OPEN.lock().replace(finalize));
-        IS_FINALIZED.store(false, Relaxed);
+/// Keeps the last slip of a run that is being opened, and prints those before it. Callers seldom look
+/// at the code that they get, so a slip must not cost them their other outputs.
+#[derive(Default)]
+struct Slips(Cell<Option<RunError>>);
+
+impl Slips {
+    fn forgive(&self, slip: RunError) -> Result<(), RunError> {
+        self.0.replace(Some(slip)).into_iter().for_each(warn);
         Ok(())
-    }))
+    }
+
+    fn result(self) -> Result<(), RunError> {
+        self.0.into_inner().map_or(Ok(()), Err)
+    }
 }
 
-pub fn init(options: Text<'_>) -> Status {
-    open(|| {
-        let run = crate::init(checked(options)?)?;
-        Ok(Box::new(|| run.finalize()))
+fn cancel_provisional() {
+    let run = OPEN.lock().take_if(|run| run.is_provisional && run.session.is_ours());
+    run.inspect(|run| _ = run.session.end(Ending::Cancelled));
+}
+
+fn keep_open(run: OpenRun, slip: Result<(), RunError>) -> Result<(), Fault> {
+    // A forked child finds its parent's here, and must not end that.
+    std::mem::forget(OPEN.lock().replace(run));
+    IS_FINALIZED.store(false, Relaxed);
+    slip.map_err(|slip| {
+        Status::RunFailed.because(format!("{slip}. The run goes on with the other options"))
     })
 }
 
+/// Called as the library is loaded.
+pub extern "C" fn on_load() {
+    // `exit` runs its handlers in reverse order, and C++ registers a global's destructor before
+    // `main`. A hook that only `tp_init` registered would write the report before those have run.
+    crate::sys::exit::hold_exit(crate::run::session::on_exit);
+    #[cfg(target_os = "linux")]
+    crate::sys::sanitizer::detect();
+}
+
+pub fn init(options: Text<'_>) -> Status {
+    Status::of(attempt(SourceLine::UNKNOWN, || {
+        let (options, slips) = (checked(options)?, Slips::default());
+        cancel_provisional();
+        let session = Session::open_alone(options, &|slip| slips.forgive(slip))?;
+        let (run, slip) = (Arc::clone(&session), slips.result());
+        let finalize = Box::new(move || run.end(Ending::Finalize));
+        keep_open(OpenRun { session, finalize, is_provisional: slip.is_err() }, slip)
+    }))
+}
+
 pub fn init_job(group: Result<impl Group + Send + 'static, NoGroup>, options: Text<'_>) -> Status {
-    open(|| {
+    Status::of(attempt(SourceLine::UNKNOWN, || {
         let group = group.map_err(|problem| match problem {
             NoGroup::Absent => Status::RunFailed
                 .because("cannot open a run: MPI is not running, or the communicator is null"),
             NoGroup::Intercommunicator => RunError::Intercommunicator.into(),
         })?;
-        // Bad text is passed on as an error, since a rank that returned here would leave the others
-        // waiting.
-        let job = Job::open(group, checked(options))?;
-        Ok(Box::new(|| job.finalize()))
-    })
+        cancel_provisional();
+        let slips = Slips::default();
+        // A rank that stayed away over its text would leave the others waiting.
+        let job = Job::open(group, checked(options), &|slip| slips.forgive(slip))?;
+        // All ranks get the error, so that all or none try again.
+        let slip = agree(&job.group, slips.result());
+        let (session, finalize) = (Arc::clone(&job.session), Box::new(|| job.finalize()));
+        keep_open(OpenRun { session, finalize, is_provisional: slip.is_err() }, slip)
+    }))
+}
+
+/// For a job that got no communicator of its own. `reason` is in MPI's words.
+pub fn fail_job(reason: Text<'_>) -> Status {
+    Status::of(attempt::<()>(SourceLine::UNKNOWN, || {
+        let reason = reason.check("MPI's error")?;
+        Err(Status::RunFailed.because(format!("cannot open a run: MPI_Comm_dup failed: {reason}")))
+    }))
 }
 
 pub fn finalize() -> Status {
     Status::of(attempt(SourceLine::UNKNOWN, || {
         check_timing()?;
         let message = "cannot finalize: tp_init has opened no run";
-        let finalize = OPEN.lock().take().ok_or_else(|| Status::RunFailed.because(message))?;
-        let written = finalize();
+        let run = OPEN.lock().take().ok_or_else(|| Status::RunFailed.because(message))?;
+        let written = (run.finalize)();
         IS_FINALIZED.store(true, Relaxed);
         Ok(written?)
     }))
@@ -99,8 +155,8 @@ fn set_checked(
 ) -> Status {
     Status::of(attempt(at, || {
         check_timing()?;
-        crate::set_metadata(key.check("a key of metadata")?, value()?);
-        Ok(())
+        let set = try_set_metadata(key.check("a key of metadata")?.to_owned(), value()?);
+        set.map_err(|problem| Status::PastLimit.because(problem))
     }))
 }
 

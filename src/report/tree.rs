@@ -297,6 +297,11 @@ impl Tree {
         theirs
     }
 
+    /// Frees the index. No row can then be found by its name, but the tree can be merged into another.
+    pub fn drop_index(&mut self) {
+        self.by_path = HashTable::new();
+    }
+
     /// Sets `marks` for all ancestors of the rows that have it set.
     pub fn mark_ancestors(&self, marks: &mut [bool]) {
         for (at, row) in self.rows.iter().enumerate().rev() {

@@ -4,9 +4,6 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub(super) const STUCK: &str =
-    "not all outputs were written: the thread that writes them did not get any further";
-
 /// A run could not be opened, or its outputs could not be written.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
@@ -35,7 +32,7 @@ pub enum RunError {
     #[error("cannot start the thread that writes the outputs: {0}")]
     Snapshots(#[source] io::Error),
     /// The outputs were waited for in vain, as on a file system that hangs.
-    #[error("{STUCK}")]
+    #[error("not all outputs were written: the thread that writes them did not get any further")]
     Stuck,
     /// This process was forked from the one that opened the run.
     #[error(
@@ -46,7 +43,7 @@ pub enum RunError {
     #[error("a run cannot be opened from code that has interrupted timeprofile")]
     Interrupting,
     /// Under MPI, this rank could not open its run, and has the reason. So no rank did.
-    #[error("rank {0} could not open its timeprofile run")]
+    #[error("rank {0} could not open its timeprofile run as it was asked to")]
     OtherRank(u32),
     /// Under MPI, not all ranks came to a collective call within this time.
     #[error("not all ranks reached this call within {0:?}, the time of the option `mpi_wait`")]

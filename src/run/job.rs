@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::ending::Ending;
 use super::launcher::Placement;
+use super::options::OnSlip;
 use super::outputs::Membership;
 use super::session::Session;
 use super::writer::FinalReports;
@@ -54,21 +55,27 @@ enum CollectiveCall {
 }
 
 pub struct Job<G> {
-    session: Arc<Session>,
-    group: G,
+    pub session: Arc<Session>,
+    pub group: G,
     /// Set once the ranks have missed each other, after which no collective call would match up.
     is_broken: AtomicBool,
 }
 
 impl<G: Group> Job<G> {
     /// If the options are an error on any rank, all ranks fail.
-    pub fn open(group: G, options: Result<&str, RunError>) -> Result<Self, RunError> {
+    pub fn open(
+        group: G,
+        options: Result<&str, RunError>,
+        on_slip: OnSlip<'_>,
+    ) -> Result<Self, RunError> {
         let membership =
             Membership { group: group.placement(), world: group.world(), merges: true };
         let RunId { run, launch, .. } = run_id::current();
         let [run, launch] = [run, launch.unwrap_or(run)].map(|id| broadcast(&group, id));
-        let id = RunId { is_forked: false, run, launch: Some(launch) };
-        let prepared = options.and_then(|options| Session::prepare(options, membership, Some(id)));
+        if !Session::is_open() {
+            run_id::set(RunId { is_forked: false, run, launch: Some(launch) });
+        }
+        let prepared = options.and_then(|options| Session::prepare(options, membership, on_slip));
         let mut outputs = agree(&group, prepared)?;
 
         // All ranks leave that agreement at nearly the same moment, which is used to line up their
@@ -92,6 +99,7 @@ impl<G: Group> Job<G> {
         if !self.can_communicate() {
             return Ok(None);
         }
+        crate::tools::device::settle();
         // Capture before waiting for the other ranks, since the wait is not the program's time.
         let own = self.session.outputs.capture();
         self.gather(CollectiveCall::Report)?;
@@ -112,8 +120,15 @@ impl<G: Group> Job<G> {
         let job = reduce(&self.group, own.clone());
         let is_whole = job.as_ref().is_none_or(|job| Some(job.processes) == ranks.map(u64::from));
         let is_merged = self.group.least(is_whole.into()) == 1;
-        self.group.free();
-        self.session.finalize_with(FinalReports { own, is_merged, job })
+        let written = self.session.finalize_with(FinalReports { own, is_merged, job });
+        // Until rank 0 has written the job's files, the snapshots are all that a kill would leave.
+        if self.gather(CollectiveCall::Finalize).is_ok() {
+            if broadcast(&self.group, (is_merged && written.is_ok()).into()) == 1 {
+                self.session.outputs.remove_merged_snapshots();
+            }
+            self.group.free();
+        }
+        written
     }
 
     /// Waits for all ranks. Succeeds if they come in time, and are all making the same call.
@@ -137,7 +152,7 @@ impl<G: Group> Job<G> {
 
 impl<G> Drop for Job<G> {
     fn drop(&mut self) {
-        self.session.end_or_warn(Ending::of_drop());
+        self.session.end(Ending::of_drop()).unwrap_or_else(warn);
     }
 }
 
@@ -154,7 +169,7 @@ fn broadcast(group: &impl Group, value: u64) -> u64 {
 
 /// Turns an error on any rank into an error on all, so that none goes on and waits for the failed
 /// one.
-fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunError> {
+pub fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunError> {
     let ours = if result.is_err() { group.placement().rank.into() } else { i64::MAX };
     match u32::try_from(group.least(ours)) {
         Ok(first_failed) => result.and(Err(RunError::OtherRank(first_failed))),

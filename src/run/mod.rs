@@ -18,7 +18,7 @@ pub(crate) mod options;
 mod outputs;
 mod paths;
 mod run_id;
-mod session;
+pub(crate) mod session;
 mod share;
 mod signals;
 mod snapshots;
@@ -28,7 +28,7 @@ mod writer;
 use std::sync::Arc;
 
 pub use capture::set_metadata;
-use ending::Ending;
+pub(crate) use ending::Ending;
 pub use error::RunError;
 pub(crate) use session::Session;
 
@@ -43,10 +43,10 @@ use crate::sys::enable::Live;
 /// | `table` | Prints the tables to standard error. The default if no output is named |
 /// | `FORMAT=PATH` | Writes a file in any [`Format`](crate::Format). `PATH` may hold `{rank}`, `{pid}`, `{job}` and `{host}` |
 /// | `trace=PATH` | Writes a timeline for Perfetto, from at most `trace_limit=MIB` of memory (256) |
-/// | `every=SECONDS` | Rewrites the files that often, so that a killed job keeps its profile |
+/// | `every=SECONDS` | The period of the snapshots that keep a killed job's profile, or `off`. By default they begin after 2 s, and grow rarer |
 /// | `depth=LEVELS`, `min_share=PERCENT`, `width=COLUMNS` | Narrow the [`Tables`](crate::Tables) |
 /// | `all` | Show [everything](crate::Tables::show_all) in the tables |
-/// | `signals=off` | Leaves SIGTERM and SIGINT alone, which otherwise write a partial report before they kill |
+/// | `signals=off` | Leaves SIGTERM and the like alone, which otherwise write a partial report before they kill |
 /// | `skip=CRATE` | Leaves out that crate's regions |
 /// | `sync` | Calls the function of [`set_device_sync`](crate::set_device_sync) around top-level kinds |
 /// | `none` | Writes nothing |
@@ -62,12 +62,13 @@ use crate::sys::enable::Live;
 /// ```
 #[inline]
 pub fn init(options: &str) -> Result<Run, RunError> {
-    Live::try_new(|| Session::open_alone(options)).map(Run)
+    options::warn_if_compiled_out();
+    Live::try_new(|| Session::open_alone(options, &Err)).map(Run)
 }
 
 /// An open run, from [`init`]. Its outputs are written once: on [`finalize`](Self::finalize), when
-/// it is dropped, also by a panic, on [`std::process::exit`], or when SIGTERM or SIGINT kills the
-/// process.
+/// it is dropped, also by a panic, on [`std::process::exit`], or when a signal such as SIGTERM kills
+/// the process. Any other death leaves the latest snapshot of its files.
 #[derive(Debug)]
 #[must_use = "the outputs are written when this is dropped: bind it with `let _run = …`"]
 pub struct Run(pub(crate) Live<Arc<Session>>);
@@ -85,7 +86,7 @@ impl Drop for Run {
     #[inline]
     fn drop(&mut self) {
         if let Some(session) = self.0.get() {
-            session.end_or_warn(Ending::of_drop());
+            session.end(Ending::of_drop()).unwrap_or_else(crate::sys::console::warn);
         }
     }
 }

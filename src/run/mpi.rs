@@ -34,8 +34,9 @@ pub fn init(communicator: &impl Communicator, options: &str) -> Result<Run, RunE
         if communicator.test_inter() {
             return Err(RunError::Intercommunicator);
         }
-        Job::open(Ranks(ManuallyDrop::new(communicator.duplicate())), Ok(options))
+        Job::open(Ranks(ManuallyDrop::new(communicator.duplicate())), Ok(options), &Err)
     };
+    super::options::warn_if_compiled_out();
     Live::try_new(open).map(Run)
 }
 

@@ -12,11 +12,28 @@ use super::RunError;
 use super::paths::Template;
 use crate::output::Format;
 use crate::report::MAX_DEPTH;
+use crate::sys::console::warn_first_time;
+use crate::sys::enable::ENABLED;
 use crate::sys::text::fit;
 
 const VARIABLE: &str = "TIMEPROFILE";
-const IN_VARIABLE: &str = "in the variable TIMEPROFILE";
 const MEBIBYTE: f64 = (1 << 20) as f64;
+/// The seconds and mebibytes that an option may give.
+const AMOUNTS: RangeInclusive<f64> = 0.001..=1e9;
+
+/// Decides about a slip: a wrong option, or a path that cannot be written. An error refuses the run,
+/// and `Ok` opens it with all that is right.
+pub type OnSlip<'a> = &'a dyn Fn(RunError) -> Result<(), RunError>;
+
+/// How often snapshots are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Every {
+    /// The periods grow with the run: see `snapshots.rs`.
+    #[default]
+    Growing,
+    Period(Duration),
+    Never,
+}
 
 /// What an output holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +55,8 @@ impl Content {
 pub struct Options {
     pub prints_table: bool,
     pub files: Vec<(Content, Template)>,
-    pub every: Option<Duration>,
+    is_silent: bool,
+    pub every: Every,
     pub skipped_crates: Vec<String>,
     pub syncs: bool,
     pub trace_bytes: usize,
@@ -52,75 +70,77 @@ pub struct Options {
 
 impl Options {
     /// The variable `TIMEPROFILE`, if it is set, replaces `given`.
-    pub fn resolve(given: &str) -> Result<Self, RunError> {
-        let (origin, parsed) = match std::env::var(VARIABLE) {
-            Ok(text) if !text.trim().is_empty() => (IN_VARIABLE, Self::parse(&text)),
-            Err(std::env::VarError::NotUnicode(_)) => (IN_VARIABLE, Err("it is not UTF-8".into())),
-            _ => ("in the options of timeprofile", Self::parse(given)),
+    pub fn resolve(given: &str, on_slip: OnSlip<'_>) -> Result<Self, RunError> {
+        let (origin, text) = match variable() {
+            Some(text) => ("in the variable TIMEPROFILE", text),
+            None => ("in the options of timeprofile", given.into()),
         };
-        parsed.map_err(|problem| RunError::Options { origin, problem })
-    }
-
-    pub fn parse(text: &str) -> Result<Self, String> {
+        let slip = |problem| on_slip(RunError::Options { origin, problem });
         let mut options = Self {
             trace_bytes: 256 << 20,
             mpi_wait: Duration::from_secs(300),
             catches_signals: true,
             ..Self::default()
         };
-        let mut is_silent = false;
-        for option in text.split(',').filter(|option| !option.trim().is_empty()) {
-            let (name, value) = option
-                .split_once('=')
-                .map_or((option, None), |(name, value)| (name, Some(value.trim())));
-            let key: String =
-                name.split_whitespace().collect::<String>().to_lowercase().replace(['_', '-'], "");
-            let needed = |what: &str| {
-                value
-                    .filter(|value| !value.is_empty())
-                    .ok_or_else(|| format!("`{0}` needs a value: {0}={what}", name.trim()))
-            };
-            match (key.as_str(), value) {
-                ("table", None) => options.prints_table = true,
-                ("none", None) => is_silent = true,
-                ("sync", None) => options.syncs = true,
-                ("all", None) => options.shows_all = true,
-                ("none" | "sync" | "all", Some(_)) => {
-                    return Err(format!("`{key}` takes no value"));
-                }
-                ("skip", _) => options.skipped_crates.push(needed("CRATE")?.replace('-', "_")),
-                ("every", _) => options.every = Some(seconds("every", needed("SECONDS")?)?),
-                ("mpiwait", _) => options.mpi_wait = seconds("mpi_wait", needed("SECONDS")?)?,
-                ("signals", _) => options.catches_signals = switch("signals", needed("off")?)?,
-                ("depth", _) => {
-                    options.depth = Some(within("depth", needed("LEVELS")?, 1..=MAX_DEPTH)?)
-                }
-                ("minshare", _) => {
-                    let percent = needed("PERCENT")?.trim_end_matches('%');
-                    options.min_share = Some(within("min_share", percent, 0.0..=100.0)?)
-                }
-                ("width", _) => {
-                    options.width = Some(within("width", needed("COLUMNS")?, 40..=1000)?)
-                }
-                ("tracelimit", _) => {
-                    options.trace_bytes =
-                        (number("trace_limit", needed("MIB")?, "mebibytes")? * MEBIBYTE) as usize
-                }
-                _ => {
-                    let content = content(&key).ok_or_else(|| unknown(&key, name))?;
-                    options.files.push((content, Template::parse(needed("PATH")?)?));
-                }
+        for option in text.as_encoded_bytes().split(|&byte| byte == b',') {
+            let option = str::from_utf8(option).map_err(|_| "it is not UTF-8".to_owned());
+            option.and_then(|option| options.set(option)).or_else(slip)?;
+        }
+        if options.is_silent && options.has_output() {
+            slip("`none` asks for no output, but another option asks for one".to_owned())?;
+        }
+        if matches!(options.every, Every::Period(_)) && options.files.is_empty() {
+            slip("`every` rewrites files, but none is named: add json=PATH".to_owned())?;
+        }
+        options.prints_table |= !options.has_output() && !options.is_silent;
+        Ok(options)
+    }
+
+    /// Applies one option, such as `depth=3`. A wrong one changes nothing.
+    fn set(&mut self, option: &str) -> Result<(), String> {
+        let (name, value) = option
+            .split_once('=')
+            .map_or((option, None), |(name, value)| (name, Some(value.trim())));
+        let key = name
+            .to_lowercase()
+            .replace(|letter: char| letter.is_whitespace() || "_-".contains(letter), "");
+        let needed = |what: &str| {
+            let value = value.filter(|value| !value.is_empty());
+            value.ok_or_else(|| format!("`{0}` needs a value: {0}={what}", name.trim()))
+        };
+        let seconds =
+            |option| within(option, needed("SECONDS")?, AMOUNTS).map(Duration::from_secs_f64);
+        match (key.as_str(), value.map(str::to_lowercase).as_deref()) {
+            _ if option.trim().is_empty() => {}
+            ("table", None) => self.prints_table = true,
+            ("none", None) => self.is_silent = true,
+            ("sync", None) => self.syncs = true,
+            ("all", None) => self.shows_all = true,
+            ("none" | "sync" | "all", Some(_)) => return Err(format!("`{key}` takes no value")),
+            ("skip", _) => self.skipped_crates.push(needed("CRATE")?.replace('-', "_")),
+            ("every", Some("0" | "off")) => self.every = Every::Never,
+            ("every", _) => self.every = Every::Period(seconds("every")?),
+            ("mpiwait", _) => self.mpi_wait = seconds("mpi_wait")?,
+            ("signals", Some(switch @ ("on" | "off"))) => self.catches_signals = switch == "on",
+            ("signals", _) => return Err("`signals` is `on` or `off`".to_owned()),
+            ("depth", _) => self.depth = Some(within("depth", needed("LEVELS")?, 1..=MAX_DEPTH)?),
+            ("minshare", _) => {
+                let percent = needed("PERCENT")?.trim_end_matches('%');
+                self.min_share = Some(within("min_share", percent, 0.0..=100.0)?)
+            }
+            ("width", _) => self.width = Some(within("width", needed("COLUMNS")?, 40..=1000)?),
+            ("tracelimit", _) => {
+                let mebibytes = within("trace_limit", needed("MIB")?, AMOUNTS)?;
+                self.trace_bytes = (mebibytes * MEBIBYTE) as usize
+            }
+            #[cfg(feature = "json")]
+            ("trace", _) => self.files.push((Content::Trace, Template::parse(needed("PATH")?)?)),
+            _ => {
+                let format = key.parse().map_err(|_| unknown(&key, name))?;
+                self.files.push((Content::Report(format), Template::parse(needed("PATH")?)?));
             }
         }
-        let has_output = options.has_output();
-        if is_silent && has_output {
-            return Err("`none` asks for no output, but another option asks for one".to_owned());
-        }
-        if options.every.is_some() && options.files.is_empty() {
-            return Err("`every` rewrites files, but none is named: add json=PATH".to_owned());
-        }
-        options.prints_table |= !has_output && !is_silent;
-        Ok(options)
+        Ok(())
     }
 
     pub fn has_output(&self) -> bool {
@@ -128,11 +148,17 @@ impl Options {
     }
 }
 
-fn content(key: &str) -> Option<Content> {
-    match key {
-        #[cfg(feature = "json")]
-        "trace" => Some(Content::Trace),
-        _ => key.parse().ok().map(Content::Report),
+fn variable() -> Option<std::ffi::OsString> {
+    std::env::var_os(VARIABLE).filter(|text| !text.to_string_lossy().trim().is_empty())
+}
+
+/// Whoever sets the variable expects a report, and should learn why there is none.
+#[inline]
+pub fn warn_if_compiled_out() {
+    if !ENABLED && variable().is_some() {
+        warn_first_time!(
+            "{VARIABLE} is set, but this program was built without the cargo feature `enable`"
+        );
     }
 }
 
@@ -152,14 +178,6 @@ fn unknown(key: &str, name: &str) -> String {
     )
 }
 
-fn switch(option: &str, value: &str) -> Result<bool, String> {
-    match value.to_lowercase().as_str() {
-        "on" => Ok(true),
-        "off" => Ok(false),
-        _ => Err(format!("`{option}` is `on` or `off`, not `{}`", fit(value, 60))),
-    }
-}
-
 fn within<T: FromStr + PartialOrd + Display>(
     option: &str,
     value: &str,
@@ -169,15 +187,4 @@ fn within<T: FromStr + PartialOrd + Display>(
         let (least, most) = range.into_inner();
         format!("`{option}` takes a number from {least} to {most}, not `{}`", fit(value, 60))
     })
-}
-
-fn number(option: &str, value: &str, unit: &str) -> Result<f64, String> {
-    let number = value.parse().ok().filter(|number| (0.001..=1e9).contains(number));
-    number.ok_or_else(|| {
-        format!("`{option}` takes a number of {unit} from 0.001 to 1e9, not `{}`", fit(value, 60))
-    })
-}
-
-fn seconds(option: &str, value: &str) -> Result<Duration, String> {
-    number(option, value, "seconds").map(Duration::from_secs_f64)
 }

@@ -7,10 +7,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::ending::Ending;
 use super::launcher::Placement;
-use super::options::{Content, Options};
+use super::options::{Content, OnSlip, Options};
 use super::share::RunShare;
 use super::{RunError, paths};
 use crate::account::Skipped;
@@ -19,6 +20,7 @@ use crate::output::table::Tables;
 use crate::output::table::layout::TextLayout;
 use crate::report::{Count, Report, collected};
 use crate::sys::file_name_lock::FileNameLock;
+use crate::sys::lock::Lock;
 use crate::sys::stream::is_stream;
 use crate::sys::{console, file};
 use crate::tools::trace::{TimeOrigin, Trace};
@@ -30,6 +32,8 @@ pub struct OutputFile {
     pub own: PathBuf,
     /// Where the report of a whole MPI job goes, unless each rank is meant to have a file.
     pub job: Option<PathBuf>,
+    /// Whether a snapshot has gone to `own`.
+    pub has_snapshot: AtomicBool,
 }
 
 /// A process's rank in the group that it reports with, and in the whole job. The two differ when a
@@ -53,32 +57,38 @@ pub struct Outputs {
     pub origin: TimeOrigin,
     pub files: Vec<OutputFile>,
     share: RunShare,
-    /// The session keeps these for good once the run has opened.
-    pub name_locks: Vec<FileNameLock>,
+    /// The session keeps these for good when the run ends, unless it is cancelled.
+    pub name_locks: Lock<Vec<FileNameLock>>,
 }
 
 impl Outputs {
-    /// Resolves and reserves the paths. It fails now if a file could not be written later.
-    pub fn prepare(options: Options, membership: Membership) -> Result<Self, RunError> {
+    /// Resolves and reserves the paths. A file that cannot be written now is a slip. If that is
+    /// forgiven, the file is still tried later, when the program may have made its folder.
+    pub fn prepare(
+        options: Options,
+        membership: Membership,
+        on_slip: OnSlip<'_>,
+    ) -> Result<Self, RunError> {
         let Membership { group, world, merges } = membership;
         let mut files: Vec<OutputFile> = Vec::new();
         for (content, template) in &options.files {
-            let own = template.resolve(world.rank, world.has_company())?;
+            let own = template.resolve(world.rank, world.has_company());
             // Several groups each write a report, told apart by their first rank.
             let job = (merges && !template.has("{rank}") && !content.is_trace())
-                .then(|| template.resolve(world.rank, group.ranks != world.ranks))
-                .transpose()?;
-            check_writable(&own)?;
-            job.iter().filter(|_| group.rank == 0).try_for_each(|job| check_writable(job))?;
+                .then(|| template.resolve(world.rank, group.ranks != world.ranks));
             if files.iter().any(|earlier| file::is_same(&earlier.own, &own)) {
                 let cause = io::Error::other("two outputs would be written to it");
-                return Err(RunError::Write { path: own, cause });
+                on_slip(RunError::Write { path: own, cause })?;
+                continue;
             }
-            files.push(OutputFile { content: *content, own, job });
+            let check_job =
+                |()| job.as_deref().filter(|_| group.rank == 0).map_or(Ok(()), check_writable);
+            check_writable(&own).and_then(check_job).or_else(on_slip)?;
+            files.push(OutputFile { content: *content, own, job, has_snapshot: false.into() });
         }
         let is_traced = files.iter().any(|output| output.content.is_trace());
         let trace = is_traced.then(|| Arc::new(Trace::new(options.trace_bytes)));
-        let (share, origin, name_locks) = (RunShare::begin(), TimeOrigin::now(), Vec::new());
+        let (share, origin, name_locks) = (RunShare::begin(), TimeOrigin::now(), Lock::default());
         let skipped = options.skipped_crates.iter().map(|name| Skipped::new(name).into()).collect();
         let mut outputs =
             Self { options, membership, trace, skipped, origin, files, share, name_locks };
@@ -90,8 +100,8 @@ impl Outputs {
     fn lock_names(&mut self) {
         let is_first = self.membership.group.rank == 0;
         let mark = format!("also-{:08x}", self.share.id.run >> 32);
-        let mut lock_name = |path: &mut PathBuf| match paths::lock_name(path) {
-            Some(lock_name) => self.name_locks.push(lock_name),
+        let lock_name = |path: &mut PathBuf| match paths::lock_name(path) {
+            Some(lock_name) => self.name_locks.lock().push(lock_name),
             None => {
                 let taken = std::mem::replace(path, paths::marked(path, &mark));
                 if is_first {
@@ -121,19 +131,23 @@ impl Outputs {
             .filter(move |file| file.content.is_trace() == of_traces && !is_stream(&file.own))
     }
 
-    /// Whether this rank writes no report to a file, so that only the job's table would show its
-    /// figures.
-    pub fn is_lost_unless_merged(&self) -> bool {
-        self.membership.merges && self.files.iter().all(|output| output.content.is_trace())
+    /// Removes the snapshots whose figures are in the job's files, which must have been written.
+    #[cfg(any(feature = "mpi", feature = "bindings"))]
+    pub fn remove_merged_snapshots(&self) {
+        for OutputFile { own, job, has_snapshot, .. } in &self.files {
+            let is_merged = job.as_ref().is_some_and(|job| job != own);
+            if is_merged && has_snapshot.load(std::sync::atomic::Ordering::Relaxed) {
+                let _ = std::fs::remove_file(own);
+            }
+        }
     }
 
-    /// The run's report so far. It waits for outstanding device time.
+    /// The run's report so far. It does not wait for device time: the caller has, if it could.
     pub fn capture(&self) -> Report {
-        crate::tools::device::settle();
         self.completed(self.share.so_far(self.membership.group))
     }
 
-    /// The run's last report. It does not wait for device time: the caller has, if it could.
+    /// The same, as the run's last report.
     pub fn capture_final(&self, ending: Ending) -> Report {
         let mut report = self.completed(self.share.close(self.membership.group));
         ending.stamp(&mut report);
@@ -163,15 +177,12 @@ impl Outputs {
             #[cfg(feature = "json")]
             Content::Trace => return self.render_trace(report, out),
         };
-        write!(out, "{}", self.tables(report).on(page))
-    }
 
-    fn tables<'a>(&self, report: &'a Report) -> Tables<'a> {
         let Options { shows_all, depth, min_share, width, .. } = self.options;
         let tables = if shows_all { report.tables().show_all() } else { report.tables() };
         let tables = depth.into_iter().fold(tables, Tables::depth);
         let tables = min_share.into_iter().fold(tables, Tables::min_share);
-        width.into_iter().fold(tables, Tables::width)
+        write!(out, "{}", width.into_iter().fold(tables, Tables::width).on(page))
     }
 
     #[cfg(feature = "json")]

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{RunError, launcher};
+use super::launcher;
 use crate::sys::file_name_lock::FileNameLock;
 use crate::sys::process::FIRST_USE;
 use crate::sys::stream::{self, is_stream};
@@ -50,7 +50,7 @@ impl Template {
     }
 
     /// The path is made absolute, in case the program changes its folder.
-    pub fn resolve(&self, rank: u32, needs_rank: bool) -> Result<PathBuf, RunError> {
+    pub fn resolve(&self, rank: u32, needs_rank: bool) -> PathBuf {
         let word = |text: Option<String>| {
             text.map_or("none".to_owned(), |text| text.replace(std::path::is_separator, "_"))
         };
@@ -65,10 +65,10 @@ impl Template {
         let mut path = PathBuf::from(filled.collect::<String>());
         // Windows would put a drive before the name of a standard stream.
         if !path.has_root() {
-            path = std::path::absolute(&path).map_err(|cause| RunError::Write { path, cause })?;
+            path = std::path::absolute(&path).unwrap_or(path);
         }
         if is_stream(&path) || path.is_dir() {
-            return Ok(path);
+            return path;
         }
         // The tasks of an array may run on other nodes, or at other times, so no lock keeps them
         // apart.
@@ -79,7 +79,7 @@ impl Template {
         if needs_rank && !self.has("{rank}") {
             path = marked(&path, &rank.to_string());
         }
-        Ok(path)
+        path
     }
 }
 

@@ -24,6 +24,7 @@ pub fn current() -> RunId {
     id.insert(ours).1
 }
 
+#[cfg(any(feature = "mpi", feature = "bindings"))]
 pub fn set(id: RunId) {
     *ID.lock() = Some((std::process::id(), id));
 }

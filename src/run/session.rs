@@ -6,7 +6,7 @@
 //!
 //! 1. `finalize`, a drop, the exit hook or the signal handler calls [`Session::request_end`], which
 //!    stores the [`Ending`] and wakes the writer thread. Only the first request counts.
-//! 2. The writer thread captures the final report, and writes it with an [`OutputWriter`].
+//! 2. The writer thread captures the final report, and writes the outputs.
 //! 3. The requester waits for as long as the writer's heartbeat shows progress.
 //! 4. The writer thread calls [`Session::conclude`]. After a signal, that kills the process.
 //!    Otherwise the requester goes on, and closes the run if the program is going to live on.
@@ -17,40 +17,37 @@
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::thread::{JoinHandle, Thread};
 use std::time::Duration;
 
-use super::ending::{EndState, Ending};
-use super::error::{RunError, STUCK};
+use super::ending::Ending;
+use super::error::RunError;
+use super::heartbeat::Heartbeat;
 use super::launcher::Placement;
-use super::options::Options;
+use super::options::{OnSlip, Options};
 use super::outputs::{Membership, Outputs};
 use super::signals::SignalWatch;
-use super::snapshots::Snapshots;
-use super::writer::{FinalReports, OutputWriter};
-use super::{heartbeat, run_id};
-use crate::report::RunId;
+use super::writer::{self, FinalReports};
+use super::{heartbeat, snapshots};
 use crate::sys::atomic_arc::AtomicArc;
-use crate::sys::console::{warn, warn_without_memory};
+use crate::sys::console::warn;
 use crate::sys::daemon::DaemonHandover;
-use crate::sys::exit::{self, Hook, at_exit};
-use crate::sys::lock::{Lock, Once};
-use crate::sys::reentry::{is_in_library, thread_key};
+use crate::sys::exit::hold_exit;
+use crate::sys::file_name_lock::FileNameLock;
+use crate::sys::lock::{FirstValue, Lock, Once};
+use crate::sys::process::is_last_thread;
+use crate::sys::reentry::is_in_library;
+use crate::sys::sanitizer::unobserved;
 use crate::sys::signal;
 use crate::sys::thread_exit::ThreadExit;
 use crate::threads::{Settings, with_registry};
 use crate::tools::device::{self, set_syncing};
 
-/// How many times the exit hook is registered.
-///
-/// When several threads call `exit` at once, each hook runs on only one of them, and the first
-/// thread to find no hook left ends the process. So each thread must find one of ours. The number
-/// is small because glibc keeps hooks beyond the 32nd on the heap, and an `exit` from a handler
-/// that has interrupted `malloc` would hang in freeing them.
-const EXIT_HOOKS: usize = 8;
 /// How long the signal handler holds the interrupted thread while the writer makes no progress.
 const HANDLER_PATIENCE: Duration = Duration::from_secs(1);
+/// The same for `exit`, which may come from a handler that has interrupted the allocator.
+const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 /// How often a run that has outlived its opener checks whether the program has any thread left.
 const ALONE_CHECK_PERIOD: Duration = Duration::from_millis(200);
 
@@ -67,25 +64,27 @@ static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {
     }
 });
 
+/// The writer thread gives its error to the caller of `finalize`.
+type WriterHandle = JoinHandle<Result<(), RunError>>;
+
 #[derive(Debug)]
 pub struct Session {
     pub outputs: Outputs,
-    state: EndState,
+    /// The first ending that was requested, which is the only one that counts.
+    pub ending: FirstValue<Ending>,
+    pub heartbeat: Heartbeat,
+    signal_watch: SignalWatch,
     /// The id of the process that opened the run.
     process: u32,
     handover: DaemonHandover,
     /// Not set if the run has no outputs.
     writer: Once<Thread>,
-    /// The threads that the run has started. A forked child must not drop these handles: that would
-    /// detach whichever of its own threads has since been given the same id.
-    threads: Lock<Vec<ManuallyDrop<JoinHandle<()>>>>,
+    /// A forked child must not drop this: that would detach whichever of its own threads has since
+    /// been given the same id.
+    writer_handle: Lock<Option<ManuallyDrop<WriterHandle>>>,
     /// The reports to write, if the caller of `finalize` has captured them already, as under MPI.
     captured: Lock<Option<FinalReports>>,
-    /// The writer thread's error, for the caller of `finalize`.
-    error: Lock<Option<RunError>>,
-    /// Set when the outputs are written, or when someone has given up waiting for them.
-    is_over: AtomicBool,
-    /// Set when the thread that opened the run has exited. From then on, the run's own threads may
+    /// Set when the thread that opened the run has exited. From then on, the writer thread may
     /// be all that keeps the process alive.
     has_outlived_opener: AtomicBool,
 }
@@ -101,18 +100,19 @@ impl Session {
     }
 
     /// Opens a run that does not communicate with other ranks.
-    pub fn open_alone(options: &str) -> Result<Arc<Self>, RunError> {
+    pub fn open_alone(options: &str, on_slip: OnSlip<'_>) -> Result<Arc<Self>, RunError> {
         let placement = Placement::from_environment();
         let membership = Membership { group: placement, world: placement, merges: false };
-        Self::open(Self::prepare(options, membership, None)?)
+        Self::open(Self::prepare(options, membership, on_slip)?)
     }
 
     /// The first half of opening a run: it checks the options and the paths, and starts nothing. The
-    /// ranks of a job compare their results between the halves, and pass the `id` that they share.
+    /// ranks of a job compare their results between the halves.
     pub fn prepare(
         options: &str,
         membership: Membership,
-        id: Option<RunId>,
+
+        on_slip: OnSlip<'_>,
     ) -> Result<Outputs, RunError> {
         if is_in_library() {
             return Err(RunError::Interrupting);
@@ -120,31 +120,26 @@ impl Session {
         if Self::is_open() {
             return Err(RunError::AlreadyOpen);
         }
-        id.into_iter().for_each(run_id::set);
-        Outputs::prepare(Options::resolve(options)?, membership)
+
+        Outputs::prepare(Options::resolve(options, on_slip)?, membership, on_slip)
     }
 
-    /// The second half: it makes this the process's open run, and starts its threads and hooks.
-    pub fn open(mut outputs: Outputs) -> Result<Arc<Self>, RunError> {
+    /// The second half: it makes this the process's open run, and starts its thread and hooks.
+    pub fn open(outputs: Outputs) -> Result<Arc<Self>, RunError> {
         let process = std::process::id();
         if OPENED_BY.swap(process, SeqCst) == process {
             return Err(RunError::AlreadyOpen);
         }
-        let name_locks = std::mem::take(&mut outputs.name_locks);
-        let has_output = outputs.options.has_output();
-        let catches_signals = has_output && outputs.options.catches_signals;
-        let signal_watch =
-            SignalWatch::new(catches_signals, outputs.membership.world.has_company());
         let session = Arc::new(Self {
             outputs,
-            state: EndState::new(signal_watch),
+            ending: FirstValue::new(),
+            heartbeat: Heartbeat::default(),
+            signal_watch: SignalWatch::new(),
             process,
             handover: DaemonHandover::new(),
             writer: Once::new(),
-            threads: Lock::default(),
+            writer_handle: Lock::default(),
             captured: Lock::default(),
-            error: Lock::default(),
-            is_over: false.into(),
             has_outlived_opener: false.into(),
         });
         let Outputs { options, trace, skipped, .. } = &session.outputs;
@@ -153,70 +148,56 @@ impl Session {
             trace: trace.clone(),
             syncs: options.syncs,
         });
+        // A forked child has its parent's signal handler, which its own run may not want.
+        signal::release();
         OPEN.set(Arc::clone(&session));
-        if has_output && let Err(cause) = session.start() {
+        if options.has_output()
+            && let Err(cause) = session.start()
+        {
             let _ = session.end(Ending::Cancelled);
             return Err(RunError::Snapshots(cause));
         }
-        name_locks.into_iter().for_each(|name_lock| name_lock.keep());
         Ok(session)
     }
 
-    /// Installs the exit hook, and starts the writer thread and the watch for signals.
+    /// Starts the writer thread, which receives no signals, and has all endings reach it.
     fn start(self: &Arc<Self>) -> std::io::Result<()> {
-        static IS_HOOKED: AtomicBool = AtomicBool::new(false);
-        if !IS_HOOKED.swap(true, SeqCst) {
-            exit::stay_loaded();
-            (0..EXIT_HOOKS).for_each(|_| at_exit::<Self>());
-        }
-        let writer = self.spawn("timeprofile", Self::run_writer)?;
-        self.writer.get_or_init(|| writer);
-        if self.state.signal_watch.is_on() {
-            let watchdog =
-                self.spawn("timeprofile-end", |run| run.state.signal_watch.keep_deadline())?;
-            self.state.signal_watch.begin(watchdog, on_signal);
+        hold_exit(on_exit);
+        let (builder, session) =
+            (std::thread::Builder::new().name("timeprofile".into()), Arc::clone(self));
+        let handle = signal::with_all_blocked(|| builder.spawn(move || session.run_writer()))?;
+        self.writer.get_or_init(|| handle.thread().clone());
+        *self.writer_handle.lock() = Some(ManuallyDrop::new(handle));
+        if self.outputs.options.catches_signals {
+            signal::catch(on_signal);
         }
         OPENER_EXIT.arm();
         Ok(())
     }
 
-    /// Starts a thread that receives no signals.
-    fn spawn(self: &Arc<Self>, name: &str, work: fn(&Self)) -> std::io::Result<Thread> {
-        let (builder, session) = (std::thread::Builder::new().name(name.into()), Arc::clone(self));
-        let handle = signal::with_all_blocked(|| builder.spawn(move || work(&session)))?;
-        let thread = handle.thread().clone();
-        self.threads.lock().push(ManuallyDrop::new(handle));
-        Ok(thread)
-    }
-
     /// The life of the writer thread.
-    fn run_writer(&self) {
-        let write = || self.write_final(self.write_snapshots_until_the_end());
+    fn run_writer(&self) -> Result<(), RunError> {
+        let write =
+            || self.write_final(snapshots::write_until_the_end(self, |time| self.sleep(time)));
         // After a panic, which has printed its own message, those who wait must still be let go.
-        let error = catch_unwind(AssertUnwindSafe(write)).unwrap_or(Err(RunError::Stuck)).err();
-        if error.is_some() {
-            *self.error.lock() = error;
+        let written = unobserved(|| catch_unwind(AssertUnwindSafe(write)));
+        // `exit` does not join this thread, which it may have blocked. Dropping the handle detaches it.
+        if let Some(Ending::Exit(_)) = self.ending.get() {
+            self.writer_handle.lock().take().map(ManuallyDrop::into_inner);
         }
         self.conclude();
+        written.unwrap_or(Err(RunError::Stuck))
     }
 
-    fn write_snapshots_until_the_end(&self) -> Ending {
-        let mut snapshots = Snapshots::new(&self.outputs);
-        loop {
-            let mut longest_sleep = Duration::MAX;
-            // A process also exits when its last thread does, which ours must not prevent.
-            if self.has_outlived_opener.load(SeqCst) {
-                let ours = self.threads.lock().len();
-                if crate::sys::process::has_only_threads(ours) {
-                    self.request_end(Ending::Exit(Some(0)));
-                }
-                longest_sleep = ALONE_CHECK_PERIOD;
-            }
-            if let Some(ending) = self.state.requested() {
-                return ending;
-            }
-            let sleep = snapshots.write_if_due(&self.outputs, &self.state);
-            std::thread::park_timeout(sleep.min(longest_sleep));
+    /// The writer thread's sleep. A process also exits when its last thread does, which this one must
+    /// not prevent.
+    fn sleep(&self, longest: Duration) {
+        if !self.has_outlived_opener.load(SeqCst) {
+            std::thread::park_timeout(longest);
+        } else if is_last_thread() {
+            self.request_end(Ending::Exit(Some(0)));
+        } else {
+            std::thread::park_timeout(longest.min(ALONE_CHECK_PERIOD));
         }
     }
 
@@ -232,7 +213,7 @@ impl Session {
             is_merged: false,
             job: None,
         });
-        match OutputWriter::new(&self.outputs, &self.state).write_final(&reports) {
+        match writer::write_final(self, &reports) {
             Err(error) if ending != Ending::Finalize => warn(error),
             written => written?,
         }
@@ -242,14 +223,13 @@ impl Session {
     /// Lets go of those who wait for the outputs. If a signal was caught, it kills the process
     /// instead.
     fn conclude(&self) {
-        self.state.signal_watch.end();
-        self.is_over.store(true, SeqCst);
+        self.signal_watch.end(self.outputs.membership.world.has_company());
     }
 
     /// Asks the writer thread to end the run, and returns whether this was the first request. A
     /// signal handler may call it.
     fn request_end(&self, ending: Ending) -> bool {
-        let is_first = self.state.request(ending);
+        let is_first = self.ending.set(ending);
         if is_first && self.is_ours() {
             self.handover.claim_writing();
             self.writer.get().inspect(|writer| writer.unpark());
@@ -270,7 +250,7 @@ impl Session {
             return self.end_in_child(ending);
         }
         let (is_interrupting, is_exit) = (is_in_library(), matches!(ending, Ending::Exit(_)));
-        if !is_interrupting && self.state.requested().is_none() {
+        if !is_interrupting && self.ending.get().is_none() {
             // Wait for device time here and not in the writer thread, where it would look like
             // being stuck.
             device::settle();
@@ -283,26 +263,25 @@ impl Session {
             }
             self.conclude();
         }
-        // Give up early if this thread may hold something that the writer needs. Even outside the
-        // library, `exit` may come from a signal handler that has interrupted the allocator.
-        let patience = match (is_interrupting, is_exit) {
-            (true, _) => Duration::from_secs(3),
-            (_, true) => Duration::from_secs(10),
-            _ => heartbeat::SYSTEM_CALL_LIMIT,
-        };
-        let is_written = self.state.heartbeat.wait(patience, || self.is_over.load(SeqCst));
-        if !is_written {
+        // Give up sooner if this thread may hold something that the writer needs.
+        let may_block_writer = is_interrupting || is_exit;
+        let patience = if may_block_writer { EXIT_PATIENCE } else { heartbeat::SYSTEM_CALL_LIMIT };
+        if !self.heartbeat.wait(patience, || self.signal_watch.is_over()) {
             // The run stays open: closing it needs the locks that the writer may be stuck at.
             self.conclude();
             return Err(RunError::Stuck);
         }
-        if !is_first || is_interrupting || is_exit {
+        if !is_first || may_block_writer {
             return Ok(());
         }
-        let threads = std::mem::take(&mut *self.threads.lock());
-        threads.into_iter().for_each(|thread| _ = ManuallyDrop::into_inner(thread).join());
+        let handle = self.writer_handle.lock().take().map(ManuallyDrop::into_inner);
+        let written = handle.and_then(|handle| handle.join().ok());
+        let name_locks = std::mem::take(&mut *self.outputs.name_locks.lock());
+        if ending != Ending::Cancelled {
+            name_locks.into_iter().for_each(FileNameLock::keep);
+        }
         close();
-        self.error.lock().take().map_or(Ok(()), Err)
+        written.unwrap_or(Ok(()))
     }
 
     /// A forked child leaves the run to its parent. The exception is a daemon, whose parent has
@@ -320,15 +299,6 @@ impl Session {
         let is_missed = is_daemon || (is_wanted && ending == Ending::Finalize);
         if is_missed { Err(RunError::Forked) } else { Ok(()) }
     }
-
-    /// As [`end`](Self::end), for destructors and hooks, which cannot return an error.
-    pub fn end_or_warn(&self, ending: Ending) {
-        match self.end(ending) {
-            Ok(()) => {}
-            Err(RunError::Stuck) => warn_without_memory(STUCK),
-            Err(error) => warn(error),
-        }
-    }
 }
 
 /// The handler for the signals that end a process.
@@ -339,35 +309,22 @@ extern "C" fn on_signal(number: std::ffi::c_int) {
     let Some(session) = OPEN.get().filter(|session| session.is_ours()) else {
         signal::die_of(number)
     };
-    session.state.signal_watch.record(number);
+    session.signal_watch.record(number);
     session.request_end(Ending::Signal(number));
     // The handler holds this thread until the process dies. If it returned, the program would see
     // `EINTR`, or run the line after its own `raise`. But it must return if it has interrupted the
     // library, or the allocator, which a writer that makes no progress suggests. The program then
     // runs on as if the signal had come a little later, and `finalize` and `exit` wait for the death.
     if !is_in_library() {
-        session.state.heartbeat.wait(HANDLER_PATIENCE, || false);
+        session.heartbeat.wait(HANDLER_PATIENCE, || false);
     }
 }
 
-impl Hook for Session {
-    fn on_exit(status: Option<u8>) {
-        static FIRST_THREAD: AtomicUsize = AtomicUsize::new(0);
-        let Some(session) = OPEN.get() else { return };
-        crate::threads::leave();
-        if session.is_ours() {
-            let first = FIRST_THREAD.compare_exchange(0, thread_key(), SeqCst, SeqCst);
-            if first.is_err_and(|first| first != thread_key()) {
-                // Another thread is already exiting, so this one sleeps for good. If both went on
-                // after the wait, they would race through the rest of `exit`. It first puts back
-                // the hook that it has used up.
-                at_exit::<Self>();
-                loop {
-                    std::thread::sleep(Duration::MAX);
-                }
-            }
-        }
-        session.end_or_warn(Ending::Exit(status));
+/// The hook for `exit`.
+pub fn on_exit(status: Option<u8>) {
+    if let Some(session) = OPEN.get() {
+        unobserved(crate::threads::leave);
+        session.end(Ending::Exit(status)).unwrap_or_else(warn);
     }
 }
 

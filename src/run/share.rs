@@ -3,24 +3,29 @@
 
 use super::launcher::Placement;
 use super::run_id;
-use crate::report::{Measurements, Report, RunId};
+use crate::report::{Measurements, Report, RunId, Tree};
 use crate::sys::lock::Lock;
 use crate::sys::process::{FIRST_USE, Moment};
 use crate::threads;
 
 /// Where the last run of a process left off. A forked child inherits it, and has no use for it.
+///
+/// Its trees have no index. That is a hash table, which Valgrind would report as possibly lost.
 static LEFT_OFF: Lock<Option<Baseline>> = Lock::new(None);
 
 /// What had been measured by some moment.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Baseline {
     measurements: Measurements,
     moment: Moment,
 }
 
 impl Baseline {
-    fn now() -> Self {
-        Self { measurements: threads::capture(), moment: Moment::now() }
+    /// A copy whose trees have an index.
+    fn indexed(&self) -> Self {
+        let mut measurements = Measurements::default();
+        measurements.merge(&self.measurements);
+        Self { measurements, moment: self.moment }
     }
 }
 
@@ -34,7 +39,11 @@ pub struct RunShare {
 
 impl RunShare {
     pub fn begin() -> Self {
-        let left_off = LEFT_OFF.lock().clone().filter(|mark| mark.moment.is_of_this_process());
+        let left_off = LEFT_OFF
+            .lock()
+            .as_ref()
+            .map(Baseline::indexed)
+            .filter(|mark| mark.moment.is_of_this_process());
         let at_fork =
             || threads::inherited().map(|(measurements, moment)| Baseline { measurements, moment });
         Self { id: run_id::current(), baseline: left_off.or_else(at_fork) }
@@ -46,8 +55,10 @@ impl RunShare {
 
     /// Makes the final report, and notes where the next run begins.
     pub fn close(&self, placement: Placement) -> Report {
-        let end = Baseline::now();
-        let measurements = end.measurements.clone();
+        let measurements = threads::capture();
+        let mut end = Baseline { measurements: measurements.clone(), moment: Moment::now() };
+        end.measurements.trees_mut().into_iter().for_each(Tree::drop_index);
+        end.measurements.erased.drop_index();
         *LEFT_OFF.lock() = Some(end);
         run_id::end(self.id);
         self.report(measurements, placement)

@@ -3,10 +3,11 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-const PREFIX: &str = "timeprofile: ";
+use std::time::Duration;
+
+/// A longer warning is cut. On Linux, a pipe never interleaves a write of this size with others.
+const MAX_WARNING_BYTES: usize = 4096;
 /// How long a warning waits for a standard error that nobody reads.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -58,38 +59,22 @@ impl StandardStream {
     }
 }
 
-/// Prints one line to standard error, or gives up if nobody reads it.
+/// Prints one line to standard error, or gives up if nobody reads it. It allocates nothing, since
+/// this thread may have interrupted the allocator.
 pub fn warn(message: impl Display) {
-    tell(&[&format!("{PREFIX}{message}\n")]);
-}
-
-/// As [`warn`], but allocates nothing. It is for a thread that may have interrupted the allocator.
-pub fn warn_without_memory(message: &str) {
-    tell(&[PREFIX, message, "\n"]);
-}
-
-fn tell(parts: &[&str]) {
-    let begun = Instant::now();
-    let patience =
-        || if begun.elapsed() < PATIENCE { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) };
-    let Ok(mut out) = super::polled::open(super::stream::STDERR.as_ref(), &patience) else {
-        return;
-    };
-    let _ = parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
-}
-
-/// Warns only the first time that it is called with this flag.
-pub fn warn_once(has_warned: &AtomicBool, message: impl Display) {
-    if !has_warned.swap(true, Relaxed) {
-        warn(message);
-    }
+    let mut line = io::Cursor::new([0; MAX_WARNING_BYTES]);
+    let _ = writeln!(line, "timeprofile: {message}");
+    let out = super::polled::open(super::stream::STDERR.as_ref(), PATIENCE);
+    let _ = out.and_then(|mut out| out.write_all(&line.get_ref()[..line.position() as usize]));
 }
 
 /// Prints a formatted warning the first time that this line is reached.
 macro_rules! warn_first_time {
     ($($message:tt)+) => {{
         static HAS_WARNED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-        $crate::sys::console::warn_once(&HAS_WARNED, format_args!($($message)+))
+        if !HAS_WARNED.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            $crate::sys::console::warn(format_args!($($message)+))
+        }
     }};
 }
 pub(crate) use warn_first_time;

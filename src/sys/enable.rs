@@ -8,7 +8,7 @@ pub use timeprofile_macros::timed;
 #[cfg(all(feature = "macros", not(feature = "enable")))]
 pub use timeprofile_macros::untimed as timed;
 
-/// Whether the `enable` feature is on.
+/// Whether the feature `enable` is on. If not, nothing is timed and a run writes nothing.
 pub const ENABLED: bool = cfg!(feature = "enable");
 
 /// A `T` if the library is enabled, and nothing otherwise.

@@ -1,33 +1,54 @@
 //! Running code when the process exits.
 
-/// Code to run at exit. It is a trait because `atexit` passes no argument to its callback, so each
-/// hook needs a C function of its own.
-pub trait Hook {
-    /// Must not unwind. The exit status is `None` where the platform does not tell it.
-    fn on_exit(status: Option<u8>);
+use super::lock::FirstValue;
+
+/// How many times the hook of [`hold_exit`] is registered.
+///
+/// When several threads call `exit` at once, each registration runs on only one of them, and the
+/// first thread to find none left ends the process. So each thread must find one of ours, and wait
+/// there. The number is small because glibc keeps those beyond the 32nd on the heap, and an `exit`
+/// from a handler that has interrupted `malloc` would hang in freeing them.
+const COPIES: usize = 8;
+
+static HOOK: FirstValue<fn(Option<u8>)> = FirstValue::new();
+
+/// Has `handler` called at exit, after all exit handlers and static destructors that are registered
+/// later.
+pub fn at_exit(handler: extern "C" fn()) {
+    stay_loaded();
+    // SAFETY: an `extern "C"` function does not unwind, and its code stays loaded.
+    unsafe { libc::atexit(handler) };
 }
 
-/// Registers one call of the hook, which also works while the process is exiting. [`stay_loaded`]
-/// must have been called. This version uses glibc's `on_exit`, which tells the exit status.
+/// As [`at_exit`], but the process lives until `hook` returns, even if several threads exit at once.
+/// It is called several times, with the exit status where the platform tells it, and must not unwind.
+/// Only the first call of this function counts.
+pub fn hold_exit(hook: fn(Option<u8>)) {
+    if HOOK.set(hook) {
+        stay_loaded();
+        (0..COPIES).for_each(|_| register());
+    }
+}
+
+/// This version uses glibc's `on_exit`, which tells the exit status.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub fn at_exit<H: Hook>() {
+fn register() {
     unsafe extern "C" {
         fn on_exit(hook: extern "C" fn(i32, *mut ()), argument: *mut ()) -> i32;
     }
-    extern "C" fn call<H: Hook>(status: i32, _: *mut ()) {
-        H::on_exit(Some(status as u8));
+    extern "C" fn call(status: i32, _: *mut ()) {
+        HOOK.get().inspect(|hook| hook(Some(status as u8)));
     }
     // SAFETY: the hook does not unwind, and its code stays loaded.
-    unsafe { on_exit(call::<H>, std::ptr::null_mut()) };
+    unsafe { on_exit(call, std::ptr::null_mut()) };
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn at_exit<H: Hook>() {
-    extern "C" fn call<H: Hook>() {
-        H::on_exit(None);
+fn register() {
+    extern "C" fn call() {
+        HOOK.get().inspect(|hook| hook(None));
     }
-    // SAFETY: the hook takes no arguments and does not unwind.
-    unsafe { libc::atexit(call::<H>) };
+    at_exit(call);
 }
 
 /// Keeps `dlclose` from unmapping this code, if it is part of a shared library. The C library and

@@ -123,6 +123,28 @@ impl<T> Once<T> {
     }
 }
 
+/// Keeps the first value that it is given. Unlike [`Once`], it never waits, so a signal handler may
+/// set it.
+#[derive(Debug)]
+pub struct FirstValue<T> {
+    is_claimed: AtomicBool,
+    value: OnceLock<T>,
+}
+
+impl<T: Copy> FirstValue<T> {
+    pub const fn new() -> Self {
+        Self { is_claimed: AtomicBool::new(false), value: OnceLock::new() }
+    }
+    /// Returns whether this was the first.
+    pub fn set(&self, value: T) -> bool {
+        !self.is_claimed.swap(true, Relaxed) && self.value.set(value).is_ok()
+    }
+
+    pub fn get(&self) -> Option<T> {
+        self.value.get().copied()
+    }
+}
+
 /// A value that is made at its first use.
 #[derive(Debug)]
 pub struct Lazy<T>(Once<T>, fn() -> T);

@@ -21,6 +21,7 @@ mod not_unix;
 pub mod polled;
 pub mod process;
 pub mod reentry;
+pub mod sanitizer;
 pub mod scheduler;
 #[cfg(unix)]
 pub mod signal;

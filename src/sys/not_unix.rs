@@ -34,10 +34,8 @@ pub mod polled {
     use std::io::{self, Write};
     use std::path::Path;
 
-    use crate::sys::stream::{KeepWaiting, open_blocking};
-
-    pub fn open(path: &Path, _: KeepWaiting<'_>) -> io::Result<Box<dyn Write>> {
-        open_blocking(path)
+    pub fn open(path: &Path, _: std::time::Duration) -> io::Result<Box<dyn Write>> {
+        crate::sys::stream::open_blocking(path)
     }
 
     pub fn check_writable(_: &Path) -> io::Result<()> {
@@ -49,6 +47,12 @@ pub mod signal {
     pub fn catch(_handler: extern "C" fn(i32)) {}
 
     pub fn release() {}
+
+    pub fn set_alarm(_seconds: u32) {}
+
+    pub fn name(_signal: i32) -> &'static str {
+        "signal"
+    }
 
     pub fn is_meant_for_us(_signal: i32) -> bool {
         true

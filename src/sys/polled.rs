@@ -1,7 +1,7 @@
 //! Writing to a pipe, a terminal or a standard stream without getting stuck when nobody reads it.
 //!
-//! Each write first polls the descriptor, and then writes no more than is sure to fit. While there
-//! is no room, the caller's [`KeepWaiting`] function decides when to give up. The writes go to the
+//! Each write first polls the descriptor, and then writes no more than is sure to fit. It fails with
+//! [`ErrorKind::TimedOut`] when there has been no room for too long. The writes go to the
 //! descriptor itself, because another thread may hold the lock of Rust's `Stdout` for ever.
 
 use std::fs::File;
@@ -11,28 +11,28 @@ use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::stream::{KeepWaiting, descriptor};
+use super::stream::descriptor;
 
 const PAUSE: Duration = Duration::from_millis(10);
 
-struct PolledStream<'a> {
+struct PolledStream {
     file: ManuallyDrop<File>,
     /// Closes the descriptor, unless it is the program's.
     _opened: Option<File>,
     /// How many bytes can be written without blocking, once `poll` has said that there is room.
     max_write: usize,
-    keep_waiting: KeepWaiting<'a>,
+    patience: Duration,
 }
 
-impl<'a> PolledStream<'a> {
-    fn new(descriptor: RawFd, _opened: Option<File>, keep_waiting: KeepWaiting<'a>) -> Self {
+impl PolledStream {
+    fn new(descriptor: RawFd, _opened: Option<File>, patience: Duration) -> Self {
         // SAFETY: this `File` is never closed. If the program has closed the descriptor, writing fails.
         let file = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
         let is_file = file.metadata().is_ok_and(|found| found.is_file());
         let max_write = if is_file { usize::MAX } else { libc::PIPE_BUF };
-        Self { file, _opened, max_write, keep_waiting }
+        Self { file, _opened, max_write, patience }
     }
 
     /// Waits a moment for room. Also true if the stream has an error, which the write then returns.
@@ -44,17 +44,20 @@ impl<'a> PolledStream<'a> {
     }
 }
 
-impl Write for PolledStream<'_> {
+impl Write for PolledStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        loop {
+        let begun = Instant::now();
+        while begun.elapsed() < self.patience {
             if self.has_room() {
                 match self.file.write(&bytes[..bytes.len().min(self.max_write)]) {
                     Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                     result => return result,
                 }
             }
-            (self.keep_waiting)()?;
         }
+        // A buffer above this stream tries again when it is dropped.
+        self.patience = Duration::ZERO;
+        Err(ErrorKind::TimedOut.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -64,26 +67,29 @@ impl Write for PolledStream<'_> {
 
 /// For one of the program's descriptors this allocates nothing, so it also works in a thread that
 /// has interrupted the allocator.
-pub fn open<'a>(path: &Path, keep_waiting: KeepWaiting<'a>) -> io::Result<impl Write + use<'a>> {
+pub fn open(path: &Path, patience: Duration) -> io::Result<impl Write + use<>> {
     if let Some(descriptor) = descriptor(path) {
-        return Ok(PolledStream::new(descriptor, None, keep_waiting));
+        return Ok(PolledStream::new(descriptor, None, patience));
     }
-    let mut options = File::options();
-    options.append(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-    loop {
-        match options.open(path) {
+    let begun = Instant::now();
+    while begun.elapsed() < patience {
+        match File::options()
+            .append(true)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+            .open(path)
+        {
             // A named pipe cannot be opened until it has a reader.
             Err(error)
                 if error.raw_os_error() == Some(libc::ENXIO)
-                    && path.metadata()?.file_type().is_fifo() =>
-            {
-                keep_waiting()?
+                    && path.metadata()?.file_type().is_fifo() => {}
+            opened => {
+                return opened
+                    .map(|file| PolledStream::new(file.as_raw_fd(), Some(file), patience));
             }
-            Err(error) => return Err(error),
-            Ok(file) => return Ok(PolledStream::new(file.as_raw_fd(), Some(file), keep_waiting)),
         }
         std::thread::sleep(PAUSE);
     }
+    Err(ErrorKind::TimedOut.into())
 }
 
 /// Checks the permissions without opening the stream: the reader of a named pipe would take our

@@ -15,13 +15,14 @@ pub fn unique_number() -> u64 {
     RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }
 
-/// Whether the main thread has exited and exactly `count` others are alive. Always false outside
+/// Whether the main thread has exited, and the calling one is the only other. Always false outside
 /// Linux.
-pub fn has_only_threads(count: usize) -> bool {
-    // Linux still counts a main thread that has exited, as a zombie.
-    let lines = ["\nState:\tZ".to_owned(), format!("\nThreads:\t{}\n", count + 1)];
+pub fn is_last_thread() -> bool {
     let status = std::fs::read("/proc/self/status").unwrap_or_default();
-    lines.iter().all(|line| String::from_utf8_lossy(&status).contains(line))
+    // Linux still counts a main thread that has exited, as a zombie.
+    ["\nState:\tZ", "\nThreads:\t2\n"]
+        .iter()
+        .all(|line| String::from_utf8_lossy(&status).contains(line))
 }
 
 /// A point in the life of a process, from which wall time and CPU time are measured.

@@ -7,21 +7,33 @@
 
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use libc::{SIG_DFL, sighandler_t, sigset_t};
 
-/// The signals that we catch.
-const ENDING: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+/// The signals that we catch: those with which a batch system, a terminal, a limit or a closed pipe
+/// ends a process. Those of a crash are left alone, since nothing can be trusted after one.
+const ENDING: [(c_int, &str); 10] = [
+    (libc::SIGTERM, "SIGTERM"),
+    (libc::SIGINT, "SIGINT"),
+    (libc::SIGQUIT, "SIGQUIT"),
+    (libc::SIGHUP, "SIGHUP"),
+    (libc::SIGPIPE, "SIGPIPE"),
+    (libc::SIGUSR1, "SIGUSR1"),
+    (libc::SIGUSR2, "SIGUSR2"),
+    (libc::SIGALRM, "SIGALRM"),
+    (libc::SIGXCPU, "SIGXCPU"),
+    (libc::SIGXFSZ, "SIGXFSZ"),
+];
 
 /// The address of the handler that was given to [`catch`].
 static HANDLER: AtomicUsize = AtomicUsize::new(libc::SIG_ERR);
-/// For each signal, whether [`release`] has restored its default action. A signal that was already
+/// A bit for each signal whose default action [`release`] has restored. A signal that was already
 /// on its way to our handler at that moment must still end the process.
-static IS_RELEASED: [AtomicBool; ENDING.len()] = [const { AtomicBool::new(false) }; ENDING.len()];
+static RELEASED: AtomicU64 = AtomicU64::new(0);
 
-fn is_released(signal: c_int) -> &'static AtomicBool {
-    &IS_RELEASED[ENDING.iter().position(|&one| one == signal).unwrap_or(0)]
+pub fn name(signal: c_int) -> &'static str {
+    ENDING.iter().find(|&&(one, _)| one == signal).map_or("signal", |&(_, name)| name)
 }
 
 fn all_but(signals: &[c_int]) -> sigset_t {
@@ -51,17 +63,13 @@ fn handler_of(signal: c_int) -> sighandler_t {
     }
 }
 
-/// While our handler runs, other signals are blocked, so none of the program's handlers interrupts
-/// it. A second ending signal does, so that a second Ctrl-C kills at once.
+/// A signal may interrupt our own handler, so that a second Ctrl-C kills.
 fn set_handler(signal: c_int, handler: sighandler_t) {
     // SAFETY: zeros are a valid action, and the handler is the default or the one of `catch`.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = handler;
-        if handler != SIG_DFL {
-            action.sa_mask = all_but(&ENDING);
-            action.sa_flags = libc::SA_RESTART | libc::SA_NODEFER;
-        }
+        action.sa_flags = if handler == SIG_DFL { 0 } else { libc::SA_RESTART | libc::SA_NODEFER };
         libc::sigaction(signal, &action, ptr::null_mut());
     }
 }
@@ -71,16 +79,29 @@ pub fn catch(handler: extern "C" fn(c_int)) {
     HANDLER.store(handler as sighandler_t, SeqCst);
     // The first process of a container is immune to default actions.
     let is_mortal = std::process::id() != 1;
-    for signal in ENDING.into_iter().filter(|&one| is_mortal && handler_of(one) == SIG_DFL) {
+    for (signal, _) in
+        ENDING.into_iter().filter(|&(one, _)| is_mortal && handler_of(one) == SIG_DFL)
+    {
         set_handler(signal, handler as sighandler_t);
-        is_released(signal).store(false, SeqCst);
+        RELEASED.fetch_and(!(1 << signal), SeqCst);
     }
+}
+
+/// Has the handler of [`catch`] called with SIGALRM after so many seconds. This takes that signal
+/// and its timer from the program, so it is only for a process that is about to die.
+pub fn set_alarm(seconds: u32) {
+    // SAFETY: no preconditions.
+    unsafe { libc::alarm(seconds) };
+    set_handler(libc::SIGALRM, HANDLER.load(SeqCst));
+    mask(libc::SIG_SETMASK, all_but(&ENDING.map(|(signal, _)| signal)));
 }
 
 /// Restores the default action of each signal that still has our handler.
 pub fn release() {
-    for signal in ENDING.into_iter().filter(|&one| handler_of(one) == HANDLER.load(SeqCst)) {
-        is_released(signal).store(true, SeqCst);
+    for (signal, _) in
+        ENDING.into_iter().filter(|&(one, _)| handler_of(one) == HANDLER.load(SeqCst))
+    {
+        RELEASED.fetch_or(1 << signal, SeqCst);
         set_handler(signal, SIG_DFL);
     }
 }
@@ -89,7 +110,7 @@ pub fn release() {
 /// those of `signal-hook` do. The program then handles the signal itself.
 pub fn is_meant_for_us(signal: c_int) -> bool {
     match handler_of(signal) {
-        SIG_DFL => is_released(signal).load(SeqCst),
+        SIG_DFL => RELEASED.load(SeqCst) & 1 << signal != 0,
         handler => handler == HANDLER.load(SeqCst),
     }
 }

@@ -9,9 +9,6 @@ pub const STDOUT: &str = "/dev/stdout";
 pub const STDERR: &str = "/dev/stderr";
 const DESCRIPTOR_FOLDERS: [&str; 2] = ["/dev/fd", "/proc/self/fd"];
 
-/// Called again and again while a stream accepts no data. Returning an error ends the wait.
-pub type KeepWaiting<'a> = &'a dyn Fn() -> io::Result<()>;
-
 /// A descriptor counts as a stream even if the shell has redirected it to a regular file.
 pub fn is_stream(path: &Path) -> bool {
     descriptor(path).is_some()

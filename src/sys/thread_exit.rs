@@ -83,7 +83,11 @@ mod platform {
         // SAFETY: `set` made the value from a `&'static ThreadExit`.
         let hook =
             unsafe { &*value.map_addr(|address| address & !HAS_WAITED).cast::<ThreadExit>() };
-        if value.addr() & HAS_WAITED == 0 { hook.set(HAS_WAITED) } else { (hook.act)() }
+        if value.addr() & HAS_WAITED == 0 {
+            hook.set(HAS_WAITED)
+        } else {
+            crate::sys::sanitizer::unobserved(hook.act)
+        }
     }
 }
 

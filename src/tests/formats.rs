@@ -6,7 +6,7 @@ use super::{
     at, capture_as, interval, job_reports, merged, scripted, sums, threaded_reports, varied_report,
 };
 use crate::report::{MAX_DEPTH, RunId, Sources};
-use crate::run::options::Options;
+use crate::run::options::{Every, Options};
 use crate::{Diff, Format, Kind, ReadError, Report, TimeProfile};
 
 pub(super) fn text(report: &Report, format: Format) -> String {
@@ -364,12 +364,14 @@ fn any_text_of_options_gives_options_or_a_short_reason() {
     let mut random = Rng::with_seed(2);
     for _ in 0..20_000 {
         let text: String = (0..random.u8(..9)).map(|_| random.choice(words).unwrap()).collect();
-        match Options::parse(&text) {
-            Ok(options) => assert!(
-                options.every.is_none_or(|period| !period.is_zero() && !options.files.is_empty()),
-                "{text}"
-            ),
-            Err(reason) => assert!((10..400).contains(&reason.len()), "{text}: {reason}"),
+        match Options::resolve(&text, &Err) {
+            Ok(Options { every: Every::Period(period), files, .. }) => {
+                assert!(!period.is_zero() && !files.is_empty(), "{text}")
+            }
+            Ok(_) => {}
+            Err(reason) => {
+                assert!((40..430).contains(&reason.to_string().len()), "{text}: {reason}")
+            }
         }
     }
 }

@@ -96,8 +96,7 @@ impl Owner {
         let range_stack = RangeStack::new();
         // Tools must hear of each range's end, before their own exit handlers run.
         if range_stack.is_active() && !IS_HOOKED.swap(true, Relaxed) {
-            exit::stay_loaded();
-            exit::at_exit::<Self>();
+            exit::at_exit(leave_at_exit);
         }
         // Calibrating takes too long for the registry's lock.
         clock::now();
@@ -266,10 +265,8 @@ fn act_on(
     }
 }
 
-impl exit::Hook for Owner {
-    fn on_exit(_: Option<u8>) {
-        leave();
-    }
+extern "C" fn leave_at_exit() {
+    leave();
 }
 
 impl Drop for Owner {

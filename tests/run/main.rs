@@ -10,6 +10,7 @@ mod libraries;
 mod names;
 mod options;
 mod signals;
+mod snapshots;
 mod streams;
 #[path = "../support/mod.rs"]
 mod support;

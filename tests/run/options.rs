@@ -31,7 +31,7 @@ fn what_is_wrong_fails_in_init() {
             ("html=run.html", "`html` needs the cargo feature `html` of timeprofile"),
             ("json", "`json` needs a value: json=PATH"),
             ("json=a,csv=./a", "/a: two outputs would be written to it"),
-            ("json=a,every=0", "`every` takes a number of seconds"),
+            ("json=a,every=-1", "`every` takes a number from 0.001"),
             ("every=5", "none is named"),
             ("none,table", "`none` asks for no output"),
             ("json=fine.json,csv=missing/run.csv", "missing/run.csv: No such file"),
@@ -94,6 +94,41 @@ fn metadata_has_what_is_asked_for_and_nothing_private() {
         !saved.contains("private") && !saved.contains("--exact") && !saved.contains('/'),
         "{saved}"
     );
+}
+
+#[test]
+fn metadata_past_its_limits_is_left_out_and_the_report_can_be_saved() {
+    let program = child(|| {
+        let _run = init("json=run.json").unwrap();
+        // What replaces a value takes its room.
+        (0..3).for_each(|_| timeprofile::set_metadata("large", "x".repeat(10 << 20)));
+        timeprofile::set_metadata("too large", "x".repeat(10 << 20));
+        timeprofile::set_metadata("large", "small");
+        (1..=100_000).for_each(|key| timeprofile::set_metadata(key.to_string(), true));
+        timeprofile::set_metadata("1", false);
+    });
+    let (stderr, report) = (program.run().stderr, program.report("run.json"));
+    assert!(stderr.lines().count() == 1 && stderr.contains("100000 keys and 16 MiB"), "{stderr}");
+    assert_eq!(
+        ["large", "too large", "1", "99999", "100000"].map(|key| report.metadata(key).cloned()),
+        [Some("small".into()), None, Some(false.into()), Some(true.into()), None]
+    );
+}
+
+#[test]
+fn tests_in_parallel_each_find_their_own_figures_without_a_reset() {
+    let test = |calls: u64| {
+        let (name, before) = (format!("test {calls}"), Report::capture());
+        (0..calls).for_each(|_| drop(timeprofile::Region::new(&name)));
+        assert_eq!(Report::capture().since(&before).region(&[&name]).unwrap().count(), calls);
+    };
+    isolated(|| {
+        std::thread::scope(|threads| {
+            for calls in 1..=8 {
+                threads.spawn(move || (0..20).for_each(|_| test(calls)));
+            }
+        })
+    });
 }
 
 #[test]

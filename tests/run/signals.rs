@@ -1,4 +1,4 @@
-//! SIGTERM and SIGINT write a partial report and still kill, unless the program has them.
+//! SIGTERM and the like write a partial report and still kill, unless the program has them.
 
 use std::ffi::c_int;
 use std::os::unix::process::ExitStatusExt;
@@ -24,6 +24,11 @@ fn handler_of(signal: c_int) -> libc::sighandler_t {
 #[test]
 fn a_signal_writes_where_each_thread_was_and_then_kills() {
     let program = child(|| {
+        // SAFETY: the pointer is to a limit. Rust ignores SIGPIPE, which other languages do not.
+        unsafe {
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        }
         let _run = init("table,json=run.json").unwrap();
         let _running = work().scope(Kind::Io);
         region!("main");
@@ -36,7 +41,18 @@ fn a_signal_writes_where_each_thread_was_and_then_kills() {
         unsafe { libc::pause() };
         println!("interrupted");
     });
-    for (signal, name) in [(SIGTERM, "SIGTERM"), (SIGINT, "SIGINT")] {
+    for (signal, name) in [
+        (SIGTERM, "SIGTERM"),
+        (SIGINT, "SIGINT"),
+        (libc::SIGQUIT, "SIGQUIT"),
+        (libc::SIGHUP, "SIGHUP"),
+        (libc::SIGPIPE, "SIGPIPE"),
+        (libc::SIGUSR1, "SIGUSR1"),
+        (libc::SIGUSR2, "SIGUSR2"),
+        (libc::SIGALRM, "SIGALRM"),
+        (libc::SIGXCPU, "SIGXCPU"),
+        (libc::SIGXFSZ, "SIGXFSZ"),
+    ] {
         let (status, printed) = program.start().signal(signal).finish();
         assert_eq!((status.signal(), tables(&printed)), (Some(signal), 1));
         assert!(!printed.stdout.contains("interrupted"));
@@ -127,11 +143,11 @@ fn a_second_signal_kills_at_once() {
         ready();
         sleep_forever()
     });
-    let job = program.start().signal(SIGINT);
+    let (job, begun) = (program.start().signal(SIGINT), Instant::now());
     wait_until(|| program.path("run.json").exists());
-    std::thread::sleep(Duration::from_millis(100));
-    // Had it waited for the pipe, it would have died of the first.
-    assert_eq!(job.signal(SIGTERM).finish().0.signal(), Some(SIGTERM));
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(job.signal(SIGTERM).finish().0.signal(), Some(SIGINT));
+    assert!(begun.elapsed() < Duration::from_secs(4), "it has waited for its deadline");
 }
 
 #[test]
@@ -210,8 +226,9 @@ fn a_program_that_takes_the_signal_behaves_as_it_would_without_a_run() {
         unsafe { libc::raise(signal) };
     });
     for way in ["ignore", "libc", "signal-hook", "ctrlc", "tokio", "sigwait"] {
-        for (when, signal) in
-            ["before", "after"].into_iter().flat_map(|w| [(w, SIGTERM), (w, SIGINT)])
+        for (when, signal) in ["before", "after"]
+            .into_iter()
+            .flat_map(|w| [(w, SIGTERM), (w, SIGINT), (w, libc::SIGHUP)])
         {
             let program = program.scenario(&format!("{way} {when} {signal}")).again();
             let job = program.start().signal(signal);

@@ -27,8 +27,7 @@ pub(super) fn mask_signals(how: i32) {
     // SAFETY: zeros are a valid set, and the pointers are to it.
     unsafe {
         let mut set = std::mem::zeroed();
-        libc::sigaddset(&mut set, libc::SIGINT);
-        libc::sigaddset(&mut set, libc::SIGTERM);
+        libc::sigfillset(&mut set);
         libc::pthread_sigmask(how, &set, std::ptr::null_mut());
     }
 }
@@ -52,8 +51,11 @@ impl Child {
         let mut command = self.command();
         command.stdout(log("stdout")).stderr(log("stderr"));
         let prepare = || {
-            // SAFETY: no preconditions. A shell ignores SIGINT in its background jobs.
-            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            // A shell ignores the first two in its background jobs, and `nohup` the third.
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                // SAFETY: no preconditions.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
             mask_signals(libc::SIG_BLOCK);
             Ok(())
         };

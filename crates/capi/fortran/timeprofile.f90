@@ -1,5 +1,5 @@
 ! timeprofile for Fortran 2008. The manual's page c-and-fortran.md explains it, and timeprofile.h
-! describes each call. Trailing blanks do not count, and each `status` is optional.
+! describes each call. Trailing blanks and c_null_char do not count, and each `status` is optional.
 
 module timeprofile_constants
   implicit none
@@ -32,7 +32,7 @@ module timeprofile_calls
   implicit none
   private
 
-  public :: tp_init, tp_init_group, tp_finalize, tp_set_metadata, tp_reset
+  public :: tp_init, tp_init_group, tp_fail_group, tp_finalize, tp_set_metadata, tp_reset
   public :: tp_print_report, tp_print_global, tp_save_report
   public :: tp_start_capture, tp_stop_capture, tp_set_device_sync, tp_last_error, tp_last_status
   public :: time_profile, tp_kinds, tp_scope, tp_guard, tp_figures, tp_global_stats
@@ -45,7 +45,9 @@ module timeprofile_calls
   contains
     procedure, non_overridable :: start => profile_start, stop => profile_stop
     procedure, non_overridable :: switch => profile_switch
-    procedure, non_overridable :: scope => profile_scope, scope_on => profile_scope_on
+    procedure, non_overridable :: scope => profile_scope
+    procedure, non_overridable, private :: profile_scope_on, scope_on_integer
+    generic :: scope_on => profile_scope_on, scope_on_integer
     procedure, non_overridable :: stats => profile_stats, last => profile_last
     procedure, non_overridable :: is_running => profile_is_running
     procedure, non_overridable :: reset => profile_reset, print => profile_print, free => profile_free
@@ -129,7 +131,13 @@ contains
     call give(tp_open_run(text(options)), status)
   end subroutine
 
-  ! For the module timeprofile_mpi.
+  ! These two are for the module timeprofile_mpi.
+  subroutine tp_fail_group(reason, status)
+    character(*), intent(in), target :: reason
+    integer, intent(out), optional :: status
+    call give(tp_fail_job(text(reason)), status)
+  end subroutine
+
   subroutine tp_init_group(group, options, status)
     type(tp_group), intent(in) :: group
     character(*), intent(in), target :: options
@@ -415,6 +423,15 @@ contains
     guard%open = tp_scope_on_at(self%handle, kind, stream, nowhere)
   end function
 
+  ! The streams of CUDA Fortran and OpenACC are integers.
+  function scope_on_integer(self, kind, stream) result(guard)
+    class(time_profile), intent(in) :: self
+    integer(c_int), value :: kind
+    integer(c_intptr_t), value :: stream
+    type(tp_guard) :: guard
+    guard = profile_scope_on(self, kind, transfer(stream, c_null_ptr))
+  end function
+
   subroutine guard_close(self, status)
     class(tp_guard), intent(in) :: self
     integer, intent(out), optional :: status
@@ -531,14 +548,26 @@ contains
 
   ! ---- Arguments and results
 
-  ! Most names end in no blank, and then take no call of len_trim.
+  ! Most names end in neither a blank nor c_null_char, and then are not searched. As in C, the text
+  ! stops at the first c_null_char.
   function text(string) result(trimmed)
     character(*), intent(in), target :: string
     type(tp_text) :: trimmed
     trimmed%start = c_loc(string)
     trimmed%length = len(string, c_size_t)
     if (trimmed%length > 0) then
-      if (iachar(string(trimmed%length:trimmed%length)) == iachar(' ')) trimmed%length = len_trim(string)
+      if (iachar(string(trimmed%length:trimmed%length)) <= iachar(' ')) trimmed%length = length_in_c(string)
+    end if
+  end function
+
+  function length_in_c(string) result(length)
+    character(*), intent(in) :: string
+    integer :: length
+    length = index(string, c_null_char)
+    if (length == 0) then
+      length = len_trim(string)
+    else
+      length = len_trim(string(:length - 1))
     end if
   end function
 

@@ -35,6 +35,10 @@ module timeprofile_c
       type(tp_group), intent(in) :: group
       type(tp_text), value :: options
     end function
+    integer(c_int) function tp_fail_job(reason) bind(c)
+      import
+      type(tp_text), value :: reason
+    end function
     integer(c_int) function tp_close_run() bind(c)
       import
     end function

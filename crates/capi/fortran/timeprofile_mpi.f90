@@ -6,7 +6,7 @@ module timeprofile_mpi
   use, intrinsic :: iso_c_binding
   use mpi_f08
   use timeprofile_c, only: tp_group
-  use timeprofile, only: tp_init_group
+  use timeprofile, only: tp_init_group, tp_fail_group
   implicit none
   private
   public :: tp_init_mpi
@@ -27,17 +27,27 @@ contains
     integer, intent(out), optional :: status
     type(tp_group) :: group
     type(MPI_Comm) :: own
-    logical(mk) :: is_inter
+    logical(mk) :: has_world, is_inter
+    integer(mk) :: error, length
+    character(MPI_MAX_ERROR_STRING) :: reason
 
-    if (is_alive() /= 0 .and. comm%MPI_VAL /= MPI_COMM_NULL%MPI_VAL) then
-      call MPI_Comm_test_inter(comm, is_inter)
-      call MPI_Comm_dup(comm, own)
+    ! Without MPI_Init, only a communicator of MPI Sessions can be used.
+    call MPI_Initialized(has_world)
+    if (is_alive() /= 0 .and. comm%MPI_VAL /= MPI_COMM_NULL%MPI_VAL .and. &
+        (has_world .or. all(comm%MPI_VAL /= [MPI_COMM_WORLD%MPI_VAL, MPI_COMM_SELF%MPI_VAL]))) then
+      call MPI_Comm_dup(comm, own, error)
+      if (error /= MPI_SUCCESS) then
+        call MPI_Error_string(error, reason, length)
+        call tp_fail_group(reason(:length), status)
+        return
+      end if
+      call MPI_Comm_test_inter(own, is_inter)
       group%comm = own%MPI_VAL
       group%is_inter = merge(1, 0, is_inter)
       call MPI_Comm_rank(own, group%rank)
       call MPI_Comm_size(own, group%ranks)
-      call MPI_Comm_rank(MPI_COMM_WORLD, group%world_rank)
-      call MPI_Comm_size(MPI_COMM_WORLD, group%world_ranks)
+      if (has_world) call MPI_Comm_rank(MPI_COMM_WORLD, group%world_rank)
+      if (has_world) call MPI_Comm_size(MPI_COMM_WORLD, group%world_ranks)
       group%is_alive = c_funloc(is_alive)
       group%least = c_funloc(least)
       group%begin_barrier = c_funloc(begin_barrier)
@@ -58,10 +68,9 @@ contains
   end subroutine
 
   integer(c_int) function is_alive() bind(c, name='tp_fortran_is_alive')
-    logical(mk) :: has_begun, has_ended
-    call MPI_Initialized(has_begun)
+    logical(mk) :: has_ended
     call MPI_Finalized(has_ended)
-    is_alive = merge(1, 0, has_begun .and. .not. has_ended)
+    is_alive = merge(0, 1, has_ended)
   end function
 
   integer(c_int64_t) function least(comm, own) bind(c, name='tp_fortran_least')

@@ -3,13 +3,15 @@
  * Any thread may make any call. A call that is refused changes nothing, returns a code, and is
  * listed in the report. Names are UTF-8, and are copied. Times are in seconds.
  *
- * Define TIMEPROFILE_DISABLE to compile all calls out. The library is then not needed. */
+ * Define TIMEPROFILE_DISABLE to compile all calls out. The library is then not needed, and
+ * TIMEPROFILE_ENABLED is 0 in place of 1. */
 #ifndef TIMEPROFILE_H
 #define TIMEPROFILE_H
 
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -31,7 +33,7 @@ enum {
   TP_BAD_TEXT,        /* It is null, or not UTF-8. */
   TP_PAST_LIMIT,
   TP_FINALIZED,       /* The call came after tp_finalize. */
-  TP_RUN_FAILED,      /* A run cannot be opened, or a file written. This is also printed. */
+  TP_RUN_FAILED,      /* An option is wrong, or a run or a file has failed. This is also printed. */
   TP_NOT_BUILT_IN,
   TP_INTERRUPTING,    /* A signal handler or an allocator interrupted the library on this thread. */
   TP_INTERNAL_ERROR
@@ -200,7 +202,8 @@ static inline tp_text tp_text_of(const char *string) {
   return text;
 }
 
-/* What a run needs of MPI. timeprofile_mpi.h fills it in. Handles are Fortran's. */
+/* What a run needs of MPI. timeprofile_mpi.h fills it in. Handles are Fortran's, and
+ * world_ranks is 0 if there is no MPI_COMM_WORLD. */
 typedef struct tp_group {
   int comm, rank, ranks, world_rank, world_ranks, is_inter;
   int (*is_alive)(void);
@@ -219,11 +222,29 @@ typedef struct tp_group {
 #define TP_API static inline
 #endif
 #define TP_OR(...) { __VA_ARGS__; }
+#define TIMEPROFILE_ENABLED 0
 #define tp_flush() ((void)0)
+
+/* Whoever sets the variable expects a report, and should learn why there is none. */
+static inline tp_status tp_open_nothing(void) {
+  const char *options = getenv("TIMEPROFILE");
+  if (options && *options) fputs("timeprofile: TIMEPROFILE is set, but this program was built without timing\n", stderr);
+  return TP_OK;
+}
 #else
 #define TP_OR(...) ;
-/* So that a table does not overtake what the program has printed. */
-#define tp_flush() ((void)fflush(stdout))
+#define TIMEPROFILE_ENABLED 1
+
+/* So that a table does not overtake what the program has printed. If another thread has the stream,
+ * we do not wait for it: it may never let go. Strict C hides these two functions. */
+#if !defined(__cplusplus) && (!defined(_POSIX_C_SOURCE) || _POSIX_C_SOURCE < 199506L)
+int(ftrylockfile)(FILE *stream);
+void(funlockfile)(FILE *stream);
+#endif
+static inline void tp_flush(void) {
+  if (ftrylockfile(stdout) == 0) fflush(stdout), funlockfile(stdout);
+}
+
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6
 #define TP_API __attribute__((noplt))
 #else
@@ -232,6 +253,7 @@ typedef struct tp_group {
 #endif
 #define TP_OR_ZERO TP_OR(return 0)
 #define TP_OR_NULL TP_OR(return NULL)
+#define TP_OR_WARN TP_OR(return tp_open_nothing())
 #define TP_OR_EMPTY TP_OR(if (figures) memset(figures, 0, sizeof *figures); return 0)
 
 #ifdef __GNUC__
@@ -239,8 +261,9 @@ typedef struct tp_group {
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #endif
 
-TP_API tp_status tp_open_run(tp_text options) TP_OR_ZERO
-TP_API tp_status tp_open_job(const tp_group *group, tp_text options) TP_OR_ZERO
+TP_API tp_status tp_open_run(tp_text options) TP_OR_WARN
+TP_API tp_status tp_open_job(const tp_group *group, tp_text options) TP_OR_WARN
+TP_API tp_status tp_fail_job(tp_text reason) TP_OR_ZERO
 TP_API tp_status tp_close_run(void) TP_OR_ZERO
 TP_API tp_status tp_set_metadata_text_at(tp_text key, tp_text value, tp_place at) TP_OR_ZERO
 TP_API tp_status tp_set_metadata_number_at(tp_text key, double value, tp_place at) TP_OR_ZERO

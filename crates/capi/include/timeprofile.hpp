@@ -17,15 +17,15 @@
 
 // Time the rest of the block as a region. The name is any text, and a literal is quickest.
 #define TP_REGION(name) TP_REGION_WITH_ID(-1, name)
-#define TP_REGION_WITH_ID(id, name) TP_DETAIL_REGION(__COUNTER__, id, name, TP_DETAIL_IS_LITERAL(name))
+#define TP_REGION_WITH_ID(id, name) TP_DETAIL_REGION(TP_DETAIL_COUNTER, id, name, TP_DETAIL_IS_LITERAL(name))
 // The same, for time that is waiting for other ranks or threads.
 #define TP_WAIT(name) TP_REGION_WITH_ID(TP_WAITING_ID, name)
 // As TP_REGION, named for the function, with its namespace and class.
 #ifdef __GNUC__
 #define TP_FUNCTION() \
-  TP_DETAIL_REGION(__COUNTER__, -1, ::timeprofile::detail::qualified(__PRETTY_FUNCTION__, __func__), true)
+  TP_DETAIL_REGION(TP_DETAIL_COUNTER, -1, ::timeprofile::detail::qualified(__PRETTY_FUNCTION__, __func__), true)
 #else
-#define TP_FUNCTION() TP_DETAIL_REGION(__COUNTER__, -1, __FUNCTION__, true)
+#define TP_FUNCTION() TP_DETAIL_REGION(TP_DETAIL_COUNTER, -1, __FUNCTION__, true)
 #endif
 
 // The type alone does not tell a literal from a buffer, whose text may change.
@@ -314,5 +314,11 @@ tp_status set_metadata(Text key, const V &value, Place at = Place::current()) no
 
 } // namespace TP_DETAIL_BUILD
 } // namespace timeprofile
+
+// Every compiler has this macro, but clang's -pedantic warns of each use that is not a system header's.
+#ifdef __clang__
+#pragma clang system_header
+#endif
+#define TP_DETAIL_COUNTER __COUNTER__
 
 #endif

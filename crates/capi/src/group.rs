@@ -51,7 +51,16 @@ impl Group for tp_group {
     }
 
     fn world(&self) -> Placement {
-        Placement { rank: self.world_rank as u32, ranks: Some(self.world_ranks as u32) }
+        if self.world_ranks > 0 {
+            return Placement {
+                rank: self.world_rank as u32,
+                ranks: Some(self.world_ranks as u32),
+            };
+        }
+        // Under MPI Sessions there is no world to ask. The launcher tells, unless it is one that we
+        // do not know.
+        let (launched, own) = (Placement::from_environment(), self.placement());
+        if launched.ranks.is_some_and(|ranks| Some(ranks) <= own.ranks) { own } else { launched }
     }
 
     fn is_alive(&self) -> bool {

@@ -5,6 +5,7 @@
 
 mod figures;
 mod group;
+mod loading;
 mod profiles;
 mod regions;
 mod run;

@@ -7,12 +7,19 @@ use crate::types::*;
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_open_run(options: tp_text) -> tp_status {
+    crate::loading::link();
     run::init(options)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_open_job(group: Option<&tp_group>, options: tp_text) -> tp_status {
+    crate::loading::link();
     run::init_job(tp_group::checked(group), options)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tp_fail_job(reason: tp_text) -> tp_status {
+    run::fail_job(reason)
 }
 
 #[unsafe(no_mangle)]

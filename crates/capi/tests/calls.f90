@@ -10,6 +10,7 @@ end module
 
 program calls
   use, intrinsic :: iso_fortran_env, only: int64, real64
+  use, intrinsic :: iso_c_binding, only: c_intptr_t, c_null_char, c_null_ptr
   use device
   use timeprofile
   implicit none
@@ -57,11 +58,11 @@ program calls
     call cg%add_bytes(TP_COMPUTE, 7_int64)
     call cg%stop(TP_COMPUTE)
     call tp_region_begin(padded, id=3)
-    call tp_region_end('pressure')
+    call tp_region_end(padded//c_null_char//'left over ')
     call region%begin()
     here = tp_here_new()
     task = here%enter()
-    call tp_region_begin('patch')
+    call tp_region_begin('patch'//c_null_char)
     call tp_region_end('patch ')
     call task%close()
     call here%free()
@@ -112,6 +113,10 @@ program calls
   call tp_finalize()
   call tp_region_begin('late', status=status)
   call expect(status, TP_FINALIZED*one, 'after the end')
+  ! A stream may be of either type. No driver is needed, since these are refused too.
+  task = cg%scope_on(TP_COMPUTE, c_null_ptr)
+  task = cg%scope_on(TP_COMPUTE, 0_c_intptr_t)
+  call expect(int(tp_last_status()), TP_FINALIZED*one, 'a stream')
 
 contains
 

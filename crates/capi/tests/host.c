@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <timeprofile.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -126,11 +128,53 @@ static void a_span_closes_nothing_on_another_thread(void) {
   on_thread(close_a_moved_span, &moved);
 }
 
+static void *keep_stdout(void *is_kept) {
+  flockfile(stdout);
+  sem_post((sem_t *)is_kept);
+  for (;;) pause();
+  return NULL;
+}
+
+static void the_end_does_not_wait_for_a_thread_that_keeps_stdout(void) {
+  pthread_t thread;
+  sem_t is_kept;
+  sem_init(&is_kept, 0, 0);
+  pthread_create(&thread, NULL, keep_stdout, &is_kept);
+  sem_wait(&is_kept);
+  CHECK(tp_init("json=kept.json") == TP_OK && tp_finalize() == TP_OK && !access("kept.json", F_OK));
+  _Exit(0);
+}
+
+static void a_slip_in_the_options_costs_no_other_output(void) {
+  CHECK(tp_init("jsno=typo.json,html=slip.html,depth=x,csv=later/slip.csv,flamegraph=slip.svg,quda=slip.svg") == TP_RUN_FAILED);
+  CHECK(strstr(tp_last_error(), "two outputs") && !system("mkdir later"));
+  time_a_loop("work");
+  CHECK(tp_finalize() == TP_OK && !system("grep -q iteration slip.html && grep -q '<svg' slip.svg && test -s later/slip.csv"));
+}
+
+static void a_second_try_replaces_a_run_that_had_a_slip(void) {
+  CHECK(!system("echo old >again.json") && tp_init("json=again.json,csv=first.csv,tabel") == TP_RUN_FAILED);
+  time_a_loop("work");
+  CHECK(tp_init("json=again.json") == TP_OK && tp_init("table") == TP_RUN_FAILED && tp_finalize() == TP_OK);
+  CHECK(!system("grep -q work again.json && test ! -e first.csv"));
+}
+
+static void metadata_has_a_limit(void) {
+  const size_t size = 17 << 20;
+  char *text = (char *)calloc(size + 1, 1);
+  CHECK(tp_set_metadata_text("large", (char *)memset(text, 'x', size)) == TP_PAST_LIMIT && strstr(tp_last_error(), "16 MiB"));
+  free(text);
+}
+
 int main(int arguments, char **argument) {
   CHECK(arguments == 2);
 #define CASE(name) if (!strcmp(argument[1], #name)) return name(), 0;
   CASE(a_cancellation_waits_for_the_call)
   CASE(errno_is_left_alone)
+  CASE(the_end_does_not_wait_for_a_thread_that_keeps_stdout)
+  CASE(a_slip_in_the_options_costs_no_other_output)
+  CASE(a_second_try_replaces_a_run_that_had_a_slip)
+  CASE(metadata_has_a_limit)
   CASE(the_destructor_of_a_key_is_timed)
   CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
   CASE(a_trace_may_begin_while_a_thread_exits)

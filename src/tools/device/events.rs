@@ -174,8 +174,7 @@ fn take_pair(context: ContextHandle, owner: Option<&Arc<CudaContext>>) -> Option
     }
     if !SETTLES_AT_EXIT.swap(true, Relaxed) {
         // Exit handlers run in reverse order, so this one runs before the driver shuts down.
-        // SAFETY: the handler takes no arguments and does not unwind.
-        unsafe { libc::atexit(settle_at_exit) };
+        crate::sys::exit::at_exit(settle_at_exit);
     }
     let pair = EventHandle::new().and_then(|start| Some(EventPair([start, EventHandle::new()?])));
     if pair.is_none() {
