@@ -100,7 +100,7 @@ impl Plan {
     fn added(&self, rank: u32, turn: u64) -> u64 {
         let (turns, on_rank) = (self.turns as f64, f64::from(rank == self.rank));
         // Half of the changes in time are on one rank alone.
-        let on_some = if self.seed % 2 == 0 { on_rank } else { 1.0 };
+        let on_some = if self.seed.is_multiple_of(2) { on_rank } else { 1.0 };
         let factor = match self.flaw {
             Some(SlowRank | RanksDiffer) => on_rank,
             Some(MovingImbalance) => f64::from(rank == self.slow_rank_of(turn)),
@@ -155,7 +155,7 @@ impl Plan {
             }
             parts.push(part);
         }
-        if self.output_period.is_some_and(|period| turn % period == 0) {
+        if self.output_period.is_some_and(|period| turn.is_multiple_of(period)) {
             parts.push(work("output", self.turn_length() as u64));
         }
         let network =
@@ -200,7 +200,7 @@ impl Plan {
         let leaf = &self.leaves[self.leaf];
         let path = [&WRAPPERS[..leaf.depth], &[LEAVES[self.leaf]]].concat().join(" > ");
         let is_at_leaf = [format!("{path} > task"), path].contains(&place(first));
-        let on_one_rank = (self.ranks > 1 && self.seed % 2 == 0).then_some(self.rank);
+        let on_one_rank = (self.ranks > 1 && self.seed.is_multiple_of(2)).then_some(self.rank);
         // A long loop's bin holds up to four turns, and output just before a jump looks like its start.
         let follows_output = self.output_period.is_some_and(|period| self.turn % period == 1);
         let is_near = |turn: u64| {
@@ -218,7 +218,9 @@ impl Plan {
                 {
                     is_at_leaf
                 }
-                IdleThreads => is_at_leaf && first.thread().is_some() == (self.seed % 2 == 0),
+                IdleThreads => {
+                    is_at_leaf && first.thread().is_some() == (self.seed.is_multiple_of(2))
+                }
                 SlowStep => {
                     is_at_leaf && (first.turn(), first.rank()) == (Some(self.turn), on_one_rank)
                 }

@@ -95,10 +95,9 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     if let Some((_, turns, steps)) = worst.filter(|_| summary.matters(moving - summary.run_queue)) {
         imbalance_in_loop(summary, turns, steps, slowest, moving);
     }
-    let why = match worst.map(|(_, _, steps)| steps.scale.shift) {
+    let why = match worst {
         None => "imbalance that moves between ranks, which a loop of `iterations` would show",
-        Some(0) => "imbalance within a step",
-        Some(_) => "imbalance that evens out within a few steps",
+        Some(_) => "imbalance too brief to see",
     };
     let why = format!(" No rank is shown to cause it: it is the communication itself, or {why}.");
     waiting(summary, rest, &why);
@@ -110,7 +109,7 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 }
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
-    let place = if cause.row.is_some() { &cause.words } else { ", mostly outside every timer" };
+    let place = if cause.words.is_empty() { ", partly outside every timer" } else { &cause.words };
     let text = format!(
         "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
         summary.amount(cost)

@@ -85,7 +85,7 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
     let MinMax { slowest, thread, .. } = tree.rows()[uneven].stats.over_threads.self_time;
     let is_one_thread = excess >= 0.75 * team.idle;
     if is_one_thread {
-        let rank = summary.has_ranks().then(|| format!(" of rank {slowest}")).unwrap_or_default();
+        let rank = if summary.has_ranks() { format!(" of rank {slowest}") } else { String::new() };
         text += &format!(" Thread {thread}{rank} works most.");
     }
     let finding = summary.add(FindingKind::IdleThreads, cost, text);

@@ -1,0 +1,120 @@
+//! The row in which a loop's slow turns spent their extra time.
+//!
+//! A loop's series tell how much longer each region took, but not how much of that was waiting. If
+//! one of four ranks loses 2 s in `write`, then `barrier` takes 6 s longer. So a row is blamed only
+//! for what is left once all that may have been its waiting is taken away.
+
+use super::change::Change;
+use crate::output::findings::FindingKind;
+use crate::output::findings::cause::Cause;
+use crate::output::findings::summary::{Summary, time};
+use crate::report::steps::InnerRegion;
+use crate::report::{Row, Section, Stats};
+
+/// Times are sums over ranks.
+pub struct Blame<'a> {
+    pub summary: &'a Summary<'a>,
+    pub change: &'a Change<'a>,
+    pub turns: usize,
+    /// The extra work of the slow turns, and their extra waiting.
+    pub work: f64,
+    pub waiting: f64,
+    /// No rank worked much more, so the row to name is where they waited.
+    pub is_waiting: bool,
+    /// On how many ranks the turns were slow by themselves.
+    pub slowed: f64,
+}
+
+impl Blame<'_> {
+    /// The row, and a sentence on its calls.
+    pub fn cause(&self) -> (Cause, String) {
+        let report = self.summary.report;
+        let (tree, kinds) = (&report.measurements.regions, report.measurements.profiles.rows());
+        let mut series = vec![None; tree.rows().len()];
+        for inner in &self.change.steps.inner {
+            let row = inner.path.iter().try_fold(self.turns, |at, name| tree.find(Some(at), name));
+            row.inspect(|&row| series[row] = Some(inner));
+        }
+        // The loop has no series of its workers' rows, nor of kinds. Those can show a long call.
+        let mut in_regions = vec![0.0; series.len()];
+        for (at, row) in tree.rows().iter().enumerate() {
+            let extra =
+                series[at].map_or_else(|| self.long_call(&row.stats), |it| self.extra(&it.times));
+            in_regions[at] = extra;
+            row.parent.inspect(|&parent| in_regions[parent] -= extra);
+        }
+        for ((own, row), series) in in_regions.iter_mut().zip(tree.rows()).zip(&series) {
+            let waiting = self.possible_waiting(&row.stats);
+            let waiting = match series {
+                // No row waited longer in the slow turns than the whole loop did.
+                Some(_) if self.summary.waiting > 0.0 => waiting.min(self.waiting),
+                Some(_) => waiting,
+                None => waiting * self.slowed,
+            };
+            *own = self.part_to_blame(*own, waiting);
+        }
+        let of_kind = |Row { stats, .. }: &Row| {
+            // A kind's call may be long through a kind inside it.
+            let inside = stats.total.saturating_sub(stats.self_time) as f64;
+            let own = self.long_call(stats) - inside * self.slowed;
+            self.part_to_blame(own, self.possible_waiting(stats) * self.slowed)
+        };
+        let in_kinds: Vec<_> = kinds.iter().map(of_kind).collect();
+        let loss = if self.is_waiting { self.waiting } else { self.work };
+        let cause = Cause::among(report, Some(self.turns), loss, &in_regions, &in_kinds);
+        let calls = cause.row.and_then(|(section, at)| match section {
+            Section::Regions => self.calls(&tree.rows()[at].stats, series[at], loss),
+            _ => self.calls(&kinds[at].stats, None, loss),
+        });
+        (cause, calls.unwrap_or_default())
+    }
+
+    /// The part of a row's `own` extra time to blame it for, if up to `waiting` of that was waiting.
+    fn part_to_blame(&self, own: f64, waiting: f64) -> f64 {
+        if self.is_waiting { own.min(waiting) } else { own - waiting.max(0.0) }.max(0.0)
+    }
+
+    /// The most that a row may have waited in the whole run.
+    fn possible_waiting(&self, stats: &Stats) -> f64 {
+        if self.summary.waiting > 0.0 || !self.summary.has_ranks() {
+            return stats.waiting.unwrap_or(0) as f64;
+        }
+        // With no waiting measured, that is all the time that a rank had beyond the fastest.
+        let is_on_all_ranks = stats.ranks.count >= self.summary.report.processes;
+        let least = if is_on_all_ranks { stats.ranks.self_time.min as f64 } else { 0.0 };
+        stats.self_time as f64 - least * self.summary.processes
+    }
+
+    fn extra(&self, sums: &[u64]) -> f64 {
+        self.change.extra(&|at| sum_in(sums, at))
+    }
+
+    /// What a row's longest call lost, if that fell in the slow step.
+    fn long_call(&self, stats: &Stats) -> f64 {
+        let Change { what, turn, to, .. } = *self.change;
+        let is_in_turn = what == FindingKind::SlowStep && stats.turn_of_max() == turn;
+        let longest = stats.extremes.map(|it| it.max as f64).filter(|&max| is_in_turn && max <= to);
+        let usual = stats.median().filter(|_| stats.count as f64 > 2.0 * self.slowed);
+        let usual = usual.unwrap_or_default().as_nanos() as f64;
+        longest.map_or(0.0, |longest| (longest - usual) * self.slowed)
+    }
+
+    /// Says whether a row lost its time through more calls, or through one long call.
+    fn calls(&self, stats: &Stats, series: Option<&InnerRegion>, loss: f64) -> Option<String> {
+        if let Some(InnerRegion { times, calls, .. }) = series {
+            let [time, usual] =
+                [times, calls].map(|sums| self.change.usual(&|at| sum_in(sums, at)));
+            let more = self.extra(calls);
+            let now = usual + more / loss * (self.change.to - self.change.from);
+            if usual > 0.0 && more * time / usual >= loss / 2.0 {
+                return Some(format!(" It was called {now:.0} times in place of {usual:.0}."));
+            }
+        }
+        let longest = stats.max().filter(|_| self.long_call(stats) >= loss / 2.0)?;
+        Some(format!(" One call took {}.", time(longest.as_nanos() as f64)))
+    }
+}
+
+fn sum_in(sums: &[u64], bin: usize) -> f64 {
+    sums.get(bin).map_or(0.0, |&sum| sum as f64)
+}
