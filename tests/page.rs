@@ -257,6 +257,29 @@ fn a_page_of_100_000_paths_is_under_10_mb_and_reaches_each() {
 
 #[test]
 #[ignore = "needs the browsers: see .ci/run"]
+fn the_picture_of_10_000_ranks_fits_a_phone() {
+    let program = child(|| {
+        let _run = timeprofile::init("json=run.json").unwrap();
+        timeprofile::wait!("barrier");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    });
+    program.run();
+    let text = std::fs::read_to_string(program.path("run.json")).unwrap();
+    let (mut file, mut job) = (serde_json::from_str::<Value>(&text).unwrap(), Report::default());
+    file["run"]["ranks"] = json!(10_000);
+    for rank in 0..10_000 {
+        file["rank"] = json!(rank);
+        job.merge(&saved(&file.to_string()));
+    }
+    for seen in open_in_each(&page_of(&job), &["width:390"]) {
+        assert_eq!(seen["ranks"].as_array().unwrap().len(), 40);
+        assert_all(&seen["ranks"], "width", |width| width > 5.0);
+        assert_all(&seen["ranks"], "right", |right| right < 390.0);
+    }
+}
+
+#[test]
+#[ignore = "needs the browsers: see .ci/run"]
 fn a_tree_of_1000_levels_and_an_empty_report_open() {
     let levels = (0..1000usize).map(|at| (at.checked_sub(1), "down".into(), 9000 - at as u64));
     assert_eq!(names(&open(CHROMIUM, &page_of(&report_of(levels)), &[]))[0][999], "[1000] down");

@@ -21,6 +21,7 @@ pub fn panel(report: &Report) -> Option<Markup> {
     let mut slow: Vec<_> = ranges.iter().map(|range| range.busy).collect();
     slow.retain(|busy| busy.max as f64 > SLOW * mean as f64);
     sort::by_key(&mut slow, |busy| Reverse(busy.max));
+    slow.truncate(MOST_NAMED);
 
     let height = |time: u128| format!("{:.1}%", 100.0 * time as f64 / activity.longest_wall as f64);
     let first_rank = |at: usize| ranges[at].busy.slowest / width * width;
@@ -40,7 +41,7 @@ pub fn panel(report: &Report) -> Option<Markup> {
         p {
             "The mean rank was busy for " (units::time(mean)) ". "
             @if slow.is_empty() { "No rank stands out" } @else { "The slowest: " }
-            @for (at, busy) in slow.iter().take(MOST_NAMED).enumerate() {
+            @for (at, busy) in slow.iter().enumerate() {
                 @if at > 0 { ", " } b { "rank " (busy.slowest) } " (" (units::time(busy.max.into())) ")"
             }
             "."
