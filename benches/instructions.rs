@@ -24,7 +24,7 @@ const CASES: &[Case] = &[
     }),
     ("kind, automatic TOTAL", 140.0, kind),
     ("kind, overlapped", 140.0, |tp, pairs| {
-        let (mut running, mut next) = (Kind::Compute, Kind::Comms);
+        let (mut running, mut next) = (Kind::Compute, Kind::Io);
         tp.start(running).unwrap();
         repeat(pairs, || {
             tp.start(next).unwrap();
@@ -38,7 +38,7 @@ const CASES: &[Case] = &[
     }),
     ("scope, automatic TOTAL", 140.0, scope),
     ("scope, overlapped", 140.0, |tp, pairs| {
-        let (mut running, mut next) = (Kind::Compute, Kind::Comms);
+        let (mut running, mut next) = (Kind::Compute, Kind::Io);
         let mut guard = tp.scope(running);
         repeat(pairs, || {
             drop(std::mem::replace(&mut guard, tp.scope(next)));
@@ -52,6 +52,12 @@ const CASES: &[Case] = &[
     ("literal region", 120.0, |_, pairs| {
         repeat(pairs, || {
             region!("literal");
+        })
+    }),
+    ("a kind that waits", 187.0, |tp, pairs| repeat(pairs, || drop(tp.scope(Kind::Comms)))),
+    ("wait!", 173.0, |_, pairs| {
+        repeat(pairs, || {
+            timeprofile::wait!("literal");
         })
     }),
     ("function!", 120.0, |_, pairs| repeat(pairs, timed_function)),

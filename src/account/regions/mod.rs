@@ -271,6 +271,7 @@ impl CallTree {
 
     /// Counts bytes for the innermost region.
     #[inline(always)]
+    #[cfg(feature = "bindings")]
     pub fn add_bytes(&self, bytes: u64) {
         self.current().bytes.add(bytes.into());
     }
