@@ -433,3 +433,15 @@ fn kinds_that_recurse_thousands_deep_count_once() {
         assert_eq!([Compute, Gather].map(|kind| sums(tp.stats(kind))), [(3, 12, 0), (3, 12, 12)]);
     });
 }
+
+#[test]
+fn a_profile_lists_the_kinds_that_have_run() {
+    scripted(|| {
+        let tp = TimeProfile::new("p");
+        assert_eq!(tp.kinds().count(), 0);
+        interval(&tp, crate::Kind::Io, 0, 5);
+        interval(&tp, Compute, 5, 7);
+        let listed: Vec<_> = tp.kinds().map(|(label, it)| (label, it.total().as_nanos())).collect();
+        assert_eq!(listed, [("total", 7), ("compute", 2), ("io", 5)]);
+    });
+}

@@ -106,6 +106,15 @@ impl Handle {
         stats.flatten().unwrap_or_default()
     }
 
+    pub fn kinds(&self) -> Vec<(&'static str, Stats)> {
+        device::settle();
+        let tree = with_registry(|registry| registry.profile_tree(self.index(), None));
+        let (name, kinds) = (&self.info.name, self.info.kinds);
+        let labels = [kinds.total()].into_iter().chain(0..kinds.total()).map(|it| kinds.label(it));
+        let found = labels.filter_map(|label| Some((label, tree.as_ref()?.kind(name, label)?)));
+        found.filter(|(_, stats)| !stats.is_empty()).collect()
+    }
+
     pub fn reset(&self, at: Caller) -> Result<(), Error> {
         device::settle();
         let reset =

@@ -209,6 +209,18 @@ impl<K: Kinds> TimeProfile<K> {
         self.handle().map(|handle| handle.stats(kind.index())).unwrap_or_default()
     }
 
+    /// The label and the figures of each kind that has run, TOTAL first, over all threads.
+    ///
+    /// ```
+    /// # let tp = timeprofile::TimeProfile::new("cg");
+    /// for (label, stats) in tp.kinds() {
+    ///     println!("{label}: {:?}", stats.self_time());
+    /// }
+    /// ```
+    pub fn kinds(&self) -> impl Iterator<Item = (&'static str, Stats)> + use<K> {
+        self.handle().map(Handle::kinds).unwrap_or_default().into_iter()
+    }
+
     /// Empties this profile on all threads, and leaves the global timers as they are.
     ///
     /// It is an error while any thread runs the profile; [`reset`](crate::reset) has no such limit.
