@@ -9,6 +9,8 @@ use crate::sys::clock::{self, Ticks};
 
 /// Stands for the last interval while there has been none. It is too long to have a bucket.
 const NONE_YET: Ticks = Ticks::MAX << 32;
+/// The same while the open interval is one that a reset has cut.
+const CUT: Ticks = NONE_YET + 1;
 
 #[derive(Clone, Debug)]
 #[repr(C)]
@@ -28,6 +30,8 @@ pub struct Accumulator {
     max: RelaxedU64,
     /// The turn of the outermost loop in which the longest interval ended.
     turn: RelaxedU64,
+    /// The rest of the interval that a reset cut. It is time, but no call.
+    cut: RelaxedU64,
 }
 
 impl Default for Accumulator {
@@ -35,6 +39,7 @@ impl Default for Accumulator {
         let (started, count, total, max, squares, buckets, turn) = Default::default();
         Self {
             longest_short: RelaxedU64::new(0),
+            cut: RelaxedU64::new(0),
             started,
             last: RelaxedU64::new(NONE_YET),
             count,
@@ -58,8 +63,13 @@ impl Accumulator {
     /// to [make room](Self::make_room) first, or if the interval is long and the edge is a fast one.
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
-        self.count_last_in_bucket()?;
         let interval = edge.now.wrapping_sub(self.started.get_as_owner());
+        if edge.is_slow && self.is_cut() {
+            self.add_cut(interval);
+            self.last.set(NONE_YET);
+            return Some(interval);
+        }
+        self.count_last_in_bucket()?;
         if interval > self.longest_short.get_as_owner() {
             unlikely();
             if !self.is_long(interval) {
@@ -73,6 +83,30 @@ impl Accumulator {
         }
         self.add_to_sums(interval);
         Some(interval)
+    }
+
+    /// Marks the open interval of an accumulator that was just reset as no call.
+    pub fn cut(&self) {
+        self.last.set(CUT);
+    }
+
+    #[inline(always)]
+    pub fn is_cut(&self) -> bool {
+        self.last.get_as_owner() == CUT
+    }
+
+    /// Adds what a reset has left of an interval.
+    pub fn add_cut(&self, interval: Ticks) {
+        self.cut.add(interval);
+    }
+
+    /// Hands the open interval over to others, which have none.
+    pub fn hand_over(&self, others: [&Self; 2]) {
+        others.iter().for_each(|other| other.start(self.started()));
+        if self.is_cut() {
+            others.iter().for_each(|other| other.cut());
+            self.last.set(NONE_YET);
+        }
     }
 
     /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
@@ -121,7 +155,7 @@ impl Accumulator {
     }
 
     pub fn has_room(&self) -> bool {
-        self.last.get_as_owner() == NONE_YET
+        self.last.get_as_owner() >= NONE_YET
             || self.buckets.count_of(self.last.get_as_owner()).is_some()
     }
 
@@ -139,6 +173,7 @@ impl Accumulator {
     /// Adds the finished intervals of another.
     pub fn absorb(&mut self, more: &Self) {
         let (count, last, turn) = (more.count(), more.last(), more.turn.get());
+        self.cut.add(more.cut.get());
         if count == 0 {
             return;
         }
@@ -161,6 +196,8 @@ impl Accumulator {
     /// Forgets all intervals. An open one goes on from `now`.
     pub fn reset(&mut self, now: Ticks) {
         if self.count() == 0 {
+            self.cut.set(0);
+            self.last.set(NONE_YET);
             return self.start(now);
         }
         let mut buckets = std::mem::take(&mut self.buckets);
@@ -195,7 +232,7 @@ impl Accumulator {
 
     #[inline]
     pub fn last(&self) -> Ticks {
-        Some(self.last.get()).filter(|&last| last != NONE_YET).unwrap_or(0)
+        Some(self.last.get()).filter(|&last| last < NONE_YET).unwrap_or(0)
     }
 
     #[cfg(all(test, feature = "enable"))]
@@ -214,6 +251,7 @@ impl Accumulator {
 pub struct Intervals {
     count: u64,
     total: Ticks,
+    cut: Ticks,
     extremes: Option<(Ticks, Ticks)>,
     turn: Option<u64>,
     squares: u128,
@@ -229,6 +267,7 @@ impl Intervals {
 
     pub fn add(&mut self, more: &Accumulator) {
         self.count += more.count.get();
+        self.cut += more.cut.get();
         self.total = self.total.wrapping_add(more.total.get());
         self.squares = self.squares.wrapping_add(more.squares.get());
         let (min, max) = (more.min.get(), more.max.get());
@@ -239,7 +278,7 @@ impl Intervals {
             }
             self.extremes = Some((least.min(min), most.max(max)));
             self.detail.histogram.merge(&more.buckets.histogram((min, max)));
-            if more.last.get() != NONE_YET {
+            if more.last.get() < NONE_YET {
                 self.detail.histogram.merge(&buckets::of_one(more.last()));
             }
         }
@@ -249,8 +288,7 @@ impl Intervals {
     /// given as self time, for the caller to correct.
     pub fn into_row(self, open: Option<Ticks>) -> (Stats, Detail) {
         let (count, finished) = (self.count, clock::nanos(self.total).into());
-        let total =
-            open.map_or(finished, |open| clock::nanos(self.total.wrapping_add(open)).into());
+        let total = clock::nanos(self.total.wrapping_add(self.cut + open.unwrap_or(0))).into();
         let running = open.is_some();
         let mut stats = Stats {
             count,

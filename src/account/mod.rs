@@ -25,7 +25,7 @@ pub use kinds::{
     Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
     Verb,
 };
-pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot, WAITS};
+pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot, WAITS, WrongEnd};
 pub use site::{CallSite, Caller, Site, Skipped, Source};
 use time::Time;
 

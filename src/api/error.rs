@@ -2,7 +2,7 @@
 
 use crate::account::Caller;
 
-/// A call that made no sense, and changed nothing.
+/// A call that made no sense. Except for [`Error::InnerRegionOpen`], it changed nothing.
 ///
 /// In each variant `profile` is the profile's name, `kind` the kind's label, and `at` the place of
 /// the refused call.
@@ -49,6 +49,10 @@ pub enum Error {
     /// [`end`](crate::end) was given `name`, but the innermost region is `open`.
     #[error("{at}: cannot end region {name:?}: the innermost open region is {open:?}")]
     WrongRegion { name: String, open: String, at: Caller },
+
+    /// [`end`](crate::end) has closed `name`, and with it `open`, which should have closed first.
+    #[error("{at}: region {name:?} has ended, and with it {open:?}, which was left open inside it")]
+    InnerRegionOpen { name: String, open: String, at: Caller },
 
     /// The region `name` was not opened by [`begin`](crate::begin), and closes by itself.
     #[error("{at}: cannot end region {name:?}: `begin` did not open it")]

@@ -40,7 +40,7 @@ fn or_present(time: Ticks) -> Ticks {
 }
 
 /// Counts the call of a future or a span, from its first entry to its last exit. Like any interval,
-/// one that was open at a reset counts from there, and one that had ended by then is gone.
+/// one that was open at a reset is time from there on but no call, and one that had ended by then is gone.
 #[inline(always)]
 pub fn add_call(
     position: Position,
@@ -52,7 +52,10 @@ pub fn add_call(
         return;
     }
     let length = last_exit.saturating_sub(first_entry.max(reset));
-    at_visit(move |account| account.regions.add_call(position, length), find_path);
+    at_visit(
+        move |account| account.regions.add_call(position, length, first_entry < reset),
+        find_path,
+    );
 }
 
 /// Counts a future as pending since it `begun`, or as no longer so if `change` is −1.
@@ -61,6 +64,12 @@ pub fn add_open_call(position: Position, change: i64, begun: Ticks, path: Option
         move |account| account.regions.add_open_call(position, change, begun),
         || path.cloned(),
     );
+}
+
+#[cfg(feature = "tracing")]
+#[cold]
+pub fn count_untimed() {
+    threads::with_owner(|owner| owner.restructure(|account| account.regions.untimed_calls += 1));
 }
 
 /// Adds to this thread's visit of a path, which is made if need be.

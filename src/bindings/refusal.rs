@@ -68,6 +68,7 @@ impl From<Error> for Fault {
             Error::TotalInUse { .. } | Error::ResetWhileRunning { .. } => Status::StillRunning,
             Error::TooManyOpen { .. } => Status::PastLimit,
             Error::WrongRegion { .. }
+            | Error::InnerRegionOpen { .. }
             | Error::RegionNotBegun { .. }
             | Error::NoOpenRegion { .. } => Status::WrongRegion,
         };

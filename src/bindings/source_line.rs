@@ -4,8 +4,8 @@ use std::ffi::CStr;
 use std::panic::Location;
 
 use crate::account::{Action, CallSite, Caller};
-use crate::api::region::innermost_region;
 use crate::threads::operations::KindChange;
+use crate::threads::update;
 
 /// An [`Error`](crate::Error) needs a place in Rust source. This one is given, and cut out of the
 /// message again.
@@ -50,7 +50,12 @@ impl SourceLine {
 
     /// Fortran tells no file or line, and then the innermost region is the best clue.
     pub(super) fn describe(self) -> String {
-        let region = || Some(format!("in region {:?}", innermost_region()?));
+        let region = || {
+            update(
+                |account| Some(format!("in region {:?}", account.regions.innermost()?)),
+                |_| None,
+            )
+        };
         self.in_source().or_else(region).unwrap_or_else(|| "outside all regions".to_owned())
     }
 }

@@ -125,12 +125,14 @@ impl Model {
             self.reset_at.max(profile.map_or(0, |profile| self.profiles[profile].reset_at));
 
         let (mut expected, mut length) = (Expected::default(), 0);
+        let mut is_cut = holders.iter().any(|it| it.from < reset_at && reset_at < it.to);
         for step in reset_at..=self.step() {
             let runs_on = |it: &&Interval| it.from <= step && step < it.to;
             let is_lap = kind != Total || self.total_laps.contains(&step);
             let goes_on = holders.iter().any(|it| runs_on(it) && (it.from < step || !is_lap));
             if holders.iter().any(|it| it.to == step) && !goes_on {
-                expected.finished.push(std::mem::take(&mut length));
+                let length = std::mem::take(&mut length);
+                expected.finished.extend((!std::mem::take(&mut is_cut)).then_some(length));
             }
             expected.running = holders.iter().any(runs_on);
             let elapsed = self.times.get(step + 1).map_or(0, |next| next - self.times[step]);

@@ -133,7 +133,7 @@ fn a_report_holds_an_open_interval_and_leaves_it_running() {
 }
 
 #[test]
-fn an_open_guard_goes_on_from_a_reset() {
+fn a_guard_that_a_reset_cut_is_time_but_no_call() {
     scripted(|| {
         let tp = TimeProfile::new("p");
         drop(TimeProfile::new("warm-up").scope(Io));
@@ -142,7 +142,7 @@ fn an_open_guard_goes_on_from_a_reset() {
         crate::reset();
         at(8);
         drop(scope);
-        assert_eq!(sums(tp.stats(Compute)), (1, 3, 3));
+        assert_eq!(sums(tp.stats(Compute)), (0, 3, 3));
         assert_eq!(Report::capture().profile("warm-up", Io), None);
     });
 }

@@ -118,14 +118,45 @@ fn a_wrong_end_names_both_regions_and_changes_nothing() {
         begin("outer");
         region!("guarded");
         let before = Report::capture().measurements;
-        let message = end("outer").unwrap_err().to_string();
+        let message = end("other").unwrap_err().to_string();
         assert!(
             message.starts_with(file!())
-                && message.ends_with("\"outer\": the innermost open region is \"guarded\""),
+                && message.ends_with("\"other\": the innermost open region is \"guarded\""),
             "{message}"
         );
         assert!(matches!(end("guarded"), Err(Error::RegionNotBegun { .. })));
         assert_eq!(Report::capture().measurements, before);
+    });
+}
+
+#[test]
+fn a_missed_end_costs_one_row_and_is_reported() {
+    scripted(|| {
+        for step in 0..3 {
+            begin("step");
+            begin("inner");
+            (step != 1).then(|| end("inner").unwrap());
+            let slip = end("step").err();
+            assert_eq!(matches!(slip, Some(Error::InnerRegionOpen { .. })), step == 1);
+        }
+        assert_eq!(paths(), ["step", "step > inner"]);
+        assert_eq!(Report::capture().region(&["step"]).unwrap().count(), 3);
+    });
+}
+
+#[test]
+fn recursion_through_two_names_leaves_room_for_later_regions() {
+    fn recurse(depth: u32) {
+        for name in ["left", "right"].into_iter().filter(|_| depth > 0) {
+            begin(name);
+            recurse(depth - 1);
+            end(name).unwrap();
+        }
+    }
+    scripted(|| {
+        recurse(17);
+        region("later", 0, 5, || ());
+        assert_eq!(sums(Report::capture().region(&["later"])), (1, 5, 5));
     });
 }
 
@@ -186,7 +217,9 @@ fn open_regions_go_on_from_a_reset() {
             end("inner").unwrap();
         }
         assert_eq!(paths(), ["loop", "loop > iteration", "loop > iteration > inner"]);
-        assert_eq!(sums(Report::capture().region(&["loop", "iteration", "inner"])), (2, 4, 4));
+        assert_eq!(sums(Report::capture().region(&["loop", "iteration", "inner"])), (1, 4, 4));
+        let turns = Report::capture().region(&["loop", "iteration"]).unwrap();
+        assert_eq!((turns.count(), turns.min(), turns.mean()), (1, turns.max(), turns.max()));
     });
 }
 

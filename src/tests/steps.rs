@@ -105,7 +105,7 @@ fn a_worker_knows_its_callers_turn_and_a_reset_keeps_the_numbers() {
         let bins = report.steps(&["timestep"]).unwrap().bins();
         assert_eq!(
             (bins.clone().next().unwrap().numbers().start, bins.map(|bin| bin.turns()).sum()),
-            (400, 200u64)
+            (401, 199u64)
         );
     });
 }

@@ -83,10 +83,10 @@ fn a_sleeping_thread_shows_drops_and_resets_at_once() {
             at(5);
             drop(dropped);
             at(9);
-            assert_eq!(sums(Report::capture().profile("dropped", Compute)), (1, 3, 3));
-            assert_eq!(sums(TimeProfile::global_stats(Compute)), (1, 3, 3));
+            assert_eq!(sums(Report::capture().profile("dropped", Compute)), (0, 3, 3));
+            assert_eq!(sums(TimeProfile::global_stats(Compute)), (0, 3, 3));
         });
-        assert_eq!(sums(Report::capture().profile("dropped", Compute)), (1, 3, 3));
+        assert_eq!(sums(Report::capture().profile("dropped", Compute)), (0, 3, 3));
     });
 }
 

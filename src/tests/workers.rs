@@ -54,6 +54,8 @@ struct Model {
     self_times: BTreeMap<Path, [u64; 3]>,
     calls: BTreeMap<Path, Vec<u64>>,
     reset_at: u64,
+    /// The time of intervals that the reset cut, which are no calls.
+    cut: BTreeMap<Path, u64>,
     /// The futures that have been pending since the last reset, by their numbers.
     pending: BTreeMap<u64, (Path, u64)>,
 }
@@ -71,7 +73,11 @@ impl Model {
     }
 
     fn call(&mut self, path: Path, begun: u64) {
-        self.calls.entry(path).or_default().push(self.now - begun.max(self.reset_at));
+        if begun < self.reset_at {
+            *self.cut.entry(path).or_default() += self.now - self.reset_at;
+        } else {
+            self.calls.entry(path).or_default().push(self.now - begun);
+        }
     }
 
     fn check(&self) {
@@ -98,7 +104,7 @@ impl Model {
             );
             assert_eq!(
                 stats.elapsed().as_nanos() as u64,
-                calls.iter().sum::<u64>() + open,
+                calls.iter().sum::<u64>() + open + self.cut.get(path).unwrap_or(&0),
                 "{path:?}"
             );
             assert_eq!(stats.max().map(|max| max.as_nanos() as u64), calls.iter().max().copied());
@@ -197,6 +203,8 @@ fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
                 begun.into_iter().for_each(|begun| model.call(path.clone(), begun));
             }
             99 => {
+                model.pass(1);
+                at(model.now);
                 crate::reset();
                 model = Model {
                     now: model.now,
@@ -360,5 +368,22 @@ fn a_future_whose_first_poll_is_ignored_still_has_its_true_length() {
         *script.0.lock() = (1005, false, true);
         assert!(poll(&mut task));
         assert_eq!(Report::capture().region(&["task"]).unwrap().elapsed().as_nanos(), 5);
+    });
+}
+
+#[test]
+fn enters_past_the_limit_of_depth_go_untimed_and_close_in_any_order() {
+    scripted(|| {
+        begin("solve");
+        let place = here();
+        at(1);
+        end("solve").unwrap();
+        let guards: Vec<_> = (0..50_000).map(|_| place.enter()).collect();
+        at(3);
+        drop(guards);
+        region("after", 3, 4, || ());
+        let report = Report::capture();
+        assert_eq!(sums(report.region(&["solve"])), (1, 3, 3));
+        assert_eq!(sums(report.region(&["after"])), (1, 1, 1));
     });
 }

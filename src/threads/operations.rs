@@ -7,7 +7,7 @@ use super::dispatch::Operation;
 use super::owner::{Owner, with_owner};
 use crate::account::{
     Account, Action, CallSite, Caller, Edge, NO_RANGE, Name, NewRegion, OpenTimerId, Path,
-    Position, RangeId, Source, Verb,
+    Position, RangeId, Source, Verb, WrongEnd,
 };
 use crate::sys::clock::Ticks;
 use crate::sys::reentry::thread_key;
@@ -126,20 +126,22 @@ impl Close {
     }
 }
 
-/// Closes the region that `begin` opened with this name, and gives whether that was refused.
+/// Closes the region that `begin` opened with this name. It gives what was wrong, if anything.
 #[derive(Clone, Copy, Debug)]
 pub struct EndRegion<'a>(pub Name<'a>, pub Source);
 
 impl Operation for EndRegion<'_> {
-    type Output = bool;
+    type Output = Option<Box<WrongEnd>>;
 
     #[inline(always)]
-    fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<bool> {
-        account.regions.end(self.0, self.1, edge).map(|()| false)
+    fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Self::Output> {
+        account.regions.end(self.0, self.1, edge).map(|()| None)
     }
 
-    fn learn(self, owner: &mut Owner) -> bool {
-        owner.learn(false, |account, edge| !account.regions.learn_and_end(self.0, self.1, edge))
+    fn learn(self, owner: &mut Owner) -> Self::Output {
+        owner.learn(false, |account, edge| {
+            account.regions.learn_and_end(self.0, self.1, edge).map(Box::new)
+        })
     }
 }
 

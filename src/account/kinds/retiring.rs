@@ -124,5 +124,7 @@ impl Profiles {
             timer.self_time = timer.self_time.wrapping_sub(self_time);
             (timer.waiting, timer.flops, timer.bytes) = Default::default();
         }
+        let running = self.get(index).into_iter().flat_map(|profile| self.running_slots(profile));
+        running.flatten().for_each(|slot| slot.intervals.cut());
     }
 }

@@ -12,6 +12,7 @@ use super::sums::Effects;
 use crate::account::transitions::Key;
 use crate::account::{CallSite, Edge};
 use crate::report::MAX_OPEN;
+use crate::sys::clock::Ticks;
 
 /// Timers that overlap in no order make new states without end. Past these limits, all transitions
 /// are folded and forgotten. They leave room to open and close as many timers as a thread may have.
@@ -51,7 +52,7 @@ impl Profiles {
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> OpenTimerId {
-        let Ok((stops, total, timer_id)) = self.find_or_learn(action) else {
+        let Ok((stops, total, timer_id)) = self.find_or_learn(action, edge.now) else {
             // A scope cannot return an error, so the report counts it.
             self.untimed_scopes += u64::from(matches!(action.verb(), Verb::Scope | Verb::Ambient));
             return OpenTimerId::NONE;
@@ -68,21 +69,26 @@ impl Profiles {
 
     /// Why the action would be refused now.
     pub fn refusal(&mut self, action: Action) -> Option<Refusal> {
-        self.find_or_learn(action).err()
+        self.find_or_learn(action, 0).err()
     }
 
     fn find_or_learn(
         &mut self,
         action: Action,
+        now: Ticks,
     ) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
         let find = |total| self.transitions.get(action.key(self.state.get() | total));
         match find(0).or_else(|| find(WITH_TOTAL)) {
             Some(step) => Ok((step.stops, step.total, step.timer_id)),
-            None => self.learn(action),
+            None => self.learn(action, now),
         }
     }
 
-    fn learn(&mut self, action: Action) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
+    fn learn(
+        &mut self,
+        action: Action,
+        now: Ticks,
+    ) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
         self.bound_the_machine();
         let (from, verb, timer_id, kind) =
             (self.state(), action.verb(), action.timer_id(), action.kind());
@@ -122,6 +128,7 @@ impl Profiles {
         let key = action
             .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
         let learnt = (step.stops, step.total, step.timer_id);
+        self.discount_cut_globals(&effects, now);
         self.remember(key, step, effects);
         Ok(learnt)
     }

@@ -181,9 +181,8 @@ impl Profiles {
         let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
         self.slots[step.stops].intervals.has_room().then_some(())?;
         if step.total.outlives_kind {
-            let started = self.slots[step.stops.shared()].intervals.started();
-            total.intervals.start(started);
-            self.slots[step.stops].intervals.start(started);
+            let own = &self.slots[step.stops].intervals;
+            self.slots[step.stops.shared()].intervals.hand_over([&total.intervals, own]);
         }
         if step.total.stops {
             let length = total.stop(edge)?;

@@ -45,6 +45,9 @@ pub struct GlobalSums {
     self_time: Ticks,
     started: Ticks,
     is_running: bool,
+    /// A reset has cut its open interval; and the length of such an interval that has ended.
+    is_cut: bool,
+    cut: Ticks,
 }
 
 fn add(sum: &mut Ticks, moments: Ticks) {
@@ -65,7 +68,7 @@ impl Effects {
         add(&mut globals[self.latest_global[1] as usize].sums.self_time, moments.wrapping_neg());
         for global in self.stops_global.into_iter().flatten() {
             let sums = &mut globals[global as usize].sums;
-            sums.count += step.count.get();
+            add(&mut sums.count, step.count.get());
             add(&mut sums.total, moments);
         }
         for global in self.starts_global.into_iter().flatten() {
@@ -141,8 +144,19 @@ impl Profiles {
             let sums = &mut self.globals[at].sums;
             add(&mut sums.total, present.total.wrapping_neg());
             add(&mut sums.self_time, present.self_time.wrapping_neg());
-            (sums.count, sums.started) = (0, now);
+            (sums.count, sums.started, sums.is_cut, sums.cut) = (0, now, present.is_running, 0);
             self.globals[at].waiting = 0;
+        }
+    }
+
+    /// Takes back the call that a new transition is about to count, if a reset has cut it. A reset
+    /// forgets all transitions, so the one that ends such an interval is always new.
+    pub(super) fn discount_cut_globals(&mut self, effects: &Effects, now: Ticks) {
+        for global in effects.stops_global.into_iter().flatten() {
+            let sums = &mut self.globals[global as usize].sums;
+            if std::mem::take(&mut sums.is_cut) {
+                (sums.count, sums.cut) = (u64::MAX, now.saturating_sub(sums.started));
+            }
         }
     }
 
@@ -193,7 +207,7 @@ impl Profiles {
     }
 
     /// For each kind, the slot of its open interval, if it has one.
-    fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
+    pub(super) fn running_slots(&self, profile: &Profile) -> Vec<Option<&Slot>> {
         let (mut running, total) = (vec![None; profile.timers.len()], profile.timers.len() - 1);
         for open in self.timers_of(self.state(), profile.info.index) {
             let timer = &profile.timers[open.timer_id.kind()];
@@ -283,9 +297,10 @@ impl Profiles {
         let mut rows = globals.into_iter().map(|GlobalTimer { label, role, sums, waiting }| {
             let open = if sums.is_running { now.saturating_sub(sums.started) } else { 0 };
             let [total, self_time, finished] =
-                [sums.total, sums.self_time, sums.total.saturating_sub(open)]
+                [sums.total, sums.self_time, sums.total.saturating_sub(open + sums.cut)]
                     .map(|ticks| clock::nanos(ticks).into());
-            let (count, running) = (sums.count, sums.is_running);
+            // The count is −1 in a copy that was taken in the middle of a cut interval's stop.
+            let (count, running) = (sums.count.cast_signed().max(0) as u64, sums.is_running);
             (
                 (label, role),
                 (

@@ -3,15 +3,26 @@
 use std::sync::Arc;
 
 use super::{
-    BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, NodeKind, ROOT, SKIPPED, SOURCES,
-    UNTIMED, VISITS,
+    BEGUN, BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, NodeKind, ROOT, SKIPPED,
+    SOURCES, UNTIMED, VISITS,
 };
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::transitions::Key;
 use crate::account::{Edge, RangeId, Skipped, Source};
 
-use crate::report::{MAX_DEPTH, MAX_PATHS};
+use crate::report::{MAX_DEPTH, MAX_PATHS, TURN};
 use crate::sys::clock::Ticks;
+
+/// Above these bits, the id of a range has its thread.
+const THREAD_SHIFT: u32 = 46;
+
+/// An `end` that did not name the innermost region, or one that `begin` did not open.
+#[derive(Debug)]
+pub struct WrongEnd {
+    pub innermost: Option<String>,
+    /// It named a region further out, which it has closed.
+    pub has_closed: bool,
+}
 
 impl CallTree {
     /// Opens a region in any case, and sees to it that the fast path can next time.
@@ -48,6 +59,12 @@ impl CallTree {
     /// allow.
     pub(super) fn add_child(&mut self, name: Name<'_>, id: Option<u32>) -> Option<usize> {
         self.child(name).or_else(|| {
+            // Recursion through several names makes paths without end. It gets only half of the room,
+            // so that the regions after it still have their rows.
+            let is_recursive = || self.open_path().any(|(_, node)| *node.name == *name.text);
+            if self.nodes.len() > MAX_PATHS / 2 && name.text != TURN && is_recursive() {
+                return None;
+            }
             let (depth, level) = (self.current().depth + 1, self.current().level);
             let (parent, ends) = (self.current.clone(), name.ends);
             let node =
@@ -60,7 +77,10 @@ impl CallTree {
 
     pub(super) fn add_node(&mut self, key: Key, mut node: Node) -> Option<usize> {
         let index = self.nodes.len();
-        if self.untimed_depth > 0 || node.depth as usize > MAX_DEPTH || index >= MAX_PATHS + FIRST {
+        if self.untimed_depth > 0
+            || node.depth.max(node.level) as usize > MAX_DEPTH
+            || index >= MAX_PATHS + FIRST
+        {
             return None;
         }
         node.intervals.make_room(index < PREALLOCATED_TIMERS);
@@ -87,14 +107,29 @@ impl CallTree {
         }
     }
 
-    /// As [`end`](Self::end), but it never lacks anything. It returns false for a misuse.
-    pub fn learn_and_end(&mut self, name: Name<'_>, source: Source, edge: &mut Edge<'_>) -> bool {
+    /// As [`end`](Self::end), but it never lacks anything.
+    ///
+    /// If `begin` opened a region of that name further out, the program has missed the `end` of those
+    /// inside it. They close with it, or else all the rest of the run would nest below them.
+    pub fn learn_and_end(
+        &mut self,
+        name: Name<'_>,
+        source: Source,
+        edge: &mut Edge<'_>,
+    ) -> Option<WrongEnd> {
         if !self.decide(source) && self.untimed_depth > 0 {
             self.set_untimed_depth(self.untimed_depth - 1);
-            return true;
+            return None;
         }
         self.make_room();
-        self.end(name, source, edge).is_some()
+        self.end(name, source, edge).is_none().then_some(())?;
+        let innermost = self.innermost().map(str::to_owned);
+        // What a thread had open before it entered another's path is out of its reach there.
+        let own = self.open_path().take_while(|(_, node)| !matches!(node.role, NodeKind::Visit(_)));
+        let named = own.into_iter().find(|(_, node)| *node.name == *name.text);
+        let begun = named.map(|(_, node)| node.range_id.get()).filter(|id| id & BEGUN != 0);
+        begun.into_iter().for_each(|range_id| self.close_with_inner(range_id, edge));
+        Some(WrongEnd { innermost, has_closed: begun.is_some() })
     }
 
     /// Closes the region with this id and all inside it, if it is still open.
@@ -176,7 +211,13 @@ impl CallTree {
     /// Gives a new thread ids that no other has. A C++ guard can be moved to another thread, and
     /// must not close a region there.
     pub fn set_first_range_id(&mut self, thread: u16) {
-        self.range_id.set(RangeId::from(thread) << 46);
+        self.range_id.set(RangeId::from(thread) << THREAD_SHIFT);
+    }
+
+    /// Whether another thread gave out this id.
+    #[cfg(feature = "bindings")]
+    pub fn is_foreign(&self, range_id: RangeId) -> bool {
+        range_id != 0 && (range_id ^ self.range_id.get()) >> THREAD_SHIFT != 0
     }
 
     pub fn skip_crates(&mut self, skipped: &[Arc<Skipped>]) {
@@ -203,6 +244,9 @@ impl CallTree {
                 tree.enter(child, 0, edge);
             }
             tree.current().range_id.set(open.range_id.get());
+            if !matches!(open.role, NodeKind::Visit(_)) {
+                tree.current().intervals.cut();
+            }
         }
         if self.untimed_depth > 0 {
             tree.open_untimed();

@@ -109,8 +109,17 @@ impl CallTree {
         if ends_bin && !edge.is_slow && Self::is_due(node, series, edge) {
             return None;
         }
-        let longest = node.intervals.max();
+        let (longest, is_cut) = (node.intervals.max(), edge.is_slow && node.intervals.is_cut());
         let length = self.leave(node, edge)?;
+        if is_cut {
+            // What a reset left of a turn belongs in no bin.
+            if series.is_outermost {
+                self.turn.set(NO_TURN);
+                self.book_regions(series, None);
+                self.read_totals(node, series, None, edge);
+            }
+            return Some(());
+        }
         bin.turns.add(1);
         bin.total.add(length);
         if length > bin.max.get_as_owner() {
@@ -121,7 +130,7 @@ impl CallTree {
         }
         if ends_bin {
             self.turn.set(NO_TURN);
-            self.book_regions(series);
+            self.book_regions(series, Some(at));
             self.read_totals(node, series, Some(at), edge);
         }
         Some(())

@@ -23,6 +23,7 @@ use crate::account::waiting::MAY_WAIT;
 use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Skipped, Source};
 use crate::report::{TURN, coverage};
 use crate::sys::clock::Ticks;
+pub use changes::WrongEnd;
 use name::Ends;
 pub use name::Name;
 use series::Series;

@@ -148,16 +148,16 @@ impl CallTree {
         }
     }
 
-    /// Adds to the latest turn's bin what the regions inside have done since the last time.
+    /// Adds to a bin, if there is one, what the regions inside have done since the last time.
     #[inline(always)]
-    pub(super) fn book_regions(&self, series: &Series) {
-        let at = series.scale.bin_of(series.number.get());
+    pub(super) fn book_regions(&self, series: &Series, bin: Option<usize>) {
         for region in &series.followed {
-            if let Some((node, bin)) = self.nodes.get(region.node).zip(region.bins.get(at)) {
-                let totals = [node.intervals.total(), node.intervals.count()];
-                for ((bin, booked), total) in bin.iter().zip(&region.booked).zip(totals) {
-                    bin.add(total.wrapping_sub(booked.replace(total)));
-                }
+            let Some(node) = self.nodes.get(region.node) else { continue };
+            let totals = [node.intervals.total(), node.intervals.count()];
+            let grown =
+                [0, 1].map(|it| totals[it].wrapping_sub(region.booked[it].replace(totals[it])));
+            if let Some(bin) = bin.and_then(|at| region.bins.get(at)) {
+                bin.iter().zip(grown).for_each(|(sum, grown)| sum.add(grown));
             }
         }
     }
@@ -166,7 +166,7 @@ impl CallTree {
     /// for a copy of the tree.
     pub(super) fn steps(&self, turn: usize) -> Option<Box<Steps>> {
         let (node, series) = (&self.nodes[turn], self.nodes[turn].series()?);
-        self.book_regions(series);
+        self.book_regions(series, Some(series.scale.bin_of(series.number.get())));
         if series.is_outermost && self.open_path().any(|(at, _)| at == turn) {
             let unbooked = self.waiting.get().wrapping_sub(series.waiting.get());
             let bin = series.bins.get(series.scale.bin_of(series.number.get()));

@@ -24,20 +24,24 @@ pub struct Snapshot {
 pub struct Batch(Vec<Node>);
 
 impl CallTree {
-    /// Takes time in proportion to the depth of the tree, not to its size.
-    pub fn begin_snapshot(&self) -> Snapshot {
-        let tree = Self {
+    fn without_nodes(&self) -> Self {
+        Self {
             current: self.current.clone(),
             range_id: self.range_id.clone(),
             turn: self.turn.clone(),
             wait_flag: self.wait_flag.clone(),
             wait_from: self.wait_from.clone(),
             waiting: self.waiting.clone(),
-            nodes: Vec::with_capacity(self.nodes.len()),
+            nodes: Vec::new(),
             children: Default::default(),
             skipped: self.skipped.clone(),
             ..*self
-        };
+        }
+    }
+
+    /// Takes time in proportion to the depth of the tree, not to its size.
+    pub fn begin_snapshot(&self) -> Snapshot {
+        let tree = Self { nodes: Vec::with_capacity(self.nodes.len()), ..self.without_nodes() };
         let mut snapshot = Snapshot { len: self.nodes.len(), saved: HashMap::new(), tree };
         let mut at = snapshot.tree.current.index();
         // A reader may be shown a path that is being changed, and that leads in a circle. So it
@@ -46,6 +50,49 @@ impl CallTree {
             at = self.nodes[at].parent.index();
         }
         snapshot
+    }
+}
+
+#[cfg(feature = "bindings")]
+impl CallTree {
+    /// A copy with only what the figures of the regions with this name depend on: the nodes below
+    /// and above them, the open ones, and the visits.
+    pub fn branches_named(&self, name: &str) -> Self {
+        use super::{FIRST, NodeKind};
+        let (len, mut is_inside) = (self.nodes.len(), vec![false; self.nodes.len()]);
+        let mut is_kept = vec![false; len];
+        for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
+            is_kept[at] = matches!(node.role, NodeKind::Visit(_));
+            is_inside[at] = if is_kept[at] {
+                let mut path = std::iter::successors(node.path.as_ref(), |it| it.parent.as_ref());
+                path.any(|path| *path.name == *name)
+            } else {
+                is_inside[node.parent.index()] || *node.name == *name
+            };
+        }
+        // As in `begin_snapshot`, the open path may seem to lead in a circle.
+        self.open_path().take(len).for_each(|(at, _)| is_kept[at] = true);
+        for at in (0..len).rev() {
+            is_kept[at] |= is_inside[at] || at < FIRST;
+            if is_kept[at] {
+                is_kept[self.nodes[at].parent.index()] |=
+                    !matches!(self.nodes[at].role, NodeKind::Visit(_));
+            }
+        }
+        let kept: Vec<_> = (0..len).filter(|&at| is_kept[at]).collect();
+        let new_index = |old: usize| kept.binary_search(&old).unwrap_or(ROOT) as u64;
+        let mut tree = self.without_nodes();
+        for node in kept.iter().map(|&at| &self.nodes[at]) {
+            let role = if let NodeKind::Visit(_) = node.role {
+                node.role.clone()
+            } else {
+                NodeKind::Region
+            };
+            tree.nodes.push(Node { role, ..node.clone() });
+            tree.nodes[tree.nodes.len() - 1].parent.set(new_index(node.parent.index()));
+        }
+        tree.current.set(new_index(tree.current.index()));
+        tree
     }
 }
 

@@ -199,10 +199,14 @@ impl CallTree {
         Some(())
     }
 
-    /// Counts the finished call of a future or a span.
+    /// Counts the finished call of a future or a span, or only its time if a reset `has_cut` it.
     #[inline(always)]
-    pub fn add_call(&self, position: Position, length: Ticks) -> Option<()> {
+    pub fn add_call(&self, position: Position, length: Ticks, has_cut: bool) -> Option<()> {
         let node = self.nodes.get(self.visit(position.path)?)?;
+        if has_cut {
+            node.intervals.add_cut(length);
+            return Some(());
+        }
         node.intervals.add(length, position.turn)
     }
 

@@ -46,8 +46,9 @@ impl Handle {
 
     pub fn error(&self, refusal: Refusal, at: Caller) -> Error {
         let (profile, label) = (self.info.name.to_string(), |kind| self.info.kinds.label(kind));
-        let is_elsewhere =
-            |kind| with_registry(|registry| registry.is_open(self.timer_id(kind))) == Some(true);
+        let is_elsewhere = |kind| {
+            with_registry(|registry| registry.is_open(|_| self.timer_id(kind))) == Some(true)
+        };
         match refusal {
             Refusal::AlreadyRunning(kind, started_at) => Error::AlreadyRunning {
                 profile,

@@ -11,12 +11,12 @@ pub use guard::Region;
 pub(super) use guard::function_around;
 pub use iterations::{Iterations, iterations};
 
-use crate::account::{BEGUN, Caller, Name, NewRegion, Source};
+use crate::account::{BEGUN, Caller, Name, NewRegion, Source, WrongEnd};
 use crate::api::error::Error;
 use crate::sys::enable::ENABLED;
 use crate::sys::reentry::FastPath;
 use crate::threads::operations::EndRegion;
-use crate::threads::{record, with_owner};
+use crate::threads::record;
 
 /// Opens a region that lasts until [`end`], for spans that no block encloses.
 ///
@@ -57,32 +57,30 @@ fn begin_at(fast_path: FastPath, name: &str, id: Option<u32>, at: Caller) {
 
 /// Closes the region that [`begin`] opened.
 ///
-/// It is an error, which changes nothing, unless `name` is this thread's innermost region and
-/// `begin` opened it.
+/// It is an error unless `name` is this thread's innermost region and `begin` opened it. If `begin`
+/// opened it further out, it closes all the same, with those inside it, so that one missed `end` does
+/// not spoil the rest of the run. Any other error changes nothing.
 #[inline]
 #[track_caller]
 pub fn end(name: &str) -> Result<(), Error> {
     #[inline(never)]
-    fn is_refused(fast_path: FastPath, name: &str, at: Caller) -> bool {
+    fn close(fast_path: FastPath, name: &str, at: Caller) -> Option<Box<WrongEnd>> {
         record(fast_path, move || EndRegion(Name::new(name), Source::Call(at)))
     }
     let at = Location::caller();
-    if ENABLED && is_refused(FastPath::of_this_thread(), name, at) {
-        return Err(refused_end(name, at));
+    if ENABLED && let Some(wrong) = close(FastPath::of_this_thread(), name, at) {
+        return Err(end_error(name, *wrong, at));
     }
     Ok(())
 }
 
 #[cold]
-pub(crate) fn refused_end(name: &str, at: Caller) -> Error {
+pub(crate) fn end_error(name: &str, wrong: WrongEnd, at: Caller) -> Error {
     let name = name.to_owned();
-    match innermost_region() {
+    match wrong.innermost {
         None => Error::NoOpenRegion { name, at },
+        Some(open) if wrong.has_closed => Error::InnerRegionOpen { name, open, at },
         Some(open) if open == name => Error::RegionNotBegun { name, at },
         Some(open) => Error::WrongRegion { name, open, at },
     }
-}
-
-pub(crate) fn innermost_region() -> Option<String> {
-    with_owner(|owner| owner.update(|account| account.regions.innermost().map(str::to_owned)))?
 }

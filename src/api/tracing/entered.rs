@@ -7,6 +7,7 @@ use tracing_core::span::Id;
 use super::paths;
 use crate::account::{Position, RangeId};
 use crate::api::positions::{self, leave};
+use crate::report::MAX_DEPTH;
 use crate::sys::clock::Ticks;
 
 struct EnteredSpan {
@@ -31,9 +32,14 @@ pub fn visit(position: Position, is_poll: bool) -> (RangeId, Ticks) {
     positions::enter(position, is_poll, move || paths::find(position))
 }
 
-/// Gives the time.
+/// Gives the time. Spans past the limit of depth go untimed, so that leaving one out of order, which
+/// leaves and enters all the later ones, stays quick.
 pub fn enter(id: &Id, position: Position) -> Option<Ticks> {
     with_stack(|stack| {
+        if stack.len() >= MAX_DEPTH {
+            positions::count_untimed();
+            return None;
+        }
         stack.reserve(1);
         let (range_id, now) = visit(position, true);
         stack.push(EnteredSpan { id: id.into_u64(), position, range_id });
