@@ -1,4 +1,4 @@
-//! Scopes of kinds, which re-enter. The caller keeps the bits of the open timer's id, and zero is a
+//! Scopes of kinds, which re-enter. The caller keeps the open timer's id, tied to its thread. Zero is a
 //! scope of nothing.
 
 use super::profiles::{checked, opening};
@@ -6,16 +6,31 @@ use super::refusal::{Fault, Status, record};
 use super::{SourceLine, kinds, run};
 use crate::account::{Action, KindTable, OpenTimerId, Verb};
 use crate::api::profile::Handle;
+use crate::sys::reentry::thread_key;
 use crate::threads::operations::KindChange;
 use crate::threads::{Operation, update, with_registry};
 
+/// Threads give their timers the same ids, and a C++ coroutine may take a scope to another thread,
+/// where it must close nothing. So the caller's number is the id mixed with the thread's key. On any
+/// other thread it turns back into the id of a profile that does not exist.
+#[inline(always)]
+fn tied(timer_id: u64) -> u64 {
+    if timer_id == 0 { 0 } else { untied(timer_id, thread_key()).bits() }
+}
+
+#[inline(always)]
+fn untied(scope: u64, thread: usize) -> OpenTimerId {
+    // Two threads' keys are at least a page apart, which this moves into the profile's index.
+    OpenTimerId::from_bits(scope ^ (thread as u64) << 28)
+}
+
 #[inline(always)]
 pub fn open(profile: usize, kind: i32, at: SourceLine) -> u64 {
-    record(at, opening(Verb::Scope, profile, kind, at), move || {
+    tied(record(at, opening(Verb::Scope, profile, kind, at), move || {
         run::check_timing()?;
         let (profile, kind) = checked(profile, kind)?;
         Ok(open_checked(&profile, kind, at))
-    })
+    }))
 }
 
 fn open_checked(profile: &Handle, kind: usize, at: SourceLine) -> OpenTimerId {
@@ -28,27 +43,24 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
     let unchecked = kinds::find(set).filter(|_| run::is_timing()).and_then(|(kinds, total)| {
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
     });
-    record(at, unchecked, move || {
+    tied(record(at, unchecked, move || {
         run::check_timing()?;
         let kinds = kinds::get(set)?;
         Ok(at.change(Action::ambient(kinds, kinds::checked_index(kind, kinds)?)).record_slowly())
-    })
+    }))
 }
 
 #[inline(always)]
 pub fn close(scope: u64) -> Status {
-    let timer_id = OpenTimerId::from_bits(scope);
-    record(SourceLine::UNKNOWN, Some(KindChange::close(timer_id)), move || {
-        if scope != 0 {
-            kinds_of(timer_id)?;
-        }
-        Ok(KindChange::close(timer_id).record_slowly())
+    let closing = move || KindChange::close(untied(scope, thread_key()));
+    record(SourceLine::UNKNOWN, Some(closing()), move || {
+        Ok(kinds_of(scope)?.map(|_| closing().record_slowly()).unwrap_or_default())
     })
 }
 
 /// Gives the new scope, or the old one if it is refused.
 pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
-    let timer_id = OpenTimerId::from_bits(scope);
+    let timer_id = untied(scope, thread_key());
     let own =
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
     let to_index =
@@ -56,17 +68,21 @@ pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
     let switched =
         record(at, to_index.map(|to| at.change(Action::switch(timer_id, to))), move || {
             run::check_timing()?;
-            let Some(kinds) = kinds_of(timer_id)? else { return Ok(timer_id) };
+            let Some(kinds) = kinds_of(scope)? else { return Ok(OpenTimerId::NONE) };
             Ok(at
                 .change(Action::switch(timer_id, kinds::checked_index(to, kinds)?))
                 .record_slowly())
         });
-    if switched == 0 { scope } else { switched }
+    if switched == 0 { scope } else { tied(switched) }
 }
 
 /// Checks that the scope is open on this thread. It gives `None` for a scope of nothing, or of a
 /// profile that was freed.
-fn kinds_of(timer_id: OpenTimerId) -> Result<Option<&'static KindTable>, Fault> {
+fn kinds_of(scope: u64) -> Result<Option<&'static KindTable>, Fault> {
+    if scope == 0 {
+        return Ok(None);
+    }
+    let timer_id = untied(scope, thread_key());
     let own = update(
         |account| {
             let kinds = account.profiles.get(timer_id.profile())?.info.kinds;
@@ -77,10 +93,12 @@ fn kinds_of(timer_id: OpenTimerId) -> Result<Option<&'static KindTable>, Fault> 
     );
     match own {
         Some(Some(kinds)) => Ok(Some(kinds)),
-        _ if with_registry(|registry| registry.is_open(timer_id)) == Some(true) => {
+        _ if with_registry(|registry| registry.is_open(|thread| untied(scope, thread)))
+            == Some(true) =>
+        {
             Err(Status::WrongThread.because("this scope was opened on another thread"))
         }
-        None if timer_id == OpenTimerId::NONE || timer_id.profile() != 0 => Ok(None),
+        None if timer_id.profile() != 0 => Ok(None),
         _ => Err(Status::NotStarted.because("this scope is not open")),
     }
 }
