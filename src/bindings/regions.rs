@@ -4,11 +4,12 @@ use super::interned::{Interned, Interner};
 use super::refusal::{Fault, Returned, Status, attempt, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, run};
-use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source, WAITS};
+use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source, WAITS, WrongEnd};
+use crate::api::region::end_error;
 use crate::sys::reentry::FastPath;
 use crate::threads::operations::{Close, EndRegion};
-use crate::threads::{Operation, update};
-use crate::{Report, Stats};
+use crate::threads::{Operation, update, with_registry};
+use crate::{ReportRow, Section, Stats};
 
 const NAME: &str = "a region's name";
 /// The option `skip` names crates, and matches none of these regions.
@@ -97,7 +98,13 @@ pub fn open_span_name(name: Text<'_>, id: i32, at: SourceLine) -> RangeId {
 #[inline(always)]
 pub fn close_span(range_id: RangeId) {
     let closing = Close::Region(range_id);
-    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move || Ok(closing.record_slowly()));
+    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move || {
+        let is_foreign = update(|account| Some(account.regions.is_foreign(range_id)), |_| None);
+        if is_foreign == Some(true) {
+            return Err(Status::WrongThread.because("this region was opened on another thread"));
+        }
+        Ok(closing.record_slowly())
+    });
 }
 
 #[inline(always)]
@@ -112,12 +119,11 @@ pub fn end_name(name: Text<'_>, at: SourceLine) -> Status {
     record(at, unchecked, move || end_checked(name.check(NAME)?))
 }
 
-fn end_checked(name: &str) -> Result<bool, Fault> {
-    if EndRegion(Name::new(name), SOURCE).record_slowly() {
-        run::check_timing()?;
-        return Err(crate::api::region::refused_end(name, STAND_IN).into());
+fn end_checked(name: &str) -> Result<Option<Box<WrongEnd>>, Fault> {
+    match EndRegion(Name::new(name), SOURCE).record_slowly() {
+        None => Ok(None),
+        Some(wrong) => run::check_timing().and(Err(end_error(name, *wrong, STAND_IN).into())),
     }
-    Ok(false)
 }
 
 /// Counts bytes for the innermost region.
@@ -131,10 +137,30 @@ pub fn add_bytes(bytes: u64) -> Status {
     Status::Ok
 }
 
-/// `path` has ` > ` between its names.
+/// `path` has `>` between its names. If no region has that path from the top, it may be the end of one.
 pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
     attempt(at, || {
-        let path: Vec<_> = path.check("a region's path")?.split(" > ").collect();
-        Ok(Report::capture().region(&path).unwrap_or_default())
+        let text = path.check("a region's path")?;
+        // A name may have a `>` of its own, so the spelling with spaces comes first.
+        let spellings: [Vec<_>; 2] =
+            [text.split(" > ").collect(), text.split('>').map(str::trim).collect()];
+        for path in &spellings[..1 + usize::from(spellings[0] != spellings[1])] {
+            let last = path[path.len() - 1];
+            let tree = with_registry(|registry| registry.regions_named(last)).unwrap_or_default();
+            let rows = (0..tree.rows().len()).map(|at| ReportRow::new(Section::Regions, &tree, at));
+            let found: Vec<_> =
+                rows.filter(|it| it.name() == last && it.path().ends_with(path)).collect();
+            match (tree.get(path), &found[..]) {
+                (Some(stats), _) => return Ok(stats),
+                (None, [only]) => return Ok(only.stats()),
+                (None, [one, other, ..]) => {
+                    let [one, other] = [one, other].map(|row| row.path().join(" > "));
+                    let message = format!("the region {text:?} may be {one:?} or {other:?}");
+                    return Err(Status::WrongRegion.because(message));
+                }
+                (None, []) => {}
+            }
+        }
+        Ok(Stats::default())
     })
 }

@@ -137,14 +137,14 @@ impl Measurements {
 }
 
 impl Tree {
-    /// The same as [`Measurements::finish_process`] does for all, for one profile or the global timers.
-    pub fn finish_profile(&mut self, coverage: &Coverage, top: u64) {
+    /// The same as [`Measurements::finish_process`] does for all, for a tree that is asked for alone.
+    pub fn finish_alone(&mut self, coverage: &Coverage, top: u64) {
         walls::assign(self, coverage, top, 0);
         self.spread_over_threads(0);
     }
 
     /// A future may begin on one thread and end on another, so only now is it known which are pending.
-    fn settle_open_calls(&mut self, now: Ticks) {
+    pub fn settle_open_calls(&mut self, now: Ticks) {
         for at in 0..self.rows().len() {
             let row = self.row_at(at);
             let [calls, begun] = std::mem::take(&mut row.detail.presence.open_calls);

@@ -332,6 +332,19 @@ impl Tree {
         kept
     }
 
+    /// A copy with only the rows of this name, and those above and below them.
+    #[cfg(feature = "bindings")]
+    pub fn branches_named(&self, name: &str) -> Self {
+        let mut keep = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            keep.push(*row.name == *name || row.parent.is_some_and(|parent| keep[parent]));
+        }
+        self.mark_ancestors(&mut keep);
+        let mut kept = Self::default();
+        kept.merge_some(self, |at| keep[at]);
+        kept
+    }
+
     /// Sets the self time of each region and TOTAL to what its children leave of its total, so that
     /// everything adds up even after rounding. A total that is too small for that is raised, and
     /// then the index of such a row is returned.

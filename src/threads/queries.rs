@@ -52,10 +52,13 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
 
 impl Registry {
     /// Whether any thread has this timer open.
-    pub fn is_open(&self, timer_id: OpenTimerId) -> bool {
-        let live = self.profiles.get(timer_id.profile()).into_iter().flatten();
-        let mut users = live.flat_map(|live| readers(&live.users));
-        users.any(|reader| reader.ask(|account| account.profiles.is_open(timer_id)))
+    pub fn is_open(&self, id_on_thread: impl Fn(usize) -> OpenTimerId) -> bool {
+        self.threads.iter().any(|record| {
+            let timer_id = id_on_thread(record.thread);
+            let live = self.profiles.get(timer_id.profile()).and_then(Option::as_ref);
+            live.is_some_and(|live| live.users.iter().any(|user| Arc::ptr_eq(user, record)))
+                && record.reader().ask(|account| account.profiles.is_open(timer_id))
+        })
     }
 
     /// The figures of this very profile, without others of its name: all, or `only` one kind's.
@@ -77,6 +80,20 @@ impl Registry {
                 tree
             },
         )
+    }
+
+    /// A tree in which the regions with this name are right. It is far quicker than a report.
+    #[cfg(feature = "bindings")]
+    pub fn regions_named(&self, name: &str) -> Tree {
+        let (mut tree, reading) = (self.retired.regions.branches_named(name), clock::now());
+        for (record, reader) in self.threads.iter().zip(readers(&self.threads)) {
+            let mut own = reader.regions_named(name, reading);
+            own.assign_to(record.place());
+            tree.absorb(own);
+        }
+        tree.settle_open_calls(reading);
+        tree.finish_alone(&self.coverage, coverage::REGIONS);
+        tree
     }
 
     pub fn global_tree(&self) -> Tree {
@@ -103,7 +120,7 @@ impl Registry {
             tree.absorb(own);
         }
         tree.row(None, name, Role::Total);
-        tree.finish_profile(&self.coverage, top);
+        tree.finish_alone(&self.coverage, top);
         tree
     }
 }

@@ -23,7 +23,7 @@ const NODES_AT_A_TIME: usize = 256;
 #[repr(C, align(128))]
 pub struct Record {
     pub account: SeqLock<Account, Request>,
-    #[cfg_attr(not(unix), allow(dead_code))]
+
     pub thread: usize,
     pub scheduling: ThreadWatch,
     /// The thread's number in reports. It changes only under the registry's lock.
@@ -147,6 +147,21 @@ impl RecordReader<'_> {
     pub fn ask<R>(&self, question: impl Fn(&Account) -> R) -> R {
         let at_once = self.changes().next().is_none().then(|| self.read(&question).ok()).flatten();
         at_once.unwrap_or_else(|| question(&self.brought_up_to_date(self.copy_with(|_| ()).0)))
+    }
+
+    /// The rows of the regions with this name, and others of which nothing but the names is right.
+    #[cfg(feature = "bindings")]
+    pub fn regions_named(&self, name: &str, reading: Ticks) -> crate::report::Tree {
+        let seen = self.read(|account| {
+            let now = account.time.at(reading);
+            (account.regions.branches_named(name), account.unbooked_waiting(now), now)
+        });
+        let (Ok((mut regions, unbooked, now)) | Err((mut regions, unbooked, now))) = seen;
+        match self.changes().find(|&(change, _)| change == Change::Reset) {
+            Some((_, reading)) => regions = regions.after_reset(reading),
+            None => _ = regions.book_waiting(unbooked, true),
+        }
+        regions.tree(now)
     }
 
     /// A copy without the regions, and what `also` sees at the same moment.

@@ -67,7 +67,10 @@ static void kinds_are_named_at_run_time(void) {
 
 static void *stop_elsewhere(void *scope) {
   REFUSED(tp_stop(cg, TP_IO), TP_WRONG_THREAD, "another thread");
+  /* This thread's own scope of the same kind is not harmed. */
+  const tp_scope own = tp_scope_open(cg, TP_EIGEN);
   CHECK(tp_scope_close(*(tp_scope *)scope) == TP_WRONG_THREAD);
+  CHECK(tp_scope_close(own) == TP_OK);
   return NULL;
 }
 
@@ -147,9 +150,28 @@ static void regions_make_one_tree(void) {
   }
   on_another_thread(turn_elsewhere, &loop);
   CHECK(tp_loop_end(loop) == TP_OK && tp_loop_end(loop) == TP_BAD_HANDLE);
-  CHECK(region_calls("solve > iteration") == 3 && region_calls("patch") == 0 && calls(cg, TP_GATHER) == 3);
+  CHECK(region_calls("solve > iteration") == 3 && region_calls("absent") == 0 && calls(cg, TP_GATHER) == 3);
   CHECK(region_calls("solve > iteration > a name that is longer than sixteen bytes") == 6);
   CHECK(region_calls("solve > iteration > a name that is longer than sixteen bytes > patch") == 3);
+  CHECK(region_calls("patch") == 3 && region_calls("solve>iteration") == 3);
+}
+
+static void waits_are_told_from_work(void) {
+  tp_region *halo = tp_wait_new("halo");
+  tp_guard loop = tp_loop_begin("restarted");
+  CHECK(tp_loop_start_from(loop, 700) == TP_OK);
+  THRICE {
+    CHECK(tp_loop_turn(loop) == TP_OK && tp_begin(halo) == TP_OK && tp_region_add_bytes(8) == TP_OK);
+    CHECK(tp_end(halo) == TP_OK && tp_wait_begin("sum") == TP_OK && tp_region_end("sum") == TP_OK);
+  }
+  CHECK(tp_loop_end(loop) == TP_OK && region_calls("restarted > iteration > halo") == 3);
+  CHECK(figures.bytes == 24 && figures.waiting == figures.total && figures.wall == figures.total);
+  CHECK(region_calls("restarted") == 1 && figures.waiting > 0 && figures.waiting < figures.total);
+  REFUSED(tp_region_stats("iteration", &figures), TP_WRONG_REGION, "may be");
+
+  CHECK(tp_region_begin("step") == TP_OK && tp_region_begin("left open") == TP_OK);
+  REFUSED(tp_region_end("step"), TP_WRONG_REGION, "and with it \"left open\"");
+  CHECK(region_calls("step") == 1 && !figures.running);
 }
 
 static void leaks_meet_a_limit(void) {
@@ -201,6 +223,7 @@ int main(void) {
   misuse_names_both_places();
   wrong_arguments_get_a_code();
   regions_make_one_tree();
+  waits_are_told_from_work();
   leaks_meet_a_limit();
   puts("before the table");
   CHECK(tp_print(cg) == TP_OK && tp_print_global() == TP_OK && tp_print_report() == TP_OK);
