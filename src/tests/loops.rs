@@ -61,6 +61,27 @@ fn a_step_that_one_rank_loses_is_one_loss_with_its_rank() {
 }
 
 #[test]
+fn output_of_all_ranks_is_not_blamed_for_the_slow_step_of_one() {
+    let report = job(16, 60, |rank, turn| {
+        let lost = if (rank, turn) == (9, 30) { 1000 * MS } else { 0 };
+        let written = if turn % 10 == 0 { 100 * MS } else { 0 };
+        vec![work("advect", 100 * MS + lost), work("output", written), barrier(0)]
+    });
+    assert_eq!(only(&report, SlowStep, "advect").rank(), Some(9));
+}
+
+#[test]
+fn regular_output_in_some_of_the_wide_bins_hides_no_drift() {
+    for (turns, period) in [(287, 6), (544, 8)] {
+        let report = job(1, turns, |_, turn| {
+            let written = if turn % period == 0 { 50 * MS } else { 0 };
+            vec![work("advect", 50 * MS + 25 * MS * turn / turns), work("output", written)]
+        });
+        only(&report, Drift, "advect");
+    }
+}
+
+#[test]
 fn a_row_that_also_works_is_not_blamed_for_its_waiting() {
     let report = job(4, 50, |rank, turn| {
         let lost = if (rank, turn) == (2, 25) { 2000 * MS } else { 0 };

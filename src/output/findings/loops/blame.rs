@@ -16,11 +16,13 @@ pub struct Blame<'a> {
     pub summary: &'a Summary<'a>,
     pub change: &'a Change<'a>,
     pub turns: usize,
-    /// The extra work of the slow turns, and their extra waiting.
-    pub work: f64,
+    /// The time to explain, and the extra waiting of the slow turns.
+    pub loss: f64,
     pub waiting: f64,
     /// No rank worked much more, so the row to name is where they waited.
     pub is_waiting: bool,
+    /// The loss is the extra work of one rank.
+    pub is_one_rank: bool,
     /// On how many ranks the turns were slow by themselves.
     pub slowed: f64,
 }
@@ -52,6 +54,11 @@ impl Blame<'_> {
                 None => waiting * self.slowed,
             };
             *own = self.part_to_blame(*own, waiting);
+            if self.is_one_rank {
+                // What all ranks did alike, such as output, is not what made that one slow.
+                *own =
+                    own.min(row.stats.ranks.self_time.max as f64 - self.on_every_rank(&row.stats));
+            }
         }
         let of_kind = |Row { stats, .. }: &Row| {
             // A kind's call may be long through a kind inside it.
@@ -60,7 +67,7 @@ impl Blame<'_> {
             self.part_to_blame(own, self.possible_waiting(stats) * self.slowed)
         };
         let in_kinds: Vec<_> = kinds.iter().map(of_kind).collect();
-        let loss = if self.is_waiting { self.waiting } else { self.work };
+        let loss = self.loss;
         let cause = Cause::among(report, Some(self.turns), loss, &in_regions, &in_kinds);
         let calls = cause.row.and_then(|(section, at)| match section {
             Section::Regions => self.calls(&tree.rows()[at].stats, series[at], loss),
@@ -80,9 +87,13 @@ impl Blame<'_> {
             return stats.waiting.unwrap_or(0) as f64;
         }
         // With no waiting measured, that is all the time that a rank had beyond the fastest.
+        stats.self_time as f64 - self.on_every_rank(stats) * self.summary.processes
+    }
+
+    /// The self time that a row has on the rank where it has least.
+    fn on_every_rank(&self, stats: &Stats) -> f64 {
         let is_on_all_ranks = stats.ranks.count >= self.summary.report.processes;
-        let least = if is_on_all_ranks { stats.ranks.self_time.min as f64 } else { 0.0 };
-        stats.self_time as f64 - least * self.summary.processes
+        if is_on_all_ranks { stats.ranks.self_time.min as f64 } else { 0.0 }
     }
 
     fn extra(&self, sums: &[u64]) -> f64 {

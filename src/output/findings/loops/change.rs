@@ -1,11 +1,12 @@
 //! Whether a loop's turns changed: in one slow step, at a jump, or in a steady drift.
 //!
 //! A busy machine slows any loop now and then, and many loops do extra work in every tenth turn. So
-//! lengths are compared by their medians, and a change must stand out from the loop's own scatter.
+//! lengths are compared by their middle values, and a change must stand out from the loop's own scatter.
 
 use super::quantile;
 use crate::output::findings::FindingKind;
 use crate::report::Steps;
+use crate::sys::sort;
 
 /// A busy machine can hold a thread up for this many nanoseconds.
 const STALL: f64 = 1e8;
@@ -51,13 +52,13 @@ impl<'a> Change<'a> {
 
     /// How much of `series` a usual turn has.
     pub fn usual(&self, series: Series<'_>) -> f64 {
-        let usual = median(self.steps, &self.usual, series);
+        let usual = typical(self.steps, &self.usual, series);
         let (FindingKind::Drift, [first, second, ..]) = (self.what, &self.slow[..]) else {
             return usual;
         };
         // A drift is under way in its first stretch, so the line is followed back to the first turn.
         let back = (first.len() - 1) as f64 / (first.len() + second.len()) as f64;
-        usual - back * (median(self.steps, second, series) - usual)
+        usual - back * (typical(self.steps, second, series) - usual)
     }
 
     /// How much more of `series` the slow turns have in all than so many usual ones.
@@ -65,7 +66,7 @@ impl<'a> Change<'a> {
         let usual = self.usual(series);
         let of_stretch = |bins: &Vec<usize>| {
             let turns: f64 = bins.iter().map(|&at| self.steps.bins[at].turns as f64).sum();
-            turns * (median(self.steps, bins, series) - usual)
+            turns * (typical(self.steps, bins, series) - usual)
         };
         self.slow.iter().map(of_stretch).sum()
     }
@@ -114,7 +115,11 @@ impl<'a> Change<'a> {
             highest - level <= (to - from) / 3.0
         });
         let each: Vec<_> = bins.chunks(1).map(|bin| length(steps, bin)).collect();
-        let scatter = quantile(each.windows(2).map(|pair| (pair[1] - pair[0]).abs()), 0.5);
+        // Work that comes regularly is no scatter, and cancels between bins that are a period apart.
+        let at_lag = |lag: usize| {
+            quantile(each.iter().zip(&each[lag..]).map(|(bin, later)| (later - bin).abs()), 0.5)
+        };
+        let scatter = (1..=parts[0].len()).map(at_lag).fold(f64::MAX, f64::min);
         let is_clear = to - from >= 4.0 * scatter / (parts[0].len() as f64).sqrt();
         (from > 0.0 && to >= GROWTH_RATIO * from && is_lasting && is_clear).then_some(())?;
 
@@ -163,12 +168,18 @@ fn stretches(bins: &[usize]) -> Vec<Vec<usize>> {
     (0..count).map(|at| bins[edge(at)..edge(at + 1)].to_vec()).collect()
 }
 
-/// How much of `series` a turn has, in the median of `bins`. It is 0 if there are none.
-fn median(steps: &Steps, bins: &[usize], series: Series<'_>) -> f64 {
-    quantile(bins.iter().map(|&at| series(at) / steps.bins[at].turns as f64), 0.5)
+/// How much of `series` a turn has, in the mean of the middle half of `bins`, or 0 if there are none.
+/// A median would flip between two values where every other bin holds some regular work.
+fn typical(steps: &Steps, bins: &[usize], series: Series<'_>) -> f64 {
+    let mut values: Vec<_> =
+        bins.iter().map(|&at| series(at) / steps.bins[at].turns as f64).collect();
+    sort::by(&mut values, f64::total_cmp);
+    let cut = (values.len() + 1) / 4;
+    let middle = &values[cut..values.len() - cut];
+    middle.iter().sum::<f64>() / middle.len().max(1) as f64
 }
 
-/// The median length of a turn in `bins`.
+/// The typical length of a turn in `bins`.
 fn length(steps: &Steps, bins: &[usize]) -> f64 {
-    median(steps, bins, &|at| steps.bins[at].total as f64)
+    typical(steps, bins, &|at| steps.bins[at].total as f64)
 }

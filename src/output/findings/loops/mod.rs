@@ -71,8 +71,13 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     let is_uneven = summary.has_ranks() && !is_waiting && work / ranks < 0.75 * most_work;
     let is_slow = |at| f64::from(change.slow.iter().any(|bins| bins.contains(&at)));
     let rank = usually_slowest(steps, &is_slow).filter(|_| is_uneven);
-    let slowed = if is_waiting { ranks } else { (work / most_work).max(1.0) };
-    let blame = Blame { summary, change, turns, work, waiting, is_waiting, slowed };
+    let (loss, slowed) = match rank {
+        Some(_) => (most_work, 1.0),
+        None if is_waiting => (waiting, ranks),
+        None => (work, (work / most_work).max(1.0)),
+    };
+    let is_one_rank = rank.is_some();
+    let blame = Blame { summary, change, turns, loss, waiting, is_waiting, is_one_rank, slowed };
     let (cause, calls) = blame.cause();
 
     let (name, from, to) = (name(tree, turns), time(change.from), time(change.to));
