@@ -27,9 +27,10 @@ mod tree;
 mod walls;
 
 pub use activity::Efficiency;
-pub(crate) use activity::{Activity, ThreadActivity};
 #[cfg(feature = "json")]
-pub(crate) use activity::{MAX_THREADS_HERE, RunQueue};
+pub(crate) use activity::MAX_THREADS_HERE;
+pub(crate) use activity::RunQueue;
+pub(crate) use activity::{Activity, ThreadActivity};
 pub(crate) use detail::Presence;
 
 pub(crate) use detail::{Detail, ThreadTimes};
@@ -45,9 +46,10 @@ pub(crate) use misuse::Misuses;
 pub use rows::{ReportRow, Section};
 pub use scaling::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub(crate) use sources::{RunId, Sources};
-pub(crate) use spread::Spread;
 #[cfg(feature = "json")]
-pub(crate) use spread::{COMPARED_TIMES, MinMax};
+pub(crate) use spread::COMPARED_TIMES;
+pub(crate) use spread::MinMax;
+pub(crate) use spread::Spread;
 pub use spread::{RankSpread, ThreadSpread};
 pub use stats::Stats;
 pub(crate) use stats::{Extremes, squares_of_mean};
