@@ -182,7 +182,8 @@ impl<'a> Maker<'a> {
         let ratio = on_all as f64 / sum as f64;
         match ratio {
             _ if !self.has_ranks() || sum == 0 || self.share(on_all)? < NEGLIGIBLE => None,
-            ..1.005 => Some("1.00".to_owned()),
+            // Some rank always has the most, but so little more is chance.
+            ..1.025 => Some(format!("{ratio:.2}")),
             _ => Some(format!("{ratio:.2} on rank {}", range.slowest)),
         }
     }

@@ -22,9 +22,9 @@ pub fn write(report: &Report, out: &mut TextWriter<'_>) -> fmt::Result {
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
     let mut lines = wrap(facts(report).into_iter().flatten(), " · ", out.layout.width - 1);
     lines.extend(wrap(metadata, " · ", out.layout.width - 1));
-    lines.extend(efficiency(report));
-    let lines = lines.into_iter().map(|line| (Emphasis::None, line));
-    out.section(&lines.chain(caveats(report)).collect::<Vec<_>>())?;
+    let plain = |line| (Emphasis::None, line);
+    let lines = lines.into_iter().map(plain).chain(caveats(report)).chain(efficiency(report).map(plain));
+    out.section(&lines.collect::<Vec<_>>())?;
     out.numbered(&report.findings().iter().map(|finding| finding.text()).collect::<Vec<_>>())
 }
 
