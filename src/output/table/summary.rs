@@ -23,7 +23,8 @@ pub fn write(report: &Report, out: &mut TextWriter<'_>) -> fmt::Result {
     let mut lines = wrap(facts(report).into_iter().flatten(), " · ", out.layout.width - 1);
     lines.extend(wrap(metadata, " · ", out.layout.width - 1));
     let plain = |line| (Emphasis::None, line);
-    let lines = lines.into_iter().map(plain).chain(caveats(report)).chain(efficiency(report).map(plain));
+    let lines =
+        lines.into_iter().map(plain).chain(caveats(report)).chain(efficiency(report).map(plain));
     out.section(&lines.collect::<Vec<_>>())?;
     out.numbered(&report.findings().iter().map(|finding| finding.text()).collect::<Vec<_>>())
 }
