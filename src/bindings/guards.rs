@@ -114,9 +114,10 @@ pub fn number_next_turn(guard: u64, turn: u64, at: SourceLine) -> Status {
     let set = |guards: &mut Guards| {
         let position = guards.position(guard)?;
         match &mut guards.open[position].1 {
-            OpenGuard::Loop(turns) => Ok(turns.number_next(turn)),
-            _ => Err(Status::BadHandle.because("only a loop has turns")),
+            OpenGuard::Loop(turns) => turns.number_next(turn),
+            _ => return Err(Status::BadHandle.because("only a loop has turns")),
         }
+        Ok(())
     };
     Status::of(attempt(at, || if guard == 0 { Ok(()) } else { with_guards(set) }))
 }

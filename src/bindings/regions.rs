@@ -129,7 +129,7 @@ fn end_checked(name: &str) -> Result<Option<Box<WrongEnd>>, Fault> {
 /// Counts bytes for the innermost region.
 #[inline(always)]
 pub fn add_bytes(bytes: u64) -> Status {
-    let add = move || _ = update(|account| Some(account.regions.add_bytes(bytes)), |_| None);
+    let add = move || _ = update(|account| account.regions.add_bytes(bytes), |_| None);
     match FastPath::of_this_thread().open() {
         Some(_) => add(),
         None => return run::simply(add),

@@ -273,8 +273,9 @@ impl CallTree {
     /// Counts bytes for the innermost region.
     #[inline(always)]
     #[cfg(feature = "bindings")]
-    pub fn add_bytes(&self, bytes: u64) {
+    pub fn add_bytes(&self, bytes: u64) -> Option<()> {
         self.current().bytes.add(bytes.into());
+        Some(())
     }
 
     /// Tells the coverage of wall time that a long interval of this node has just ended.
