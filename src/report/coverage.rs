@@ -6,8 +6,6 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use hashbrown::HashMap;
-
 /// An interval of this many nanoseconds is long. Adding one costs well under a thousandth of that.
 pub const LONG_NANOS: f64 = 500_000.0;
 
@@ -27,8 +25,10 @@ pub fn key(parent: u64, name: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one((parent, name))
 }
 
+/// Sorted by key. It lives until the process ends, when Valgrind would report a hash table as
+/// possibly lost.
 #[derive(Clone, Debug, Default)]
-pub struct Coverage(HashMap<u64, TimerCoverage>);
+pub struct Coverage(Vec<(u64, TimerCoverage)>);
 
 #[derive(Clone, Debug, Default)]
 struct TimerCoverage {
@@ -47,12 +47,21 @@ struct Stretch {
 }
 
 impl Coverage {
+    fn find(&self, key: u64) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&key, |&(key, _)| key)
+    }
+
     /// Adds a long interval between two moments, in nanoseconds.
     pub fn add(&mut self, key: u64, start: u64, end: u64) {
-        if self.0.len() >= MAX_TIMERS && !self.0.contains_key(&key) {
-            return;
-        }
-        let TimerCoverage { sum, stretches } = self.0.entry(key).or_default();
+        let at = match self.find(key) {
+            Ok(at) => at,
+            Err(_) if self.0.len() >= MAX_TIMERS => return,
+            Err(at) => {
+                self.0.insert(at, (key, TimerCoverage::default()));
+                at
+            }
+        };
+        let TimerCoverage { sum, stretches } = &mut self.0[at].1;
         *sum = sum.saturating_add(end - start);
         let first = stretches.partition_point(|old| old.end < start);
         let after = stretches.partition_point(|old| old.start <= end);
@@ -73,7 +82,8 @@ impl Coverage {
 
     /// The sum of a timer's long intervals, and the wall time that they covered.
     pub fn of(&self, key: u64) -> [f64; 2] {
-        self.0.get(&key).map_or([0.0; 2], |timer| {
+        self.find(key).map_or([0.0; 2], |at| {
+            let timer = &self.0[at].1;
             [timer.sum as f64, timer.stretches.iter().map(|it| it.covered as f64).sum()]
         })
     }
