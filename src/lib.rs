@@ -71,8 +71,8 @@ pub use output::table::Tables;
 pub use report::{
     Bin, Efficiency, RankSpread, Report, ReportRow, Section, Stats, Steps, ThreadSpread, Value,
 };
+pub use report::{Bottleneck, Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub use report::{Diff, DiffRow, MergeError, Merger, Verdict};
-pub use report::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 #[cfg(feature = "mpi")]
 pub use run::mpi;
 pub use run::{Run, RunError, init, set_metadata};

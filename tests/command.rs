@@ -85,7 +85,7 @@ fn diff_exits_with_1_only_past_its_bound() {
     }
     let markdown = stdout("tp diff --format markdown run.json - < slow.json");
     assert!(
-        markdown.contains("| setup | 120.00 ms | 240.00 ms | +120.00 ms | +100.0% |"),
+        markdown.contains("| setup | 120.00 ms | 240.00 ms | +100.0% | slower | +120.00 ms |"),
         "{markdown}"
     );
     assert!(markdown.contains("mesh: cube-64 → cube-96"), "{markdown}");
@@ -113,6 +113,7 @@ fn diff_takes_folders_of_runs_or_merged_repeats_alike() {
         ("160 161 162", "--only solve --all", 0, "cg.compute"),
         ("160 161 162", "--format html", 1, r#"<p class="verdict slower">Failed: "#),
         ("160 161 162", "--min-share 20", 0, "Passed"),
+        ("160 161 162", "--width 40", 1, "in self\n"),
         ("120 121 242", "", 0, "Too noisy to tell"),
     ] {
         let (folders, diff) = (folders(new), format!("tp diff --fail-above 10 {flags}"));
@@ -122,7 +123,9 @@ fn diff_takes_folders_of_runs_or_merged_repeats_alike() {
             "{new} {flags}: {printed:?}"
         );
         assert_eq!(printed.stderr, "timeprofile: new/trace.json is no report, and is left out\n");
-        let merged = shell(&format!("{folders}; tp merge -o a old; tp merge -o b new; {diff} a b"));
+        let merged = shell(&format!(
+            "{folders}; tp merge -o a old; tp merge -o b new; rm -r old new; mv a old; mv b new; {diff} old new"
+        ));
         assert_eq!((merged.0, merged.1.stdout), (status, printed.stdout));
     }
 }
@@ -133,7 +136,7 @@ fn scaling_prints_a_study_in_each_format() {
         r#"sed -i.old 's/"cube-64"/1/; s/"cube-96"/2/' run.json slow.json; tp scaling --by mesh"#;
     for (flags, line) in [
         ("", "Strong scaling by mesh"),
-        ("--weak", "setup limits scaling: at mesh = 2 its self time is 120.00 ms above the ideal"),
+        ("--weak", "setup is 120.00 ms above the ideal"),
         ("--format markdown", "| **cg.compute** | ◀ | 1.126 s | 1.126 s |"),
         ("--format html", "<h1>Strong scaling by mesh</h1>"),
         ("--weak --format csv", "\nregions,setup,mesh,2,1,240000000,1.0,0.5,true\n"),
@@ -197,6 +200,14 @@ fn a_bad_file_or_call_exits_with_2_names_its_cause_and_loses_nothing() {
         (
             "sed 's/\"ranks\":1/\"ranks\":4/' slow.json | tp show run.json -",
             "standard input of size 4",
+        ),
+        (
+            "mkdir mix; cp run.json mix; sed s/demo/mesher/ slow.json > mix/b.json; tp diff mix run.json",
+            "runs of the programs mesher and demo",
+        ),
+        (
+            "sed 's/\"processes\":1/\"processes\":18446744073709551615/' slow.json | tp merge -o run.json run.json -",
+            "standard input has more processes",
         ),
         ("mkdir empty; tp diff empty run.json", "empty: this folder has no report"),
         ("tp scaling run.json slow.json", "a study needs two sizes"),

@@ -4,11 +4,11 @@ use std::{fmt, io};
 
 use super::row_paths::RowPaths;
 use super::table::grid::{Column, Grid, RowLabel};
-use super::table::layout::{TextLayout, TextWriter, print};
+use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
 use super::table::units::{self, counted};
-use crate::report::diff::FEWEST_RUNS;
-use crate::report::{Diff, DiffRow, Verdict};
-use crate::sys::sort;
+use crate::report::comparison::RowId;
+use crate::report::diff::{Change, FEWEST_RUNS};
+use crate::report::{Diff, DiffRow, Verdict, collected};
 use crate::sys::text::fit;
 
 impl Diff {
@@ -23,9 +23,10 @@ impl Diff {
     }
 
     fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
+        out.layout = out.layout.with_width(self.width);
+        out.paragraph(Emphasis::Strong, &self.conclusion())?;
         let rows = self.shown_rows();
-        let mut grid = self.grid(&rows);
-        grid.notes.insert(0, self.conclusion());
+        let grid = self.grid(&rows, out.layout.width * 2 / 5);
         if rows.is_empty() { out.notes(&grid.notes) } else { grid.write(out) }
     }
 
@@ -33,76 +34,87 @@ impl Diff {
         self.rows().filter(DiffRow::is_shown).collect()
     }
 
-    /// The table of the [`shown_rows`](Self::shown_rows).
-    pub(super) fn grid<'a>(&'a self, rows: &'a [DiffRow<'a>]) -> Grid<'a> {
-        let notes = self.notes(rows.len());
+    /// The table of the [`shown_rows`](Self::shown_rows), with paths that fit in so much `room`.
+    pub(super) fn grid<'a>(&'a self, rows: &'a [DiffRow<'a>], room: usize) -> Grid<'a> {
         let fails = |row: &DiffRow<'_>| self.bound.and(row.verdict()) == Some(Verdict::Slower);
         let time = |time: Option<std::time::Duration>| Some(units::time(time?.as_nanos()));
         let columns = vec![
             Column::new("", 9, rows, move |row| fails(row).then(|| "◀".to_owned())),
-            Column::new("old", 4, rows, move |row| time(row.old_time())),
-            Column::new("new", 5, rows, move |row| time(row.new_time())),
-            Column::new("change", 6, rows, |row| signed(|side| row.compared().time(side))),
+            Column::new("old", 3, rows, move |row| time(row.old_time())),
+            Column::new("new", 4, rows, move |row| time(row.new_time())),
             Column::new("%", 8, rows, |row| match row.percent() {
                 Some(percent) => Some(units::change(percent)),
                 None => Some(if row.old_time().is_none() { "new" } else { "gone" }.to_owned()),
             }),
-            Column::new("scatter", 3, rows, |row| Some(format!("±{:.1}%", row.scatter()?))),
-            Column::new("verdict", 7, rows, |row| Some(row.verdict()?.to_string())).left_aligned(),
-            Column::new("in self", 2, rows, |row| {
-                signed(|side| row.side(side).map_or(0.0, |times| times.self_time))
+            Column::new("scatter", 1, rows, |row| Some(format!("±{:.1}%", row.scatter()?))),
+            Column::new("verdict", 6, rows, verdict).left_aligned(),
+            Column::new("in self", 7, rows, |row| {
+                let change = (row.compared().own(1) - row.compared().own(0)).round();
+                let sign = if change > 0.0 { '+' } else { '-' };
+                (change != 0.0).then(|| format!("{sign}{}", units::time(change.abs() as u128)))
             }),
-            Column::new("", 2, rows, |row| may_be_waiting(row).then(|| "‖".to_owned())),
-            Column::new("calls", 1, rows, |row| {
-                let (old, new) = (row.side(0)?.calls?, row.side(1)?.calls?);
-                (old != new).then(|| format!("{} → {}", units::count(old), units::count(new)))
-            }),
+            Column::new("why", 5, rows, |row| self.why(row)).left_aligned(),
         ];
-        let paths = RowPaths::new(&self.comparison);
-        let label =
-            |row: &DiffRow<'_>| RowLabel::new(paths.of(row.compared().id)).alert_if(fails(row));
-        let title = match self.comparison.runs[..] {
-            [old, new] if old.max(new) > 1 => {
-                format!("{} against {new} new", counted(old as u64, "old run"))
-            }
-            _ => "old against new".to_owned(),
-        };
-        let title = format!("Time on the slowest rank and thread, {title}");
+        let ids: Vec<_> = rows.iter().map(|row| row.compared().id).collect();
+        let names = RowPaths::new(&self.comparison).within(room, &ids);
+        let labels =
+            names.into_iter().zip(rows).map(|(name, row)| RowLabel::new(name).alert_if(fails(row)));
+        let runs = |side: usize| counted(self.comparison.sides[side].runs as u64, "run");
+        let title =
+            format!("{} ({}) against {} ({})", self.names[0], runs(0), self.names[1], runs(1));
         Grid {
             title,
             name_header: "timer",
-            labels: rows.iter().map(label).collect(),
+            labels: labels.collect(),
             columns,
-            notes,
+            notes: self.notes(rows),
         }
+    }
+
+    /// Whether a row was called more often, or each call took longer, or both.
+    fn why(&self, row: &DiffRow<'_>) -> Option<String> {
+        let row = Some(row).filter(|row| row.change() == Some(Change::Work))?.compared();
+        if row.id == RowId::Wall {
+            let is_untimed = (row.own(1) - row.own(0)) / (row.time(1) - row.time(0)) >= 0.5;
+            return is_untimed.then(|| "outside every timer".to_owned());
+        }
+        let calls = [0, 1].map(|side| self.comparison.mean(row, side, |stats| stats.count.into()));
+        let [old, new] = Some(calls).filter(|calls| !calls.contains(&0.0))?;
+        let each = 100.0 * (row.time(1) / new / (row.time(0).max(1.0) / old) - 1.0);
+        let [old, new] = [old, new].map(|calls| units::count(calls.ceil() as u64));
+        let (calls, each_call) =
+            (format!("{old} → {new} calls"), format!("each call {}", units::change(each)));
+        Some(match (old == new, each.abs() > self.tolerance()) {
+            (true, _) => each_call,
+            (false, false) => calls,
+            (false, true) => format!("{calls}, each {}", units::change(each)),
+        })
     }
 
     /// The verdict, as a sentence.
     pub(super) fn conclusion(&self) -> String {
         let (bound, verdict) = (self.tolerance(), self.verdict());
-        let with_verdict = || self.rows().filter(|row| row.verdict() == Some(verdict));
-        let rows = counted(with_verdict().count() as u64, "row");
-        match (verdict, self.bound.and(self.cannot_judge())) {
-            (Verdict::Slower, _) if self.bound.is_some() => {
-                format!("◀ Failed: {rows} more than {bound}% slower.")
+        let causes =
+            || self.rows().filter(|row| row.verdict() == Some(verdict) && row.change().is_some());
+        let rows = counted(causes().count().max(1) as u64, "row");
+        match (verdict, self.bound) {
+            (Verdict::Unjudged, _) => {
+                let outcome =
+                    if self.has_failed() { "Failed, as it cannot be judged" } else { "No verdict" };
+                format!("{outcome}: {}.", self.obstacle.as_deref().unwrap_or_default())
             }
-            (_, Some(reason)) => format!("Failed: {reason}."),
             (Verdict::TooNoisy, _) => {
-                let mut needs: Vec<_> = with_verdict().map(|row| row.runs_to_settle()).collect();
-                sort::by_key(&mut needs, |runs| runs.unwrap_or(usize::MAX));
-                let remedy = match (needs[needs.len() / 2], needs[needs.len() - 1]) {
-                    (_, Some(all)) => format!("About {all} runs a side would settle it, or"),
-                    (Some(most), _) => format!("About {most} runs a side would settle most, or"),
-                    _ => "More runs would hardly settle it: it takes".to_owned(),
+                let remedy = match causes().next().and_then(|row| row.runs_to_settle()) {
+                    Some(runs) => format!("About {runs} runs a side would settle the first, or"),
+                    None => "More runs would hardly settle it: it takes".to_owned(),
                 };
                 let outcome = if self.bound.is_some() { "Not failed. " } else { "" };
                 format!(
                     "{outcome}Too noisy to tell whether {rows} changed by more than {bound}%. {remedy} longer runs, a quieter machine or a wider bound."
                 )
             }
-            _ if self.bound.is_some() => {
-                format!("Passed: nothing that matters is more than {bound}% slower.")
-            }
+            (Verdict::Slower, Some(_)) => format!("◀ Failed: {rows} more than {bound}% slower."),
+            (_, Some(_)) => format!("Passed: nothing that matters is more than {bound}% slower."),
             (Verdict::Same, _) => {
                 format!("Same: nothing that matters changed by more than {bound}%.")
             }
@@ -113,48 +125,55 @@ impl Diff {
         }
     }
 
-    /// The caveats below the table, which has `shown` rows.
-    fn notes(&self, shown: usize) -> Vec<String> {
-        let mut notes = Vec::new();
-        let has_changes = self.verdict() != Verdict::Same;
-        if has_changes && self.comparison.runs.iter().any(|&runs| runs < FEWEST_RUNS) {
-            notes.push(format!(
-                "With fewer than {FEWEST_RUNS} runs a side, noise cannot be told from a change."
-            ));
-        }
-        let is_alone = |row: DiffRow<'_>| row.is_shown() && row.percent().is_none();
-        if self.bound.is_some() && !self.has_failed() && self.rows().any(is_alone) {
-            notes.push(
-                "New and gone rows cannot fail: only the rows around them are judged.".to_owned(),
+    /// The caveats below the table, which has the `shown` rows.
+    fn notes(&self, shown: &[DiffRow<'_>]) -> Vec<String> {
+        let (mut notes, sides) = (Vec::new(), &self.comparison.sides);
+        let mut note = |is_due: bool, text: &str| notes.extend(is_due.then(|| text.to_owned()));
+        note(
+            matches!(self.verdict(), Verdict::Slower | Verdict::Faster)
+                && sides.iter().any(|side| side.runs < FEWEST_RUNS),
+            "With fewer than 3 runs a side, noise cannot be told from a change.",
+        );
+        note(
+            self.bound.is_some()
+                && !self.has_failed()
+                && shown.iter().any(|row| row.percent().is_none()),
+            "New and gone rows cannot fail: only the rows around them are judged.",
+        );
+        note(
+            shown.iter().any(|row| row.change() == Some(Change::MayBeWaiting)),
+            "Waiting was not measured on both sides, and the wall time improved, so a slower row may only be waiting. To judge it: --only.",
+        );
+        note(
+            !self.comparison.has_walls,
+            "A report is from 0.2.0 or earlier, so times are totals over threads on the slowest rank, with any waiting.",
+        );
+        let hidden = (self.comparison.rows.len() - shown.len()) as u64;
+        note(
+            hidden > 0,
+            &format!(
+                "Left out, as no cause or not chosen: {}. To see all: --all.",
+                counted(hidden, "row")
+            ),
+        );
+        for (side, which) in sides.iter().zip(["old", "new"]) {
+            note(
+                side.lacks_ranks,
+                &format!("The {which} report lacks some ranks: the slowest may be missing."),
+            );
+            let (known, runs) = (side.runs as u64, side.repeats);
+            note(
+                (1..runs).contains(&known),
+                &format!("The {which} report has {runs} runs, which count as {known}."),
             );
         }
-        if self.rows().any(|row| row.is_shown() && may_be_waiting(&row)) {
-            notes.push("‖ its self time includes any waiting for its workers".to_owned());
-        }
-        let hidden = (self.comparison.rows.len() - shown) as u64;
-        if hidden > 0 {
-            let rows = counted(hidden, "row");
-            notes.push(format!(
-                "Left out as the same, small or not chosen: {rows}. To see all: --all."
-            ));
-        }
-        for (side, which) in ["old", "new"].into_iter().enumerate() {
-            if self.is_partial[side] {
-                notes.push(format!("The {which} report is PARTIAL: its run had not finished."));
-            }
-            if self.comparison.lacks_ranks[side] {
-                notes.push(format!(
-                    "The {which} report lacks some ranks: the slowest may be missing."
-                ));
-            }
-            let (known, runs) = (self.comparison.runs[side], self.repeats[side]);
-            if (1..runs).contains(&(known as u64)) {
-                notes.push(format!("The {which} report has {runs} runs, which count as {known}."));
-            }
-        }
-        if !self.comparison.knows_threads {
-            notes.push(
-                "A report does not know its busiest threads, so their times are summed.".to_owned(),
+        let peak = |side: usize| sides[side].collected.get(collected::PEAK_MEMORY)?.number();
+        if let Some((old, new)) = peak(0).zip(peak(1)) {
+            // A small process varies by a mebibyte from run to run.
+            let has_changed = (new - old).abs() > (old * self.tolerance() / 100.0).max(2e6);
+            note(
+                self.shows_all || has_changed,
+                &format!("peak memory: {} → {}", units::bytes(old), units::bytes(new)),
             );
         }
         notes.extend(self.facts.iter().map(|(key, values)| {
@@ -167,17 +186,13 @@ impl Diff {
     }
 }
 
-/// Whether a change of its self time may only echo one in its workers' rows.
-fn may_be_waiting(row: &DiffRow<'_>) -> bool {
-    row.compared().times.iter().flatten().any(|times| times.has_workers)
-}
-
-/// The change of a time, as in `+1.20 ms`, unless it is 0. `nanos` gives the old time for 0, and the
-/// new time for 1.
-fn signed(nanos: impl Fn(usize) -> f64) -> Option<String> {
-    let change = (nanos(1) - nanos(0)).round();
-    let sign = if change > 0.0 { '+' } else { '-' };
-    (change != 0.0).then(|| format!("{sign}{}", units::time(change.abs() as u128)))
+/// The word for a row in the column of verdicts.
+pub(super) fn verdict(row: &DiffRow<'_>) -> Option<String> {
+    match row.change() {
+        Some(Change::Waiting) => Some("waiting".to_owned()),
+        Some(Change::MayBeWaiting) => Some("may be waiting".to_owned()),
+        _ => row.verdict().map(|verdict| verdict.to_string()),
+    }
 }
 
 impl fmt::Display for Diff {

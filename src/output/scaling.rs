@@ -7,7 +7,8 @@ use super::table::grid::{Bar, Column, Grid, RowLabel};
 use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
 use super::table::units;
 use crate::report::comparison::RowId;
-use crate::report::{Scaling, ScalingPoint, ScalingRow, Section, Value};
+use crate::report::scaling::GOOD_EFFICIENCY;
+use crate::report::{Bottleneck, Scaling, ScalingPoint, ScalingRow, Section, Value};
 use crate::sys::text::fit;
 
 impl Scaling {
@@ -25,9 +26,8 @@ impl Scaling {
         let Some(tables) = ScalingTables::of(self) else {
             return out.paragraph(Emphasis::None, "Nothing was timed.");
         };
-        let mut summary = tables.summary();
-        summary.notes.splice(..0, self.conclusion(&tables.paths));
-        summary.write(out)?;
+        out.paragraph(Emphasis::Strong, &self.conclusion(&tables))?;
+        tables.summary().write(out)?;
         tables.by_size().into_iter().try_for_each(|grid| out.gap().and_then(|()| grid.write(out)))
     }
 
@@ -36,43 +36,62 @@ impl Scaling {
         format!("{kind} scaling by {}", fit(self.key(), 30))
     }
 
-    /// What limits scaling, in sentences.
-    pub(super) fn conclusion(&self, paths: &RowPaths<'_>) -> Option<String> {
-        let limit = self.limit()?;
-        let size = format!("{} = {}", fit(self.key(), 30), number(*self.sizes().last()?));
-        let [lost, imbalance] =
-            [limit.lost, limit.imbalance].map(|time| units::time(time.as_nanos()));
-        if limit.row.compared.id == RowId::Wall {
-            return Some(format!(
-                "◀ Time outside every timer limits scaling: at {size} it is {lost} above the ideal."
-            ));
-        }
-        let name = |row: ScalingRow<'_>| paths.of(row.compared.id);
-        let cause = if limit.is_imbalance() {
-            format!("Imbalance explains it: an even spread would save {imbalance}.")
-        } else {
-            "Imbalance does not explain it.".to_owned()
+    /// Whether it scales and, if not, why.
+    pub(super) fn conclusion(&self, tables: &ScalingTables<'_>) -> String {
+        let last = tables.points[tables.points.len() - 1];
+        let efficiency = last.efficiency.map_or("unknown".to_owned(), units::percent);
+        let state = format!(
+            "{} = {}, the efficiency is {efficiency}",
+            fit(self.key(), 30),
+            number(last.size)
+        );
+        let Some(limit) = self.limit() else {
+            let is_good = last.efficiency >= Some(GOOD_EFFICIENCY);
+            return format!("{} {state}.", if is_good { "It scales well: at" } else { "At" });
         };
-        let waiting =
-            limit.waiting.map(|row| format!(" The others seem to wait in {}.", name(row)));
-        Some(format!(
-            "◀ {} limits scaling: at {size} its self time is {lost} above the ideal. {cause}{}",
+        let name = |row: ScalingRow<'_>| match row.compared.id {
+            RowId::Wall => "the time outside every timer".to_owned(),
+            id => tables.paths.of(id),
+        };
+        let (row, [lost, imbalance]) = (
             name(limit.row),
-            waiting.unwrap_or_default()
-        ))
+            [limit.lost, limit.imbalance].map(|time| units::time(time.as_nanos())),
+        );
+        let why = match limit.bottleneck {
+            Bottleneck::Work if self.is_weak => {
+                format!("Work that grows limits it: {row} is {lost} above the ideal.")
+            }
+            Bottleneck::Work => {
+                format!("Work that does not shrink limits it: {row} is {lost} above the ideal.")
+            }
+            Bottleneck::LoadBalance => {
+                format!("Load balance limits it: an even spread of {row} would save {imbalance}.")
+            }
+            Bottleneck::Communication => {
+                format!("Communication limits it: {row} is {lost} above the ideal.")
+            }
+            Bottleneck::IdleThreads => {
+                format!("Idle threads limit it: in {row} they cost {imbalance}.")
+            }
+            Bottleneck::Unknown => format!(
+                "{row} is {lost} above the ideal, but that may be waiting, which was not measured. Mark it with wait!, or use `timeprofile run`."
+            ),
+        };
+        let waiting = limit.waiting.map(|row| format!(" The other ranks wait in {}.", name(row)));
+        format!("◀ At {state}. {why}{}", waiting.unwrap_or_default())
     }
 
     /// The caveats below the summary.
     fn notes(&self) -> Vec<String> {
         let lacking =
-            self.sizes().iter().zip(&self.comparison.lacks_ranks).filter(|(_, lacks)| **lacks);
+            self.sizes().iter().zip(&self.comparison.sides).filter(|(_, side)| side.lacks_ranks);
         let note = |(&size, _)| {
             format!("At {}, not all ranks are here: the slowest may be missing.", number(size))
         };
         let mut notes: Vec<_> = lacking.map(note).collect();
-        if !self.comparison.knows_threads {
+        if !self.comparison.has_walls {
             notes.push(
-                "A report does not know its busiest threads, so it gives their mean.".to_owned(),
+                "A report is from 0.2.0 or earlier, so times are those of the slowest rank's mean thread.".to_owned(),
             );
         }
         if !self.rows().all(|row| row.is_shown()) {
@@ -105,13 +124,20 @@ impl<'a> ScalingTables<'a> {
 
     /// The table of the whole run, with a row for each size.
     pub fn summary(&self) -> Grid<'_> {
-        let points = &self.points;
+        let (points, sides) = (&self.points, &self.scaling.comparison.sides);
         let columns = vec![
             Column::new("runs", 2, points, |point| Some(point.runs.to_string())),
             Column::new("time", 5, points, |point| time(*point)),
             Column::new("speed-up", 3, points, |point| Some(format!("{:.2}×", point.speed_up?))),
             Column::new("efficiency", 4, points, |point| point.efficiency.map(units::percent)),
             Column::of_bars(1, points, |point| point.efficiency.map(Bar::Full)),
+            Column::new("load balance", 3, sides, |side| {
+                side.efficiency.load_balance.map(units::percent)
+            }),
+            Column::new("communication", 3, sides, |side| {
+                side.efficiency.communication.map(units::percent)
+            }),
+            Column::new("threads", 3, sides, |side| side.efficiency.threads.map(units::percent)),
         ];
         let title = format!("{}: {}", self.scaling.title(), self.paths.of(self.whole.compared.id));
         let labels = points.iter().map(|point| RowLabel::new(number(point.size))).collect();

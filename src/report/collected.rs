@@ -2,6 +2,7 @@
 
 use super::metadata::{self, Value};
 
+pub const EXECUTABLE: &str = "executable";
 pub const WALL: &str = "wall_ns";
 pub const USER: &str = "user_ns";
 pub const SYSTEM: &str = "system_ns";

@@ -1,16 +1,15 @@
 //! Merging that refuses what would give wrong figures.
 //!
 //! [`Report::merge`] adds up whatever it is given. A [`Merger`] first checks that no process would
-//! count twice, and that all runs have the same ranks. For that it remembers, of each report that it
+//! count twice, and that all runs are alike. For that it remembers, of each report that it
 //! has added, which ranks of which run it held.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::Arc;
-
 use hashbrown::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::metadata::MAX_EXACT_INTEGER;
 use super::repeats::RunIdentity;
-use super::{Count, Report, RunId, collected};
+use super::{Count, Report, Sources, collected};
 
 /// Why reports were not merged. Each has the names that were given to [`Merger::add`].
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +36,21 @@ pub enum MergeError {
         "{0} and {1} are of different runs, of which not the same ranks are here: remove the files that an earlier job left, add those that are missing, or compare sizes with `timeprofile scaling`"
     )]
     DifferentRanks(String, String),
+    /// They are of runs of different programs, or with different numbers of threads.
+    #[error(
+        "{} and {} are runs of {difference}, and so no repeats: keep them apart. If a pool's threads vary by chance, set the metadata `threads`",
+        .names[0], .names[1]
+    )]
+    #[non_exhaustive]
+    Unlike {
+        /// A report of each run.
+        names: [String; 2],
+        /// What differs, in words.
+        difference: String,
+    },
+    /// With this report, there would be more than 2⁵³ processes.
+    #[error("{0} has more processes than a merged report can count")]
+    TooManyProcesses(String),
 }
 
 crate::sys::text::debug_as_display!(MergeError);
@@ -55,11 +69,11 @@ crate::sys::text::debug_as_display!(MergeError);
 #[derive(Clone, Debug, Default)]
 pub struct Merger {
     pub(super) sum: Report,
-    /// Each run, with the first input that had a part of it. Unlike `sum.each_run`, it has no limit.
-    runs: Vec<(RunIdentity, Arc<Input>)>,
-    /// The ranks of each run that are in the sum, ordered by the first rank of each range.
-    ranks: HashMap<RunId, Vec<RankRange>>,
-    fingerprints: HashMap<Fingerprint, Arc<Input>>,
+    inputs: Vec<Input>,
+    /// Each run, with the index of the first input that had a part of it. Unlike `sum.each_run`, it
+    /// has no limit.
+    runs: Vec<(RunIdentity, usize)>,
+    fingerprints: HashMap<Fingerprint, usize>,
 }
 
 /// What recognises the work in a file of version 1, which names no runs.
@@ -72,19 +86,12 @@ enum Fingerprint {
 }
 
 /// What is remembered of a report that was added.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Input {
     name: String,
     /// How often its process had reset its timers. `None` if it is merged from several processes.
     resets: Option<u64>,
-    names_its_runs: bool,
-}
-
-#[derive(Clone, Debug)]
-struct RankRange {
-    first: u32,
-    last: u32,
-    input: Arc<Input>,
+    sources: Sources,
 }
 
 impl Merger {
@@ -93,14 +100,16 @@ impl Merger {
         self.absorb(Self::of_one(&name.to_string(), report))
     }
 
-    /// The merged report. Of several runs, each must have the same ranks here.
+    /// The merged report. Several runs must be of one program, with the same ranks and threads.
     pub fn finish(self) -> Result<Report, MergeError> {
         let is_whole =
             |run: &RunIdentity| run.processes > 0 && run.processes.is_multiple_of(self.sum.ranks());
         for (run, input) in &self.runs {
-            let first = &self.runs[0].0;
+            let (first, name) = (&self.runs[0].0, || self.inputs[*input].name.clone());
             if !(first.has_ranks_of(run) || (is_whole(first) && is_whole(run))) {
-                return Err(MergeError::DifferentRanks(self.name(), input.name.clone()));
+                return Err(MergeError::DifferentRanks(self.name(), name()));
+            } else if let Some(difference) = first.unlike(run) {
+                return Err(MergeError::Unlike { names: [self.name(), name()], difference });
             }
         }
         Ok(self.sum)
@@ -108,37 +117,28 @@ impl Merger {
 
     /// The name of its first report.
     pub(super) fn name(&self) -> String {
-        self.runs.first().map(|(_, input)| input.name.clone()).unwrap_or_default()
+        self.inputs.first().map(|input| input.name.clone()).unwrap_or_default()
     }
 
     /// A merger that holds only `report`.
     pub(super) fn of_one(name: &str, report: Report) -> Self {
-        let mut merger = Self::default();
         if report.processes == 0 {
-            return merger;
+            return Self::default();
         }
-        let resets = (report.processes == 1).then(|| report.counts()[Count::Resets]);
-        let names_its_runs = report.sources.iter().len() > 0;
-        let input = Arc::new(Input { name: name.to_owned(), resets, names_its_runs });
-        merger.runs.extend(report.each_run.iter().map(|run| (run.identity.clone(), input.clone())));
-        if merger.runs.is_empty() {
-            merger.runs.push((RunIdentity::of(&report), input.clone()));
-        }
-        for (run, ranks) in report.sources.iter() {
-            let (first, last) = ranks.into_inner();
-            merger.ranks.entry(run).or_default().push(RankRange {
-                first,
-                last,
-                input: input.clone(),
-            });
+        let mut runs: Vec<_> =
+            report.each_run.iter().map(|run| (run.identity.clone(), 0)).collect();
+        if runs.is_empty() {
+            runs.push((RunIdentity::of(&report), 0));
         }
         let longest = report.collected_number(collected::WALL).map(|nanos| nanos as u64);
-        let walls = merger.runs.iter().filter_map(|(run, _)| run.wall).chain(longest);
-        let digest = (!names_its_runs).then(|| Fingerprint::Digest(digest(&report)));
-        for fingerprint in walls.map(Fingerprint::WallTime).chain(digest) {
-            merger.fingerprints.insert(fingerprint, input.clone());
-        }
-        Self { sum: report, ..merger }
+        let walls = runs.iter().filter_map(|(run, _)| run.wall).chain(longest);
+        let digest =
+            (report.sources.iter().len() == 0).then(|| Fingerprint::Digest(digest(&report)));
+        let fingerprints =
+            walls.map(Fingerprint::WallTime).chain(digest).map(|it| (it, 0)).collect();
+        let resets = (report.processes == 1).then(|| report.counts()[Count::Resets]);
+        let input = Input { name: name.to_owned(), resets, sources: report.sources.clone() };
+        Self { sum: report, inputs: vec![input], runs, fingerprints }
     }
 
     /// The identity of its run, if it holds just one.
@@ -148,7 +148,9 @@ impl Merger {
 
     /// Adds all that `other` holds. After an error, it is as it was before.
     pub(super) fn absorb(&mut self, other: Self) -> Result<(), MergeError> {
-        if other.runs.is_empty() {
+        if u128::from(self.sum.processes) + u128::from(other.sum.processes) > MAX_EXACT_INTEGER {
+            return Err(MergeError::TooManyProcesses(other.name()));
+        } else if other.runs.is_empty() {
             return Ok(());
         } else if self.runs.is_empty() {
             *self = other;
@@ -166,50 +168,42 @@ impl Merger {
         for (theirs, input) in other.runs {
             match theirs.place_among(&mut self.runs.iter().map(|(run, _)| Some(run)), size) {
                 Some(at) => self.runs[at].0.join(&theirs),
-                None => self.runs.push((theirs, input)),
+                None => self.runs.push((theirs, self.inputs.len() + input)),
             }
         }
         self.sum.merge(&other.sum);
-        for (run, ranges) in other.ranks {
-            let ours = self.ranks.entry(run).or_default();
-            for range in ranges {
-                ours.insert(ours.partition_point(|our| our.first <= range.first), range);
-            }
-        }
-        self.fingerprints.extend(other.fingerprints);
+        let fingerprints = other.fingerprints.into_iter();
+        self.fingerprints.extend(fingerprints.map(|(it, input)| (it, self.inputs.len() + input)));
+        self.inputs.extend(other.inputs);
         Ok(())
     }
 
     /// The names of an input of each merger that hold the same work, if there are such.
     fn overlap<'a>(&'a self, other: &'a Self) -> Option<[&'a str; 2]> {
-        let by_ranks = other.ranks.iter().filter_map(|(run, theirs)| {
-            let ours = self.ranks.get(run)?;
-            theirs.iter().find_map(|range| Some([range.overlap(ours)?, &range.input.name]))
+        // The sum tells quickly whether any of our inputs needs to be looked at.
+        let mut suspects = other.inputs.iter().filter(|it| self.sum.sources.overlaps(&it.sources));
+        let by_ranks = suspects.find_map(|theirs| {
+            // What a process captured before and after a reset is not the same work.
+            let same_resets =
+                |ours: &&Input| ours.resets.zip(theirs.resets).is_none_or(|(a, b)| a == b);
+            let ours = self
+                .inputs
+                .iter()
+                .filter(same_resets)
+                .find(|it| it.sources.overlaps(&theirs.sources))?;
+            Some([ours.name.as_str(), &theirs.name])
         });
-        let by_fingerprint = other.fingerprints.iter().filter_map(|(&fingerprint, theirs)| {
-            let ours = self.fingerprints.get(&fingerprint)?;
+        let by_fingerprint = other.fingerprints.iter().filter_map(|(&fingerprint, &theirs)| {
+            let (ours, theirs) =
+                (&self.inputs[*self.fingerprints.get(&fingerprint)?], &other.inputs[theirs]);
             // The ranks of a job may have one wall time, so that only tells of a merged report.
             let is_merged = ours.resets.is_none() || theirs.resets.is_none();
             let is_same = (is_merged || matches!(fingerprint, Fingerprint::Digest(_)))
-                && !(ours.names_its_runs && theirs.names_its_runs);
+                && [ours, theirs].iter().any(|input| input.sources.iter().len() == 0);
             is_same.then_some([ours.name.as_str(), &theirs.name])
         });
         // A hash table has no order, and the error should be the same every time.
-        by_ranks.min().or_else(|| by_fingerprint.min())
-    }
-}
-
-impl RankRange {
-    /// The name of an input among `ranges`, which are of the same run, that holds some of this work.
-    fn overlap<'a>(&self, ranges: &'a [Self]) -> Option<&'a str> {
-        let before =
-            ranges[..ranges.partition_point(|range| range.first <= self.last)].iter().rev();
-        let mut shared =
-            before.take_while(|range| range.last >= self.first).map(|range| &range.input);
-        // What a process captured before and after a reset is not the same work.
-        let found =
-            shared.find(|input| input.resets.zip(self.input.resets).is_none_or(|(a, b)| a == b));
-        found.map(|input| input.name.as_str())
+        by_ranks.or_else(|| by_fingerprint.min())
     }
 }
 

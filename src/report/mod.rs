@@ -18,7 +18,7 @@ mod misuse;
 pub(crate) mod rank_ranges;
 pub(crate) mod repeats;
 mod rows;
-mod scaling;
+pub(crate) mod scaling;
 mod sources;
 mod spread;
 mod stats;
@@ -44,7 +44,7 @@ use metadata::Metadata;
 pub use metadata::Value;
 pub(crate) use misuse::Misuses;
 pub use rows::{ReportRow, Section};
-pub use scaling::{Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
+pub use scaling::{Bottleneck, Limit, Scaling, ScalingError, ScalingPoint, ScalingRow, Study};
 pub(crate) use sources::{RunId, Sources};
 #[cfg(feature = "json")]
 pub(crate) use spread::COMPARED_TIMES;

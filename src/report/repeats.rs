@@ -9,8 +9,9 @@ use std::time::UNIX_EPOCH;
 
 use hashbrown::HashMap;
 
-use super::{Report, Role, Section, Stats, Tree, collected, saturate};
+use super::{Efficiency, Report, Section, Stats, Tree, Value, collected, metadata, saturate};
 use crate::sys::sort;
+use crate::sys::text::fit;
 
 /// The most runs that keep their own times. Later ones are only in the sums.
 pub(crate) const MAX_REPEATS: usize = 100;
@@ -21,20 +22,24 @@ const MIN_REPEATS: usize = 5;
 /// How far the clocks of a job's hosts may disagree, in seconds.
 const CLOCK_SKEW: u64 = 60;
 
-/// A row's total and self time on the busiest thread, and the same on the slowest rank.
-pub(crate) type SlowestTimes = [u64; 4];
+/// One row in one run, in nanoseconds. Reports of version 1 and 2 have only the first two figures.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct TimesInRun {
+    /// The most that any rank had of its total, its self time and its own work.
+    pub slowest: [u64; 3],
+    /// Summed over the ranks: its wall time less the waiting in it, and the part of that which is
+    /// outside its children.
+    pub sums: [u64; 2],
+}
 
 /// One run of a program, with all its ranks.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Repeat {
     pub identity: RunIdentity,
-    /// Whether it knows each row's busiest thread. If not, the mean thread stands in for that.
-    pub knows_threads: bool,
-    /// The total of all profiles, and that of all regions, summed over the ranks. Each is given for
-    /// the mean thread, and then for all threads together.
-    pub sums: [[u64; 2]; 2],
+    /// The longest busy time and the longest wall time of its ranks, or 0 if they are not known.
+    pub longest: [u64; 2],
     /// Each row's times, by the hash that [`path_hashes`] gives it.
-    pub rows: HashMap<u64, SlowestTimes>,
+    pub rows: HashMap<u64, TimesInRun>,
 }
 
 /// When and how a group of processes was started. It tells whether two groups are parts of one run.
@@ -50,6 +55,10 @@ pub(crate) struct RunIdentity {
     pub forked: u64,
     /// The first and last of each range, in order. A merged file of version 1 knows only its lowest.
     pub ranks: Vec<[u32; 2]>,
+    pub program: Option<Value>,
+    /// The threads that timed anything on its ranks, and the metadata `threads`, which overrides that.
+    pub threads: Option<u64>,
+    pub stated_threads: Option<u64>,
 }
 
 impl RunIdentity {
@@ -70,7 +79,30 @@ impl RunIdentity {
             processes: report.processes.saturating_sub(forked),
             forked,
             ranks: joined(ranks.chain((forked == 0).then_some([report.rank; 2])).collect()),
+            program: report.collected.get(collected::EXECUTABLE).cloned(),
+            // A run may fork any number of workers, so their threads do not count.
+            threads: match forked {
+                0 => report.per_repeat(collected::THREADS).map(|threads| threads.round() as u64),
+                _ => (forked == report.processes).then_some(0),
+            },
+            stated_threads: report
+                .metadata_number(collected::THREADS)
+                .map(|threads| threads as u64),
         }
+    }
+
+    /// Why two whole runs are no repeats of each other, as in `1 and 4 threads`.
+    pub(super) fn unlike(&self, other: &Self) -> Option<String> {
+        let programs = self.program.as_ref().zip(other.program.as_ref());
+        if let Some((ours, theirs)) = programs.filter(|(ours, theirs)| ours != theirs) {
+            let [ours, theirs] = [ours, theirs].map(|name| fit(&name.to_string(), 60));
+            return Some(format!("the programs {ours} and {theirs}"));
+        }
+        let stated = self.stated_threads.zip(other.stated_threads);
+        let (ours, theirs) = stated.or(self.threads.zip(other.threads))?;
+        // Stretches of one launch may be merged although threads were started between them.
+        let is_one_launch = self.launch.is_some() && self.launch == other.launch;
+        (ours != theirs && !is_one_launch).then(|| format!("{ours} and {theirs} threads"))
     }
 
     pub fn all_processes(&self) -> u64 {
@@ -128,6 +160,10 @@ impl RunIdentity {
         self.processes = self.processes.saturating_add(other.processes);
         self.forked = self.forked.saturating_add(other.forked);
         self.ranks = joined([&self.ranks[..], &other.ranks].concat());
+        let programs = self.program.as_ref().zip(other.program.as_ref());
+        self.program = programs.map(|(ours, theirs)| metadata::common(ours, theirs));
+        self.threads = self.threads.zip(other.threads).map(|(a, b)| a.saturating_add(b));
+        self.stated_threads = self.stated_threads.max(other.stated_threads);
     }
 }
 
@@ -144,57 +180,57 @@ pub(crate) fn joined(mut ranges: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
 
 impl Repeat {
     fn of(report: &Report) -> Self {
-        let (mut rows, mut knows_threads) = (HashMap::new(), true);
-        let mut sums = [[0; 2]; 2];
-        for (sum, (section, tree)) in sums.iter_mut().zip(report.compared_trees()) {
-            for (key, row) in path_hashes(section, tree).into_iter().zip(tree.rows()) {
-                let root = row.parent.filter(|_| row.role != Role::Region);
-                let owner = root.map_or(&row.stats, |root| &tree.rows()[root].stats);
-                let threads = (owner.threads / owner.ranks.count.max(1)).max(1);
-                knows_threads &=
-                    row.stats.over_threads.count > 0 || threads == 1 || !row.stats.was_timed();
-                rows.insert(key, slowest(report, &row.stats, threads));
-                if row.parent.is_none() {
-                    add(
-                        sum,
-                        [row.stats.total / u128::from(threads), row.stats.total].map(saturate),
-                    );
+        let mut rows = HashMap::new();
+        for (section, tree) in report.compared_trees() {
+            let mut waiting = vec![0u128; tree.rows().len()];
+            for (at, key) in path_hashes(section, tree).into_iter().enumerate().rev() {
+                let row = &tree.rows()[at];
+                waiting[at] = waiting[at].saturating_add(row.stats.waiting_wall());
+                rows.insert(key, TimesInRun::of(report, &row.stats, waiting[at]));
+                if let Some(parent) = row.parent
+                    && tree.rows()[parent].stats.overlaps == row.stats.overlaps
+                {
+                    waiting[parent] = waiting[parent].saturating_add(waiting[at]);
                 }
             }
         }
-        Self { identity: RunIdentity::of(report), knows_threads, sums, rows }
+        let activity = report.measurements.activity.as_ref();
+        let longest = activity.map_or([0; 2], |it| [it.busy_range.max, it.longest_wall]);
+        Self { identity: RunIdentity::of(report), longest, rows }
     }
 
     fn join(&mut self, other: &Self) {
         self.identity.join(&other.identity);
-        self.knows_threads &= other.knows_threads;
-        self.sums.iter_mut().zip(other.sums).for_each(|(ours, theirs)| add(ours, theirs));
+        self.longest = [0, 1].map(|at| self.longest[at].max(other.longest[at]));
         for (&key, theirs) in &other.rows {
             let ours = self.rows.entry(key).or_default();
-            *ours = std::array::from_fn(|at| ours[at].max(theirs[at]));
+            ours.slowest = [0, 1, 2].map(|at| ours.slowest[at].max(theirs.slowest[at]));
+            ours.sums = [0, 1].map(|at| ours.sums[at].saturating_add(theirs.sums[at]));
         }
     }
 }
 
-fn add(sum: &mut [u64; 2], more: [u64; 2]) {
-    *sum = [0, 1].map(|at| sum[at].saturating_add(more[at]));
+impl TimesInRun {
+    /// `waiting` is the wall time that was waiting in the row and in those inside it.
+    pub(super) fn of(report: &Report, stats: &Stats, waiting: u128) -> Self {
+        let (ranks, work) = (&stats.ranks, stats.work.unwrap_or(0));
+        let slowest = if report.is_parallel() && ranks.count > 0 {
+            [ranks.total.max, ranks.self_time.max, ranks.work.max]
+        } else {
+            // One process, or repeats that did not keep their own times.
+            let mean = |sum: u128| saturate(sum / u128::from(report.processes.max(1)));
+            [stats.total, stats.self_time, work].map(mean)
+        };
+        let sums =
+            [stats.wall.unwrap_or(0).saturating_sub(waiting), work.saturating_add(stats.idle)];
+        Self { slowest, sums: sums.map(saturate) }
+    }
 }
 
-/// A row's times on its slowest rank and thread. `threads` is how many threads of each process had
-/// the row. It gives the mean thread, for a report that does not know the busiest.
-pub(super) fn slowest(report: &Report, stats: &Stats, threads: u64) -> SlowestTimes {
-    let Stats { ranks, over_threads, .. } = stats;
-    let [total, own] = if report.is_parallel() && ranks.count > 0 {
-        [ranks.total.max, ranks.self_time.max]
-    } else {
-        // One process, or repeats that did not keep their own times.
-        [stats.total, stats.self_time]
-            .map(|sum| saturate(sum / u128::from(report.processes.max(1))))
-    };
-    match over_threads.count {
-        0 => [total / threads, own / threads, total, own],
-        count if count <= ranks.count => [total, own, total, own],
-        _ => [over_threads.total.max, over_threads.self_time.max, total, own],
+impl Stats {
+    /// The part of its own wall time that was waiting, summed over the processes.
+    pub(crate) fn waiting_wall(&self) -> u128 {
+        self.self_wall.zip(self.work).map_or(0, |(own, work)| own.saturating_sub(work))
     }
 }
 
@@ -219,6 +255,29 @@ impl Report {
             (Section::Profiles, &self.measurements.profiles),
             (Section::Regions, &self.measurements.regions),
         ]
+    }
+
+    /// The metadata of this key as a number. One from the environment is often set as text.
+    pub(super) fn metadata_number(&self, key: &str) -> Option<f64> {
+        self.metadata.get(key)?.to_string().trim().parse().ok()
+    }
+
+    /// As [`efficiency`](Self::efficiency), but each of its `runs` has a busiest rank of its own.
+    pub(super) fn efficiency_of_runs(&self, runs: &[Repeat]) -> Efficiency {
+        let mut efficiency = self.efficiency();
+        let is_job =
+            self.is_of_job() && self.processes > self.repeats() && self.sources.forked() == 0;
+        if let Some(activity) =
+            self.measurements.activity.as_ref().filter(|it| is_job && it.waiting > 0)
+        {
+            let mean = |at: usize| {
+                runs.iter().map(|run| run.longest[at] as f64).sum::<f64>() / runs.len() as f64
+            };
+            let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| (part / whole).min(1.0));
+            efficiency.load_balance = ratio(activity.busy as f64 / self.processes as f64, mean(0));
+            efficiency.communication = ratio(mean(0), mean(1));
+        }
+        efficiency
     }
 
     /// Whether several processes may have worked side by side in a run.

@@ -40,6 +40,14 @@ impl Sources {
         forked.map(|((_, first), last)| u64::from(last - first) + 1).sum()
     }
 
+    /// Whether both have some rank of some run.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        other.iter().any(|(id, ranks)| {
+            let nearest = self.0.range((id, 0)..=(id, *ranks.end())).next_back();
+            nearest.is_some_and(|(_, last)| last >= ranks.start())
+        })
+    }
+
     /// Adds a range, and joins it with those that it overlaps or touches.
     pub fn add(&mut self, id: RunId, ranks: RangeInclusive<u32>) {
         let (mut first, mut last) = ranks.into_inner();

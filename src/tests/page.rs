@@ -169,7 +169,7 @@ fn a_comparison_opens_on_its_verdict() {
     let page = Diff::new(&old[0], &new[0]).fail_above(10.0).to_html();
     assert_in_order(&page, &["Failed: ", "--part:55.6\">old 100.00 ms", "new 180.00 ms", "+80.0%"]);
     let same = Diff::new(&old[0], &old[0]).to_html();
-    assert_in_order(&same, &["verdict same\">Same: ", "Left out as the same"]);
+    assert_in_order(&same, &["verdict same\">Same: ", "Left out, as no cause"]);
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn what_qualifies_a_verdict_stands_beside_it() {
     let [old, new] = [100, 180].map(|time| ranks(1, |_| region("solve", 0, time << 20, || ())));
     let old = Report { is_partial: true, ..old[0].clone() };
     let diff = Diff::new(&old, &new[0]).fail_above(10.0).to_html();
-    assert_in_order(&diff, &["Failed: ", "fewer than 3 runs", "old report is PARTIAL", "<h2>"]);
+    assert_in_order(&diff, &["cannot be judged: the old run had not finished", "<h2>"]);
 
     let mut study = Study::default();
     for size in [2, 4] {

@@ -53,8 +53,8 @@ pub enum Command {
     /// With three or more runs a side, a change must also stand out from their scatter.
     #[command(after_help = "Example: timeprofile diff --fail-above 10 main/ branch/")]
     Diff {
-        /// Exit with 1 if the wall time or a row is slower by more than this, and by 1 ms or more. A NEW
-        /// that is partial or empty fails
+        /// Exit with 1 if the wall time or a row's work is slower by more than this, and by 1 ms or
+        /// more, or if the runs cannot be judged
         #[arg(long, value_name = "PERCENT", value_parser = percent)]
         fail_above: Option<f64>,
         /// Count only the rows whose path contains TEXT, in any case. May be repeated
@@ -66,9 +66,12 @@ pub enum Command {
         /// Count only the rows that are at least this share of the run
         #[arg(short, long, value_name = "PERCENT", value_parser = percent, default_value = "1")]
         min_share: f64,
-        /// Print every row, and not only those that count and have changed
+        /// Print every row, and not only the causes of a change
         #[arg(short, long)]
         all: bool,
+        /// Fit the table into this many columns [default: $COLUMNS, the terminal's width, or 120]
+        #[arg(short, long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(40..=1000))]
+        width: Option<u16>,
         /// How to print the comparison
         #[arg(short, long, value_enum, default_value_t)]
         format: DiffFormat,

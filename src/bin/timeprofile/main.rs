@@ -41,9 +41,11 @@ fn run(command: Command) -> Result<ExitCode, String> {
         }
         Command::Merge { output, inputs } => write(&inputs.files, Format::Json, &output)?,
         Command::Export { format, output, inputs } => write(&inputs.files, format, &output)?,
-        Command::Diff { fail_above, only, ignore, min_share, all, format, old, new } => {
+        Command::Diff { fail_above, only, ignore, min_share, all, width, format, old, new } => {
+            let names = [&old, &new].map(|path| path.display().to_string());
             let (old, new) = (Merged::of(&[old])?.report, Merged::of(&[new])?.report);
-            let mut diff = Diff::new(&old, &new).min_share(min_share);
+            let mut diff = Diff::new(&old, &new).named(&names[0], &names[1]).min_share(min_share);
+            diff = width.into_iter().fold(diff, |diff, columns| diff.width(columns.into()));
             diff = only.iter().fold(diff, |diff, text| diff.only(text));
             diff = ignore.iter().fold(diff, |diff, text| diff.ignore(text));
             if let Some(percent) = fail_above {

@@ -4,9 +4,10 @@ use maud::{Markup, html};
 
 use super::document::{document, sentence};
 use super::table::{HtmlTable, LONGEST_NAME, caveats};
+use crate::output::diff::verdict;
 use crate::output::table::grid::Grid;
 use crate::output::table::units;
-use crate::report::{Diff, DiffRow, Verdict};
+use crate::report::{Diff, DiffRow, Verdict, collected};
 use crate::sys::text::fit;
 
 const MOST_DRAWN: usize = 12;
@@ -16,27 +17,21 @@ impl Diff {
     pub fn to_html(&self) -> String {
         let conclusion = sentence(&self.conclusion());
         let tone = if self.has_failed() { "slower" } else { class(Some(self.verdict())) };
-        let verdicts = [Verdict::Slower, Verdict::TooNoisy, Verdict::Faster, Verdict::Same];
-        let cards = html! {
-            .cards { @for verdict in verdicts {
-                @let rows = self.rows().filter(|row| row.verdict() == Some(verdict)).count();
-                div class={ "card " (class((rows > 0).then_some(verdict))) } {
-                    h3.eyebrow { (verdict) }
-                    p.figure { (units::count(rows as u64)) " " small { "row" @if rows != 1 { "s" } } }
-                }
-            } }
-        };
         let rows = &self.shown_rows();
-        let mut grid = self.grid(rows);
+        let mut grid = self.grid(rows, LONGEST_NAME);
         let opening = html! {
+            @for (which, side) in ["Old:", "New:"].into_iter().zip(&self.comparison.sides) {
+                @let facts = [collected::EXECUTABLE, collected::STARTED].map(|key| side.collected.get(key));
+                @let facts: Vec<_> = facts.iter().flatten().map(|it| fit(&it.to_string(), 60)).collect();
+                @if !facts.is_empty() { p.facts { (which) " " (facts.join(" · ")) } }
+            }
             p class={ "verdict " (tone) } { (conclusion) }
-            (cards)
             (caveats(&mut grid))
         };
         let changes = changes(rows, &grid);
         let table = (!rows.is_empty()).then(|| HtmlTable::panel(grid));
         let sections = [("Largest changes", changes), ("Rows", table)];
-        document("comparison", "Old against new", opening, &sections)
+        document("comparison", &self.names.join(" against "), opening, &sections)
     }
 }
 
@@ -57,7 +52,7 @@ fn changes(rows: &[DiffRow<'_>], grid: &Grid<'_>) -> Option<Markup> {
                     }
                 } }
                 td { @if let Some(percent) = row.percent() { b { (units::change(percent)) } } }
-                td.left { @if let Some(verdict) = row.verdict() { span.badge { (verdict) } } }
+                td.left { @if let Some(verdict) = verdict(row) { span.badge { (verdict) } } }
             }
         } } } }
     })
@@ -66,7 +61,7 @@ fn changes(rows: &[DiffRow<'_>], grid: &Grid<'_>) -> Option<Markup> {
 fn class(verdict: Option<Verdict>) -> &'static str {
     match verdict {
         Some(Verdict::Slower) => "slower",
-        Some(Verdict::TooNoisy) => "noisy",
+        Some(Verdict::TooNoisy | Verdict::Unjudged) => "noisy",
         Some(Verdict::Faster) => "faster",
         Some(Verdict::Same) => "same",
         None => "unjudged",

@@ -47,11 +47,6 @@ pub fn document(
     page.into_string()
 }
 
-/// A finding: what it is about, its figure, and a sentence.
-pub fn card(about: &str, figure: &str, words: &str) -> Markup {
-    html! { .card { h3.eyebrow { (about) } p.figure { (figure) } p { (words) } } }
-}
-
 /// The tables' words without the mark that points at a row, and with a capital.
 pub fn sentence(words: &str) -> String {
     let mut letters = words.trim_start_matches("◀ ").chars();

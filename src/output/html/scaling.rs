@@ -4,15 +4,14 @@ use maud::{Markup, html};
 use plotters::element::DashedPathElement;
 use plotters::prelude::{Circle, Color, PathElement};
 
-use super::document::{card, document, joined};
+use super::document::{document, joined, sentence};
 use super::plot::{self, Axis, Ink, PIXEL};
 use super::table::{HtmlTable, caveats};
 use crate::output::findings::NEGLIGIBLE;
 use crate::output::row_paths::RowPaths;
 use crate::output::scaling::{ScalingTables, number};
-use crate::output::table::units;
 use crate::report::comparison::RowId;
-use crate::report::{Scaling, ScalingPoint, ScalingRow};
+use crate::report::{Scaling, ScalingPoint, ScalingRow, Stats};
 use crate::sys::sort;
 use crate::sys::text::fit;
 
@@ -27,23 +26,9 @@ impl Scaling {
             return document(kind, title, opening, &[]);
         };
         let (whole, paths, mut summary) = (tables.whole, &tables.paths, tables.summary());
-        let last = whole.point(self.sizes().len() - 1);
-        let key = fit(self.key(), 30);
-        let [from, to] = [self.sizes()[0], last.size].map(number);
-        let (name, ideal) = (paths.of(whole.compared.id), last.size / self.sizes()[0]);
+        let tone = if self.limit().is_some() { "noisy" } else { "same" };
         let opening = html! {
-            @if let Some(conclusion) = self.conclusion(paths) {
-                p.verdict.noisy { (conclusion.trim_start_matches("◀ ")) }
-            }
-            .cards {
-                @if let Some(time) = last.time {
-                    (card("Time", &units::time(time.as_nanos()), &format!("Of {name}, at {key} = {to}.")))
-                }
-                @if let Some((speed_up, efficiency)) = last.speed_up.zip(last.efficiency) {
-                    (card("Speed-up", &format!("{speed_up:.2}×"), &format!("Against {key} = {from}. The ideal is {ideal:.2}×.")))
-                    (card("Efficiency", &units::percent(efficiency), "The speed-up, over the ideal."))
-                }
-            }
+            p class={ "verdict " (tone) } { (sentence(&self.conclusion(&tables))) }
             (caveats(&mut summary))
         };
         let grids = [summary].into_iter().chain(tables.by_size());
@@ -56,33 +41,27 @@ impl Scaling {
 
     fn curves(&self, whole: ScalingRow<'_>, paths: &RowPaths<'_>) -> Markup {
         let rows = self.rows_to_draw(whole);
-        let curves = |figure: fn(ScalingPoint) -> Option<f64>| -> Vec<Curve> {
-            let point = move |it: ScalingPoint| Some((it.size, figure(it).filter(|y| *y > 0.0)?));
-            rows.iter().map(|row| row.points().filter_map(point).collect()).collect()
+        // A row that is next to nothing at some size would stretch the axis, and squeeze the others.
+        let curve = |row: &ScalingRow<'_>, figure: fn(ScalingPoint) -> Option<f64>| -> Curve {
+            let is_visible =
+                |at: &usize| row.compared.time(*at) >= NEGLIGIBLE * whole.compared.time(*at);
+            let points = (0..self.sizes().len()).filter(is_visible).map(|at| row.point(at));
+            points.filter_map(|it| Some((it.size, figure(it).filter(|y| *y > 0.0)?))).collect()
         };
-        let ideal = |figure: &dyn Fn(usize) -> f64| -> Curve {
-            let points = self.sizes().iter().enumerate().map(|(at, &size)| (size, figure(at)));
-            points.filter(|point| point.1 > 0.0).collect()
-        };
-        let times = self.plot(
-            "Time",
-            curves(|point| Some(point.time?.as_nanos() as f64)),
-            ideal(&|at| whole.compared.time(0) * self.ideal(at)),
-            plot::time_label,
-        );
-        let speed_ups = self.plot(
-            "Speed-up",
-            curves(|point| point.speed_up),
-            ideal(&|at| self.sizes()[at] / self.sizes()[0]),
-            |speed_up| format!("{}×", speed_up as f32),
-        );
+        let times = rows.iter().map(|row| curve(row, |point| Some(point.time?.as_nanos() as f64)));
+        let ideal_time = |at| whole.compared.time(0) * self.ideal(at);
+        let times = self.plot("Time", times.collect(), &ideal_time, plot::time_label);
+        let speed_up = vec![curve(&whole, |point| point.speed_up)];
+        let ideal_speed_up = |at| self.sizes()[at] / self.sizes()[0];
+        let speed_up =
+            self.plot("Speed-up", speed_up, &ideal_speed_up, |it| format!("{}×", it as f32));
         let names = rows.iter().map(|row| html! { (fit(&paths.of(row.compared.id), 70)) });
         let names = names.enumerate().map(|(at, name)| (Ink::series(at), name));
         html! {
             .panel {
-                .halves { (times) (speed_ups) }
+                .halves { (times) (speed_up) }
                 (plot::legend(names.chain([(Ink::TEXT, html! { "the ideal, dashed" })])))
-                p.note { "Both axes are logarithmic. Beside the whole run are the rows with the most self time." }
+                p.note { "Both axes are logarithmic. Beside the whole run's time are the rows with the most self time, where they have 1% of the run." }
             }
         }
     }
@@ -91,9 +70,11 @@ impl Scaling {
     fn rows_to_draw<'a>(&'a self, whole: ScalingRow<'a>) -> Vec<ScalingRow<'a>> {
         let limit = self.limit().map(|limit| limit.row.compared.id);
         let weight = |row: &ScalingRow<'_>| {
-            let shares = row.compared.times.iter().enumerate().filter_map(|(at, times)| {
-                Some(times.as_ref()?.self_time / whole.compared.time(at).max(1.0))
-            });
+            let own = |at| {
+                row.compared.own(at) + self.comparison.mean(row.compared, at, Stats::waiting_wall)
+            };
+            let shares =
+                (0..self.sizes().len()).map(|at| own(at) / whole.compared.time(at).max(1.0));
             if Some(row.compared.id) == limit { f64::MAX } else { shares.fold(0.0, f64::max) }
         };
         let rows = self.rows().filter(|row| {
@@ -108,10 +89,12 @@ impl Scaling {
         &self,
         title: &str,
         curves: Vec<Curve>,
-        ideal: Curve,
+        ideal: &dyn Fn(usize) -> f64,
         label: fn(f64) -> String,
     ) -> Markup {
         let title = format!("{title}, by {}", fit(self.key(), 30));
+        let ideal = self.sizes().iter().enumerate().map(|(at, &size)| (size, ideal(at)));
+        let ideal: Curve = ideal.filter(|point| point.1 > 0.0).collect();
         let x = Axis::logarithmic(self.sizes().iter().copied(), 2, number);
         let heights = curves.iter().flatten().chain(&ideal).map(|point| point.1);
         let axes = [x.with_ticks(self.sizes().to_vec()), Axis::logarithmic(heights, 9, label)];

@@ -2,7 +2,7 @@
 
 use super::parsed::{Fault, Field};
 use super::writer::JsonWriter;
-use crate::report::repeats::{MAX_REPEATS, Repeat, RunIdentity, joined};
+use crate::report::repeats::{MAX_REPEATS, Repeat, RunIdentity, TimesInRun, joined};
 use crate::report::{RunId, Sources};
 
 pub fn write_sources(json: &mut JsonWriter, sources: &Sources) {
@@ -55,15 +55,20 @@ pub fn write_repeat(json: &mut JsonWriter, repeat: &Repeat) {
     json.key("ranks").open("[");
     identity.ranks.iter().for_each(|range| json.integers(&range.map(u64::from)));
     json.close("]");
-    json.key("knows_threads").flag(repeat.knows_threads);
-    json.key("sums_ns").open("[");
-    repeat.sums.iter().for_each(|sums| json.integers(sums));
-    json.close("]");
-    json.key("slowest_ns").open("{");
+    if let Some(program) = &identity.program {
+        json.key("executable").text(&program.to_string());
+    }
+    json.optional("threads", identity.threads);
+    json.optional("stated_threads", identity.stated_threads);
+    json.key("longest_ns").integers(&repeat.longest);
+    json.key("times_ns").open("{");
     // A hash table has no order, and one report should always give the same file.
     let mut keys: Vec<u64> = repeat.rows.keys().copied().collect();
     crate::sys::sort::ascending(&mut keys);
-    keys.iter().for_each(|key| json.text_key(&hexadecimal(*key)).integers(&repeat.rows[key]));
+    for key in keys {
+        let TimesInRun { slowest, sums } = repeat.rows[&key];
+        json.text_key(&hexadecimal(key)).integers(&[&slowest[..], &sums].concat());
+    }
     json.close("}}");
 }
 
@@ -77,7 +82,7 @@ pub fn read_repeats(list: Field<'_>) -> Result<Vec<Repeat>, Fault> {
 fn read_repeat(saved: Field<'_>) -> Result<Repeat, Fault> {
     let mut ranks = Vec::new();
     for range in saved.get("ranks")?.items()? {
-        let [first, last] = read_array(range, Field::integer::<u32>)?;
+        let [first, last] = read_array::<u32, 2>(range)?;
         if first > last {
             return Err("has a repeat with a range of `ranks` that ends before it begins".into());
         }
@@ -91,31 +96,29 @@ fn read_repeat(saved: Field<'_>) -> Result<Repeat, Fault> {
         processes: saved.get("processes")?.integer()?,
         forked: saved.read("forked", Field::integer)?.unwrap_or(0),
         ranks: joined(ranks),
+        program: saved.read("executable", Field::text)?.map(Into::into),
+        threads: saved.read("threads", Field::integer)?,
+        stated_threads: saved.read("stated_threads", Field::integer)?,
     };
-    let mut repeat = Repeat {
-        identity,
-        knows_threads: saved.get("knows_threads")?.flag()?,
-        sums: read_array(saved.get("sums_ns")?, |pair| read_array(pair, Field::integer))?,
-        rows: Default::default(),
-    };
-    for row in saved.get("slowest_ns")?.fields()? {
-        repeat.rows.insert(parse_id(row.key)?, read_array(row, Field::integer)?);
+    let longest = saved.read("longest_ns", read_array)?.unwrap_or_default();
+    let mut repeat = Repeat { identity, longest, rows: Default::default() };
+    let version_2 = saved.get("slowest_ns");
+    for row in version_2.clone().or_else(|_| saved.get("times_ns"))?.fields()? {
+        let [total, own, own_work, sums @ ..] = match version_2 {
+            // It begins with the times of the busiest thread.
+            Ok(_) => read_array(row).map(|[_, _, total, own]| [total, own, 0, 0, 0])?,
+            Err(_) => read_array(row)?,
+        };
+        repeat
+            .rows
+            .insert(parse_id(row.key)?, TimesInRun { slowest: [total, own, own_work], sums });
     }
     Ok(repeat)
 }
 
-fn read_array<'a, T: Copy + Default, const N: usize>(
-    list: Field<'a>,
-    read: fn(Field<'a>) -> Result<T, Fault>,
-) -> Result<[T; N], Fault> {
-    if list.items()?.len() != N {
-        return Err(list.is_not(&format!("a list of {N}")));
-    }
-    let mut array = [T::default(); N];
-    for (slot, item) in array.iter_mut().zip(list.items()?) {
-        *slot = read(item)?;
-    }
-    Ok(array)
+fn read_array<T: TryFrom<u128>, const N: usize>(list: Field<'_>) -> Result<[T; N], Fault> {
+    let numbers: Vec<T> = list.items()?.map(Field::integer).collect::<Result<_, _>>()?;
+    numbers.try_into().map_err(|_| list.is_not(&format!("a list of {N}")))
 }
 
 fn hexadecimal(id: u64) -> String {

@@ -1,31 +1,22 @@
-//! Two reports, row against row, and the verdict on each.
+//! Two reports, row against row: the verdict on each, and which rows caused a change.
 //!
-//! A row is slower if its mean time grew past the bound, and, where there are runs enough to test
-//! it, by more than their scatter explains. `comparison.rs` matches the rows up, this file judges
-//! them, and `output/diff.rs` prints them.
+//! `comparison.rs` matches the rows up, `rank_test.rs` tells a change from noise, this file decides
+//! which rows count, and `output/diff.rs` prints them.
 
+mod rank_test;
 mod row;
-mod welch;
 
+pub(crate) use rank_test::FEWEST_RUNS;
+use rank_test::{RankTest, direction};
 pub use row::DiffRow;
-use welch::Sample;
 
-use super::comparison::{ComparedRow, Comparison, RowId, ThreadFallback};
-use super::repeats::MAX_REPEATS;
-use super::{Count, Report, Value, collected};
+use super::comparison::{ComparedRow, Comparison, RowId, mean};
+use super::{Count, Report, Stats, Value, collected};
 use crate::sys::sort;
 use crate::sys::text::fit;
 
-/// With fewer runs on a side, their scatter is unknown, and only the bound decides.
-pub(crate) const FEWEST_RUNS: usize = 3;
-/// The significance level for each direction. Together they make a two-sided test at 5%.
-const LEVEL: f64 = 0.025;
 /// The change, in percent, that counts as none if the user gives no bound.
 const DEFAULT_TOLERANCE: f64 = 5.0;
-/// A change of fewer nanoseconds than this never counts.
-const SMALLEST_CHANGE: f64 = 1e6;
-const NOTHING_JUDGED: &str =
-    "nothing was judged, as each row is new, gone, under --min-share or not chosen";
 
 /// These facts differ between any two runs, so a comparison does not list them.
 const ALWAYS_DIFFERENT: [&str; 8] = [
@@ -53,13 +44,14 @@ pub enum Verdict {
     TooNoisy,
     /// Slower, past the bound and the scatter of the runs.
     Slower,
+    /// Only of a whole [`Diff`]: a run is partial or of another program, or no row can be judged.
+    Unjudged,
 }
 
-/// What changed between two reports. `Display` gives a table, with the largest change first.
+/// What changed between two reports. `Display` gives the verdict, and a table with its causes first.
 ///
-/// It compares the wall time, and each row's total on its slowest rank and thread. Either report may
-/// be merged repeats. With three or more a side, a change must also pass Welch's t-test, with Holm's
-/// correction for the number of rows.
+/// It judges the wall time, and each row's work: its wall time less the waiting in it. Either report
+/// may be merged repeats. With three or more a side, a change must also pass a rank test.
 ///
 /// ```
 /// use timeprofile::{Diff, Report};
@@ -71,10 +63,13 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Diff {
-    /// The old report and the new, with the largest change first.
+    /// The old report and the new.
     pub(crate) comparison: Comparison,
-    /// One for each row of `comparison`.
+    /// One for each row of `comparison`, with the causes first.
     judgements: Vec<Judgement>,
+    /// Why the reports cannot be compared at all, and why there is no verdict with these options.
+    mismatch: Option<String>,
+    pub(crate) obstacle: Option<String>,
     /// The percentage given to [`Diff::fail_above`].
     pub(crate) bound: Option<f64>,
     /// Rows under this fraction of the run get no verdict.
@@ -82,30 +77,41 @@ pub struct Diff {
     only: Vec<String>,
     ignored: Vec<String>,
     pub(crate) shows_all: bool,
-    pub(crate) is_partial: [bool; 2],
-    /// The runs in each report, of which some may not have kept their own times.
-    pub(crate) repeats: [u64; 2],
+    pub(crate) width: Option<usize>,
+    /// What the user calls each report.
+    pub(crate) names: [String; 2],
     /// Each key of metadata that differs.
     pub(crate) facts: Vec<(String, [Option<Value>; 2])>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Judgement {
-    /// Whether the options choose the row, and it is large enough to be judged.
-    counts: bool,
+    /// The index of its row in the comparison.
+    row: usize,
     verdict: Option<Verdict>,
+    /// `None` if a table leaves it out.
+    change: Option<Change>,
+}
+
+/// Why a row is shown. A table has them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Change {
+    /// Its work changed, and the rows inside it do not explain that.
+    Work,
+    /// It is slower while the wall time improved, and may be waiting that was not measured.
+    MayBeWaiting,
+    /// Only its waiting changed.
+    Waiting,
 }
 
 impl Diff {
     /// Compares the wall time, the profiles and the regions of two reports.
     pub fn new(old: &Report, new: &Report) -> Self {
-        let mut comparison = Comparison::new(&[old, new], ThreadFallback::SumOfThreads);
-        if are_moments_of_one_run(old, new) {
-            comparison.rows.retain(|compared| compared.id != RowId::Wall);
-        }
-        let change = |compared: &ComparedRow| (compared.time(1) - compared.time(0)).abs() as u128;
-        sort::by_key(&mut comparison.rows, |compared| std::cmp::Reverse(change(compared)));
+        let sides = [old, new];
+        let comparison = Comparison::new(&sides, !are_moments_of_one_run(old, new));
         let diff = Self {
+            mismatch: mismatch(sides, &comparison),
+            obstacle: None,
             comparison,
             judgements: Vec::new(),
             bound: None,
@@ -113,11 +119,21 @@ impl Diff {
             only: Vec::new(),
             ignored: Vec::new(),
             shows_all: false,
-            is_partial: [old.is_partial, new.is_partial],
-            repeats: [old.repeats(), new.repeats()],
+            width: None,
+            names: ["Old", "new"].map(str::to_owned),
             facts: differing_facts(old, new),
         };
         diff.judged()
+    }
+
+    /// Gives the reports names for the heading, such as those of their files.
+    pub fn named(self, old: &str, new: &str) -> Self {
+        Self { names: [old, new].map(|name| fit(name, 120)), ..self }
+    }
+
+    /// Fits the table into this many columns, from 40 to 1,000.
+    pub fn width(self, columns: usize) -> Self {
+        Self { width: Some(columns), ..self }
     }
 
     /// Sets the bound of the verdicts, which is otherwise 5%, and makes a slower row a failure.
@@ -145,26 +161,27 @@ impl Diff {
         self.judged()
     }
 
-    /// Prints every row, and not only those that count and have changed.
+    /// Prints every row, and not only the causes of a change.
     pub fn show_all(self) -> Self {
         Self { shows_all: true, ..self }
     }
 
-    /// The worst verdict of any row.
+    /// The worst verdict of any row, or [`Verdict::Unjudged`].
     pub fn verdict(&self) -> Verdict {
-        self.rows().filter_map(|row| row.verdict()).max().unwrap_or(Verdict::Same)
+        let worst = self.rows().filter_map(|row| row.verdict()).max().unwrap_or(Verdict::Same);
+        if self.obstacle.is_some() { Verdict::Unjudged } else { worst }
     }
 
-    /// Whether a row is slower past the bound of [`fail_above`](Self::fail_above). No bound is passed
-    /// if the new report is partial or has lost all its rows, if [`only`](Self::only) finds none, or
-    /// if no row has a verdict.
+    /// Whether a row is slower past the bound of [`fail_above`](Self::fail_above). What cannot be
+    /// judged passes no bound either.
     pub fn has_failed(&self) -> bool {
-        self.bound.is_some() && (self.cannot_judge().is_some() || self.verdict() == Verdict::Slower)
+        self.bound.is_some() && self.verdict() >= Verdict::Slower
     }
 
-    /// The wall time and every row of either report, with the largest change first.
+    /// The wall time and every row of either report. The causes of a change come first, by how much
+    /// their own time changed.
     pub fn rows(&self) -> impl Iterator<Item = DiffRow<'_>> {
-        (0..self.judgements.len()).map(|at| DiffRow::new(self, at))
+        self.judgements.iter().map(|judgement| DiffRow { diff: self, judgement })
     }
 
     /// The change, in percent, up to which a row counts as the same.
@@ -172,114 +189,151 @@ impl Diff {
         self.bound.unwrap_or(DEFAULT_TOLERANCE)
     }
 
-    /// The reason why the comparison fails whatever the bound is, if there is one.
-    pub(crate) fn cannot_judge(&self) -> Option<String> {
-        let rows = || self.comparison.rows.iter();
-        let has_rows =
-            |side: usize| rows().any(|row| row.id.section().is_some() && row.times[side].is_some());
-        let in_both = || rows().filter(|row| row.times.iter().all(Option::is_some));
-        let unmatched = self.only.iter().find(|text| !in_both().any(|row| self.matches(row, text)));
-        let reason = if self.is_partial[1] {
-            "the new report is partial"
-        } else if has_rows(0) && !has_rows(1) {
-            "the new report has no rows"
-        } else if let Some(text) = unmatched {
-            &format!("no row of both reports matches \"{}\"", fit(text, 60))
-        } else {
-            let is_unjudged = rows().len() > 0 && self.judged_rows() == 0;
-            return is_unjudged.then(|| NOTHING_JUDGED.to_owned());
-        };
-        Some(format!("{reason}, so it cannot be judged"))
+    fn matches(&self, row: &ComparedRow, texts: &[String]) -> bool {
+        texts.iter().any(|text| self.comparison.label(row.id).to_lowercase().contains(text))
     }
 
-    /// The number of rows that have a verdict.
-    fn judged_rows(&self) -> usize {
-        self.judgements.iter().filter(|row| row.verdict.is_some()).count()
+    fn is_chosen(&self, row: &ComparedRow) -> bool {
+        (self.only.is_empty() || self.matches(row, &self.only)) && !self.matches(row, &self.ignored)
     }
 
-    fn matches(&self, compared: &ComparedRow, text: &str) -> bool {
-        self.comparison.label(compared.id).to_lowercase().contains(text)
+    /// The number of rows that the test allows for. Small ones are among them: if it depended on
+    /// the times, a slower run could make the test stricter.
+    fn tested_rows(&self) -> usize {
+        self.comparison
+            .rows
+            .iter()
+            .filter(|row| row.is_on_all_sides() && self.is_chosen(row))
+            .count()
     }
 
-    /// Gives each row its verdict. The verdicts depend on each other through Holm's correction, so all
-    /// are made again whenever an option changes.
+    fn test(&self, bound: f64) -> RankTest {
+        let runs = [0, 1].map(|side| self.comparison.sides[side].runs);
+        RankTest::new(bound / 100.0, runs, self.tested_rows())
+    }
+
+    /// Gives each row its verdict, which is done again whenever an option changes.
     fn judged(mut self) -> Self {
-        let smallest = self.min_share * self.comparison.whole(0).max(self.comparison.whole(1));
-        let counts = |compared: &ComparedRow| {
-            let has = |texts: &[String]| texts.iter().any(|text| self.matches(compared, text));
-            compared.time(0).max(compared.time(1)) >= smallest
-                && (self.only.is_empty() || has(&self.only))
-                && !has(&self.ignored)
-        };
-        let rows = || self.comparison.rows.iter();
-        let chances = rows().filter(|row| counts(row)).filter_map(|row| self.test(row)?.chance());
-        let significant = welch::holm(chances.collect(), LEVEL);
-        let judge = |row: &ComparedRow| {
-            let counts = counts(row);
-            let test = self.test(row).filter(|_| counts);
-            Judgement { counts, verdict: test.map(|test| test.verdict(significant)) }
-        };
-        self.judgements = rows().map(judge).collect();
-        self
-    }
+        let (comparison, test) = (&self.comparison, self.test(self.tolerance()));
+        let in_both = || comparison.rows.iter().filter(|row| row.is_on_all_sides());
+        let is_unmatched =
+            |text: &&String| !in_both().any(|row| self.matches(row, std::slice::from_ref(text)));
+        let unmatched = self.only.iter().find(is_unmatched);
+        let unmatched =
+            unmatched.map(|text| format!("no row of both reports matches \"{}\"", fit(text, 60)));
+        let obstacle = self.mismatch.clone().or(unmatched);
 
-    fn test(&self, compared: &ComparedRow) -> Option<TwoSampleTest> {
-        let [old, new] = [0, 1].map(|side| Some(Sample::of(&compared.times[side].as_ref()?.runs)));
-        Some(TwoSampleTest { samples: [old?, new?], percent: self.tolerance() })
-    }
-
-    /// The fewest runs a side that would give a verdict, if they went on as they are.
-    fn runs_to_settle(&self, compared: &ComparedRow) -> Option<usize> {
-        let test = self.test(compared)?;
-        let level = LEVEL / self.judged_rows() as f64;
-        let fewest = test.samples.iter().map(|sample| sample.size as usize).min()?;
-        let more: Vec<_> = (fewest + 1..=MAX_REPEATS).collect();
-        let is_noisy = |&runs: &usize| {
-            let samples = test.samples.map(|old| Sample { size: old.size.max(runs as f64), ..old });
-            TwoSampleTest { samples, ..test }.verdict(Some(level)) == Verdict::TooNoisy
+        // Ranks that became faster wait longer for the others, and that may look like work.
+        let is_faster = |wall: &ComparedRow| {
+            self.test(0.0).verdict(&wall.times[0].work, &wall.times[1].work) == Verdict::Faster
         };
-        more.get(more.partition_point(is_noisy)).copied()
+        let excuses = comparison.sides.iter().any(|side| side.hides_waiting)
+            && self.only.is_empty()
+            && comparison.rows.first().is_some_and(|row| row.id == RowId::Wall && is_faster(row));
+        // It is a share of the old run, so that a slower new one does not make a row too small.
+        let smallest = self.min_share * comparison.whole(0);
+        let judge = |(at, row): (usize, &ComparedRow)| {
+            let [old, new] = [&row.times[0], &row.times[1]];
+            let counts = mean(&old.work).max(row.time(1)) >= smallest && self.is_chosen(row);
+            let is_past = |[old, new]: [f64; 2]| {
+                (new - old).abs() >= smallest && direction(old, new, test.bound) != Verdict::Same
+            };
+            // Beside an old report its time is compared whole, but the other may know that it waits.
+            let only_waits =
+                |stats: Stats| stats.work == Some(0) && stats.waiting >= Some(stats.total.max(1));
+            let is_wait = [old, new].iter().any(|times| times.stats.is_some_and(only_waits));
+            let verdict = if is_wait && !comparison.has_walls {
+                Verdict::Same
+            } else {
+                test.verdict(&old.work, &new.work)
+            };
+            let has_own_change = is_past([row.own(0), row.own(1)])
+                && row.id != RowId::Wall
+                && matches!(test.verdict(&old.own, &new.own), Verdict::Slower | Verdict::Faster);
+            let waiting = [0, 1].map(|side| comparison.mean(row, side, Stats::waiting_wall));
+            let change = match verdict {
+                _ if !counts => None,
+                _ if !row.is_on_all_sides() => Some(Change::Work),
+                Verdict::Slower if excuses => Some(Change::MayBeWaiting),
+                Verdict::Same if is_wait || !has_own_change => {
+                    is_past(waiting).then_some(Change::Waiting)
+                }
+                _ => Some(Change::Work),
+            };
+            let is_judged = counts
+                && row.is_on_all_sides()
+                && obstacle.is_none()
+                && change != Some(Change::MayBeWaiting);
+            (Judgement { row: at, verdict: is_judged.then_some(verdict), change }, has_own_change)
+        };
+        let (mut judgements, has_own_change): (Vec<_>, Vec<_>) =
+            comparison.rows.iter().enumerate().map(judge).unzip();
+        keep_causes(&comparison.rows, &mut judgements, &has_own_change);
+        sort::by_key(&mut judgements, |it| {
+            let row = &comparison.rows[it.row];
+            let own_change = (row.own(1) - row.own(0)).abs() as u128;
+            (it.change.is_none(), it.change, std::cmp::Reverse(own_change))
+        });
+        let is_blind = !judgements.is_empty() && judgements.iter().all(|it| it.verdict.is_none());
+        let blindness = "each row is new, gone, under --min-share or not chosen";
+        self.obstacle = obstacle.or(is_blind.then(|| blindness.to_owned()));
+        Self { judgements, ..self }
     }
 }
 
-/// One row's old and new runs, and the bound.
-#[derive(Clone, Copy)]
-struct TwoSampleTest {
-    samples: [Sample; 2],
-    percent: f64,
-}
-
-impl TwoSampleTest {
-    fn change(&self) -> f64 {
-        self.samples[1].mean - self.samples[0].mean
-    }
-
-    /// The p-value: the chance that scatter alone made so large a change in this direction. `None`
-    /// if there are too few runs to say.
-    fn chance(&self) -> Option<f64> {
-        let has_runs = self.samples.iter().all(|sample| sample.size >= FEWEST_RUNS as f64);
-        has_runs.then(|| welch::chance_of(self.change().abs(), self.samples))
-    }
-
-    /// Chances up to `significant` are taken as real.
-    fn verdict(&self, significant: Option<f64>) -> Verdict {
-        let (change, chance) = (self.change(), self.chance());
-        let allowed = self.samples[0].mean * self.percent / 100.0;
-        let is_past = change.abs() > allowed && change.abs() >= SMALLEST_CHANGE;
-        let is_real = chance.is_none_or(|chance| significant.is_some_and(|most| chance <= most));
-        let may_hide_slowdown = || {
-            let room = allowed.max(SMALLEST_CHANGE) - change;
-            chance.is_some() && welch::chance_of(room, self.samples) > LEVEL
-        };
-        let scatters = self.samples.iter().any(|sample| sample.variance > 0.0);
-        match (is_past, is_real) {
-            (true, true) if change > 0.0 => Verdict::Slower,
-            (true, true) => Verdict::Faster,
-            (true, false) => Verdict::TooNoisy,
-            (false, _) if scatters && may_hide_slowdown() => Verdict::TooNoisy,
-            (false, _) => Verdict::Same,
+/// Takes the change away from each row that only passes one on: its own time is the same, and the rows
+/// inside it explain at least half. Beside a slower row, those that are too noisy are left out as well.
+fn keep_causes(rows: &[ComparedRow], judgements: &mut [Judgement], has_own_change: &[bool]) {
+    let is_slower = judgements.iter().any(|it| it.verdict == Some(Verdict::Slower));
+    // For each row, how much the rows in it that changed became faster, and how much slower.
+    let mut explained = vec![[0.0f64; 2]; rows.len()];
+    for (at, (row, judgement)) in rows.iter().zip(judgements).enumerate().rev() {
+        let change = mean(&row.times[1].work) - mean(&row.times[0].work);
+        if is_slower && judgement.verdict == Some(Verdict::TooNoisy) && !has_own_change[at] {
+            judgement.change = None;
+        } else if matches!(judgement.change, Some(Change::Work | Change::MayBeWaiting)) {
+            let inside = &mut explained[at][usize::from(change > 0.0)];
+            let is_passed_on = !has_own_change[at] && *inside >= change.abs() / 2.0;
+            judgement.change = judgement.change.filter(|_| !is_passed_on);
+            *inside = change.abs();
+        }
+        match row.parent {
+            Some(parent) => {
+                explained[parent] = [0, 1].map(|way| explained[parent][way] + explained[at][way])
+            }
+            // Both tables tell of the same wall time, so the one that explains more of it counts.
+            None if rows[0].id == RowId::Wall => {
+                explained[0] = [0, 1].map(|way| explained[0][way].max(explained[at][way]))
+            }
+            None => {}
         }
     }
+}
+
+/// Why no verdict on these reports would mean anything, if there is a reason.
+fn mismatch(reports: [&Report; 2], comparison: &Comparison) -> Option<String> {
+    for (report, side) in reports.into_iter().zip(["old", "new"]) {
+        let mut runs = report.each_run.iter().map(|run| &run.identity);
+        if report.is_partial {
+            return Some(format!("the {side} run had not finished"));
+        } else if let Some(unlike) =
+            runs.next().and_then(|first| runs.find_map(|run| first.unlike(run)))
+        {
+            return Some(format!("the {side} report mixes runs of {unlike}"));
+        }
+    }
+    let rows = || comparison.rows.iter().filter(|row| row.id.section().is_some());
+    let [old, new] =
+        [0, 1].map(|side| rows().filter(|row| row.times[side].stats.is_some()).count());
+    if old > 0 && new == 0 {
+        return Some("the new report has no rows".to_owned());
+    }
+    // Two builds of one program often have different names, so the rows must differ as well.
+    let shares_rows = 2 * rows().filter(|row| row.is_on_all_sides()).count() >= old.max(new);
+    let [old, new] =
+        reports.map(|it| Some(fit(&it.collected.get(collected::EXECUTABLE)?.to_string(), 60)));
+    let (old, new) = old.zip(new).filter(|(old, new)| old != new && !shares_rows)?;
+    Some(format!("{old} and {new} are different programs"))
 }
 
 /// Whether both were captured in one run. The later then has the longer wall time whatever the program

@@ -1,25 +1,47 @@
-//! The row that keeps a run from scaling.
+//! What keeps a run from scaling.
+//!
+//! A run's wall time has four parts: work, idle threads, waiting for the busiest rank, and the waiting
+//! that even that rank has. Each is held against its own ideal, and the one that is furthest above it
+//! is the bottleneck. The row to name is the one that loses most in that way.
 
 use std::time::Duration;
 
 use super::{Scaling, ScalingRow};
-use crate::report::comparison::RowId;
-use crate::report::duration;
+use crate::report::comparison::{ComparedRow, RowId};
+use crate::report::{Section, Stats, duration};
 
-/// A run that loses less than this part of its time has no limit worth naming.
-const SMALLEST_LOSS: f64 = 0.05;
+/// A run that is this efficient has no limit worth naming.
+pub(crate) const GOOD_EFFICIENCY: f64 = 0.95;
+
+/// Why a run does not scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Bottleneck {
+    /// Work that does not shrink or, in a weak study, that grows.
+    Work,
+    /// Some ranks work more than others.
+    LoadBalance,
+    /// Even the busiest rank waits.
+    Communication,
+    /// Threads have nothing to do.
+    IdleThreads,
+    /// It is a job that measured no waiting, so that cannot be told from work.
+    Unknown,
+}
 
 /// What costs most at the largest size, from [`Scaling::limit`].
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Limit<'a> {
+    /// How the time is lost.
+    pub bottleneck: Bottleneck,
     /// The row. If it is `(wall time)`, the loss is outside every timer.
     pub row: ScalingRow<'a>,
-    /// How far its self time, on the slowest rank and thread, is above the ideal.
+    /// How far its own time is above the ideal, with the work of the slowest rank.
     pub lost: Duration,
-    /// The part of that which an even spread over the ranks and threads would save.
+    /// What an even spread of its work over the ranks and threads would save.
     pub imbalance: Duration,
-    /// The row in which the others seem to wait for it.
+    /// If the bottleneck is load balance, the row in which the other ranks wait most.
     pub waiting: Option<ScalingRow<'a>>,
 }
 
@@ -30,73 +52,72 @@ impl Limit<'_> {
     }
 }
 
-/// A row's self time above the ideal, on the slowest and on the mean of the ranks and threads.
-#[derive(Clone, Copy)]
-struct Loss<'a> {
-    row: ScalingRow<'a>,
-    slowest: f64,
-    mean: f64,
-    /// Its self time on the mean, at the smallest size.
-    at_first: f64,
-}
-
-impl Loss<'_> {
-    fn imbalance(&self) -> f64 {
-        (self.slowest - self.mean).min(self.slowest).max(0.0)
-    }
-}
+/// The first four kinds of [`Bottleneck`], each with its nanoseconds.
+type Parts = [f64; 4];
 
 impl Scaling {
-    /// The row that loses most self time against the ideal, at the largest size. `None` if the run
-    /// has an efficiency of 95% or more there.
+    /// What loses most time against the ideal, at the largest size. `None` if the run has an
+    /// efficiency of 95% or more there.
     pub fn limit(&self) -> Option<Limit<'_>> {
-        let (last, whole) = (self.sizes.len() - 1, self.whole()?.compared);
-        let lost = whole.time(last) - whole.time(0) * self.ideal(last);
-        if lost <= SMALLEST_LOSS * whole.time(last) {
-            return None;
-        }
-        let losses = self.rows().enumerate().map(|(at, row)| {
-            let [base, now] = [0, last].map(|side| self.own_time(at, side));
-            let [slowest, mean] = [0, 1].map(|which| now[which] - base[which] * self.ideal(last));
-            Loss { row, slowest, mean, at_first: base[1] }
-        });
-        let losses: Vec<_> = losses.filter(|loss| loss.slowest > 0.0).collect();
-        let worst = losses.iter().max_by(|a, b| a.slowest.total_cmp(&b.slowest))?;
-
-        // Ranks that wait for a slow one lose as much as it does, in another row. That row is the
-        // symptom if this one's imbalance accounts for its growth. The two mirror each other, so
-        // the one that was the longer at the smallest size is taken to be the work.
-        let others = losses.iter().filter(|other| {
-            other.row.section() == worst.row.section()
-                && other.row.compared.id != worst.row.compared.id
-                && other.at_first >= worst.at_first
-        });
-        let cause = others.max_by(|a, b| a.imbalance().total_cmp(&b.imbalance()));
-        let cause = cause
-            .filter(|cause| (worst.mean / 2.0..=2.0 * worst.mean).contains(&cause.imbalance()));
-        let blamed = cause.unwrap_or(worst);
+        use Bottleneck::{Communication, IdleThreads, LoadBalance, Unknown, Work};
+        let (last, whole) = (self.sizes.len() - 1, self.whole()?);
+        whole.point(last).efficiency.filter(|efficiency| *efficiency < GOOD_EFFICIENCY)?;
+        let losses = |parts: &dyn Fn(usize) -> Parts| {
+            let (base, now) = (parts(0), parts(last));
+            [0, 1, 2, 3].map(|at| now[at] - base[at] * self.ideal(last))
+        };
+        let of_row = |row: &ScalingRow<'_>| losses(&|side| self.parts_of_row(row.compared, side));
+        let worst = |part: Bottleneck| {
+            let loss = |row: &ScalingRow<'_>| of_row(row)[part as usize];
+            self.rows().filter(|row| loss(row) > 0.0).max_by(|a, b| loss(a).total_cmp(&loss(b)))
+        };
+        let of_run = losses(&|side| self.parts_of_run(whole.compared.time(side), side));
+        let parts = [Work, LoadBalance, Communication, IdleThreads].into_iter();
+        let named = parts.filter_map(|part| Some((part, worst(part)?)));
+        let (part, row) =
+            named.max_by(|a, b| of_run[a.0 as usize].total_cmp(&of_run[b.0 as usize]))?;
+        let [_, uneven, _, idle] = self.parts_of_row(row.compared, last);
+        let is_blind = self.comparison.sides[last].hides_waiting && row.compared.id != RowId::Wall;
         Some(Limit {
-            row: blamed.row,
-            lost: duration(blamed.slowest as u128),
-            imbalance: duration(blamed.imbalance() as u128),
-            waiting: cause.map(|_| worst.row),
+            bottleneck: if part == Work && is_blind { Unknown } else { part },
+            row,
+            lost: duration(of_row(&row).iter().sum::<f64>() as u128),
+            imbalance: duration((uneven + idle) as u128),
+            waiting: worst(Communication).filter(|_| part == LoadBalance),
         })
     }
 
-    /// A line's self time on the slowest and on the mean, less any wait for its workers.
-    fn own_time(&self, at: usize, side: usize) -> [f64; 2] {
-        let compared = &self.comparison.rows[at];
-        let Some(times) = &compared.times[side] else { return [0.0; 2] };
-        let inside =
-            self.comparison.rows[at + 1..].iter().take_while(|next| next.depth > compared.depth);
-        let children = inside.filter(|next| next.depth == compared.depth + 1);
-        if times.has_workers
-            && matches!(compared.id, RowId::Row(..))
-            && children.clone().count() > 0
-        {
-            let rest = times.time() - children.map(|child| child.time(side)).sum::<f64>();
-            return [rest.clamp(0.0, times.self_time); 2];
+    fn parts_of_run(&self, wall: f64, side: usize) -> Parts {
+        let efficiency = self.comparison.sides[side].efficiency;
+        let longest_busy = wall * efficiency.communication.unwrap_or(1.0);
+        let busy = longest_busy * efficiency.load_balance.unwrap_or(1.0);
+        let idle_in = |section| {
+            let rows = self.comparison.rows.iter().filter(|row| row.id.section() == Some(section));
+            rows.map(|row| self.parts_of_row(row, side)[Bottleneck::IdleThreads as usize])
+                .sum::<f64>()
+        };
+        // Both tables tell of the same time.
+        let idle = idle_in(Section::Regions).max(idle_in(Section::Profiles));
+        [busy - idle, longest_busy - busy, wall - longest_busy, idle]
+    }
+
+    /// The parts of a row's own time. All its waiting for other ranks counts as communication.
+    fn parts_of_row(&self, row: &ComparedRow, side: usize) -> Parts {
+        let Some(stats) = row.times[side].stats.filter(|stats| !stats.overlaps) else {
+            return [0.0; 4];
+        };
+        let mean = |figure: fn(&Stats) -> u128| self.comparison.mean(row, side, figure);
+        let (waiting, idle) = (mean(Stats::waiting_wall), mean(|stats| stats.idle));
+        let work = mean(Stats::self_wall_sum) - waiting;
+        let uneven = (row.own(side) - work - idle).max(0.0);
+        let threads = stats.over_threads.count as f64 / stats.ranks.count.max(1) as f64;
+        if threads <= 1.0 {
+            return [work, uneven, waiting, idle];
         }
-        [times.self_time, times.even_self_time]
+        // Without a team, the threads of a row were idle for as long as only others were in it.
+        let has_teams = self.comparison.sides[side].efficiency.threads.is_some();
+        let shared = if has_teams { work } else { work.min(mean(|it| it.self_time) / threads) };
+        // Several threads that wait are waiting for each other.
+        [shared, uneven, 0.0, idle + waiting + work - shared]
     }
 }

@@ -5,16 +5,17 @@ mod study;
 
 use std::time::Duration;
 
-pub use limit::Limit;
+pub(crate) use limit::GOOD_EFFICIENCY;
+pub use limit::{Bottleneck, Limit};
 pub use study::{ScalingError, Study};
 
-use super::comparison::{ComparedRow, Comparison, RowId, ThreadFallback};
-use super::{Report, Section, duration};
+use super::comparison::{ComparedRow, Comparison, RowId};
+use super::{Efficiency, Report, Section};
 
 /// A scaling study: each row's time, speed-up and efficiency at each size, against the smallest.
 /// `Display` gives its tables. A [`Study`] makes one.
 ///
-/// A time is the total on the slowest rank and thread, as the mean of the repeats.
+/// A time is as [`DiffRow::old_time`](crate::DiffRow::old_time) has it.
 ///
 /// ```no_run
 /// # #[cfg(feature = "json")] {
@@ -68,7 +69,15 @@ impl Scaling {
     /// `groups` has each size with its merged runs. There are at least two, from the smallest size up.
     fn new(key: &str, groups: &[(f64, Report)]) -> Self {
         let reports: Vec<_> = groups.iter().map(|(_, report)| report).collect();
-        let comparison = Comparison::new(&reports, ThreadFallback::MeanThread);
+        let mut comparison = Comparison::new(&reports, true);
+        // Times that are summed over threads would show no speed-up.
+        let has_sums = !comparison.has_walls;
+        for times in comparison.rows.iter_mut().flat_map(|row| &mut row.times) {
+            if let Some(stats) = times.stats.filter(|stats| has_sums && stats.total > 0) {
+                let part = stats.wall_sum() as f64 / stats.total as f64;
+                times.work.iter_mut().chain(&mut times.own).for_each(|time| *time *= part);
+            }
+        }
         Self {
             key: key.to_owned(),
             sizes: groups.iter().map(|(size, _)| *size).collect(),
@@ -97,6 +106,11 @@ impl Scaling {
     /// Its values, from the smallest.
     pub fn sizes(&self) -> &[f64] {
         &self.sizes
+    }
+
+    /// How well the runs of each size used their ranks and threads.
+    pub fn efficiencies(&self) -> impl Iterator<Item = Efficiency> {
+        self.comparison.sides.iter().map(|side| side.efficiency)
     }
 
     /// The wall time, the profiles and the regions. A parent comes before its children.
@@ -147,8 +161,8 @@ impl<'a> ScalingRow<'a> {
         let speed_up = efficiency.map(|efficiency| efficiency * (sizes[at] / sizes[0]));
         ScalingPoint {
             size: sizes[at],
-            runs: self.scaling.comparison.runs[at],
-            time: self.compared.times[at].as_ref().map(|_| duration(time as u128)),
+            runs: self.scaling.comparison.sides[at].runs,
+            time: self.compared.duration(at),
             speed_up: speed_up.filter(|speed_up| speed_up.is_finite()),
             efficiency,
         }

@@ -82,25 +82,36 @@ impl Study {
 
 fn size(run: &Report, key: &str) -> Option<f64> {
     match key {
-        collected::RANKS if !run.metadata.contains_key(key) => Some(run.ranks() as f64),
-        collected::THREADS if !run.metadata.contains_key(key) => {
-            working_threads(run).or_else(|| run.per_repeat(key)).map(f64::round)
-        }
-        // A number from the environment or the arguments is often set as text.
-        _ => run.metadata(key)?.to_string().trim().parse().ok(),
+        _ if run.metadata.contains_key(key) => run.metadata_number(key),
+        collected::RANKS => Some(run.ranks() as f64),
+        collected::THREADS => working_threads(run).or_else(|| run.per_repeat(key)).map(f64::round),
+        _ => run.collected_number(key),
     }
 }
 
 /// The most threads that shared one row, so that a caller which only waits is not among them.
 fn working_threads(run: &Report) -> Option<f64> {
-    let most = |tree: &Tree| {
-        let (rows, is_callers) = (tree.rows(), tree.callers_rows());
-        // If workers have no regions of their own, their caller's row is all there is.
-        let mut counts = vec![true; rows.len()];
-        rows.iter().filter_map(|row| row.parent).for_each(|at| counts[at] = !is_callers[at]);
-        let rows = rows.iter().zip(counts).filter(|&(_, counts)| counts);
-        rows.map(|(row, _)| row.stats.over_threads.count).max()
+    let in_tree = |tree: &Tree| {
+        let rows = tree.rows();
+        // Workers count in all rows above their own, beside their caller.
+        let mut is_above_workers = vec![false; rows.len()];
+        let parents = rows.iter().filter_map(|row| row.parent);
+        parents.for_each(|at| is_above_workers[at] = rows[at].stats.has_workers);
+        tree.mark_ancestors(&mut is_above_workers);
+        let mut threads: Vec<_> = rows.iter().map(|row| row.stats.over_threads.count).collect();
+        // Workers that did not enter have a region at the top level, and their caller has it deeper.
+        for row in rows.iter().filter(|row| row.parent.is_some()) {
+            if let Some(at) = tree.find(None, &row.name)
+                && (rows[at].stats.overlaps || rows[at].stats.wall.is_none())
+            {
+                threads[at] =
+                    rows[at].stats.over_threads.count.saturating_add(row.stats.ranks.count);
+            }
+        }
+        let working = threads.into_iter().zip(is_above_workers).filter(|(_, is_above)| !is_above);
+        working.map(|(threads, _)| threads).chain(rows.iter().map(|row| row.stats.team)).max()
     };
-    let threads = most(&run.measurements.profiles).max(most(&run.measurements.regions))?;
-    (threads > 0).then(|| threads as f64 / run.repeats() as f64)
+    let threads = in_tree(&run.measurements.profiles).max(in_tree(&run.measurements.regions))?;
+    let all = run.per_repeat(collected::THREADS).unwrap_or(f64::MAX);
+    (threads > 0).then(|| all.min(threads as f64 / run.repeats() as f64))
 }

@@ -1,4 +1,4 @@
-use super::{anonymous, checked, job, run, worker};
+use super::{anonymous, checked, job, run, with_fact, worker};
 use crate::MergeError::{CountedTwice, DifferentRanks, DifferentSizes};
 use crate::report::repeats::MAX_REPEATS;
 use crate::tests::{merged, region, scripted};
@@ -57,6 +57,40 @@ fn ranks_that_an_earlier_job_of_the_same_size_left_are_refused() {
     }
     assert_eq!(checked(mixed.into_iter().map(anonymous)), refused);
     assert!(checked([1, 2].map(|launch| job(launch, &[10; 4], 1).remove(3))).is_ok());
+}
+
+#[test]
+fn runs_of_other_programs_or_threads_are_no_repeats() {
+    let one = |launch| run(launch, &[("solve", 10.0)]);
+    let stating = |mut report: Report, threads: &str| {
+        report.metadata.insert("threads".into(), threads.into());
+        report
+    };
+    for (pair, difference) in [
+        ([one(1), with_fact(one(2), "threads", 4)], "1 and 4 threads"),
+        ([stating(one(1), "2"), stating(one(2), "8")], "2 and 8 threads"),
+        ([one(1), with_fact(one(2), "executable", "mesher")], "the programs demo and mesher"),
+    ] {
+        for version in VERSIONS {
+            let error = checked(pair.clone().map(version)).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("0 and 1 are runs of {difference},")), "{error}");
+        }
+    }
+    assert!(checked([one(1), with_fact(one(2), "threads", 4)].map(|it| stating(it, "4"))).is_ok());
+    // The ranks of one job may differ in both.
+    let coupled = |launch| {
+        let mut ranks = job(launch, &[10, 10], 1);
+        ranks[1] = with_fact(with_fact(ranks[1].clone(), "executable", "ice"), "threads", 4);
+        ranks
+    };
+    assert!(checked([coupled(1), vec![merged(&coupled(2))]].concat()).is_ok());
+}
+
+#[test]
+fn more_processes_than_can_be_counted_are_refused() {
+    let huge = Report { processes: u64::MAX, ..run(1, &[("solve", 10.0)]) };
+    let refused = Err(crate::MergeError::TooManyProcesses("1".into()));
+    assert_eq!(checked([run(2, &[("solve", 10.0)]), huge]), refused);
 }
 
 #[test]
@@ -127,7 +161,10 @@ fn repeats_are_saved_with_their_own_times() {
     assert_eq!(Report::read_from(&saved[..]).unwrap(), repeats);
     let text = String::from_utf8(saved).unwrap();
     // The key is part of the format: FNV-1a of "regions", 0xff, "compute", 0xff.
-    assert!(text.contains("\"9d494a2cb71bd3b5\":[40000000,40000000,40000000,40000000]"), "{text}");
+    assert!(
+        text.contains("\"9d494a2cb71bd3b5\":[40000000,40000000,40000000,50000000,50000000]"),
+        "{text}"
+    );
     let damaged = text.replace("\"ranks\":[[0,1]]", "\"ranks\":[[1,0]]");
     assert!(Report::read_from(damaged.as_bytes()).unwrap_err().to_string().contains("`ranks`"));
 }
@@ -155,6 +192,6 @@ fn the_same_repeats_are_always_saved_as_the_same_file() {
         merged(&runs).write_to(crate::Format::Json, &mut file).unwrap();
         String::from_utf8(file).unwrap()
     };
-    assert!(saved().contains("slowest_ns"));
+    assert!(saved().contains("times_ns"));
     assert_eq!(saved(), saved());
 }

@@ -30,12 +30,24 @@ fn run(launch: u64, regions: &[(&str, f64)]) -> Report {
 
 /// Each rank computes for its milliseconds, waits for the slowest, and exchanges for `halo`.
 fn job(launch: u64, computing: &[u64], halo: u64) -> Vec<Report> {
+    job_with(true, launch, computing, halo)
+}
+
+fn waiting(name: &str, from: u64, to: u64) {
+    at(from);
+    crate::wait!("{name}");
+    at(to);
+}
+
+/// The same, whose waiting is measured only if it `is_marked`.
+fn job_with(is_marked: bool, launch: u64, computing: &[u64], halo: u64) -> Vec<Report> {
     let slowest = computing.iter().max().unwrap() * MS;
     let reports = ranks(computing.len() as u32, |rank| {
         let done = computing[rank as usize] * MS;
         region("compute", 0, done, || ());
-        region("wait", done, slowest, || ());
-        region("halo", slowest, slowest + halo * MS, || ());
+        for (name, from, to) in [("wait", done, slowest), ("halo", slowest, slowest + halo * MS)] {
+            if is_marked { waiting(name, from, to) } else { region(name, from, to, || ()) }
+        }
     });
     reports.into_iter().map(|report| launched(report, launch, slowest + halo * MS)).collect()
 }
@@ -56,6 +68,26 @@ fn threaded(tasks: &[u64]) -> Report {
     ranks(1, |_| side_by_side(tasks.len() as u32, work)).remove(0)
 }
 
+/// Each worker enters `smooth`, and spends its milliseconds in `patch`.
+fn team(launch: u64, tasks: &[u64]) -> Report {
+    let wall = tasks.iter().max().unwrap() * MS;
+    let mut reports = ranks(1, |_| {
+        region("smooth", 0, wall, || {
+            let here = crate::here();
+            side_by_side(tasks.len() as u32, |thread| {
+                let _task = here.enter();
+                region("patch", 0, tasks[thread as usize] * MS, || ());
+            });
+        })
+    });
+    launched(reports.remove(0), launch, wall)
+}
+
+fn with_fact(mut report: Report, key: &str, value: impl Into<crate::Value>) -> Report {
+    report.collected.insert(key.into(), value.into());
+    report
+}
+
 /// Their names are their places.
 fn checked(reports: impl IntoIterator<Item = Report>) -> Result<Report, MergeError> {
     let mut merger = Merger::default();
@@ -66,10 +98,10 @@ fn checked(reports: impl IntoIterator<Item = Report>) -> Result<Report, MergeErr
 /// As version 1 has it.
 fn anonymous(mut report: Report) -> Report {
     (report.sources, report.each_run) = Default::default();
-    report
-        .measurements
-        .regions
-        .stats_mut()
-        .for_each(|stats| stats.over_threads = Default::default());
+    report.measurements.activity = None;
+    for stats in report.measurements.regions.stats_mut() {
+        (stats.over_threads, stats.ranks.work) = Default::default();
+        (stats.waiting, stats.wall, stats.self_wall, stats.work) = Default::default();
+    }
     report
 }
