@@ -152,6 +152,16 @@ fn shares_are_of_the_wall_time_however_many_threads_work() {
 }
 
 #[test]
+fn the_table_of_one_profile_has_no_summary() {
+    scripted(|| {
+        let profile = TimeProfile::new("cg");
+        side_by_side(2, |_| interval(&profile, Kind::Comms, 0, 500 * MS));
+        assert!(profile.to_string().starts_with("\n─ cg ─"), "{profile}");
+        assert_eq!(profile.to_string().lines().count(), 5, "{profile}");
+    });
+}
+
+#[test]
 fn idle_threads_have_a_line_even_if_their_rows_are_hidden() {
     let report = job(1, 40 * MS, |_| team("solve", 0, &[40 * MS, 2 * MS, 2 * MS, 2 * MS]));
     for tables in [report.tables(), report.tables().depth(1)] {

@@ -62,7 +62,7 @@ impl RegionsByName {
         let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| chosen == name));
         let mut rows = flat.rows().to_vec();
         sort::by_key(&mut rows, |row| Reverse(Breakdown::of_self(&row.stats).wall()));
-        top.iter().for_each(|(_, name)| drop(names.remove(name)));
+        top.iter().for_each(|(_, name)| _ = names.remove(name));
         let mut others = Hidden::default();
         names.values().for_each(|name| others.add(1, name.time));
         Self { rows, others }

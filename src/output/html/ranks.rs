@@ -25,8 +25,9 @@ pub fn panel(report: &Report) -> Option<Markup> {
 
     let height = |time: u128| format!("{:.1}%", 100.0 * time as f64 / activity.longest_wall as f64);
     let first_rank = |at: usize| ranges[at].busy.slowest / width * width;
-    let (last, first) = (ranges.last()?, first_rank(0));
-    let last = u64::from(first_rank(ranges.len() - 1)) + last.count - 1;
+    let others_in_last = ranges.last()?.count.saturating_sub(1);
+    let (first, last) =
+        (first_rank(0), others_in_last.saturating_add(first_rank(ranges.len() - 1).into()));
     Some(html! { .panel {
         h3 { "How long each rank was busy" }
         ul.ranks.waiting role="img" aria-label="The busy time of each rank, as a part of the wall time" {

@@ -14,10 +14,6 @@ use crate::sys::text::{fit, wrap};
 const MOST_PLACES: usize = 10;
 
 pub fn write(report: &Report, out: &mut TextWriter<'_>) -> fmt::Result {
-    // The table of one profile is a report that knows nothing of the run.
-    if report.collected.is_empty() && report.measurements.activity.is_none() {
-        return Ok(());
-    }
     let metadata = (report.metadata.iter())
         .map(|(key, value)| format!("{} = {}", fit(key, 36), fit(&value.to_string(), 80)));
     let mut lines = wrap(facts(report).into_iter().flatten(), " · ", out.layout.width - 1);
