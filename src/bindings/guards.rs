@@ -12,10 +12,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::device::StreamScope;
 use super::handles::{Handles, Issuer};
 use super::host::Undisturbed;
+
 use super::refusal::{Fault, Status, attempt, attempt_quickly};
 use super::{SourceLine, Text, profiles, run};
 use crate::report::MAX_OPEN;
-use crate::sys::reentry::{FastPath, ReentryGuard};
+use crate::sys::reentry::ReentryGuard;
 use crate::sys::thread_exit::ThreadExit;
 use crate::{Entered, Here, Iterations};
 
@@ -33,10 +34,8 @@ struct Guards {
 static THREADS: AtomicU64 = AtomicU64::new(1);
 
 thread_local! {
-    // Each thread numbers its guards in a range of its own, so that another thread's number is
-    // never found here.
     static GUARDS: ManuallyDrop<RefCell<Guards>> =
-        ManuallyDrop::new(RefCell::new(Guards { open: Vec::new(), latest: THREADS.fetch_add(1, Relaxed) << 40 }));
+        const { ManuallyDrop::new(RefCell::new(Guards { open: Vec::new(), latest: 0 })) };
 }
 
 static EXIT: ThreadExit = ThreadExit::new(|| {
@@ -48,6 +47,26 @@ static HERES: Handles<Here> = Handles::new();
 static ISSUER: Issuer<Here> = Issuer::new(&HERES, "`here`");
 
 impl Guards {
+    /// Makes room for one more.
+    #[cold]
+    fn grow(&mut self) -> Result<(), Fault> {
+        if self.open.len() >= MAX_OPEN {
+            return Err(Status::PastLimit.because(format!(
+                "this thread has {MAX_OPEN} loops, tasks and device scopes open, which is the limit"
+            )));
+        }
+        let _undisturbed = (Undisturbed::new(), ReentryGuard::enter());
+        if self.open.capacity() == 0 {
+            // Each thread numbers its guards in a range of its own, so that another thread's number
+            // is never found here.
+            self.latest = THREADS.fetch_add(1, Relaxed) << 40;
+            EXIT.arm();
+        }
+        self.open.reserve(1);
+        Ok(())
+    }
+
+    #[inline(always)]
     fn position(&self, number: u64) -> Result<usize, Fault> {
         let position = self.open.iter().rposition(|&(open, _)| open == number);
         position.ok_or_else(|| {
@@ -57,42 +76,53 @@ impl Guards {
 }
 
 /// Does nothing if a signal has interrupted the thread in here.
+#[inline(always)]
 fn with_guards<T: Default>(act: impl FnOnce(&mut Guards) -> Result<T, Fault>) -> Result<T, Fault> {
     let done = GUARDS.with(|guards| Some(act(&mut *guards.try_borrow_mut().ok()?)));
     done.unwrap_or_else(|| Ok(T::default()))
 }
 
-fn open(at: SourceLine, make: impl FnOnce() -> Result<OpenGuard, Fault>) -> u64 {
-    let opened = attempt(at, || {
-        run::check_timing()?;
-        if with_guards(|guards| Ok(guards.open.len()))? >= MAX_OPEN {
-            return Err(Status::PastLimit.because(format!(
-                "this thread has {MAX_OPEN} loops, tasks and device scopes open, which is the limit"
-            )));
+#[inline(always)]
+fn open(make: impl FnOnce() -> Result<OpenGuard, Fault>) -> Result<u64, Fault> {
+    run::check_timing()?;
+    GUARDS.with(|guards| {
+        // The list is not borrowed during `make`, because waiting for a device may call the program.
+        let Ok(mut list) = guards.try_borrow_mut() else { return Ok(0) };
+        if list.open.len() >= list.open.capacity().min(MAX_OPEN) {
+            list.grow()?;
         }
+        drop(list);
         let guard = make()?;
-        with_guards(|guards| {
-            let _reentry_guard = ReentryGuard::enter();
-            if guards.open.capacity() == 0 {
-                EXIT.arm();
-            }
-            guards.latest += 1;
-            guards.open.push((guards.latest, guard));
-            Ok(guards.latest)
-        })
-    });
-    opened.unwrap_or(0)
+        let list = &mut *guards.borrow_mut();
+        list.latest += 1;
+        list.open.push((list.latest, guard));
+        Ok(list.latest)
+    })
 }
 
 pub fn close(number: u64, at: SourceLine) -> Status {
-    let take = |guards: &mut Guards| Ok(Some(guards.open.remove(guards.position(number)?)));
-    // The guard is dropped outside `with_guards`, because waiting for a device may call the
-    // program.
-    if number == 0 { Status::Ok } else { Status::of(attempt(at, || with_guards(take).map(drop))) }
+    let take = |guards: &mut Guards| {
+        let latest = guards.open.pop_if(|(open, _)| *open == number);
+        Ok(Some(
+            latest
+                .map_or_else(|| Ok::<_, Fault>(guards.open.remove(guards.position(number)?)), Ok)?
+                .1,
+        ))
+    };
+    // The guard is dropped outside `with_guards`, for the same reason.
+    let close = || {
+        match with_guards(take)? {
+            Some(OpenGuard::Task { _entered }) => drop(_entered),
+            other => drop((other, Undisturbed::new())),
+        }
+        Ok(())
+    };
+    if number == 0 { Status::Ok } else { Status::of(attempt_quickly(at, close)) }
 }
 
 pub fn begin_loop(name: Text<'_>, at: SourceLine) -> u64 {
-    open(at, || Ok(OpenGuard::Loop(crate::iterations(name.check("a loop's name")?, 0..))))
+    let make = || Ok(OpenGuard::Loop(crate::iterations(name.check("a loop's name")?, 0..)));
+    attempt(at, || open(make)).unwrap_or(0)
 }
 
 pub fn turn(number: u64, at: SourceLine) -> Status {
@@ -103,7 +133,7 @@ pub fn turn(number: u64, at: SourceLine) -> Status {
             _ => Err(Status::BadHandle.because("only a loop has turns")),
         }
     };
-    let _undisturbed = FastPath::of_this_thread().open().is_none().then(Undisturbed::new);
+
     Status::of(attempt_quickly(at, || {
         run::check_timing()?;
         if number == 0 { Ok(None) } else { with_guards(turn) }
@@ -123,15 +153,16 @@ pub fn number_next_turn(guard: u64, turn: u64, at: SourceLine) -> Status {
 }
 
 pub fn new_here(at: SourceLine) -> usize {
-    attempt(at, || ISSUER.issue(Arc::new(crate::here()), 0)).unwrap_or(0)
+    attempt_quickly(at, || ISSUER.issue(Arc::new(crate::here()), 0)).unwrap_or(0)
 }
 
 pub fn free_here(here: usize, at: SourceLine) -> Status {
-    Status::of(attempt(at, || ISSUER.free(here)))
+    Status::of(attempt_quickly(at, || ISSUER.free(here)))
 }
 
 pub fn enter(here: usize, at: SourceLine) -> u64 {
-    open(at, || Ok(OpenGuard::Task { _entered: ISSUER.get(here)?.enter() }))
+    let make = || Ok(OpenGuard::Task { _entered: ISSUER.with(here, Here::enter)? });
+    attempt_quickly(at, || open(make)).unwrap_or(0)
 }
 
 /// # Safety
@@ -142,9 +173,10 @@ pub unsafe fn open_on_stream(
     stream: *mut c_void,
     at: SourceLine,
 ) -> u64 {
-    open(at, || {
+    let make = || {
         let (profile, kind) = profiles::checked(profile, kind)?;
         // SAFETY: the caller has promised what is needed.
         Ok(OpenGuard::Device { _scope: unsafe { StreamScope::open(&profile, kind, stream, at) } })
-    })
+    };
+    attempt(at, || open(make)).unwrap_or(0)
 }

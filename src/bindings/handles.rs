@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::refusal::{Fault, Status};
 use crate::sys::atomic_arc::AtomicArc;
-use crate::sys::lock::Lock;
 
 /// The low 16 bits of a handle are its index in a table.
 pub(super) const CAPACITY: usize = 1 << 16;
@@ -27,8 +26,8 @@ struct HandleEntry<T> {
 pub(super) struct Issuer<T: 'static> {
     table: &'static Handles<T>,
     noun: &'static str,
-    /// How many entries were ever used, and those of them that are free.
-    indices: Lock<(usize, Vec<usize>)>,
+    /// Where the search for a free entry begins: at the last one freed, or after the last one taken.
+    next: AtomicUsize,
 }
 
 /// Makes a handle for an index. Its other bits tell it from earlier handles, from other tables',
@@ -39,6 +38,7 @@ pub(super) fn new_handle(index: usize) -> usize {
     (salt.wrapping_add(SERIAL.fetch_add(1, Relaxed)) << 16 | index) | 1 << (usize::BITS - 1)
 }
 
+#[cold]
 pub(super) fn bad_handle(noun: &str, handle: usize) -> Fault {
     let problem = if handle == 0 { "is null" } else { "was freed, or is none of this library's" };
     Status::BadHandle.because(format!("the handle of a {noun} {problem}"))
@@ -71,20 +71,26 @@ impl<T> Handles<T> {
 
 impl<T> Issuer<T> {
     pub const fn new(table: &'static Handles<T>, noun: &'static str) -> Self {
-        Self { table, noun, indices: Lock::new((0, Vec::new())) }
+        Self { table, noun, next: AtomicUsize::new(0) }
     }
 
+    /// It takes no lock, since a `here` is issued for each parallel region.
     pub fn issue(&self, value: Arc<T>, word: u64) -> Result<usize, Fault> {
-        let index = {
-            let (used, free) = &mut *self.indices.lock();
-            free.pop().or_else(|| (*used < CAPACITY).then(|| std::mem::replace(used, *used + 1)))
+        // Until its value is stored, an entry holds a number that no handle with its index can equal.
+        let reserve = |&index: &usize| {
+            let handle = &self.table.entries[index].handle;
+            handle.load(Relaxed) == 0
+                && handle.compare_exchange(0, !index, Acquire, Relaxed).is_ok()
         };
+        let first = self.next.load(Relaxed);
+        let index = (first..first + CAPACITY).map(|index| index % CAPACITY).find(reserve);
         let index = index.ok_or_else(|| {
             let noun = self.noun;
             Status::PastLimit.because(format!(
                 "cannot make a {noun}: {CAPACITY} are not freed, which is the limit"
             ))
         })?;
+        self.next.store(index + 1, Relaxed);
         let (entry, handle) = (&self.table.entries[index], new_handle(index));
         entry.value.set(value);
         entry.word.store(word, Relaxed);
@@ -97,15 +103,24 @@ impl<T> Issuer<T> {
         value.ok_or_else(|| bad_handle(self.noun, handle))
     }
 
+    /// As `get`, without counting one more reference.
+    #[inline(always)]
+    pub fn with<R>(&self, handle: usize, act: impl FnOnce(&T) -> R) -> Result<R, Fault> {
+        let done = self.table.entry(handle).and_then(|entry| entry.value.with(act));
+        done.ok_or_else(|| bad_handle(self.noun, handle))
+    }
+
     /// As with C's `free`, null is allowed.
     pub fn free(&self, handle: usize) -> Result<(), Fault> {
         if handle != 0 {
-            let entry = &self.table.entries[handle % CAPACITY];
-            let taken = entry.handle.compare_exchange(handle, 0, Acquire, Relaxed);
+            let index = handle % CAPACITY;
+            let entry = &self.table.entries[index];
+            let taken = entry.handle.compare_exchange(handle, !index, Acquire, Relaxed);
             taken.map_err(|_| bad_handle(self.noun, handle))?;
             entry.word.store(0, Relaxed);
             entry.value.clear();
-            self.indices.lock().1.push(handle % CAPACITY);
+            entry.handle.store(0, Release);
+            self.next.store(index, Relaxed);
         }
         Ok(())
     }

@@ -94,6 +94,9 @@ impl Fault {
 
     #[cold]
     fn tell(self, at: SourceLine) -> Status {
+        if at == SourceLine::QUIET {
+            return self.status;
+        }
         let _undisturbed = Undisturbed::new();
         let place = at.describe();
         let whole = format!("{place}: {}", self.message);
@@ -152,20 +155,42 @@ pub(super) fn attempt<T>(
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
     let _undisturbed = Undisturbed::new();
-    crate::sys::sanitizer::unobserved(|| attempt_quickly(at, act))
+
+    if is_in_library() {
+        if at != SourceLine::QUIET {
+            remember(
+                Status::Interrupting,
+                "this call has interrupted timeprofile, and does nothing",
+            );
+        }
+        return Err(Status::Interrupting);
+    }
+    without_panic(at, act)
 }
 
-/// As [`attempt`], for work that is too short to pay for [`Undisturbed`] and makes no system call.
-#[inline]
+/// As [`attempt`], for work that makes no system call once the thread has its record. While the fast
+/// path is open, it does not pay for [`Undisturbed`].
+#[inline(always)]
 pub(super) fn attempt_quickly<T>(
     at: SourceLine,
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
-    if is_in_library() {
-        remember(Status::Interrupting, "this call has interrupted timeprofile, and does nothing");
-        return Err(Status::Interrupting);
+    #[cold]
+    #[inline(never)]
+    fn slowly<T>(at: SourceLine, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+        attempt(at, act)
     }
-    let told = catch_unwind(AssertUnwindSafe(|| act().map_err(|fault| fault.tell(at))));
+    if FastPath::of_this_thread().open().is_some() {
+        without_panic(at, act)
+    } else {
+        slowly(at, act)
+    }
+}
+
+#[inline(always)]
+fn without_panic<T>(at: SourceLine, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+    let act = AssertUnwindSafe(|| act().map_err(|fault| fault.tell(at)));
+    let told = crate::sys::sanitizer::unobserved(|| catch_unwind(act));
     told.unwrap_or_else(|_| {
         remember(Status::InternalError, "timeprofile has a bug, which it has printed");
         Err(Status::InternalError)

@@ -39,7 +39,13 @@ pub(super) fn is_timing() -> bool {
     !IS_FINALIZED.load(Relaxed)
 }
 
+#[inline(always)]
 pub(super) fn check_timing() -> Result<(), Fault> {
+    if is_timing() { Ok(()) } else { check_after_finalize() }
+}
+
+#[cold]
+fn check_after_finalize() -> Result<(), Fault> {
     // Rust code may have opened the next run.
     if !is_timing() && Session::is_open() {
         IS_FINALIZED.store(false, Relaxed);

@@ -13,7 +13,7 @@ pub(super) const STAND_IN: Caller = Location::caller();
 
 /// A file and a line in one word, as the header packs them. From the top: 48 bits for the address
 /// of the file's name, 15 for the line, and a flag. Zero means unknown, for either.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(transparent)]
 pub struct SourceLine(u64);
 
@@ -25,6 +25,10 @@ impl SourceLine {
     }
     /// For calls that take none.
     pub(super) const UNKNOWN: Self = Self(0);
+
+    /// `TP_QUIETLY`, a line without a file. A library gives it for the calls that it makes on a
+    /// program's behalf, whose refusals the program could do nothing about.
+    pub(super) const QUIET: Self = Self(2);
 
     #[inline(always)]
     pub(super) fn change(self, action: Action) -> KindChange {

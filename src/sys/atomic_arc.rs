@@ -32,6 +32,17 @@ impl<T> AtomicArc<T> {
         value
     }
 
+    /// Lends the value for a short while. If it is cleared meanwhile, it is leaked.
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn with<R>(&self, act: impl FnOnce(&T) -> R) -> Option<R> {
+        self.readers.fetch_add(1, SeqCst);
+        // SAFETY: it came from `Arc::into_raw`, and `clear` keeps it while there is a reader.
+        let result = unsafe { self.value.load(SeqCst).as_ref() }.map(act);
+        self.readers.fetch_sub(1, SeqCst);
+        result
+    }
+
     /// Stores `value`. An earlier value is leaked, since a reader may be about to clone it.
     pub fn set(&self, value: Arc<T>) {
         self.value.store(Arc::into_raw(value).cast_mut(), SeqCst);

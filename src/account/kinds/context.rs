@@ -66,6 +66,9 @@ impl Profiles {
     #[inline]
     pub fn context(&self) -> Context {
         let mut context = Context::default();
+        if self.is_idle() {
+            return context;
+        }
         for profile in self.visible().filter_map(|open| self.get(open.timer_id.profile())) {
             let is_its_place = |taken: &&mut Option<Arc<ProfileInfo>>| {
                 taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.info.kinds))
