@@ -19,7 +19,7 @@ pub struct Here(Live<Option<Workplace>>);
 
 /// All that a thread takes over when it works for another.
 #[derive(Clone, Debug)]
-pub(super) struct Workplace {
+pub(crate) struct Workplace {
     pub position: Position,
     pub path: Option<Arc<Path>>,
     context: Context,
@@ -35,7 +35,7 @@ pub struct Entered {
 
 /// A thread's stay at a [`Workplace`], which ends when this is dropped.
 #[derive(Debug)]
-pub(super) struct Stay {
+pub(crate) struct Stay {
     visit: RangeId,
     /// The first of the entries that put the caller's profiles in this thread's list of open timers.
     context: OpenTimerId,
@@ -101,6 +101,12 @@ impl Workplace {
     /// Also gives the time.
     #[inline(never)]
     pub fn enter(&self, is_poll: bool) -> (Stay, Ticks) {
+        self.enter_inline(is_poll)
+    }
+
+    /// For the bindings, where each function that is not inlined pays again to find its thread.
+    #[inline(always)]
+    pub fn enter_inline(&self, is_poll: bool) -> (Stay, Ticks) {
         let (visit, now) = positions::enter(self.position, is_poll, || self.path.clone());
         (Stay { visit, context: self.enter_context() }, now)
     }
@@ -141,8 +147,20 @@ impl Stay {
         std::mem::ManuallyDrop::new(self).leave()
     }
 
+    /// See [`Workplace::enter_inline`].
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn end_inline(self) {
+        std::mem::ManuallyDrop::new(self).leave_inline();
+    }
+
     #[inline(never)]
     fn leave(&self) -> Ticks {
+        self.leave_inline()
+    }
+
+    #[inline(always)]
+    fn leave_inline(&self) -> Ticks {
         if self.context != OpenTimerId::NONE {
             change_context(Action::new(Verb::Leave, self.context), None);
         }

@@ -7,6 +7,7 @@
 
 #![allow(missing_docs, reason = "crates/capi/include/timeprofile.h describes each call")]
 
+pub mod default_run;
 #[cfg(feature = "cuda")]
 mod device;
 #[cfg(not(feature = "cuda"))]
@@ -23,6 +24,7 @@ pub mod regions;
 pub mod run;
 pub mod scopes;
 mod source_line;
+pub mod teams;
 mod text;
 
 pub use refusal::{Status, last_error, last_status};

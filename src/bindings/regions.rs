@@ -7,7 +7,7 @@ use super::{SourceLine, Text, run};
 use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source, WAITS, WrongEnd};
 use crate::api::region::end_error;
 use crate::sys::reentry::FastPath;
-use crate::threads::operations::{Close, EndRegion};
+use crate::threads::operations::{Close, CloseWithBytes, EndRegion};
 use crate::threads::{Operation, update, with_registry};
 use crate::{ReportRow, Section, Stats};
 
@@ -135,6 +135,13 @@ pub fn add_bytes(bytes: u64) -> Status {
         None => return run::simply(add),
     }
     Status::Ok
+}
+
+/// As `add_bytes` and `close_span`, in one visit to the account.
+#[inline(always)]
+pub fn close_span_with_bytes(range_id: RangeId, bytes: u64) {
+    let closing = CloseWithBytes(range_id, bytes);
+    record::<_, Status>(SourceLine::QUIET, Some(closing), move || Ok(closing.record_slowly()));
 }
 
 /// `path` has `>` between its names. If no region has that path from the top, it may be the end of one.

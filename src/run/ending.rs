@@ -15,6 +15,9 @@ pub enum Ending {
     /// `exit` was called, with this status if the platform tells it.
     Exit(Option<u8>),
     Signal(c_int),
+    /// The program is about to call `MPI_Abort`.
+    #[cfg(feature = "bindings")]
+    Abort,
     /// Marks a snapshot: the run has not ended, but may be killed before it does. It is never
     /// requested.
     Snapshot,

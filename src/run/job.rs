@@ -19,6 +19,7 @@ use super::{RunError, heartbeat, run_id};
 use crate::output::Format;
 use crate::report::{Report, RunId};
 use crate::sys::console::warn;
+use crate::sys::reentry::ReentryGuard;
 use crate::tools::trace::TimeOrigin;
 
 /// All that a job needs of MPI, on a communicator that nobody else uses.
@@ -133,6 +134,7 @@ impl<G: Group> Job<G> {
 
     /// Waits for all ranks. Succeeds if they come in time, and are all making the same call.
     fn gather(&self, call: CollectiveCall) -> Result<(), RunError> {
+        let _untimed = untimed();
         let (patience, call) = (self.session.outputs.options.mpi_wait, call as i64);
         if self.is_broken.swap(true, Relaxed) {
             return Err(RunError::OutOfStep);
@@ -162,14 +164,21 @@ impl<G> std::fmt::Debug for Job<G> {
     }
 }
 
+/// While this lives, a library that times the program's MPI calls records none of ours.
+fn untimed() -> Option<ReentryGuard> {
+    ReentryGuard::enter()
+}
+
 /// Gives every rank the value of rank 0.
 fn broadcast(group: &impl Group, value: u64) -> u64 {
+    let _untimed = untimed();
     group.least(if group.placement().rank == 0 { value as i64 } else { i64::MAX }) as u64
 }
 
 /// Turns an error on any rank into an error on all, so that none goes on and waits for the failed
 /// one.
 pub fn agree<T>(group: &impl Group, result: Result<T, RunError>) -> Result<T, RunError> {
+    let _untimed = untimed();
     let ours = if result.is_err() { group.placement().rank.into() } else { i64::MAX };
     match u32::try_from(group.least(ours)) {
         Ok(first_failed) => result.and(Err(RunError::OtherRank(first_failed))),
@@ -188,6 +197,7 @@ fn meet_within(group: &impl Group, patience: Duration) -> bool {
 /// Merges all ranks' reports, and returns the result on rank 0. They travel up a binomial tree in
 /// log₂ P steps, so a rank never holds more than one report beside its own sum.
 fn reduce(group: &impl Group, mut sum: Report) -> Option<Report> {
+    let _untimed = untimed();
     let Placement { rank, ranks } = group.placement();
     let size = ranks.unwrap_or(1);
     for distance in (0..32).map(|step| 1 << step).take_while(|&distance| distance < size) {

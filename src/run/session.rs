@@ -55,6 +55,8 @@ const ALONE_CHECK_PERIOD: Duration = Duration::from_millis(200);
 static OPEN: AtomicArc<Session> = AtomicArc::new();
 /// The id of the process that has a run open, or zero.
 static OPENED_BY: AtomicU32 = AtomicU32::new(0);
+/// How many runs the process has opened, less the default runs.
+static OWN_RUNS: AtomicU32 = AtomicU32::new(0);
 
 /// Tells the writer thread when the thread that opened the run exits.
 static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {
@@ -87,11 +89,30 @@ pub struct Session {
     /// Set when the thread that opened the run has exited. From then on, the writer thread may
     /// be all that keeps the process alive.
     has_outlived_opener: AtomicBool,
+    /// Set for a default run, which the next run that is opened cancels.
+    is_default: AtomicBool,
 }
 
 impl Session {
     pub fn is_open() -> bool {
         OPENED_BY.load(SeqCst) == std::process::id()
+    }
+
+    pub fn current() -> Option<Arc<Self>> {
+        OPEN.get().filter(|session| session.is_ours())
+    }
+
+    /// Whether the program has ever opened a run itself.
+    #[cfg(feature = "bindings")]
+    pub fn has_own_run() -> bool {
+        OWN_RUNS.load(SeqCst) > 0
+    }
+
+    /// Marks a run that has just been opened as not the program's own.
+    #[cfg(feature = "bindings")]
+    pub fn make_default(&self) {
+        self.is_default.store(true, SeqCst);
+        OWN_RUNS.fetch_sub(1, SeqCst);
     }
 
     /// False in a child that was forked from the process that opened the run.
@@ -117,6 +138,8 @@ impl Session {
         if is_in_library() {
             return Err(RunError::Interrupting);
         }
+        let default = Self::current().filter(|open| open.is_default.load(SeqCst));
+        default.inspect(|default| _ = default.end(Ending::Cancelled));
         if Self::is_open() {
             return Err(RunError::AlreadyOpen);
         }
@@ -141,6 +164,7 @@ impl Session {
             writer_handle: Lock::default(),
             captured: Lock::default(),
             has_outlived_opener: false.into(),
+            is_default: false.into(),
         });
         let Outputs { options, trace, skipped, .. } = &session.outputs;
         configure(Settings {
@@ -151,6 +175,7 @@ impl Session {
         // A forked child has its parent's signal handler, which its own run may not want.
         signal::release();
         OPEN.set(Arc::clone(&session));
+        OWN_RUNS.fetch_add(1, SeqCst);
         if options.has_output()
             && let Err(cause) = session.start()
         {

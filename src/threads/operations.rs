@@ -126,6 +126,29 @@ impl Close {
     }
 }
 
+/// Counts bytes for the innermost region, and closes it.
+#[cfg(feature = "bindings")]
+#[derive(Clone, Copy, Debug)]
+pub struct CloseWithBytes(pub RangeId, pub u64);
+
+#[cfg(feature = "bindings")]
+impl Operation for CloseWithBytes {
+    type Output = ();
+
+    #[inline(always)]
+    fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<()> {
+        account.regions.close_with_bytes(self.0, self.1, edge)
+    }
+
+    fn learn(self, owner: &mut Owner) {
+        // If the region was never opened, its bytes are not the enclosing one's.
+        if self.0 != NO_RANGE {
+            owner.update(|account| account.regions.add_bytes(self.1));
+            Close::Region(self.0).learn(owner);
+        }
+    }
+}
+
 /// Closes the region that `begin` opened with this name. It gives what was wrong, if anything.
 #[derive(Clone, Copy, Debug)]
 pub struct EndRegion<'a>(pub Name<'a>, pub Source);

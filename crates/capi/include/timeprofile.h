@@ -323,6 +323,31 @@ TP_API tp_status tp_here_free_at(tp_here *here, tp_place at) TP_OR_ZERO
 TP_API tp_guard tp_enter_at(tp_here *here, tp_place at) TP_OR_ZERO
 TP_API tp_status tp_guard_close_at(tp_guard guard, tp_place at) TP_OR_ZERO
 
+/* For a library that times a program on its behalf, as the hooks for MPI and OpenMP do.
+ *
+ * A default run takes its options from TIMEPROFILE. It gives way to a run that the program opens,
+ * and is not opened or closed once the program has had one. With a group, which may be NULL, both
+ * calls are collective, so the ranks first agree that none has had its own. tp_abort_run writes this
+ * process's part of any run. A call whose place is TP_QUIETLY is refused without a trace. */
+#define TP_QUIETLY ((tp_place)2)
+TP_API tp_status tp_open_default_run(const tp_group *group) TP_OR_ZERO
+TP_API tp_status tp_close_default_run(void) TP_OR_ZERO
+TP_API int tp_has_own_run(void) TP_OR_ZERO
+TP_API tp_status tp_abort_run(void) TP_OR_ZERO
+
+/* tp_region_add_bytes and tp_span_close, for less than the price of both. */
+TP_API void tp_span_close_with_bytes(tp_span span, uint64_t bytes) TP_OR(return)
+
+/* A team is a span and a `here` in one, in the caller's memory. These calls are quiet, and check
+ * nothing: threads may join a team only while it is open, and the thread that opens or joins must
+ * close or leave exactly once. */
+typedef struct tp_team { uint64_t opaque[16]; } tp_team;
+typedef struct tp_share { uint64_t opaque[4]; } tp_share;
+TP_API void tp_team_open(tp_team *team, tp_region *region) TP_OR(return)
+TP_API void tp_team_close(tp_team *team) TP_OR(return)
+TP_API void tp_team_join(tp_team *team, tp_share *share) TP_OR(return)
+TP_API void tp_team_leave(tp_share *share) TP_OR(return)
+
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif

@@ -6,6 +6,7 @@
 mod figures;
 mod group;
 mod loading;
+mod on_behalf;
 mod profiles;
 mod regions;
 mod run;
@@ -25,6 +26,9 @@ mod types {
     pub type tp_kinds = usize;
     pub type tp_region = usize;
     pub type tp_here = usize;
+
+    pub type tp_team = *mut timeprofile::bindings::teams::Team;
+    pub type tp_share = *mut timeprofile::bindings::teams::Share;
 
     pub type tp_scope = u64;
     pub type tp_span = u64;

@@ -2,7 +2,8 @@
 
 use timeprofile::bindings::{Status, kinds};
 
-const RUST: [&str; 3] = [
+const RUST: [&str; 4] = [
+    include_str!("../src/on_behalf.rs"),
     include_str!("../src/run.rs"),
     include_str!("../src/profiles.rs"),
     include_str!("../src/regions.rs"),
@@ -65,8 +66,8 @@ fn each_function_has_its_arguments_and_result_in_c_and_fortran() {
         let list = if list.is_empty() { "void".to_owned() } else { list.join(",") };
         assert!(c.contains(&format!("TP_API{c_result}{name}({list})")), "{name} in C");
 
-        // Only C++ has a use for spans.
-        if !name.contains("span") {
+        // Only C++ has a use for spans, and only the hooks for the calls on a program's behalf.
+        if !name.contains("span") && !RUST[0].contains(name) {
             let mut blocks =
                 between(FORTRAN_C, "  interface\n", "end interface").split("end function");
             let block = blocks.find(|block| words(block).contains(&name)).expect(name);

@@ -278,6 +278,19 @@ impl CallTree {
         Some(())
     }
 
+    /// As `add_bytes` and `close`, but if the region cannot be closed, it gets no bytes.
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn close_with_bytes(
+        &self,
+        range_id: RangeId,
+        bytes: u64,
+        edge: &mut Edge<'_>,
+    ) -> Option<()> {
+        let node = self.current();
+        self.close(range_id, edge).map(|()| node.bytes.add(bytes.into()))
+    }
+
     /// Tells the coverage of wall time that a long interval of this node has just ended.
     #[cold]
     fn note_long(&self, node: &Node, length: Ticks, edge: &mut Edge<'_>) {
