@@ -14,6 +14,7 @@ option(TIMEPROFILE_CRAYPAT "Regions for CrayPat" OFF)
 option(TIMEPROFILE_CUDA "Device time and CUDA's profiler control" OFF)
 option(TIMEPROFILE_FORTRAN "The Fortran module, if there is a compiler for it" ON)
 option(TIMEPROFILE_COMMAND "The timeprofile command" ${PROJECT_IS_TOP_LEVEL})
+option(TIMEPROFILE_HOOKS "The hooks for MPI and OpenMP, which `timeprofile run` needs" ${PROJECT_IS_TOP_LEVEL})
 set(TIMEPROFILE_CARGO_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 find_program(TIMEPROFILE_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
 
@@ -95,6 +96,10 @@ foreach(name static disabled empty)
   set_target_properties(timeprofile_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(timeprofile_${name} INTERFACE ${headers})
 endforeach()
+
+if(TIMEPROFILE_HOOKS AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  include(cmake/hooks.cmake)
+endif()
 
 set(packages timeprofile)
 if(TIMEPROFILE_FORTRAN)

@@ -7,7 +7,7 @@ use clap::{Args, Parser, ValueEnum};
 use strum::VariantNames;
 use timeprofile::Format;
 
-/// Show, merge, compare and convert the reports that timeprofile saves
+/// Profile a program, and show, merge, compare and convert the reports that timeprofile saves
 ///
 /// A program saves one with the option json=PATH, in `timeprofile::init` or in the variable
 /// TIMEPROFILE. In place of any file, - is standard input or output.
@@ -17,6 +17,18 @@ use timeprofile::Format;
     after_help = "Exit status: 0 for success, 1 if diff finds a slowdown past its bound, 2 for a bad file or call."
 )]
 pub enum Command {
+    /// Time a program's MPI calls and OpenMP regions, without edits
+    ///
+    /// The options of the run come from the variable TIMEPROFILE. The exit status is the program's.
+    #[cfg(target_os = "linux")]
+    #[command(
+        after_help = "Example: TIMEPROFILE=table,json=run.json mpirun -n 64 timeprofile run ./solver"
+    )]
+    Run {
+        /// The program, and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Print a report's tables
     #[command(after_help = "Example: timeprofile show --depth 3 --min-share 1 run.json")]
     Show {

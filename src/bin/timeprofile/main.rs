@@ -2,6 +2,8 @@
 
 mod arguments;
 mod files;
+#[cfg(target_os = "linux")]
+mod launch;
 mod progress;
 
 use std::io::{self, BufWriter, Write};
@@ -22,6 +24,8 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, String> {
     match command {
+        #[cfg(target_os = "linux")]
+        Command::Run { command } => return launch::launch(&command[0], &command[1..]),
         Command::Show { all, filter, depth, min_share, width, inputs } => {
             let report = Merged::of(&inputs.files)?.report;
             let mut tables = report.tables().filter(&filter.unwrap_or_default());
