@@ -26,7 +26,7 @@ impl Diff {
         out.layout = out.layout.with_width(self.width);
         out.paragraph(Emphasis::Strong, &self.conclusion())?;
         let rows = self.shown_rows();
-        let grid = self.grid(&rows, out.layout.width * 2 / 5);
+        let grid = self.grid(&rows, out.layout.width / 3);
         if rows.is_empty() { out.notes(&grid.notes) } else { grid.write(out) }
     }
 

@@ -1,17 +1,20 @@
 //! Two reports, row against row: the verdict on each, and which rows caused a change.
 //!
-//! `comparison.rs` matches the rows up, `rank_test.rs` tells a change from noise, this file decides
-//! which rows count, and `output/diff.rs` prints them.
+//! `comparison.rs` matches the rows up, `rank_test.rs` tells a change from noise, `judgement.rs` applies
+//! that and the options in this file to each row, and `output/diff.rs` prints them.
 
+mod judgement;
 mod rank_test;
 mod row;
 
+pub(crate) use judgement::Change;
+use judgement::Judgement;
 pub(crate) use rank_test::FEWEST_RUNS;
-use rank_test::{RankTest, direction};
+use rank_test::RankTest;
 pub use row::DiffRow;
 
-use super::comparison::{ComparedRow, Comparison, RowId, mean};
-use super::{Count, Report, Stats, Value, collected};
+use super::comparison::{ComparedRow, Comparison};
+use super::{Count, Report, Value, collected};
 use crate::sys::sort;
 use crate::sys::text::fit;
 
@@ -82,26 +85,6 @@ pub struct Diff {
     pub(crate) names: [String; 2],
     /// Each key of metadata that differs.
     pub(crate) facts: Vec<(String, [Option<Value>; 2])>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Judgement {
-    /// The index of its row in the comparison.
-    row: usize,
-    verdict: Option<Verdict>,
-    /// `None` if a table leaves it out.
-    change: Option<Change>,
-}
-
-/// Why a row is shown. A table has them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Change {
-    /// Its work changed, and the rows inside it do not explain that.
-    Work,
-    /// It is slower while the wall time improved, and may be waiting that was not measured.
-    MayBeWaiting,
-    /// Only its waiting changed.
-    Waiting,
 }
 
 impl Diff {
@@ -214,99 +197,21 @@ impl Diff {
 
     /// Gives each row its verdict, which is done again whenever an option changes.
     fn judged(mut self) -> Self {
-        let (comparison, test) = (&self.comparison, self.test(self.tolerance()));
-        let in_both = || comparison.rows.iter().filter(|row| row.is_on_all_sides());
-        let is_unmatched =
-            |text: &&String| !in_both().any(|row| self.matches(row, std::slice::from_ref(text)));
-        let unmatched = self.only.iter().find(is_unmatched);
+        let rows = &self.comparison.rows;
+        let is_matched = |text: &String| {
+            rows.iter()
+                .any(|row| row.is_on_all_sides() && self.matches(row, std::slice::from_ref(text)))
+        };
+        let unmatched = self.only.iter().find(|text| !is_matched(text));
         let unmatched =
             unmatched.map(|text| format!("no row of both reports matches \"{}\"", fit(text, 60)));
-        let obstacle = self.mismatch.clone().or(unmatched);
-
-        // Ranks that became faster wait longer for the others, and that may look like work.
-        let is_faster = |wall: &ComparedRow| {
-            self.test(0.0).verdict(&wall.times[0].work, &wall.times[1].work) == Verdict::Faster
-        };
-        let excuses = comparison.sides.iter().any(|side| side.hides_waiting)
-            && self.only.is_empty()
-            && comparison.rows.first().is_some_and(|row| row.id == RowId::Wall && is_faster(row));
-        // It is a share of the old run, so that a slower new one does not make a row too small.
-        let smallest = self.min_share * comparison.whole(0);
-        let judge = |(at, row): (usize, &ComparedRow)| {
-            let [old, new] = [&row.times[0], &row.times[1]];
-            let counts = mean(&old.work).max(row.time(1)) >= smallest && self.is_chosen(row);
-            let is_past = |[old, new]: [f64; 2]| {
-                (new - old).abs() >= smallest && direction(old, new, test.bound) != Verdict::Same
-            };
-            // Beside an old report its time is compared whole, but the other may know that it waits.
-            let only_waits =
-                |stats: Stats| stats.work == Some(0) && stats.waiting >= Some(stats.total.max(1));
-            let is_wait = [old, new].iter().any(|times| times.stats.is_some_and(only_waits));
-            let verdict = if is_wait && !comparison.has_walls {
-                Verdict::Same
-            } else {
-                test.verdict(&old.work, &new.work)
-            };
-            let has_own_change = is_past([row.own(0), row.own(1)])
-                && row.id != RowId::Wall
-                && matches!(test.verdict(&old.own, &new.own), Verdict::Slower | Verdict::Faster);
-            let waiting = [0, 1].map(|side| comparison.mean(row, side, Stats::waiting_wall));
-            let change = match verdict {
-                _ if !counts => None,
-                _ if !row.is_on_all_sides() => Some(Change::Work),
-                Verdict::Slower if excuses => Some(Change::MayBeWaiting),
-                Verdict::Same if is_wait || !has_own_change => {
-                    is_past(waiting).then_some(Change::Waiting)
-                }
-                _ => Some(Change::Work),
-            };
-            let is_judged = counts
-                && row.is_on_all_sides()
-                && obstacle.is_none()
-                && change != Some(Change::MayBeWaiting);
-            (Judgement { row: at, verdict: is_judged.then_some(verdict), change }, has_own_change)
-        };
-        let (mut judgements, has_own_change): (Vec<_>, Vec<_>) =
-            comparison.rows.iter().enumerate().map(judge).unzip();
-        keep_causes(&comparison.rows, &mut judgements, &has_own_change);
-        sort::by_key(&mut judgements, |it| {
-            let row = &comparison.rows[it.row];
-            let own_change = (row.own(1) - row.own(0)).abs() as u128;
-            (it.change.is_none(), it.change, std::cmp::Reverse(own_change))
-        });
-        let is_blind = !judgements.is_empty() && judgements.iter().all(|it| it.verdict.is_none());
-        let blindness = "each row is new, gone, under --min-share or not chosen";
-        self.obstacle = obstacle.or(is_blind.then(|| blindness.to_owned()));
-        Self { judgements, ..self }
-    }
-}
-
-/// Takes the change away from each row that only passes one on: its own time is the same, and the rows
-/// inside it explain at least half. Beside a slower row, those that are too noisy are left out as well.
-fn keep_causes(rows: &[ComparedRow], judgements: &mut [Judgement], has_own_change: &[bool]) {
-    let is_slower = judgements.iter().any(|it| it.verdict == Some(Verdict::Slower));
-    // For each row, how much the rows in it that changed became faster, and how much slower.
-    let mut explained = vec![[0.0f64; 2]; rows.len()];
-    for (at, (row, judgement)) in rows.iter().zip(judgements).enumerate().rev() {
-        let change = mean(&row.times[1].work) - mean(&row.times[0].work);
-        if is_slower && judgement.verdict == Some(Verdict::TooNoisy) && !has_own_change[at] {
-            judgement.change = None;
-        } else if matches!(judgement.change, Some(Change::Work | Change::MayBeWaiting)) {
-            let inside = &mut explained[at][usize::from(change > 0.0)];
-            let is_passed_on = !has_own_change[at] && *inside >= change.abs() / 2.0;
-            judgement.change = judgement.change.filter(|_| !is_passed_on);
-            *inside = change.abs();
+        self.obstacle = self.mismatch.clone().or(unmatched);
+        self.judgements = judgement::judge_all(&self);
+        if !rows.is_empty() && self.rows().all(|row| row.verdict().is_none()) {
+            let reason = "each row is new, gone, under --min-share or not chosen";
+            self.obstacle.get_or_insert(reason.to_owned());
         }
-        match row.parent {
-            Some(parent) => {
-                explained[parent] = [0, 1].map(|way| explained[parent][way] + explained[at][way])
-            }
-            // Both tables tell of the same wall time, so the one that explains more of it counts.
-            None if rows[0].id == RowId::Wall => {
-                explained[0] = [0, 1].map(|way| explained[0][way].max(explained[at][way]))
-            }
-            None => {}
-        }
+        self
     }
 }
 

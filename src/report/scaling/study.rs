@@ -93,12 +93,13 @@ fn size(run: &Report, key: &str) -> Option<f64> {
 fn working_threads(run: &Report) -> Option<f64> {
     let in_tree = |tree: &Tree| {
         let rows = tree.rows();
-        // Workers count in all rows above their own, beside their caller.
-        let mut is_above_workers = vec![false; rows.len()];
-        let parents = rows.iter().filter_map(|row| row.parent);
-        parents.for_each(|at| is_above_workers[at] = rows[at].stats.has_workers);
-        tree.mark_ancestors(&mut is_above_workers);
         let mut threads: Vec<_> = rows.iter().map(|row| row.stats.over_threads.count).collect();
+        // If workers have no regions of their own, their caller's row is all there is.
+        let is_callers = tree.callers_rows();
+        rows.iter()
+            .filter_map(|row| row.parent)
+            .filter(|&at| is_callers[at])
+            .for_each(|at| threads[at] = 0);
         // Workers that did not enter have a region at the top level, and their caller has it deeper.
         for row in rows.iter().filter(|row| row.parent.is_some()) {
             if let Some(at) = tree.find(None, &row.name)
@@ -108,8 +109,7 @@ fn working_threads(run: &Report) -> Option<f64> {
                     rows[at].stats.over_threads.count.saturating_add(row.stats.ranks.count);
             }
         }
-        let working = threads.into_iter().zip(is_above_workers).filter(|(_, is_above)| !is_above);
-        working.map(|(threads, _)| threads).chain(rows.iter().map(|row| row.stats.team)).max()
+        threads.into_iter().chain(rows.iter().map(|row| row.stats.team)).max()
     };
     let threads = in_tree(&run.measurements.profiles).max(in_tree(&run.measurements.regions))?;
     let all = run.per_repeat(collected::THREADS).unwrap_or(f64::MAX);
