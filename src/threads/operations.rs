@@ -126,26 +126,27 @@ impl Close {
     }
 }
 
-/// Counts bytes for the innermost region, and closes it.
+/// Counts bytes for the innermost region, closes it, and gives the time.
 #[cfg(feature = "bindings")]
 #[derive(Clone, Copy, Debug)]
 pub struct CloseWithBytes(pub RangeId, pub u64);
 
 #[cfg(feature = "bindings")]
 impl Operation for CloseWithBytes {
-    type Output = ();
+    type Output = Ticks;
 
     #[inline(always)]
-    fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<()> {
-        account.regions.close_with_bytes(self.0, self.1, edge)
+    fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Ticks> {
+        account.regions.close_with_bytes(self.0, self.1, edge).map(|()| edge.now)
     }
 
-    fn learn(self, owner: &mut Owner) {
+    fn learn(self, owner: &mut Owner) -> Ticks {
         // If the region was never opened, its bytes are not the enclosing one's.
-        if self.0 != NO_RANGE {
-            owner.update(|account| account.regions.add_bytes(self.1));
-            Close::Region(self.0).learn(owner);
+        if self.0 == NO_RANGE {
+            return 0;
         }
+        owner.update(|account| account.regions.add_bytes(self.1));
+        Close::Region(self.0).learn(owner)
     }
 }
 
