@@ -66,6 +66,10 @@ crate::sys::text::debug_as_display!(MergeError);
 /// println!("{}", merger.finish()?);
 /// # Ok::<(), timeprofile::MergeError>(())
 /// ```
+///
+/// Where files name no launch, as in version 1, ranks are one run if they differ, share a batch
+/// job, and ran within a minute of each other. A serial run beside repeats that 0.1.0 merged from
+/// it is noticed only if it was their longest.
 #[derive(Clone, Debug, Default)]
 pub struct Merger {
     pub(super) sum: Report,

@@ -44,6 +44,18 @@ pub fn init(communicator: &impl Communicator, options: &str) -> Result<Run, RunE
 ///
 /// Dropping it never communicates: each rank then writes its own files, which `timeprofile merge`
 /// turns into the same report. If no file is named, each prints its own tables.
+///
+/// - It uses a private duplicate of the communicator, so its messages never match yours. Reports
+///   are merged in a binomial tree, with memory on rank 0 that does not grow with the ranks. Ranks
+///   may hold different timers, in any order, or none.
+/// - It has a thread of its own, which never calls MPI. Strictly, that asks for
+///   `Threading::Funneled` or more in `mpi::initialize_with_threading`.
+/// - Traces, snapshots and paths with `{rank}` are per rank. The traces are lined up at a barrier
+///   in `init`. A job that finishes removes its snapshots once its own files are written.
+/// - With a run on each of several sub-communicators, each report's path gains the world rank of
+///   its group's rank 0.
+/// - Once a rank has missed `report`, or has called `finalize` instead, nothing more is
+///   communicated.
 #[derive(Debug)]
 #[must_use = "call `finalize` on all ranks, before MPI is finalized"]
 pub struct Run(Live<Job<Ranks>>);

@@ -2,6 +2,35 @@
 //!
 //! Each start of a kind and each region is a range in every tool that is built in and present.
 //! Nothing here needs to be called for that.
+//!
+//! The automatic TOTAL is not a range. Tools get one well-nested stream for each thread: when a
+//! timer stops out of order, the ranges above it are popped and pushed again, so every label stays
+//! true. A child that is forked after its parent's first timer calls none of the tools, since a
+//! vendor's library may hang there. Tools keep pointers to names, so those are never freed.
+//!
+//! # NVTX
+//!
+//! Ranges are in the domain `timeprofile`. A build without `nvtx` that finds itself under Nsight
+//! says so once.
+//!
+//! | | Kinds | Regions |
+//! |---|---|---|
+//! | Message | `cg.compute` | The name. A loop's turn has its number as payload |
+//! | Category | The kind's index + 1, named with its label | None |
+//! | Colour | One of QUDA's 7, by index | One of 24 (ColorBrewer's Paired and Set3, as in Neko), by id or by a stable hash of the name |
+//!
+//! # ROCTx
+//!
+//! The library is looked for in the process, then as `librocprofiler-sdk-roctx.so`, then as the
+//! older `libroctx64.so`. A profiler may see only its own generation, so
+//! `TIMEPROFILE_ROCTX_LIBRARY` names the one to load.
+//!
+//! # CrayPat
+//!
+//! Its functions are looked for in the process, where `pat_run` preloads them. Each name has an id
+//! of its own. A region keeps yours unless another name has it, and the rest are counted down from
+//! `PAT_RT_REGION_MAX` (100 by default). When the ids run out, one warning says so and further
+//! names are left out.
 
 #[cfg(feature = "json")]
 pub(crate) mod chrome_trace;
@@ -147,6 +176,10 @@ pub fn start_capture() {
 
 /// Tells the tools to stop recording. Call it first, to keep ROCTx and CrayPat, which record from
 /// the program's start, off until [`start_capture`].
+///
+/// ROCTx is sent no range during a pause, since rocprofv3 treats a pop without its push as fatal. A
+/// range that begins during one is left out, and the calling thread's open ranges end here. Another
+/// thread's range that ends during a pause is popped at that thread's first start or stop after it.
 #[inline]
 pub fn stop_capture() {
     if ENABLED {

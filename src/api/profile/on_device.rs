@@ -49,6 +49,17 @@ impl<K: Kinds> TimeProfile<K> {
     /// println!("{:?}", tp.stats(Kind::H2D).device_time());
     /// # Ok::<(), cudarc::driver::DriverError>(())
     /// ```
+    ///
+    /// - Waiting for closed scopes gives up after 10 s in which none finishes.
+    /// - Each context has at most 4,096 pairs of events. A scope has no device time while the GPU
+    ///   is that far behind, or while its stream is being captured into a graph.
+    /// - A stream of a green context has no device time before CUDA 13.
+    /// - A missing driver or a failed call is reported once on standard error, and the host's
+    ///   timers go on.
+    /// - A child that is forked after its parent's first device scope does not call CUDA.
+    /// - Your program may give cudarc any `cuda-NNNNN` feature. Without one, cudarc takes the
+    ///   version from `CUDARC_CUDA_VERSION`, or from `nvcc`, whose version it must know, or else
+    ///   its latest.
     #[inline]
     #[track_caller]
     pub fn scope_on(&self, kind: K, stream: &Arc<CudaStream>) -> DeviceScope<K> {

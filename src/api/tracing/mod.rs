@@ -30,6 +30,25 @@ use spans::Spans;
 /// let _solve = tracing::info_span!("solve").entered();
 /// timeprofile::region!("smooth"); // solve > smooth
 /// ```
+///
+/// - A span's region has its name. Fields and events are not recorded.
+/// - It lies below the spans and regions that were open where it was made, on whatever thread it is
+///   entered. With `parent:` it lies below that span, or at the top for `None`.
+/// - Its call is counted when it closes, and each entry is a range for tools. A span that is never
+///   entered is no call.
+/// - Spans may exit in any order. Time goes to the one that was entered last, and the others go on
+///   when it exits.
+/// - An exit closes the regions that were opened since the entry, and a region's end ends the
+///   entries made inside it. The report counts both as closed early. A span that outlives its
+///   region is timed again from its next entry.
+/// - `skip=CRATE` knows a span's crate by its module. The layer takes spans of every level, and so
+///   turns them all on: `layer().with_filter(LevelFilter::INFO)` takes fewer. Without `enable` it
+///   does nothing, but the registry still works.
+/// - A span must exit on the thread that entered it, as the registry also requires. In async code,
+///   use `instrument` and hold no guard across an `.await`.
+/// - Spans nested deeper than 1,024 go untimed. Past 100,000 paths of spans in a process, those
+///   that no thread's tree still has are forgotten, and a span that still lives at one is no longer
+///   timed.
 pub fn layer() -> Layer {
     Layer(Live::new(Spans::new))
 }
