@@ -1,4 +1,4 @@
-//! The rules of `docs/profiles.md`: what an action does to a list of open timers, or why it is
+//! The rules of `docs/reference.md`: what an action does to a list of open timers, or why it is
 //! refused.
 //!
 //! This runs once for each pair of a state and an action. Its result is the [`Transition`] that
