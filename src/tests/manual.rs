@@ -6,21 +6,18 @@ struct Readme;
 #[doc = include_str!("../../docs/profiles.md")]
 struct Profiles;
 
-#[doc = include_str!("../../docs/regions-and-runs.md")]
-struct RegionsAndRuns;
+#[doc = include_str!("../../docs/runs.md")]
+struct Runs;
 
-#[doc = include_str!("../../docs/findings.md")]
-struct Findings;
+#[doc = include_str!("../../docs/tutorial.md")]
+struct Tutorial;
 
 #[doc = include_str!("../../docs/threads.md")]
 struct Threads;
 
-#[doc = include_str!("../../docs/tails-and-steps.md")]
-struct TailsAndSteps;
-
 #[cfg(all(feature = "macros", feature = "tracing"))]
-#[doc = include_str!("../../docs/annotating.md")]
-struct Annotating;
+#[doc = include_str!("../../docs/regions.md")]
+struct Regions;
 
 #[cfg(feature = "json")]
 #[doc = include_str!("../../docs/comparing.md")]
