@@ -46,6 +46,24 @@ fn a_long_tree_folds_its_negligible_rows_and_can_show_them_all() {
 }
 
 #[test]
+fn a_long_tree_shows_recursion_once_and_nested_loops_whole() {
+    let mut report = one_process(100 * MS, || {
+        for _ in crate::iterations("timestep", 0..1) {
+            crate::iterations("sweep", 0..1).for_each(|_| region("even", 0, 50 * MS, || ()));
+        }
+        ["odd", "even"].into_iter().cycle().take(3000).for_each(crate::begin);
+        at(100 * MS);
+    });
+    for is_partial in [false, true] {
+        report.is_partial = is_partial;
+        let text = report.to_string();
+        let names = ["timestep", "iteration", "sweep", "iteration", "even", "odd", "even"];
+        assert_eq!(region_names(&text), [&names[..], &["(1,022 more)"]].concat(), "{text}");
+    }
+    assert!(report.tables().min_share(0.0).to_string().lines().count() > 1024);
+}
+
+#[test]
 fn small_rows_that_add_up_fill_a_screen() {
     let names: Vec<_> = (0..300).map(|n| n.to_string()).collect();
     let rows: Vec<_> = names.iter().zip(1..).map(|(name, n)| (&**name, f64::from(n))).collect();

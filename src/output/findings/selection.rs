@@ -6,11 +6,13 @@
 
 use std::cmp::Reverse;
 
+use hashbrown::HashMap;
+
 use super::{Breakdown, NEGLIGIBLE, wall_or_total};
-use crate::report::{Report, Role, Row, Tree};
+use crate::report::{Report, Role, Row, TURN, Tree};
 use crate::sys::sort;
 
-/// A tree with more rows than this folds its negligible ones.
+/// A tree with more rows than this folds its negligible ones, and its recursion.
 const SCREENFUL: usize = 40;
 /// Negligible rows are shown all the same while the hidden ones hold more than this part of the time.
 const MOST_HIDDEN: f64 = 0.2;
@@ -55,19 +57,23 @@ impl Selection {
             kept[at] &= self.depth.is_none_or(|levels| depths[at] < levels);
         }
 
-        let asked = kept.clone();
+        let (asked, walk) = (kept.clone(), tree.walk());
+        let mut is_repeat = vec![false; rows.len()];
         let regions =
             rows.iter().zip(&asked).filter(|(row, asked)| **asked && row.role == Role::Region);
         if self.min_share.is_none() && !self.shows_all && regions.count() > SCREENFUL {
-            kept = worth_reading(report, tree, whole.wall(), &wanted, &asked);
+            is_repeat = inside_recursion(rows, &walk);
+            let once: Vec<_> =
+                asked.iter().zip(&is_repeat).map(|(asked, is)| *asked && !is).collect();
+            kept = worth_reading(report, tree, whole.wall(), &wanted, &once);
         }
-        // Running rows are never hidden, since they show where each thread was when the run was cut short.
-        for (row, kept) in rows.iter().zip(&mut kept) {
-            *kept |= report.is_partial && row.stats.running;
+        // Running rows show where each thread was when the run was cut short, so they stay.
+        for ((row, kept), is_repeat) in rows.iter().zip(&mut kept).zip(is_repeat) {
+            *kept |= report.is_partial && row.stats.running && !is_repeat;
         }
         tree.mark_ancestors(&mut kept);
         let is_folded = asked.iter().zip(&kept).any(|(asked, kept)| *asked && !kept);
-        Visibility { report, tree, whole, walk: tree.walk(), wanted, kept, is_folded }
+        Visibility { report, tree, whole, walk, wanted, kept, is_folded }
     }
 
     fn wanted(&self, report: &Report, tree: &Tree, regions_total: u128) -> Vec<bool> {
@@ -89,6 +95,26 @@ impl Selection {
         }
         wanted
     }
+}
+
+/// For each row, whether it has the name of an ancestor, or is inside one that has. The turns of
+/// nested loops share a name, but are no recursion.
+fn inside_recursion(rows: &[Row], walk: &[(usize, usize)]) -> Vec<bool> {
+    let (mut is_inside, mut path) = (vec![false; rows.len()], Vec::<&str>::new());
+    // The depth at which each name last came without being inside itself.
+    let mut depths = HashMap::<&str, usize>::new();
+    for &(at, depth) in walk {
+        let Row { name, parent, .. } = &rows[at];
+        path.truncate(depth);
+        let outer = depths.entry(name).or_insert(depth);
+        let recurs = **name != *TURN && path.get(*outer) == Some(&&**name);
+        if !recurs {
+            *outer = depth;
+        }
+        is_inside[at] = recurs || parent.is_some_and(|parent| is_inside[parent]);
+        path.push(name);
+    }
+    is_inside
 }
 
 /// What a sum of wall times over ranks would be, had every rank taken as long as the slowest. That

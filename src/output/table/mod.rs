@@ -38,7 +38,8 @@ use super::findings::{Selection, Visibility};
 use crate::report::Report;
 use crate::sys::console::StandardStream;
 
-const FOLDED: &str = "Rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
+const FOLDED: &str =
+    "Recursion and rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
 
 /// A report's tables with a choice of rows and width, made by [`Report::tables`]. The time of
 /// hidden rows stays in the table, in rows such as `(3 more)`, so that it still adds up. Rows that
@@ -92,7 +93,8 @@ impl Tables<'_> {
 
     /// Keeps the rows whose wall time, on any rank, is at least this percentage of their table's TOTAL.
     ///
-    /// With 0, every row is shown. By default, a tree of more than 40 regions folds those under 1%.
+    /// With 0, every row is shown. By default, a tree of more than 40 regions folds those under 1%,
+    /// and recursion.
     pub fn min_share(mut self, percent: f64) -> Self {
         self.selection.min_share = Some(percent.max(0.0) / 100.0);
         self
