@@ -27,6 +27,8 @@ pub(crate) struct Activity {
     pub ranks: RankRanges,
     /// That of the main thread, but not for its own team. It is 0 if none was measured.
     pub waiting: u128,
+    /// The wall times of the processes with the least and the most.
+    pub shortest_wall: u64,
     pub longest_wall: u64,
     /// The work of all threads, and what they could have done in their rank's busy time.
     pub thread_work: u128,
@@ -78,13 +80,24 @@ impl Report {
             (activity.busy_range.max as f64, activity.busy as f64 / self.processes.max(1) as f64);
         // The busiest rank of one run cannot be held against the ranks of another.
         let is_one_job = self.processes > 1 && self.repeats() == 1 && self.sources.forked() == 0;
-        let compares_ranks = is_one_job && activity.waiting > 0;
+        let compares_ranks = is_one_job && activity.waiting > 0 && self.cut_off() == 0.0;
         Efficiency {
             load_balance: ratio(mean, longest).filter(|_| compares_ranks),
             communication: ratio(longest, activity.longest_wall as f64).filter(|_| compares_ranks),
             threads: ratio(activity.thread_work as f64, activity.thread_capacity as f64)
                 .filter(|_| activity.most_threads > 1),
         }
+    }
+
+    /// How many nanoseconds the shortest rank of an unfinished job lacks of the longest, as when it
+    /// left only a snapshot. Ranks may differ by that much without any being slow. Under 1% it is 0.
+    pub(crate) fn cut_off(&self) -> f64 {
+        let is_killed_job = self.is_partial && self.repeats() == 1 && self.sources.forked() == 0;
+        let Some(it) = self.measurements.activity.as_ref().filter(|_| is_killed_job) else {
+            return 0.0;
+        };
+        let lacking = it.longest_wall.saturating_sub(it.shortest_wall);
+        if lacking > it.longest_wall / 100 { lacking as f64 } else { 0.0 }
     }
 }
 
@@ -113,6 +126,7 @@ impl Measurements {
             busy_range: MinMax { min: busy as u64, max: busy as u64, ..MinMax::default() },
             ranks: RankRanges::default(),
             waiting: waiting as u128,
+            shortest_wall: wall as u64,
             longest_wall: wall as u64,
             thread_work: (busy + regions.team_work) as u128,
             thread_capacity: (busy * most_threads as f64) as u128,
@@ -171,6 +185,7 @@ impl Activity {
         self.combine_sums(other, u128::saturating_add);
         self.busy_range.merge(other.busy_range);
         self.ranks.merge(&other.ranks);
+        self.shortest_wall = self.shortest_wall.min(other.shortest_wall);
         self.longest_wall = self.longest_wall.max(other.longest_wall);
         self.most_threads = self.most_threads.max(other.most_threads);
         self.run_queue.merge(other.run_queue);
@@ -181,6 +196,7 @@ impl Activity {
         self.combine_sums(earlier, u128::saturating_sub);
         (self.busy_range.min, self.busy_range.max) = (saturate(self.busy), saturate(self.busy));
         self.longest_wall = self.longest_wall.saturating_sub(earlier.longest_wall);
+        self.shortest_wall = self.longest_wall;
         self.run_queue.nanos = self.run_queue.nanos.saturating_sub(earlier.run_queue.nanos);
         self
     }

@@ -44,6 +44,31 @@ fn ranks_that_swap_roles_are_moving_imbalance_and_not_the_network() {
     assert_eq!(brief(&report), expected);
 }
 
+/// A killed job of four ranks and 12 turns, in which rank 1 left only a snapshot of the first 10.
+fn killed(script: impl Fn(u32, u64) -> Vec<Part>) -> Report {
+    let mut reports = each_rank(4, 12, &script);
+    reports[1] = each_rank(4, 10, &script).remove(1);
+    Report { is_partial: true, ..merged(&reports) }
+}
+
+#[test]
+fn ranks_that_differ_because_one_left_a_snapshot_are_not_imbalanced() {
+    let even = killed(|_, _| vec![work("work", 90 * MS), barrier(10 * MS)]);
+    assert_eq!(brief(&even), [(Waiting, "barrier".into(), 115)]);
+    assert_eq!(even.efficiency(), crate::Efficiency::default());
+    assert!(even.to_string().contains("figures end up to 200.00 ms apart"), "{even}");
+    assert_eq!(brief(&killed(|_, _| vec![work("work", 100 * MS)])), []);
+
+    for (slow, length, named) in [(1, 110, None), (1, 400, Some(1)), (2, 400, Some(2))] {
+        let report = killed(|rank, _| {
+            vec![work("work", if rank == slow { length * MS } else { 100 * MS }), barrier(0)]
+        });
+        let blamed = report.findings().into_iter().filter(|it| it.what() != Waiting);
+        let blamed: Vec<_> = blamed.map(|it| (it.what(), it.rank())).collect();
+        assert_eq!(blamed, Vec::from_iter(named.map(|rank| (SlowRank, Some(rank)))), "{report}");
+    }
+}
+
 #[test]
 fn a_rank_with_little_to_do_is_not_blamed_for_waiting() {
     let report =

@@ -37,9 +37,11 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
 fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]) {
     let (report, ranks) = (summary.report, summary.processes);
     let (tree, slowest) = (&report.measurements.regions, activity.busy_range.slowest);
-    let mut fixed = activity.busy_range.max as f64 - activity.busy as f64 / ranks;
+    let cut_off = report.cut_off();
+    let mut fixed =
+        (activity.busy_range.max as f64 - activity.busy as f64 / ranks - cut_off).max(0.0);
     if report.is_partial {
-        // The ranks' snapshots may be of different moments.
+        // The others may not yet have got to wait for it.
         fixed = fixed.min(summary.waiting);
     }
     let excess = |row: &Row| match row.stats.overlaps {
@@ -62,7 +64,7 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     }
     // Ranks that differ in a step lose nothing unless they wait for each other.
     let mut rest = (summary.waiting - fixed).max(0.0);
-    moving = moving.min(rest);
+    moving = (moving - cut_off).max(0.0).min(rest);
     rest -= moving;
 
     for loss in losses {
@@ -88,7 +90,7 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
         let cause = Cause::of(report, None, fixed, &excess);
         let [least, most] = [activity.busy_range.min, activity.busy_range.max].map(|it| it as f64);
         // Then several ranks must be nearly as slow, and the odd one is the one with little to do.
-        let odd = (most - least > 3.0 * (most - activity.busy as f64 / ranks))
+        let odd = (most - least - cut_off > 3.0 * (most - activity.busy as f64 / ranks))
             .then(|| format!(" It works {}, and another rank only {}.", time(most), time(least)));
         slow_rank(summary, slowest, fixed, cause, &odd.unwrap_or_default());
     }
@@ -96,6 +98,7 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
         imbalance_in_loop(summary, turns, steps, slowest, moving);
     }
     let why = match worst {
+        _ if cut_off > 0.0 => "imbalance that the ranks' different lengths hide",
         None => "imbalance that moves between ranks, which a loop of `iterations` would show",
         Some(_) => "imbalance too brief to see",
     };
@@ -110,8 +113,9 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
     let place = if cause.words.is_empty() { ", partly outside every timer" } else { &cause.words };
+    let at_least = if summary.report.cut_off() > 0.0 { "at least " } else { "" };
     let text = format!(
-        "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
+        "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {at_least}{}.",
         summary.amount(cost)
     );
     let report = summary.report;
@@ -170,7 +174,7 @@ fn waiting(summary: &mut Summary<'_>, cost: f64, why: &str) {
 
 /// Without waiting timers, a rank that is long in a row may be slow there or may be waiting there.
 fn ranks_differ(summary: &mut Summary<'_>) {
-    let report = summary.report;
+    let (report, cut_off) = (summary.report, summary.report.cut_off());
     let mut rows = Vec::new();
     // The kinds would tell the same story as the regions, so they are only a fallback.
     for section in [Section::Regions, Section::Profiles] {
@@ -179,7 +183,7 @@ fn ranks_differ(summary: &mut Summary<'_>) {
             // Self times are summed over threads, so they give only the proportion.
             let slowest = stats.ranks.self_time.max as f64 / stats.self_time.max(1) as f64;
             let excess = cause::work(stats) * (slowest - 1.0 / summary.processes);
-            if summary.matters(excess - summary.run_queue) {
+            if summary.matters(excess - summary.run_queue - cut_off) {
                 rows.push((excess, at));
             }
         }

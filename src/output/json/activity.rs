@@ -30,6 +30,7 @@ pub fn write(json: &mut JsonWriter, mut activity: Activity) {
         json.close("}");
     }
     json.close("]");
+    json.key("shortest_wall_ns").integer(activity.shortest_wall);
     json.key("longest_wall_ns").integer(longest_wall);
     json.key("most_threads").integer(most_threads);
     json.key("run_queue").open("{").key("ns").integer(queue.nanos);
@@ -55,10 +56,11 @@ fn read_busy(saved: Field<'_>) -> Result<MinMax, Fault> {
 }
 
 pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
-    let queue = saved.get("run_queue")?;
+    let (queue, longest_wall) = (saved.get("run_queue")?, saved.get("longest_wall_ns")?.integer()?);
     let mut activity = Activity {
         busy_range: read_busy(saved)?,
-        longest_wall: saved.get("longest_wall_ns")?.integer()?,
+        shortest_wall: saved.read("shortest_wall_ns", Field::integer)?.unwrap_or(longest_wall),
+        longest_wall,
         most_threads: saved.get("most_threads")?.integer()?,
         run_queue: RunQueue {
             nanos: queue.get("ns")?.integer()?,

@@ -113,6 +113,13 @@ pub fn caveats(report: &Report) -> Vec<(Emphasis, String)> {
     let mut lines = Vec::from_iter(one_rank.map(|line| (Emphasis::None, line)));
     if let Some(warning) = partial_warning(report) {
         lines.push((Emphasis::Alert, warning));
+        if report.cut_off() > 0.0 {
+            let apart = units::time(report.cut_off() as u128);
+            let line = format!(
+                "Its ranks' figures end up to {apart} apart, which alone makes them differ."
+            );
+            lines.push((Emphasis::None, line));
+        }
         lines.extend(places(report).into_iter().map(|place| (Emphasis::None, place)));
     }
     lines
