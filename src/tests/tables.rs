@@ -46,7 +46,7 @@ fn a_threaded_run_says_which_thread_which_step_and_how_bad() {
 }
 
 #[test]
-fn a_diff_lists_the_largest_change_first() {
+fn a_diff_lists_the_cause_of_a_slowdown_first() {
     let old = run_of(&[("same", 50.0), ("slower", 100.0), ("gone", 20.0), ("faster", 300.0)]);
     let mut new = run_of(&[
         ("faster", 100.0),

@@ -49,10 +49,13 @@ pub(super) fn judge_all(diff: &Diff) -> Vec<Judgement> {
             (slower.verdict, slower.change) = (None, Some(Change::MayBeWaiting));
         }
     }
-    keep_causes(rows, &mut judgements);
+    let is_slower = judgements.iter().any(|it| it.verdict == Some(Verdict::Slower));
+    keep_causes(rows, &mut judgements, is_slower);
     sort::by_key(&mut judgements, |it| {
-        let own_change = (rows[it.row].own(1) - rows[it.row].own(0)).abs() as u128;
-        (it.change.is_none(), it.change, std::cmp::Reverse(own_change))
+        let own_change = (rows[it.row].own(1) - rows[it.row].own(0)) as i128;
+        // What became faster is no cause of a slowdown, however much it changed.
+        let size = if is_slower { own_change } else { own_change.abs() };
+        (it.change.is_none(), it.change, std::cmp::Reverse(size))
     });
     judgements
 }
@@ -90,8 +93,7 @@ fn judge(diff: &Diff, at: usize, test: &RankTest, smallest: f64) -> Judgement {
 
 /// Takes the change away from each row that only passes one on: its own time is the same, and the rows
 /// inside it explain at least half. Beside a slower row, those that are too noisy are left out as well.
-fn keep_causes(rows: &[ComparedRow], judgements: &mut [Judgement]) {
-    let is_slower = judgements.iter().any(|it| it.verdict == Some(Verdict::Slower));
+fn keep_causes(rows: &[ComparedRow], judgements: &mut [Judgement], is_slower: bool) {
     // For each row, how much the rows in it that changed became faster, and how much slower.
     let mut explained = vec![[0.0f64; 2]; rows.len()];
     for (at, (row, judgement)) in rows.iter().zip(judgements).enumerate().rev() {
