@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::findings::partial_warning;
-use crate::report::{Report, Row, Tree};
+use crate::report::{Report, Row, Stats, Tree};
 use crate::sys::sort;
 use crate::sys::text::escape;
 
@@ -42,14 +42,16 @@ fn write_profiles(
             writeln!(out, "\n   {name:>20} Total time = {:9.3} secs", seconds(total.total))?;
         }
         let kinds = profile[1..].iter().map(|&(at, _)| &tree.rows()[at]);
-        let mut kinds: Vec<_> = kinds.filter(|row| row.stats.count > 0).collect();
+        // An interval that a reset has cut leaves time, but no call.
+        let has_finished = |it: &Stats| it.count > 0 || (it.self_time > 0 && !it.running);
+        let mut kinds: Vec<_> = kinds.filter(|row| has_finished(&row.stats)).collect();
         if kinds.iter().all(|row| place(row).is_some()) {
             sort::by_key(&mut kinds, |row| place(row));
         }
         for row in &kinds {
             let (label, stats) = (label(row), row.stats);
             let calls = stats.count.div_ceil(report.processes.max(1));
-            let per_call = scientific(stats.self_time as f64 / 1e3 / stats.count as f64);
+            let per_call = scientific(stats.self_time as f64 / 1e3 / stats.count.max(1) as f64);
             writeln!(
                 out,
                 "     {label:>20}     = {},\t with {calls:8} calls at {per_call} us per call",

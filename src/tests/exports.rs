@@ -67,6 +67,21 @@ fn qudas_log_has_no_row_without_calls_and_no_sums_without_rows() {
 }
 
 #[test]
+fn qudas_log_has_the_time_of_an_interval_that_a_reset_cut() {
+    let report = ranks(1, |_| {
+        let tp = TimeProfile::local("cut");
+        let _compute = tp.scope(Kind::Compute);
+        crate::reset();
+        super::at(2_000_000_000);
+    });
+    let log = text(&report[0], Format::Quda);
+    assert!(
+        log.contains("compute     =     2.000 secs (100.000%),\t with        0 calls"),
+        "{log}"
+    );
+}
+
+#[test]
 fn exports_match_their_snapshots() {
     assert_snapshot("report.csv", &text(&varied_report(), Format::Csv));
     assert_snapshot("quda.txt", &text(&varied_report(), Format::Quda));
