@@ -10,7 +10,7 @@ use crate::output::table::units;
 use crate::report::Report;
 use crate::sys::sort;
 
-const MOST_FINDINGS: usize = 5;
+pub const MOST_FINDINGS: usize = 5;
 /// A finding costs at least this share of the wall time.
 const LEAST_SHARE: f64 = 0.03;
 /// A loss of fewer nanoseconds than this may be a few time slices that the scheduler gave away.

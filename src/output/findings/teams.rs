@@ -2,7 +2,7 @@
 
 use super::cause::{self, is_shared};
 use super::loops::Loss;
-use super::summary::{Summary, percent};
+use super::summary::{MOST_FINDINGS, Summary, percent};
 use super::{FindingKind, label};
 use crate::report::{MinMax, Section};
 use crate::sys::sort;
@@ -59,7 +59,7 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
     sort::by(&mut teams, |a, b| b.idle.total_cmp(&a.idle));
     // Teams that are too small for a finding each may still add up to one.
     let (large, small) = teams.split_at(teams.partition_point(|team| matters(summary, team.idle)));
-    large.chunks(1).chain([small]).for_each(|teams| tell(summary, teams));
+    large.chunks(1).take(MOST_FINDINGS).chain([small]).for_each(|teams| tell(summary, teams));
 }
 
 fn matters(summary: &Summary<'_>, idle: f64) -> bool {

@@ -25,6 +25,9 @@ pub struct Loss {
     pub region: Option<usize>,
 }
 
+/// No run has this many losses of 3% each. A file may claim to, and each takes a pass over its tree.
+const MOST_LOSSES: usize = 64;
+
 pub(super) fn find(summary: &mut Summary<'_>) -> Vec<Loss> {
     let mut losses = Vec::new();
     for (turns, steps) in outermost(summary.report) {
@@ -33,7 +36,7 @@ pub(super) fn find(summary: &mut Summary<'_>) -> Vec<Loss> {
         if stats.overlaps || !summary.matters(stats.wall_sum() as f64) {
             continue;
         }
-        for change in Change::all(steps).iter().flatten() {
+        for change in Change::all(steps).iter().flatten().take(MOST_LOSSES - losses.len()) {
             losses.extend(tell(summary, turns, change));
         }
     }
