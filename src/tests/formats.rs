@@ -15,6 +15,13 @@ pub(super) fn text(report: &Report, format: Format) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
+/// Real runs: of a team whose timers were reset inside a step, and of a killed job in which one rank
+/// left only a snapshot. Never rewrite them.
+const VERSION_3: [&str; 2] = [
+    include_str!("../../tests/data/version-3.json"),
+    include_str!("../../tests/data/version-3-job.json"),
+];
+
 fn read(bytes: impl AsRef<[u8]>) -> Result<Report, ReadError> {
     Report::read_from(bytes.as_ref())
 }
@@ -67,14 +74,18 @@ fn a_saved_report_is_written_again_byte_for_byte() {
         include_str!("../../tests/data/version-2.json"),
         include_str!("../../tests/data/version-2-threads.json"),
         include_str!("../../tests/data/version-2-job.json"),
-    ] {
-        // The findings are derived, and come just before the rows.
-        let written = text(&read(file).unwrap(), Format::Json);
-        let [findings, rows] =
-            ["\"findings\":", "\"profiles\":"].map(|key| written.find(key).unwrap());
+    ]
+    .into_iter()
+    .chain(VERSION_3)
+    {
+        // The findings are derived, and come just before the efficiency or else the rows.
+        let without_findings = |text: &str| {
+            let rest = text.find("\"efficiency\":").or(text.find("\"profiles\":")).unwrap();
+            [&text[..text.find("\"findings\":").unwrap_or(rest)], &text[rest..]].concat()
+        };
         assert_eq!(
-            [&written[..findings], &written[rows..]].concat(),
-            file.replace("\"version\":2", "\"version\":3")
+            without_findings(&text(&read(file).unwrap(), Format::Json)),
+            without_findings(&file.replace("\"version\":2", "\"version\":3"))
         );
     }
 }
@@ -337,6 +348,68 @@ fn no_mutation_of_a_file_makes_anything_panic() {
         (100..1400).contains(&accepted),
         "{accepted} files were accepted, so one side went untested"
     );
+}
+
+/// Changes a byte, drops or repeats a stretch, or puts another number in place of one.
+fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
+    let at = random.usize(..bytes.len());
+    let stretch = at..bytes.len().min(at + random.usize(1..200));
+    match random.u8(..12) {
+        0 => bytes[at] = random.u8(..),
+        1 => drop(bytes.drain(stretch)),
+        2 => drop(bytes.splice(at..at, bytes[stretch].to_vec())),
+        _ => {
+            let begins =
+                |&at: &usize| b":[,".contains(&bytes[at - 1]) && bytes[at].is_ascii_digit();
+            let Some(start) = (at + 1..bytes.len()).find(begins) else { return };
+            let length = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let bits = random.choice([0, 1, 2, 8, 32, 63, 64, 64, 127, 128]).unwrap();
+            let number =
+                u128::MAX.checked_shr(128 - bits).unwrap_or(0).saturating_add(random.u128(..2));
+            // Only text holds a large number exactly.
+            let text = if bits > 32 { format!("\"{number}\"") } else { number.to_string() };
+            bytes.splice(start..start + length, text.bytes());
+        }
+    }
+}
+
+/// Writes every output of `report`, also in a merge with `original` and in a comparison with it.
+fn use_in_every_way(report: &Report, original: &Report) {
+    let sum = merged(&[report.clone(), report.clone(), original.clone()]);
+    for made in [report, &sum, &report.since(original)] {
+        for format in <Format as strum::VariantNames>::VARIANTS {
+            text(made, format.parse().unwrap());
+        }
+        assert!(!made.tables().show_all().to_string().is_empty());
+        let diff = Diff::new(original, made).fail_above(1.0);
+        assert!(diff.to_string().contains("ed: "), "{diff}");
+        #[cfg(feature = "html")]
+        assert!(diff.to_html().contains("ed: "));
+    }
+    let mut merger = crate::Merger::default();
+    let _ = [original, report].map(|it| merger.add("file", it.clone()));
+    let _ = merger.finish();
+    assert_eq!(read(text(report, Format::Json)).unwrap().processes, report.processes);
+}
+
+#[test]
+fn no_damage_to_the_bytes_of_a_file_makes_anything_panic() {
+    let [run, job] = VERSION_3.map(|file| read(file).unwrap());
+    let originals = [merged(&[run.clone(), varied_report()]), run, job, merged(&named_ranks())];
+    let (mut random, mut outcomes) = (Rng::with_seed(3), [0; 2]);
+    for original in originals.iter().cycle().take(12) {
+        let mut bytes = text(original, Format::Json).into_bytes();
+        // Outputs take far longer than reading, so all the damage that the reader accepts adds up.
+        for _ in 0..random.u8(..) {
+            let mut damaged = bytes.clone();
+            damage(&mut damaged, &mut random);
+            let is_accepted = read(&damaged).is_ok();
+            outcomes[usize::from(is_accepted)] += 1;
+            bytes = if is_accepted { damaged } else { bytes };
+        }
+        use_in_every_way(&read(&bytes).unwrap(), original);
+    }
+    assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
 }
 
 #[test]
