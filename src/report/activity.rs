@@ -108,12 +108,13 @@ impl Measurements {
         self.count_threads();
         self.regions.settle_open_calls(now);
         let (threads, main) = (std::mem::take(&mut self.threads), self.main_thread());
-        let regions = walls::assign(&mut self.regions, coverage, coverage::REGIONS, main);
-        let profiles = walls::assign(&mut self.profiles, coverage, coverage::PROFILES, main);
-        let global = walls::assign(&mut self.global, coverage, coverage::GLOBALS, main);
-        walls::assign(&mut self.erased, coverage, coverage::PROFILES, main);
-
         let wall = clock::nanos(now.saturating_sub(begun)) as f64;
+        let assign = |tree: &mut Tree, top| walls::assign(tree, coverage, top, main, wall);
+        let regions = assign(&mut self.regions, coverage::REGIONS);
+        let profiles = assign(&mut self.profiles, coverage::PROFILES);
+        let global = assign(&mut self.global, coverage::GLOBALS);
+        assign(&mut self.erased, coverage::PROFILES);
+
         let mains_waiting = threads.get(main as usize).map_or(0, |thread| thread.waiting);
         let waiting = (mains_waiting as f64 + regions.more_waiting).clamp(0.0, wall);
         let (busy, most_threads) = (wall - waiting, regions.largest_team.max(1));
@@ -153,7 +154,7 @@ impl Measurements {
 impl Tree {
     /// The same as [`Measurements::finish_process`] does for all, for a tree that is asked for alone.
     pub fn finish_alone(&mut self, coverage: &Coverage, top: u64) {
-        walls::assign(self, coverage, top, 0);
+        walls::assign(self, coverage, top, 0, f64::MAX);
         self.spread_over_threads(0);
     }
 

@@ -89,7 +89,8 @@ impl Coverage {
     }
 
     /// The time in which at least one thread was in a timer, given each thread's total there.
-    pub fn wall(&self, key: u64, totals: &[u64]) -> f64 {
+    /// Short and open intervals may overlap the long ones, so the sum is held to the process's `most`.
+    pub fn wall(&self, key: u64, totals: &[u64], most: f64) -> f64 {
         let busiest = totals.iter().max().map_or(0.0, |&total| total as f64);
         let threads = totals.iter().filter(|&&total| total > 0).count();
         if threads < 2 {
@@ -100,6 +101,6 @@ impl Coverage {
         // The row may hold less than was added here, as after a profile's own reset. Its long
         // intervals are then taken to have overlapped as much as all did.
         let long = total.min(sum);
-        busiest.max(long * covered / sum.max(1.0) + (total - long) / threads as f64)
+        busiest.max(most.min(long * covered / sum.max(1.0) + (total - long) / threads as f64))
     }
 }

@@ -59,17 +59,19 @@ enum Side {
     Workers,
 }
 
-/// Fills in `wall`, `self_wall`, `work`, `team`, `idle` and `overlaps`. `top` is the key of the tree.
+/// Fills in `wall`, `self_wall`, `work`, `team`, `idle` and `overlaps`. `top` is the key of the tree,
+/// and `most` the wall time of its process.
 pub(super) fn assign(
     tree: &mut Tree,
     coverage: &Coverage,
     top: u64,
     main_thread: u32,
+    most: f64,
 ) -> TreeTimes {
     let mut plans = find_teams(tree.rows(), top);
-    let by_thread = measure(tree.rows(), &mut plans, coverage);
+    let by_thread = measure(tree.rows(), &mut plans, coverage, most);
     let mut times = TreeTimes {
-        wall: coverage.wall(top, &by_thread),
+        wall: coverage.wall(top, &by_thread, most),
         on_all_threads: by_thread.iter().map(|&time| time as f64).sum(),
         ..TreeTimes::default()
     };
@@ -144,7 +146,7 @@ fn team_size(Row { stats, detail, .. }: &Row) -> usize {
 }
 
 /// Works out each row's wall time, children first. Returns each thread's time in the roots.
-fn measure(rows: &[Row], plans: &mut [Plan], coverage: &Coverage) -> Vec<u64> {
+fn measure(rows: &[Row], plans: &mut [Plan], coverage: &Coverage, most: f64) -> Vec<u64> {
     let (mut in_roots, mut totals) = (Vec::new(), Vec::new());
     for (at, row) in rows.iter().enumerate().rev() {
         let plan = &mut plans[at];
@@ -155,7 +157,7 @@ fn measure(rows: &[Row], plans: &mut [Plan], coverage: &Coverage) -> Vec<u64> {
         totals.clear();
         totals.extend(threads.map(|own| if is_callers { own.opened } else { own.times[0] }));
         plan.wall = match plan.in_team {
-            None => coverage.wall(plan.key, &totals),
+            None => coverage.wall(plan.key, &totals, most),
             Some((team, _)) => {
                 let shared = totals.iter().map(|&time| time as f64).sum::<f64>() / team as f64;
                 shared.max(plan.inside.iter().sum())

@@ -30,6 +30,18 @@ fn team(name: &str, start: u64, lengths: &[u64]) {
 }
 
 #[test]
+fn a_row_that_is_open_on_one_thread_and_done_on_another_is_no_longer_than_the_run() {
+    scripted(|| {
+        let tp = TimeProfile::new("cg");
+        crate::begin("solve");
+        let _compute = tp.scope(Compute);
+        side_by_side(1, |_| region("solve", 0, 200 * MS, || interval(&tp, Compute, 0, 200 * MS)));
+        let report = Report::capture();
+        assert_eq!([report.region(&["solve"]), report.profile("cg", Compute)].map(wall), [200; 2]);
+    });
+}
+
+#[test]
 fn threads_that_take_turns_have_the_figures_of_one_and_those_that_run_together_a_part() {
     for (are_together, expected) in [(false, 80), (true, 20)] {
         scripted(|| {
