@@ -36,7 +36,7 @@ module timeprofile_calls
   public :: tp_print_report, tp_print_global, tp_save_report
   public :: tp_start_capture, tp_stop_capture, tp_set_device_sync, tp_last_error, tp_last_status
   public :: time_profile, tp_kinds, tp_scope, tp_guard, tp_figures, tp_global_stats
-  public :: tp_wait_begin
+  public :: tp_wait_begin, tp_wait_new, tp_region_add_bytes
   public :: tp_region, tp_region_begin, tp_region_end, tp_region_stats, tp_loop, tp_here, tp_here_new
 
   ! A copy shares its timers, and one `free` serves all copies.
@@ -106,6 +106,9 @@ module timeprofile_calls
   interface tp_loop
     module procedure new_loop
   end interface
+  interface tp_region_add_bytes
+    module procedure region_add_bytes_32, region_add_bytes_64
+  end interface
   interface tp_set_metadata
     module procedure metadata_text, metadata_real32, metadata_real64
     module procedure metadata_int32, metadata_int64, metadata_logical
@@ -120,6 +123,8 @@ module timeprofile_calls
   integer(c_int64_t), parameter :: nowhere = 0
   ! As TP_LONG_FIGURES in timeprofile.h.
   integer(c_int64_t), parameter :: long_figures = 1
+  ! As TP_WAITING_ID there.
+  integer(c_int), parameter :: waiting_id = -huge(0_c_int)
 
 contains
 
@@ -451,7 +456,7 @@ contains
   subroutine tp_wait_begin(name, status)
     character(*), intent(in), target :: name
     integer, intent(out), optional :: status
-    call give(tp_region_begin_at(text(name), -huge(0_c_int), nowhere), status)
+    call give(tp_region_begin_at(text(name), waiting_id, nowhere), status)
   end subroutine
 
   subroutine tp_region_end(name, status)
@@ -467,6 +472,13 @@ contains
     type(tp_region) :: region
     region%handle = tp_region_new_at(text(name), number(id), nowhere)
     if (present(status)) status = outcome(c_associated(region%handle))
+  end function
+
+  function tp_wait_new(name, status) result(region)
+    character(*), intent(in), target :: name
+    integer, intent(out), optional :: status
+    type(tp_region) :: region
+    region = new_region(name, int(waiting_id), status)
   end function
 
   subroutine region_begin(self, status)
@@ -489,6 +501,19 @@ contains
     else
       ignored = tp_end_at(self%handle, nowhere)
     end if
+  end subroutine
+
+  ! The bytes count for the innermost region.
+  subroutine region_add_bytes_64(bytes, status)
+    integer(c_int64_t), value :: bytes
+    integer, intent(out), optional :: status
+    call give(c_region_add_bytes(max(bytes, 0_c_int64_t)), status)
+  end subroutine
+
+  subroutine region_add_bytes_32(bytes, status)
+    integer(c_int32_t), value :: bytes
+    integer, intent(out), optional :: status
+    call region_add_bytes_64(int(bytes, c_int64_t), status)
   end subroutine
 
   function tp_region_stats(path, status) result(figures)

@@ -242,7 +242,7 @@ module timeprofile_c
       type(tp_text), value :: name
       integer(c_int64_t), value :: at
     end function
-    integer(c_int) function tp_region_add_bytes(bytes) bind(c)
+    integer(c_int) function c_region_add_bytes(bytes) bind(c, name='tp_region_add_bytes')
       import
       integer(c_int64_t), value :: bytes
     end function
