@@ -28,24 +28,32 @@ mod sync {
     }
 
     /// Loom's atomic, before any access to which a signal may arrive.
-    #[derive(Debug)]
-    pub struct AtomicU64(loom::sync::atomic::AtomicU64);
+    macro_rules! atomic {
+        ($name:ident, $word:ty) => {
+            #[derive(Debug)]
+            pub struct $name(loom::sync::atomic::$name);
 
-    impl AtomicU64 {
-        pub fn new(value: u64) -> Self {
-            Self(value.into())
-        }
+            impl $name {
+                pub fn new(value: $word) -> Self {
+                    Self(value.into())
+                }
 
-        pub fn load(&self, order: Ordering) -> u64 {
-            deliver_signal();
-            self.0.load(order)
-        }
+                pub fn load(&self, order: Ordering) -> $word {
+                    deliver_signal();
+                    self.0.load(order)
+                }
 
-        pub fn store(&self, value: u64, order: Ordering) {
-            deliver_signal();
-            self.0.store(value, order);
-        }
+                pub fn store(&self, value: $word, order: Ordering) {
+                    deliver_signal();
+                    self.0.store(value, order);
+                }
+            }
+        };
     }
+
+    atomic!(AtomicU16, u16);
+    atomic!(AtomicU32, u32);
+    atomic!(AtomicU64, u64);
 
     pub fn wait_for_writer(_: &mut u32) -> bool {
         loom::thread::yield_now();

@@ -1,32 +1,30 @@
 //! The sums of a series of intervals, in ticks: the heart of every kind, region and `Timer`.
+//!
+//! A stop touches only the first 48 bytes, and one count of the histogram. So the sums are split: those
+//! bytes have their low halves, and a rare carry goes to the high halves behind them.
 
-use super::buckets::{self, BucketCounts};
-use super::cells::{RelaxedU64, RelaxedU128};
+use super::buckets::{self, BucketCounts, Last};
+use super::cells::{RelaxedU32, RelaxedU64};
 use super::{Edge, NO_TURN, unlikely};
-use crate::report::coverage::LONG_NANOS;
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
-use crate::sys::clock::{self, Ticks};
-
-/// Stands for the last interval while there has been none. It is too long to have a bucket.
-const NONE_YET: Ticks = Ticks::MAX << 32;
-/// The same while the open interval is one that a reset has cut.
-const CUT: Ticks = NONE_YET + 1;
+use crate::sys::clock::{self, TickLength, Ticks};
 
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Accumulator {
     started: RelaxedU64,
-    /// The last interval. It is counted in its bucket only at the next stop: a store whose address
-    /// waits for the clock would hold up the loads after it, and cost more than all the rest.
-    last: RelaxedU64,
-    count: RelaxedU64,
-    total: RelaxedU64,
-    min: RelaxedU64,
-    /// The longest interval that was not long. Only one above it can be a new maximum, or long, so
-    /// one comparison rules out both.
-    longest_short: RelaxedU64,
-    squares: RelaxedU128,
+    squares: RelaxedU64,
+    /// The intervals since the buckets last spilt. While it fits in 32 bits, so do their counts.
+    count: RelaxedU32,
+    total: RelaxedU32,
+    /// Of the intervals that were not long. Only one outside these can be a new extreme, or long.
+    shortest_short: RelaxedU32,
+    longest_short: RelaxedU32,
     buckets: BucketCounts,
+    high_squares: RelaxedU64,
+    earlier_count: u64,
+    high_total: RelaxedU32,
+    min: RelaxedU64,
     max: RelaxedU64,
     /// The turn of the outermost loop in which the longest interval ended.
     turn: RelaxedU64,
@@ -36,19 +34,23 @@ pub struct Accumulator {
 
 impl Default for Accumulator {
     fn default() -> Self {
-        let (started, count, total, max, squares, buckets, turn) = Default::default();
+        let (started, squares, count, total, longest_short, buckets) = Default::default();
+        let (high_squares, earlier_count, high_total, max, turn, cut) = Default::default();
         Self {
-            longest_short: RelaxedU64::new(0),
-            cut: RelaxedU64::new(0),
             started,
-            last: RelaxedU64::new(NONE_YET),
+            squares,
             count,
             total,
+            shortest_short: RelaxedU32::new(u32::MAX),
+            longest_short,
+            buckets,
+            high_squares,
+            earlier_count,
+            high_total,
             min: RelaxedU64::new(Ticks::MAX),
             max,
-            squares,
-            buckets,
             turn,
+            cut,
         }
     }
 }
@@ -60,39 +62,94 @@ impl Accumulator {
     }
 
     /// Ends the open interval, and gives its length. It gives `None`, and changes no figure, if it has
-    /// to [make room](Self::make_room) first, or if the interval is long and the edge is a fast one.
+    /// to [make room](Self::make_room) first. On the fast path it also does so for an interval that is
+    /// long, or follows a long one.
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
         let interval = edge.now.wrapping_sub(self.started.get_as_owner());
-        if edge.is_slow && self.is_cut() {
-            self.add_cut(interval);
-            self.last.set(NONE_YET);
-            return Some(interval);
-        }
-        self.count_last_in_bucket()?;
-        if interval > self.longest_short.get_as_owner() {
+        let turn = || edge.turn.get_as_owner();
+        if self.add_short(interval, turn, edge.tick).is_none() {
             unlikely();
-            if !self.is_long(interval) {
-                self.longest_short.set(interval);
-            } else if !edge.is_slow {
-                // The slow path comes here again, and must not count the last one twice.
-                self.last.set(NONE_YET);
+            edge.is_slow.then(|| self.add_any(interval, turn(), edge.tick))??;
+        }
+        Some(interval)
+    }
+
+    /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
+    #[inline(always)]
+    pub fn add(&self, interval: Ticks, turn: u64, tick: TickLength) -> Option<()> {
+        self.add_short(interval, || turn, tick).or_else(|| self.add_any(interval, turn, tick))
+    }
+
+    #[inline(always)]
+    fn add_short(&self, interval: Ticks, turn: impl Fn() -> u64, tick: TickLength) -> Option<()> {
+        self.has_count_left().then_some(())?;
+        self.buckets.count_last_if_short(tick)?;
+        if interval > self.longest_short.get_as_owner().into() {
+            unlikely();
+            if super::is_long(interval, tick) {
+                // It must not be counted twice.
+                self.buckets.set_last(Last::None);
                 return None;
             }
-            self.raise_max(interval, edge.turn.get_as_owner());
+            self.longest_short.set(interval as u32);
+            self.raise_max(interval, turn());
         }
-        self.add_to_sums(interval);
-        Some(interval)
+        let short = interval as u32;
+        self.buckets.set_short_last(short);
+        self.count.add(1);
+        self.total.add_with_carry(short, &self.high_total);
+        self.squares.add_with_carry(interval * interval, &self.high_squares);
+        if short < self.shortest_short.get_as_owner() {
+            unlikely();
+            self.shortest_short.set(short);
+            self.min.set(self.min.get().min(interval));
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn add_any(&self, interval: Ticks, turn: u64, tick: TickLength) -> Option<()> {
+        if self.is_cut() {
+            self.add_cut(interval);
+            self.buckets.set_last(Last::None);
+            return Some(());
+        }
+        self.has_count_left().then(|| self.buckets.replace_last(interval, tick))??;
+        self.raise_max(interval, turn);
+        self.min.set(self.min.get().min(interval));
+        self.count.add(1);
+        self.add_sums(interval, u128::from(interval).pow(2));
+        Some(())
+    }
+
+    #[inline(always)]
+    fn has_count_left(&self) -> bool {
+        self.count.get_as_owner() < u32::MAX
+    }
+
+    fn add_sums(&self, total: Ticks, squares: u128) {
+        self.high_total.add((total >> 32) as u32);
+        self.total.add_with_carry(total as u32, &self.high_total);
+        self.high_squares.add((squares >> 64) as u64);
+        self.squares.add_with_carry(squares as u64, &self.high_squares);
+    }
+
+    #[inline(always)]
+    fn raise_max(&self, interval: Ticks, turn: u64) {
+        if interval > self.max.get_as_owner() {
+            self.max.set(interval);
+            self.turn.set(turn);
+        }
     }
 
     /// Marks the open interval of an accumulator that was just reset as no call.
     pub fn cut(&self) {
-        self.last.set(CUT);
+        self.buckets.set_last(Last::Cut);
     }
 
-    #[inline(always)]
     pub fn is_cut(&self) -> bool {
-        self.last.get_as_owner() == CUT
+        self.buckets.last() == Last::Cut
     }
 
     /// Adds what a reset has left of an interval.
@@ -105,68 +162,20 @@ impl Accumulator {
         others.iter().for_each(|other| other.start(self.started()));
         if self.is_cut() {
             others.iter().for_each(|other| other.cut());
-            self.last.set(NONE_YET);
+            self.buckets.set_last(Last::None);
         }
     }
 
-    /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
-    #[inline(always)]
-    pub fn add(&self, interval: Ticks, turn: u64) -> Option<()> {
-        self.count_last_in_bucket()?;
-        self.raise_max(interval, turn);
-        self.add_to_sums(interval);
-        Some(())
-    }
-
-    /// Whether an interval counts towards the coverage of wall time, which takes the slow path.
-    #[inline(always)]
-    pub fn is_long(&self, interval: Ticks) -> bool {
-        self.buckets.nanos(interval) >= LONG_NANOS
-    }
-
-    #[inline(always)]
-    fn raise_max(&self, interval: Ticks, turn: u64) {
-        if interval > self.max.get_as_owner() {
-            self.max.set(interval);
-            self.turn.set(turn);
-        }
-    }
-
-    /// Counts the last interval in its bucket. `None` if there is no room for it.
-    #[inline(always)]
-    fn count_last_in_bucket(&self) -> Option<()> {
-        if self.buckets.raise(self.last.get_as_owner()).is_none() {
-            unlikely();
-            (self.last.get_as_owner() == NONE_YET).then_some(())?;
-        }
-        Some(())
-    }
-
-    #[inline(always)]
-    fn add_to_sums(&self, interval: Ticks) {
-        self.last.set(interval);
-        self.count.add(1);
-        self.total.add(interval);
-        self.squares.add(u128::from(interval) * u128::from(interval));
-        if interval < self.min.get_as_owner() {
-            unlikely();
-            self.min.set(interval);
-        }
-    }
-
-    pub fn has_room(&self) -> bool {
-        self.last.get_as_owner() >= NONE_YET
-            || self.buckets.count_of(self.last.get_as_owner()).is_some()
+    pub fn has_room(&self, tick: TickLength) -> bool {
+        self.has_count_left() && self.buckets.has_room(tick)
     }
 
     /// Sees that the next stop succeeds, and if `preallocates`, all that follow.
     pub fn make_room(&mut self, preallocates: bool) {
-        self.buckets.learn_tick();
-        if preallocates {
-            self.buckets.preallocate();
-        }
-        if !self.has_room() {
-            self.buckets.make_room(self.last.get());
+        self.buckets.make_room(preallocates);
+        if !self.has_count_left() {
+            self.buckets.spill((self.min.get(), self.max()));
+            self.earlier_count += u64::from(self.count.replace(0));
         }
     }
 
@@ -177,16 +186,13 @@ impl Accumulator {
         if count == 0 {
             return;
         }
-        if more.max() > self.max() {
-            self.max.set(more.max());
-            self.turn.set(turn);
-        }
+        self.raise_max(more.max(), turn);
         // Its last interval goes in as any other, and the rest as sums.
         self.make_room(false);
-        self.add(last, turn);
-        self.count.add(count - 1);
-        self.total.add(more.total().wrapping_sub(last));
-        self.squares.add(more.squares.get().wrapping_sub(u128::from(last) * u128::from(last)));
+        self.add_any(last, turn, clock::tick_length());
+        let squares = more.squares().wrapping_sub(u128::from(last).pow(2));
+        self.earlier_count += count - 1;
+        self.add_sums(more.total().wrapping_sub(last), squares);
         self.min.set(self.min.get().min(more.min.get()));
         if count > 1 {
             self.buckets.add_overflow(&more.buckets.histogram((more.min.get(), more.max())));
@@ -195,11 +201,6 @@ impl Accumulator {
 
     /// Forgets all intervals. An open one goes on from `now`.
     pub fn reset(&mut self, now: Ticks) {
-        if self.count() == 0 {
-            self.cut.set(0);
-            self.last.set(NONE_YET);
-            return self.start(now);
-        }
         let mut buckets = std::mem::take(&mut self.buckets);
         buckets.clear((self.min.get(), self.max.get()));
         *self = Self { started: RelaxedU64::new(now), buckets, ..Self::default() };
@@ -217,12 +218,16 @@ impl Accumulator {
 
     #[inline]
     pub fn count(&self) -> u64 {
-        self.count.get()
+        self.earlier_count + u64::from(self.count.get())
     }
 
     #[inline]
     pub fn total(&self) -> Ticks {
-        self.total.get()
+        u64::from(self.high_total.get()) << 32 | u64::from(self.total.get())
+    }
+
+    fn squares(&self) -> u128 {
+        u128::from(self.high_squares.get()) << 64 | u128::from(self.squares.get())
     }
 
     #[inline]
@@ -232,17 +237,19 @@ impl Accumulator {
 
     #[inline]
     pub fn last(&self) -> Ticks {
-        Some(self.last.get()).filter(|&last| last < NONE_YET).unwrap_or(0)
+        if let Last::Length(last) = self.buckets.last() { last } else { 0 }
     }
 
     #[cfg(all(test, feature = "enable"))]
-    pub fn buckets(&self) -> &BucketCounts {
-        &self.buckets
-    }
-
-    #[cfg(all(test, feature = "enable"))]
-    pub fn with_sums(count: u64, total: Ticks) -> Self {
-        Self { count: RelaxedU64::new(count), total: RelaxedU64::new(total), ..Self::default() }
+    pub fn of_equal_intervals(count: u32, length: Ticks) -> Self {
+        let mut accumulator = Self::default();
+        accumulator.make_room(true);
+        accumulator.add(length, 0, clock::tick_length());
+        accumulator.buckets.fill(length, count - 1);
+        accumulator.count.set(count);
+        let more = u64::from(count - 1);
+        accumulator.add_sums(more * length, u128::from(more) * u128::from(length).pow(2));
+        accumulator
     }
 }
 
@@ -266,10 +273,10 @@ impl Intervals {
     }
 
     pub fn add(&mut self, more: &Accumulator) {
-        self.count += more.count.get();
+        self.count += more.count();
         self.cut += more.cut.get();
-        self.total = self.total.wrapping_add(more.total.get());
-        self.squares = self.squares.wrapping_add(more.squares.get());
+        self.total = self.total.wrapping_add(more.total());
+        self.squares = self.squares.wrapping_add(more.squares());
         let (min, max) = (more.min.get(), more.max.get());
         if min <= max {
             let (least, most) = self.extremes.unwrap_or((min, max));
@@ -278,8 +285,8 @@ impl Intervals {
             }
             self.extremes = Some((least.min(min), most.max(max)));
             self.detail.histogram.merge(&more.buckets.histogram((min, max)));
-            if more.last.get() < NONE_YET {
-                self.detail.histogram.merge(&buckets::of_one(more.last()));
+            if let Last::Length(last) = more.buckets.last() {
+                self.detail.histogram.merge(&buckets::of_one(last));
             }
         }
     }

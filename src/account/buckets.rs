@@ -2,11 +2,13 @@
 //!
 //! A bucket's number is the top bits of the length as a float: see [`Histogram`]. A timer keeps
 //! only a contiguous range of buckets, which grows on the slow path.
+//!
+//! An interval is counted only at the next stop. A store whose address waits for the clock would hold
+//! up the loads after it, and cost more than all the rest.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
+use super::cells::{RelaxedU32, RelaxedU64};
 use crate::report::histogram::{FLOAT_OF_FIRST, FLOAT_SHIFT, Histogram};
-use crate::sys::clock::{self, Ticks};
+use crate::sys::clock::{self, TickLength, Ticks};
 
 /// They cover lengths of up to 18 minutes, in 2.5 KiB.
 const PREALLOCATED_BUCKETS: u64 = 40 << 4;
@@ -17,87 +19,137 @@ const SLACK: u64 = 8;
 /// Further ones begin with none, so that 100,000 paths stay small.
 pub const PREALLOCATED_TIMERS: usize = 1024;
 
-#[derive(Debug, Default)]
+/// The interval that has yet to be counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Last {
+    None,
+    /// None, and the open interval is one that a reset has cut.
+    Cut,
+    Length(Ticks),
+}
+
+// As signed numbers these are negative lengths, which have no bucket.
+const NONE: u32 = 1 << 31;
+const CUT: u32 = NONE + 1;
+const LONG: u32 = NONE + 2;
+
+/// A stop reads only its first 16 bytes.
+#[derive(Clone, Debug)]
 #[repr(C)]
 pub struct BucketCounts {
-    counts: Box<[AtomicU32]>,
-    /// The top bits of the float that belongs to the first count.
-    first: u64,
-    nanos_per_tick: f64,
-    /// What was moved out of a count that was full, or came from another timer.
+    /// The last interval if it was short, or else one of the constants above.
+    short_last: RelaxedU32,
+    /// The top bits of the float that belongs to the first count, and the length of `counts`.
+    first: u16,
+    len: u16,
+    counts: Box<[RelaxedU32]>,
+    long_last: RelaxedU64,
+    /// What was spilt, or came from another timer.
     overflow: Option<Box<Histogram>>,
 }
 
+impl Default for BucketCounts {
+    fn default() -> Self {
+        let (counts, long_last, overflow) = Default::default();
+        Self { short_last: RelaxedU32::new(NONE), first: 0, len: 0, counts, long_last, overflow }
+    }
+}
+
 impl BucketCounts {
-    /// The count for this length, and its value when raised. `None` if it has to [make
-    /// room](Self::make_room) first.
     #[inline(always)]
-    pub fn count_of(&self, ticks: Ticks) -> Option<(&AtomicU32, u32)> {
-        let count = self
-            .counts
-            .get(float_bits(ticks, self.nanos_per_tick).wrapping_sub(self.first) as usize)?;
-        // SAFETY: only the thread that stops the timer writes it, and that is this one.
-        let raised = unsafe { *count.as_ptr() }.wrapping_add(1);
-        (raised != 0).then_some((count, raised))
+    fn count_of(&self, float_bits: u64) -> Option<&RelaxedU32> {
+        let at = Some((float_bits as u16).wrapping_sub(self.first)).filter(|&at| at < self.len)?;
+        // SAFETY: `len` is the length of `counts`.
+        Some(unsafe { self.counts.get_unchecked(usize::from(at)) })
+    }
+
+    /// `None` unless the last interval is short and has room, or there is none.
+    #[inline(always)]
+    pub fn count_last_if_short(&self, tick: TickLength) -> Option<()> {
+        let last = self.short_last.get_as_owner();
+        match self.count_of(bits_of_nanos(tick.nanos(last.cast_signed().into()))) {
+            Some(count) => count.add(1),
+            None => {
+                super::unlikely();
+                (self.short_last.get() == NONE).then_some(())?;
+            }
+        }
+        Some(())
+    }
+
+    /// Counts the last interval, and keeps this one in its place. `None` if there is no room.
+    pub fn replace_last(&self, interval: Ticks, tick: TickLength) -> Option<()> {
+        if let Last::Length(last) = self.last() {
+            self.count_of(float_bits(last, tick))?.add(1);
+        }
+        self.set_last(Last::Length(interval));
+        Some(())
     }
 
     #[inline(always)]
-    pub fn nanos(&self, ticks: Ticks) -> f64 {
-        ticks.cast_signed() as f64 * self.nanos_per_tick
+    pub fn set_short_last(&self, length: u32) {
+        self.short_last.set(length);
     }
 
-    /// A timer without buckets does not know the length of a tick, which [`nanos`](Self::nanos) needs.
-    pub fn learn_tick(&mut self) {
-        self.nanos_per_tick = clock::nanos_per_tick();
+    #[inline(always)]
+    pub fn set_last(&self, last: Last) {
+        self.short_last.set(match last {
+            Last::None => NONE,
+            Last::Cut => CUT,
+            Last::Length(length) if length < NONE.into() => length as u32,
+            Last::Length(length) => {
+                self.long_last.set(length);
+                LONG
+            }
+        });
     }
 
     #[inline]
-    pub fn preallocate(&mut self) {
-        if (self.counts.len() as u64) < PREALLOCATED_BUCKETS {
+    pub fn last(&self) -> Last {
+        match self.short_last.get() {
+            NONE => Last::None,
+            CUT => Last::Cut,
+            LONG => Last::Length(self.long_last.get()),
+            short => Last::Length(short.into()),
+        }
+    }
+
+    pub fn has_room(&self, tick: TickLength) -> bool {
+        !matches!(self.last(), Last::Length(last) if self.count_of(float_bits(last, tick)).is_none())
+    }
+
+    /// Makes room for the last interval, and if `preallocates`, for all that follow.
+    pub fn make_room(&mut self, preallocates: bool) {
+        if preallocates && u64::from(self.len) < PREALLOCATED_BUCKETS {
             self.cover(FLOAT_OF_FIRST, FLOAT_OF_FIRST + PREALLOCATED_BUCKETS);
         }
-    }
-
-    #[inline(always)]
-    pub fn raise(&self, ticks: Ticks) -> Option<()> {
-        self.count_of(ticks).map(|(count, raised)| count.store(raised, Relaxed))
-    }
-
-    pub fn make_room(&mut self, ticks: Ticks) {
-        if self.count_of(ticks).is_some() {
-            return;
-        }
-        let bits = float_bits(ticks, clock::nanos_per_tick());
-        match self.counts.get_mut(bits.wrapping_sub(self.first) as usize) {
-            Some(full) => {
-                let taken = (bucket(bits), std::mem::take(full.get_mut()).into());
-                self.add_overflow(&[taken].into_iter().collect());
-            }
-            None => self.cover((bits - SLACK).max(FLOAT_OF_FIRST), bits + SLACK),
+        let Last::Length(last) = self.last() else { return };
+        let bits = float_bits(last, clock::tick_length());
+        if self.count_of(bits).is_none() {
+            self.cover((bits - SLACK).max(FLOAT_OF_FIRST), bits + SLACK);
         }
     }
 
-    fn cover(&mut self, mut first: u64, mut end: u64) {
-        if self.counts.is_empty() {
-            self.first = first;
-        }
-        (first, end) = (first.min(self.first), end.max(self.first + self.counts.len() as u64));
-        if (end - first) as usize > self.counts.len() {
-            let old = |bits: u64| {
-                self.counts
-                    .get(bits.wrapping_sub(self.first) as usize)
-                    .map_or(0, |count| count.load(Relaxed))
-            };
-            (self.counts, self.first) =
-                ((first..end).map(old).map(AtomicU32::new).collect(), first);
-        }
+    /// Moves all counts to where they cannot overflow.
+    pub fn spill(&mut self, extremes: (Ticks, Ticks)) {
+        self.overflow = Some(Box::new(self.histogram(extremes)));
+        self.counts.fill_with(RelaxedU32::default);
+    }
+
+    fn cover(&mut self, first: u64, end: u64) {
+        let old_first = if self.counts.is_empty() { first } else { self.first.into() };
+        let (first, end) = (first.min(old_first), end.max(old_first + u64::from(self.len)));
+        let old = |bits: u64| self.counts.get(bits.wrapping_sub(old_first) as usize).cloned();
+        self.counts = (first..end).map(|bits| old(bits).unwrap_or_default()).collect();
+        (self.first, self.len) = (first as u16, self.counts.len() as u16);
     }
 
     /// Sets all counts to zero. No length lies outside the `extremes`, so only that part is
     /// touched.
     pub fn clear(&mut self, extremes: (Ticks, Ticks)) {
         let used = self.between(extremes);
-        self.counts[used].fill_with(AtomicU32::default);
+        self.counts[used].fill_with(RelaxedU32::default);
+        self.set_last(Last::None);
         self.overflow = None;
     }
 
@@ -105,18 +157,21 @@ impl BucketCounts {
         self.overflow.get_or_insert_default().merge(more);
     }
 
-    /// A copy for a report. No length lies outside the `extremes`.
+    /// A copy for a report, without the last interval. No length lies outside the `extremes`.
     pub fn histogram(&self, extremes: (Ticks, Ticks)) -> Histogram {
-        let count =
-            |at: usize| (bucket(self.first + at as u64), self.counts[at].load(Relaxed).into());
+        let first = u64::from(self.first);
+        let count = |at: usize| (bucket(first + at as u64), self.counts[at].get().into());
         let mut histogram: Histogram = self.between(extremes).map(count).collect();
         self.overflow.iter().for_each(|overflow| histogram.merge(overflow));
         histogram
     }
 
     fn between(&self, (min, max): (Ticks, Ticks)) -> std::ops::Range<usize> {
+        if min > max {
+            return 0..0;
+        }
         let [first, last] = [min, max].map(|ticks| {
-            float_bits(ticks, self.nanos_per_tick).saturating_sub(self.first) as usize
+            float_bits(ticks, clock::tick_length()).saturating_sub(self.first.into()) as usize
         });
         let end = (last + 1).min(self.counts.len());
         first.min(end)..end
@@ -124,26 +179,21 @@ impl BucketCounts {
 
     #[cfg(all(test, feature = "enable"))]
     pub fn fill(&self, ticks: Ticks, count: u32) {
-        self.count_of(ticks).unwrap().0.store(count, Relaxed);
-    }
-}
-
-impl Clone for BucketCounts {
-    fn clone(&self) -> Self {
-        let counts = self.counts.iter().map(|count| AtomicU32::new(count.load(Relaxed))).collect();
-        Self { counts, overflow: self.overflow.clone(), ..*self }
+        self.count_of(float_bits(ticks, clock::tick_length())).unwrap().set(count);
     }
 }
 
 pub fn of_one(ticks: Ticks) -> Histogram {
-    [(bucket(float_bits(ticks, clock::nanos_per_tick())), 1)].into_iter().collect()
+    [(bucket(float_bits(ticks, clock::tick_length())), 1)].into_iter().collect()
 }
 
-/// The length is converted as a signed number, which takes one instruction. No interval has the top
-/// bit set.
+fn float_bits(ticks: Ticks, tick: TickLength) -> u64 {
+    bits_of_nanos(tick.long_nanos(ticks).min(1 << 62).cast_signed())
+}
+
 #[inline(always)]
-fn float_bits(ticks: Ticks, nanos_per_tick: f64) -> u64 {
-    (ticks.cast_signed() as f64 * nanos_per_tick + 1.0).to_bits() >> FLOAT_SHIFT
+fn bits_of_nanos(nanos: i64) -> u64 {
+    ((nanos + 1) as f64).to_bits() >> FLOAT_SHIFT
 }
 
 fn bucket(float_bits: u64) -> u16 {

@@ -1,59 +1,78 @@
 //! The cells of an account. One thread writes them and others may copy them at any time, so they are
 //! atomics, but only ever loaded and stored: no locked instruction.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-#[derive(Debug, Default)]
-pub struct RelaxedU64(AtomicU64);
+macro_rules! relaxed {
+    ($name:ident, $atomic:ident, $word:ty) => {
+        #[derive(Debug, Default)]
+        pub struct $name($atomic);
 
-impl RelaxedU64 {
-    #[inline(always)]
-    pub const fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value))
-    }
+        #[allow(dead_code, reason = "not every width needs every method")]
+        impl $name {
+            #[inline(always)]
+            pub const fn new(value: $word) -> Self {
+                Self($atomic::new(value))
+            }
 
-    #[inline(always)]
-    pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
+            #[inline(always)]
+            pub fn get(&self) -> $word {
+                self.0.load(Relaxed)
+            }
 
-    /// As [`get`](Self::get), for code that also writes the account. The compiler can fold a plain
-    /// load into the next instruction.
-    #[inline(always)]
-    pub fn get_as_owner(&self) -> u64 {
-        // SAFETY: such code runs only on the one thread that writes, so no write is concurrent.
-        unsafe { *self.0.as_ptr() }
-    }
+            /// As [`get`](Self::get), for code that also writes the account. The compiler can fold a plain
+            /// load into the next instruction.
+            #[inline(always)]
+            pub fn get_as_owner(&self) -> $word {
+                // SAFETY: such code runs only on the one thread that writes, so no write is concurrent.
+                unsafe { *self.0.as_ptr() }
+            }
 
-    #[inline(always)]
-    pub fn index(&self) -> usize {
-        self.get() as usize
-    }
+            #[inline(always)]
+            pub fn index(&self) -> usize {
+                self.get() as usize
+            }
 
-    #[inline(always)]
-    pub fn set(&self, value: u64) {
-        self.0.store(value, Relaxed);
-    }
+            #[inline(always)]
+            pub fn set(&self, value: $word) {
+                self.0.store(value, Relaxed);
+            }
 
-    #[inline(always)]
-    pub fn replace(&self, value: u64) -> u64 {
-        let before = self.get();
-        self.set(value);
-        before
-    }
+            #[inline(always)]
+            pub fn replace(&self, value: $word) -> $word {
+                let before = self.get();
+                self.set(value);
+                before
+            }
 
-    #[inline(always)]
-    pub fn add(&self, amount: u64) {
-        self.set(self.get().wrapping_add(amount));
-    }
+            #[inline(always)]
+            pub fn add(&self, amount: $word) {
+                self.set(self.get().wrapping_add(amount));
+            }
+
+            /// Adds to a sum of which this is the low half. The `high` half is touched only by a carry.
+            #[inline(always)]
+            pub fn add_with_carry(&self, amount: $word, high: &Self) {
+                let (sum, carries) = self.get_as_owner().overflowing_add(amount);
+                self.set(sum);
+                if carries {
+                    super::unlikely();
+                    high.add(1);
+                }
+            }
+        }
+
+        impl Clone for $name {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                Self::new(self.get())
+            }
+        }
+    };
 }
 
-impl Clone for RelaxedU64 {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        Self::new(self.get())
-    }
-}
+relaxed!(RelaxedU32, AtomicU32, u32);
+relaxed!(RelaxedU64, AtomicU64, u64);
 
 /// A sum of 128 bits.
 #[derive(Clone, Debug, Default)]
@@ -70,11 +89,8 @@ impl RelaxedU128 {
 
     #[inline(always)]
     pub fn add(&self, amount: u128) {
-        let sum = (u128::from(self.high.get_as_owner()) << 64
-            | u128::from(self.low.get_as_owner()))
-        .wrapping_add(amount);
-        self.low.set(sum as u64);
-        self.high.set((sum >> 64) as u64);
+        self.high.add((amount >> 64) as u64);
+        self.low.add_with_carry(amount as u64, &self.high);
     }
 }
 

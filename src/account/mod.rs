@@ -20,18 +20,19 @@ mod waiting;
 use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
-use cells::{OwnerOnly, RelaxedU64};
+use cells::{OwnerOnly, RelaxedU32, RelaxedU64};
 pub use kinds::{
     Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
     Verb,
 };
 pub use regions::{BEGUN, CallTree, Name, NewRegion, Path, Position, Snapshot, WAITS, WrongEnd};
 pub use site::{CallSite, Caller, Site, Skipped, Source};
-use time::Time;
+use time::Jumps;
 
 use crate::account::label::Label;
+use crate::report::coverage::LONG_NANOS;
 use crate::report::{Count, Measurements, ThreadActivity};
-use crate::sys::clock::{self, Ticks};
+use crate::sys::clock::{self, TickLength, Ticks};
 
 /// Tells an open **range**, which is a region or a kind, from all others on its thread. A region
 /// that opens later has a greater id. Its low bits are flags.
@@ -70,6 +71,7 @@ pub struct Audience<'a> {
 /// needs.
 pub struct Edge<'a> {
     pub now: Ticks,
+    tick: TickLength,
     /// The turn of the outermost loop.
     turn: &'a RelaxedU64,
     listener: Option<&'a mut (dyn Listener + 'static)>,
@@ -82,7 +84,21 @@ pub struct Edge<'a> {
 impl Edge<'_> {
     pub fn unheard(now: Ticks) -> Self {
         static OUTSIDE_LOOPS: RelaxedU64 = RelaxedU64::new(NO_TURN);
-        Self { now, turn: &OUTSIDE_LOOPS, listener: None, long_intervals: None, is_slow: true }
+        let (tick, turn) = (clock::tick_length(), &OUTSIDE_LOOPS);
+        Self { now, tick, turn, listener: None, long_intervals: None, is_slow: true }
+    }
+
+    #[inline(always)]
+    fn is_long(&self, interval: Ticks) -> bool {
+        is_long(interval, self.tick)
+    }
+
+    /// A copy for a call that is not inlined. If the edge itself were passed on, the compiler would
+    /// keep it in memory, and forget that it is a fast one.
+    #[inline(always)]
+    fn for_long_intervals(&mut self) -> Edge<'_> {
+        let long_intervals = self.long_intervals.as_deref_mut();
+        Edge { listener: None, long_intervals, ..*self }
     }
 
     /// Notes that an interval of this length ends now, in the rows with these keys.
@@ -123,34 +139,64 @@ pub enum Change {
     DropProfile(usize),
 }
 
-/// The fields that every edge touches come first, so that they share cache lines.
+/// After a program's kernel, each cache line that an edge touches is a miss. So the order of the fields
+/// matters. The record's first line has eight bytes of its lock, and then all that an edge of a kind
+/// reads. A region also reads the first line of `regions`.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Account {
-    pub time: Time,
+    /// The time of the latest edge.
+    latest: RelaxedU64,
+    /// [`waiting::MAY_WAIT`] while a waiting region may be open.
+    wait_flag: RelaxedU32,
+    pub tick: TickLength,
     pub profiles: Profiles,
+    to_next_line: [u8; (24 + size_of::<Profiles>()).wrapping_neg() % 64],
     pub regions: CallTree,
+    jumps: Jumps,
+    born: Ticks,
     was_interrupted: bool,
 }
 
 impl Account {
     pub fn new(reading: Ticks) -> Self {
-        let (profiles, regions) = Default::default();
-        Self { time: Time::new(reading), profiles, regions, was_interrupted: false }
+        Self::of_profiles(Profiles::default(), reading)
+    }
+
+    fn of_profiles(profiles: Profiles, reading: Ticks) -> Self {
+        Self {
+            latest: RelaxedU64::new(reading),
+            wait_flag: RelaxedU32::new(0),
+            tick: clock::tick_length(),
+            profiles,
+            to_next_line: std::array::from_fn(|_| 0),
+            regions: CallTree::default(),
+            jumps: Jumps::default(),
+            born: reading,
+            was_interrupted: false,
+        }
     }
 
     #[inline(always)]
     pub fn fast_edge(&self, reading: Ticks) -> Option<Edge<'_>> {
         // The slow path deals with a clock that has gone back.
-        (reading >= self.time.latest.get_as_owner()).then_some(())?;
+        (reading >= self.latest.get_as_owner()).then_some(())?;
         let (now, turn) = (self.advance_to(reading), &self.regions.turn);
-        Some(Edge { now, turn, listener: None, long_intervals: None, is_slow: false })
+        Some(Edge {
+            now,
+            tick: self.tick,
+            turn,
+            listener: None,
+            long_intervals: None,
+            is_slow: false,
+        })
     }
 
     #[inline(always)]
     pub fn slow_edge<'a>(&'a self, reading: Ticks, audience: Audience<'a>) -> Edge<'a> {
-        let (now, turn) = (self.advance_to(self.time.present(reading)), &self.regions.turn);
+        let (now, turn) = (self.advance_to(self.present(reading)), &self.regions.turn);
         Edge {
+            tick: self.tick,
             now,
             turn,
             listener: audience.listener,
@@ -167,7 +213,11 @@ impl Account {
         act: impl FnOnce(&mut Self, &mut Edge<'_>) -> R,
     ) -> R {
         let (now, turn) = (self.advance_to(now), &self.regions.turn.clone());
-        act(self, &mut Edge { now, turn, listener, long_intervals, is_slow: true })
+        let tick = self.tick;
+        let result =
+            act(self, &mut Edge { now, tick, turn, listener, long_intervals, is_slow: true });
+        self.wait_flag.set(self.regions.wait_flag());
+        result
     }
 
     /// Makes a change as of the `reading` at which it was asked for.
@@ -177,12 +227,12 @@ impl Account {
         reading: Ticks,
         listener: Option<&mut (dyn Listener + 'static)>,
     ) {
-        let now = self.advance_to(self.time.at(reading));
+        let now = self.advance_to(self.time_at(reading));
         match change {
             Change::Reset => {
                 self.profiles.reset(now);
                 self.regions = self.regions.after_reset(now);
-                self.time.jumps.set(0);
+                self.jumps.count.set(0);
             }
             Change::ResetProfile(profile) => self.profiles.reset_one(profile, now),
             Change::DropProfile(profile) => {
@@ -208,14 +258,19 @@ impl Account {
 
     /// Repairs a copy that was taken in the middle of an edge. That one call may still be off.
     pub fn mend(&mut self) {
-        self.profiles.mend(&self.time);
+        self.profiles.mend(self.born, self.latest());
         self.was_interrupted = true;
     }
 
     /// A copy that is cheap however many regions there are.
     pub fn without_regions(&self) -> Self {
-        let (time, profiles) = (self.time.clone(), self.profiles.clone());
-        Self { time, profiles, regions: CallTree::default(), was_interrupted: false }
+        let copy = Self::of_profiles(self.profiles.clone(), self.latest());
+        Self {
+            wait_flag: self.wait_flag.clone(),
+            jumps: self.jumps.clone(),
+            born: self.born,
+            ..copy
+        }
     }
 
     /// Turns a copy into rows. The waiting since its last edge is booked first.
@@ -237,10 +292,16 @@ impl Account {
         measurements.counts[Count::UntimedScopes] = self.profiles.untimed_scopes;
         measurements.counts[Count::UntimedRegions] = self.regions.untimed_calls;
         measurements.counts[Count::RegionsClosedEarly] = self.regions.closed_early;
-        measurements.counts[Count::ClockJumps] = self.time.jumps.get();
+        measurements.counts[Count::ClockJumps] = self.jumps.count.get();
         measurements.counts[Count::InterruptedThreads] = self.was_interrupted.into();
         measurements
     }
+}
+
+/// Whether an interval counts towards the coverage of wall time, which takes the slow path.
+#[inline(always)]
+fn is_long(interval: Ticks, tick: TickLength) -> bool {
+    tick.long_nanos(interval) >= LONG_NANOS
 }
 
 /// Marks a branch as rare. `hint::cold_path` is newer than the oldest Rust that is supported.

@@ -51,6 +51,9 @@ pub struct Site {
 #[derive(Clone, Copy, Debug)]
 pub enum Source {
     Macro(&'static Site),
+    /// A handle of the C interface, which has its top bit set, unlike any address.
+    #[cfg(feature = "bindings")]
+    Handle(u64),
     /// A function learns only its caller's file.
     Call(Caller),
     #[cfg(feature = "tracing")]
@@ -62,6 +65,8 @@ impl Source {
     pub fn address(self) -> u64 {
         match self {
             Self::Macro(site) => std::ptr::from_ref(site).addr() as u64,
+            #[cfg(feature = "bindings")]
+            Self::Handle(handle) => handle,
             Self::Call(caller) => std::ptr::from_ref(caller).addr() as u64,
             #[cfg(feature = "tracing")]
             Self::Span(span) => std::ptr::from_ref(span).addr() as u64,
@@ -90,6 +95,8 @@ impl Skipped {
         let is_our_module = |module: &str| module.split("::").next() == Some(&self.name);
         let matches = match source {
             Source::Macro(site) => is_our_module(site.module),
+            #[cfg(feature = "bindings")]
+            Source::Handle(_) => false,
             Source::Call(caller) => is_file_of_crate(caller.file(), &self.name),
             #[cfg(feature = "tracing")]
             Source::Span(span) => is_our_module(span.module_path().unwrap_or(span.target())),

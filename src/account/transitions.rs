@@ -3,12 +3,11 @@
 //! A hit takes a dozen instructions and one cache line. `hashbrown` takes three times as many, and
 //! two.
 
-/// A state and an action. The first word must be below [`REMOVED`]. The hash is of their sum, so
+/// A state and an action. The first word must not be [`VACANT`]. The hash is of their sum, so
 /// states and actions should differ in different bits.
 pub type Key = [u64; 2];
 
 const VACANT: u64 = u64::MAX;
-const REMOVED: u64 = u64::MAX - 1;
 const SMALLEST: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -28,13 +27,10 @@ pub struct CacheLine;
 #[repr(C)]
 pub struct Transitions<T, Alignment = ()> {
     entries: Box<[Entry<T, Alignment>]>,
-    /// The byte offset of the last entry. The length and an entry's size are powers of two, so it
+    /// The place of the last entry, in bytes. The length and an entry's size are powers of two, so it
     /// also serves as a mask.
-    last_offset: usize,
-    /// The hash's constant. As a field, it saves the instruction that loads a 64-bit literal.
-    multiplier: u64,
-    len: usize,
-    removed: usize,
+    last_place: u32,
+    len: u32,
 }
 
 impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
@@ -53,92 +49,107 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
         let vacant = |_| Entry { key: [VACANT; 2], value: T::default(), _alignment: [] };
         Self {
             entries: (0..entries).map(vacant).collect(),
-            last_offset: (entries - 1) * Self::ENTRY,
-            multiplier: 0x9E37_79B9_7F4A_7C15,
+
             len: 0,
-            removed: 0,
+            last_place: ((entries - 1) * Self::ENTRY) as u32,
         }
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.len as usize
     }
 
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<&T> {
-        self.find(key, |_| true)
+        Some(self.locate(key, |_| true)?.1)
     }
 
-    /// Finds the value for which `is_it` holds. This is for keys that are hashes of names, and so
-    /// may collide.
+    /// Gives a value and its place. `is_it` is for keys that are hashes of names, and so may collide.
     #[inline(always)]
-    pub fn find(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<&T> {
-        let mut offset = self.home(key);
+    pub fn locate(&self, key: Key, is_it: impl Fn(&T) -> bool) -> Option<(u32, &T)> {
+        let mut place = Self::home(key) as u32;
         loop {
-            // SAFETY: an offset is masked to that of an entry.
-            let entry = unsafe { &*self.entries.as_ptr().byte_add(offset & self.last_offset) };
-            if entry.key[0] == key[0] && entry.key[1] == key[1] && is_it(&entry.value) {
-                return Some(&entry.value);
+            place &= self.last_place;
+            // SAFETY: it is masked to that of an entry.
+            let (found, value) = unsafe { self.at(place) };
+            if found[0] == key[0] && found[1] == key[1] && is_it(value) {
+                return Some((place, value));
             }
-            (entry.key[0] != VACANT).then_some(())?;
-            offset = std::ptr::from_ref(entry).addr() - self.entries.as_ptr().addr() + Self::ENTRY;
+            super::unlikely();
+            (found[0] != VACANT).then_some(())?;
+            place += Self::ENTRY as u32;
         }
+    }
+
+    /// # Safety
+    /// The place is one that [`locate`](Self::locate) has given since the table last changed.
+    #[inline(always)]
+    pub unsafe fn at(&self, place: u32) -> (&Key, &T) {
+        // SAFETY: such a place is that of an entry.
+        let entry = unsafe { &*self.entries.as_ptr().byte_add(place as usize) };
+        (&entry.key, &entry.value)
     }
 
     pub fn insert(&mut self, key: Key, value: T) {
-        if 2 * (self.len + self.removed) >= self.entries.len() {
-            self.rebuild();
+        if 2 * self.len() >= self.entries.len() {
+            self.retain(|_| true);
         }
-        let at = self.probe(key, |found| found[0] >= REMOVED);
-        self.removed -= usize::from(self.entries[at].key[0] == REMOVED);
-        self.entries[at] = Entry { key, value, _alignment: [] };
+        self.put(Entry { key, value, _alignment: [] });
+    }
+
+    fn put(&mut self, entry: Entry<T, Alignment>) {
+        let at = self.probe(entry.key, |_| false);
+        self.entries[at] = entry;
         self.len += 1;
     }
 
     pub fn remove(&mut self, key: Key) {
-        let at = self.probe(key, |found| found == key || found[0] == VACANT);
-        if self.entries[at].key == key {
-            // A marker is needed only if a search may have to go on past this entry.
-            let is_last = self.entries[(at + 1) & (self.entries.len() - 1)].key[0] == VACANT;
-            self.entries[at].key[0] = if is_last { VACANT } else { REMOVED };
-            (self.len, self.removed) = (self.len - 1, self.removed + usize::from(!is_last));
+        let mut at = self.probe(key, |found| found == key);
+        if self.take(at).is_none() {
+            return;
+        }
+        // A search for one of the entries that follow would now stop at the gap, so they go in afresh.
+        while let Some((key, value)) = self.take((at + 1) % self.entries.len()) {
+            self.put(Entry { key, value, _alignment: [] });
+            at += 1;
         }
         // Every report copies the table, so one that has emptied is made small again.
-        if SMALLEST.max(32 * self.len) < self.entries.len() {
-            self.rebuild();
+        if SMALLEST.max(32 * self.len()) < self.entries.len() {
+            self.retain(|_| true);
         }
     }
 
-    fn rebuild(&mut self) {
-        let entries = (3 * self.len).next_power_of_two().max(SMALLEST);
-        let old = std::mem::replace(self, Self::with_entries(entries));
-        for entry in old.entries.into_iter().filter(|entry| entry.key[0] < REMOVED) {
-            self.insert(entry.key, entry.value);
-        }
+    fn take(&mut self, at: usize) -> Option<(Key, T)> {
+        let entry = Some(&mut self.entries[at]).filter(|entry| entry.key[0] != VACANT)?;
+        self.len -= 1;
+        Some((std::mem::replace(&mut entry.key, [VACANT; 2]), std::mem::take(&mut entry.value)))
     }
 
+    /// It also gives the table the size that suits its entries.
     pub fn retain(&mut self, keeps: impl Fn(Key) -> bool) {
-        for entry in
-            self.entries.iter_mut().filter(|entry| entry.key[0] < REMOVED && !keeps(entry.key))
-        {
-            entry.key[0] = REMOVED;
-            (self.len, self.removed) = (self.len - 1, self.removed + 1);
+        let entries = (3 * self.len()).next_power_of_two().max(SMALLEST);
+        let old = std::mem::replace(self, Self::with_entries(entries)).entries.into_iter();
+        for entry in old.filter(|entry| entry.key[0] != VACANT && keeps(entry.key)) {
+            self.put(entry);
         }
     }
 
     pub fn clear(&mut self) {
         self.entries.iter_mut().for_each(|entry| entry.key[0] = VACANT);
-        (self.len, self.removed) = (0, 0);
+        self.len = 0;
     }
 
+    /// The first entry, in the search for a key, that is vacant or `stops` it.
     fn probe(&self, key: Key, stops: impl Fn(Key) -> bool) -> usize {
-        let mut places = (self.home(key) / Self::ENTRY..).map(|at| at & (self.entries.len() - 1));
-        places.find(|&at| stops(self.entries[at].key)).unwrap_or(0)
+        let mut places = (Self::home(key) / Self::ENTRY..).map(|at| at & (self.entries.len() - 1));
+        places
+            .find(|&at| self.entries[at].key[0] == VACANT || stops(self.entries[at].key))
+            .unwrap_or(0)
     }
 
-    /// Where the search for a key begins, as a byte offset that is yet to be masked.
+    /// Where the search for a key begins, as a place that is yet to be masked.
     #[inline(always)]
-    fn home(&self, [state, action]: Key) -> usize {
-        (state.wrapping_add(action).wrapping_mul(self.multiplier) >> 37) as usize
+    fn home([state, action]: Key) -> usize {
+        (state.wrapping_add(action).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 37) as usize
     }
 }

@@ -5,10 +5,10 @@
 //! that it ends. If that was waiting, it is added to the innermost region and to the state of the
 //! kinds alike, and that is why one annotation serves both tables.
 
-use super::Account;
+use super::{Account, RangeId, WAITS};
 use crate::sys::clock::Ticks;
 
-/// Set in the state of the kinds while the latest is one that waits, and in a word of the call tree
+/// Set in the state of the kinds while the latest is one that waits, and in a word of the account
 /// while any `wait!` is open. An edge tests both at once, by the sign of a 32-bit number.
 pub const MAY_WAIT: u32 = 1 << 31;
 
@@ -19,21 +19,31 @@ impl Account {
     /// Moves the thread's time forward, to the moment of an edge.
     #[inline(always)]
     pub fn advance_to(&self, now: Ticks) -> Ticks {
-        let flags = self.profiles.state_as_owner() | self.regions.wait_flag.get_as_owner();
-        if flags as u32 & MAY_WAIT != 0 {
+        if (self.profiles.state_as_owner() | self.wait_flag.get_as_owner()) & MAY_WAIT != 0 {
             super::unlikely();
-            let stretch = now - self.time.latest.get_as_owner();
+            // An atomic load, which the compiler will not move ahead of the test.
+            let stretch = now - self.latest.get();
             if self.regions.book_waiting(stretch, self.profiles.is_waiting()) {
                 self.profiles.book_waiting(stretch);
+            } else {
+                self.wait_flag.set(self.regions.wait_flag());
             }
         }
-        self.time.latest.set(now);
+        self.latest.set(now);
         now
+    }
+
+    /// Must follow the opening of a region with these flags.
+    #[inline(always)]
+    pub fn note_opened(&self, flags: RangeId) {
+        if flags & WAITS != 0 {
+            self.wait_flag.set(MAY_WAIT);
+        }
     }
 
     /// The waiting since the last edge, which is not booked yet.
     pub fn unbooked_waiting(&self, now: Ticks) -> Ticks {
         let is_waiting = self.profiles.is_waiting() || self.regions.is_waiting();
-        if is_waiting { now.saturating_sub(self.time.latest.get()) } else { 0 }
+        if is_waiting { now.saturating_sub(self.latest.get()) } else { 0 }
     }
 }

@@ -53,7 +53,9 @@ pub fn add_call(
     }
     let length = last_exit.saturating_sub(first_entry.max(reset));
     at_visit(
-        move |account| account.regions.add_call(position, length, first_entry < reset),
+        move |account| {
+            account.regions.add_call(position, length, first_entry < reset, account.tick)
+        },
         find_path,
     );
 }

@@ -68,7 +68,11 @@ impl Timer {
             return Err(Error::TimerNotRunning { at: Location::caller() });
         }
         let now = state.now();
-        while state.intervals.add(state.intervals.elapsed(now), NO_TURN).is_none() {
+        while state
+            .intervals
+            .add(state.intervals.elapsed(now), NO_TURN, clock::tick_length())
+            .is_none()
+        {
             state.intervals.make_room(true);
         }
         Ok(())

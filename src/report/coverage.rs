@@ -7,7 +7,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// An interval of this many nanoseconds is long. Adding one costs well under a thousandth of that.
-pub const LONG_NANOS: f64 = 500_000.0;
+pub const LONG_NANOS: u64 = 500_000;
 
 /// The keys under which the roots of each tree are found, and that of all timers together.
 pub const REGIONS: u64 = 0;

@@ -170,7 +170,7 @@ impl Session {
         configure(Settings {
             skipped: skipped.clone(),
             trace: trace.clone(),
-            syncs: options.syncs,
+            is_slow: options.syncs,
         });
         // A forked child has its parent's signal handler, which its own run may not want.
         signal::release();
@@ -362,6 +362,6 @@ fn close() {
 
 /// Tells all threads what the run wants of them: tracing, skipping and syncing.
 fn configure(settings: Settings) {
-    set_syncing(settings.syncs);
+    set_syncing(settings.is_slow);
     with_registry(|registry| registry.configure(settings));
 }

@@ -30,6 +30,7 @@ pub mod stream;
 pub mod temp_file;
 pub mod text;
 pub mod thread_exit;
+mod thread_pointer;
 #[cfg(unix)]
 pub mod usage;
 

@@ -6,20 +6,17 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicU16, compiler_fence};
+
+use super::thread_pointer;
 
 /// Whatever a [`FastPath`] points to begins with two flags. The first is set while the thread is in
 /// the library, and the second while it must take the slow path.
-type Flags = [AtomicU64; 2];
+pub(super) type Flags = [AtomicU16; 2];
 
 // Stand-ins for a record, which the fast path finds closed.
-static SLOW_PATH_ONLY: Flags = [AtomicU64::new(0), AtomicU64::new(1)];
-static IN_LIBRARY: Flags = [AtomicU64::new(1), AtomicU64::new(1)];
-
-thread_local! {
-    // Without a destructor, so that it costs one load and can be reached at any time.
-    static FAST_PATH: AtomicPtr<Flags> = const { AtomicPtr::new(ptr::from_ref(&SLOW_PATH_ONLY).cast_mut()) };
-}
+pub(super) static SLOW_PATH_ONLY: Flags = [AtomicU16::new(0), AtomicU16::new(1)];
+static IN_LIBRARY: Flags = [AtomicU16::new(1), AtomicU16::new(1)];
 
 static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
@@ -41,7 +38,7 @@ impl FastPath {
     /// Inlined into the user's code, where reaching a thread-local takes no call.
     #[inline(always)]
     pub fn of_this_thread() -> Self {
-        Self(FAST_PATH.with(|fast_path| fast_path.load(Relaxed)))
+        Self(thread_pointer::get())
     }
 
     /// The record, if the fast path may use it now.
@@ -61,7 +58,7 @@ impl FastPath {
     #[inline]
     fn install(self) {
         compiler_fence(SeqCst);
-        FAST_PATH.with(|fast_path| fast_path.store(self.0.cast_mut(), Relaxed));
+        thread_pointer::set(self.0);
         compiler_fence(SeqCst);
     }
 }
@@ -104,6 +101,7 @@ pub fn shut() {
 }
 
 /// Differs between any two living threads, and stays the same through `fork`.
+#[inline(always)]
 pub fn thread_key() -> usize {
-    FAST_PATH.with(|fast_path| ptr::from_ref(fast_path).addr())
+    thread_pointer::address().addr()
 }

@@ -93,12 +93,10 @@ fn the_histograms_of_late_paths_grow_as_they_need() {
 #[test]
 fn a_bucket_counts_past_four_billion() {
     scripted(|| {
-        let mut intervals = Accumulator::default();
-        intervals.make_room(true);
-        intervals.buckets().fill(100, u32::MAX - 1);
+        let mut intervals = Accumulator::of_equal_intervals(u32::MAX - 1, 100);
         for length in [100, 100, 100, 5000, 5000] {
             intervals.make_room(true);
-            intervals.add(length, 0).unwrap();
+            intervals.add(length, 0, crate::sys::clock::tick_length()).unwrap();
         }
         let (stats, detail) = Intervals::of(&intervals).into_row(None);
         assert_eq!(
@@ -106,5 +104,6 @@ fn a_bucket_counts_past_four_billion() {
             [(1 << 32) + 1, 2]
         );
         assert_eq!(stats.p99(), Some(Duration::from_nanos(101)));
+        assert_eq!(stats.count(), (1 << 32) + 3);
     });
 }

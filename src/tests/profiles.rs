@@ -151,11 +151,15 @@ fn a_guard_that_a_reset_cut_is_time_but_no_call() {
 fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
     const THIRTY_DAYS: u64 = 30 * 24 * 3600 * 1_000_000_000;
     scripted(|| {
-        let intervals = Accumulator::with_sums(u32::MAX.into(), THIRTY_DAYS);
+        let mut intervals = Accumulator::of_equal_intervals(u32::MAX, 1 << 20);
+        intervals.make_room(true);
         intervals.start(THIRTY_DAYS);
         intervals.stop(&crate::account::Edge::unheard(THIRTY_DAYS + 1)).unwrap();
         assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).0, 1 << 32);
-        assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).1, u128::from(THIRTY_DAYS) + 1);
+        assert_eq!(
+            sums(Intervals::of(&intervals).into_row(None).0).1,
+            (u128::from(u32::MAX) << 20) + 1
+        );
 
         let tp = TimeProfile::new("p");
         interval(&tp, Compute, 0, THIRTY_DAYS);

@@ -142,7 +142,7 @@ fn a_span_outlives_a_reset() {
         stay(&living, 30, 34);
         drop((old, living));
         let report = Report::capture();
-        assert_eq!((row(&["top", "living"]), report.region(&["top", "old"])), ((1, 4, 4), None));
+        assert_eq!((row(&["top", "living"]), report.region(&["top", "old"])), ((0, 4, 4), None));
         assert_eq!(report.region(&["top", "living"]).unwrap().elapsed().as_nanos(), 14);
     });
 }

@@ -63,7 +63,7 @@ impl Operation for NewRegion<'_> {
 
     #[inline(always)]
     fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<RangeId> {
-        account.regions.open(self, edge)
+        account.regions.open(self, edge).inspect(|_| account.note_opened(self.flags))
     }
 
     fn learn(self, owner: &mut Owner) -> RangeId {
@@ -81,7 +81,11 @@ impl Operation for KnownRegion {
 
     #[inline(always)]
     fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Option<RangeId>> {
-        account.regions.open_known(self.0, self.1, edge).map(Some)
+        account
+            .regions
+            .open_known(self.0, self.1, edge)
+            .inspect(|_| account.note_opened(self.1))
+            .map(Some)
     }
 
     fn learn(self, _: &mut Owner) -> Option<RangeId> {
@@ -159,7 +163,12 @@ impl Operation for EndRegion<'_> {
 
     #[inline(always)]
     fn apply(self, account: &Account, edge: &mut Edge<'_>) -> Option<Self::Output> {
-        account.regions.end(self.0, self.1, edge).map(|()| None)
+        match self.1 {
+            #[cfg(feature = "bindings")]
+            Source::Handle(_) => account.regions.end_known(self.1, edge),
+            _ => account.regions.end(self.0, self.1, edge),
+        }
+        .map(|()| None)
     }
 
     fn learn(self, owner: &mut Owner) -> Self::Output {

@@ -69,7 +69,7 @@ pub struct Owner {
     range_stack: RangeStack,
     /// Those that the present call has ended.
     long_intervals: Vec<LongInterval>,
-    /// False if the clock is not the CPU's counter, or the option `sync` is on.
+    /// False if the clock is not the CPU's counter, or the settings forbid it.
     allows_fast_path: bool,
     /// The counter has jumped back, which only the slow path makes up for.
     has_jumped: bool,
@@ -141,7 +141,7 @@ impl Owner {
                 #[inline(always)]
                 |account| {
                     let mut edge = account.slow_edge(clock::now(), audience);
-                    *has_jumped = account.time.has_jumped();
+                    *has_jumped = account.has_jumped();
                     apply(account, &mut edge)
                 },
             )
@@ -157,8 +157,7 @@ impl Owner {
         learn: impl FnOnce(&mut Account, &mut Edge<'_>) -> R,
     ) -> R {
         self.restructure_with_audience(|account, audience| {
-            let time = &account.time;
-            let now = if opens { time.present(clock::now()) } else { time.latest.get() };
+            let now = if opens { account.present(clock::now()) } else { account.latest() };
             account.with_edge(now, audience, learn)
         })
     }
@@ -185,7 +184,7 @@ impl Owner {
                 let listener = range_stack.as_listener();
                 let result =
                     change(account, Audience { listener, long_intervals: Some(long_intervals) });
-                *has_jumped = account.time.has_jumped();
+                *has_jumped = account.has_jumped();
                 result
             })
         }
@@ -252,14 +251,14 @@ fn act_on(
             Request::Change(change, reading) => {
                 account.apply(change, reading, range_stack.as_listener());
                 if change == Change::Reset {
-                    range_stack.restart_trace(account.time.at(reading));
+                    range_stack.restart_trace(account.time_at(reading));
                 }
             }
             Request::Snapshot(_) => {}
             Request::Settings(settings) => {
                 account.regions.skip_crates(&settings.skipped);
                 range_stack.set_trace(settings.trace, place);
-                *allows_fast_path = clock::is_counter() && !settings.syncs;
+                *allows_fast_path = clock::is_counter() && !settings.is_slow;
             }
         }
     }

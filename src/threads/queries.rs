@@ -41,7 +41,7 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
         // Rows are listed in the order in which they are added, and finished workers had only some.
         let of_finished = std::mem::take(&mut sum.regions);
         for ((place, account), scheduling) in places.into_iter().zip(accounts).zip(schedulings) {
-            let now = account.time.at(reading);
+            let now = account.time_at(reading);
             sum.absorb(account.into_measurements(now), place, scheduling);
         }
         sum.counts[Count::UntimedRegions] += sum.regions.absorb(of_finished);
@@ -115,7 +115,7 @@ impl Registry {
     ) -> Tree {
         let (mut tree, reading) = (settled.clone(), clock::now());
         for (record, reader) in records.iter().zip(readers(records)) {
-            let mut own = reader.ask(|account| share(account, account.time.at(reading)));
+            let mut own = reader.ask(|account| share(account, account.time_at(reading)));
             own.assign_to(record.place());
             tree.absorb(own);
         }

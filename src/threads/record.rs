@@ -35,7 +35,8 @@ pub struct Record {
 pub struct Settings {
     pub skipped: Vec<Arc<Skipped>>,
     pub trace: Option<Arc<Trace>>,
-    pub syncs: bool,
+    /// Every call must take the slow path: to wait for the device, or to be refused after `tp_finalize`.
+    pub is_slow: bool,
 }
 
 #[derive(Debug)]
@@ -153,7 +154,7 @@ impl RecordReader<'_> {
     #[cfg(feature = "bindings")]
     pub fn regions_named(&self, name: &str, reading: Ticks) -> crate::report::Tree {
         let seen = self.read(|account| {
-            let now = account.time.at(reading);
+            let now = account.time_at(reading);
             (account.regions.branches_named(name), account.unbooked_waiting(now), now)
         });
         let (Ok((mut regions, unbooked, now)) | Err((mut regions, unbooked, now))) = seen;
@@ -176,7 +177,7 @@ impl RecordReader<'_> {
     fn brought_up_to_date(&self, mut copy: Account) -> Account {
         self.changes().for_each(|(change, reading)| copy.apply(change, reading, None));
         // A thread that sleeps has not seen the clock jump.
-        copy.time.present(clock::now());
+        copy.present(clock::now());
         copy
     }
 
@@ -192,4 +193,12 @@ impl RecordReader<'_> {
         // them, and otherwise only the methods for starts, stops and their errors use them.
         unsafe { self.0.read(look) }
     }
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn the_call_tree_begins_a_cache_line() {
+    let record = Record::new(0, 0);
+    let start = record.reader().ask(|account| std::ptr::from_ref(&account.regions).addr());
+    assert_eq!(start % 64, 0);
 }

@@ -95,8 +95,8 @@ impl Registry {
     ) -> Ticks {
         let is_other = |other: &Arc<Record>| !Arc::ptr_eq(other, record);
         self.threads.retain(is_other);
-        let (place, last_call) = (record.place(), account.time.latest.get());
-        let now = account.time.at(reading);
+        let (place, last_call) = (record.place(), account.latest());
+        let now = account.time_at(reading);
         let busy_until = if account.is_idle() { last_call } else { now };
         account.stop_everything(now);
         for index in account.profiles.iter().map(|profile| profile.info.index).collect::<Vec<_>>() {
@@ -244,6 +244,12 @@ impl Registry {
             record.reader().request(Request::Settings(settings.clone()));
         }
         self.settings = settings;
+    }
+
+    /// Until the next run opens.
+    #[cfg(feature = "bindings")]
+    pub fn close_fast_paths(&mut self) {
+        self.configure(Settings { is_slow: true, ..self.settings.clone() });
     }
 
     /// Adds figures that were not measured in a thread's account.

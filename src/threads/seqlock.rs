@@ -9,7 +9,9 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::compiler_fence;
 
-use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
+use super::sync::{
+    AtomicU16, AtomicU32, AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer,
+};
 
 /// Whatever [`update`](Self::update) changes in a `T`, and readers look at, must be atomic.
 ///
@@ -18,11 +20,11 @@ use super::sync::{AtomicU64, Guard, Lock, UnsafeCell, fence, wait_for_writer};
 #[repr(C)]
 pub struct SeqLock<T, Request> {
     /// 1 during an update. A signal handler that finds it set must not begin another.
-    is_busy: AtomicU64,
+    is_busy: AtomicU16,
     /// 1 if there are requests or a reader. Written only under the lock of the requests.
-    needs_attention: AtomicU64,
-    /// How many updates have begun.
-    updates: AtomicU64,
+    needs_attention: AtomicU16,
+    /// How many updates have begun. It may wrap, since few can begin while there is a reader.
+    updates: AtomicU32,
     value: UnsafeCell<T>,
     requests: Lock<Vec<Request>>,
     /// The number of an update that seems never to end, and that readers no longer wait for.
@@ -36,9 +38,9 @@ unsafe impl<T: Send, Request: Send> Sync for SeqLock<T, Request> {}
 impl<T, Request> SeqLock<T, Request> {
     pub fn new(value: T) -> Self {
         Self {
-            is_busy: AtomicU64::new(0),
-            needs_attention: AtomicU64::new(0),
-            updates: AtomicU64::new(0),
+            is_busy: AtomicU16::new(0),
+            needs_attention: AtomicU16::new(0),
+            updates: AtomicU32::new(0),
             value: UnsafeCell::new(value),
             requests: Lock::new(Vec::new()),
             stuck_at: AtomicU64::new(u64::MAX),
@@ -67,7 +69,7 @@ impl<T, Request> SeqLock<T, Request> {
         self.is_busy.store(1, Relaxed);
         compiler_fence(SeqCst);
         fence(Release);
-        self.updates.store(self.updates.load(Relaxed) + 1, Relaxed);
+        self.updates.store(self.updates.load(Relaxed).wrapping_add(1), Relaxed);
         fence(Release);
         let result = self.value.with(
             #[inline(always)]
@@ -95,7 +97,7 @@ impl<T, Request> SeqLock<T, Request> {
     pub fn give_up(&self) {
         let update = self.updates.load(Relaxed);
         if self.is_busy() {
-            self.stuck_at.store(update, Relaxed);
+            self.stuck_at.store(update.into(), Relaxed);
         }
     }
 
@@ -130,7 +132,7 @@ impl<T, Request> Reader<'_, T, Request> {
         loop {
             let before = self.lock.updates.load(Acquire);
             let is_whole = !self.lock.is_busy();
-            if is_whole || before == self.lock.stuck_at.load(Relaxed) {
+            if is_whole || u64::from(before) == self.lock.stuck_at.load(Relaxed) {
                 // SAFETY: we hold the lock, so there is no `&mut T`.
                 let seen = self.lock.value.with(|value| look(unsafe { &*value }));
                 fence(Acquire);

@@ -1,6 +1,6 @@
 //! The primitives of the reader and writer protocol. `tests/protocol.rs` swaps in loom's.
 
-pub use std::sync::atomic::{AtomicU64, fence};
+pub use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 
 pub use crate::sys::lock::{Guard, Lock};
 

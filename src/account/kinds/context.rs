@@ -87,6 +87,7 @@ impl Profiles {
     pub fn change_context(&self, action: Action) -> Option<OpenTimerId> {
         let step = self.transitions.get(action.key(self.state.get_as_owner()))?;
         self.state.set(step.to.bits());
+        self.latest_opening.forget();
         Some(step.timer_id)
     }
 

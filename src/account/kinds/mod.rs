@@ -17,7 +17,7 @@ mod waiting;
 use std::sync::Arc;
 
 use crate::account::LabelCache;
-use crate::account::cells::{OwnerOnly, RelaxedU64, RelaxedU128};
+use crate::account::cells::{OwnerOnly, RelaxedU32, RelaxedU128};
 use crate::account::label::{Label, Subject};
 use crate::account::transitions::{CacheLine, Key, Transitions};
 use crate::account::waiting::WAITING_KINDS;
@@ -28,8 +28,8 @@ pub use open_timers::OpenTimerId;
 use open_timers::{EntryType, GLOBAL_TOTAL, Lists, OpenTimer, State};
 pub use rules::Refusal;
 use slots::{SlotId, Slots};
-use states::Transition;
 pub use states::{Action, Verb};
+use states::{LatestOpening, Transition};
 use sums::{Effects, GlobalTimer};
 pub use table::{KindTable, Labels};
 
@@ -115,7 +115,9 @@ struct KindSet {
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct Profiles {
-    state: RelaxedU64,
+    state: RelaxedU32,
+
+    latest_opening: LatestOpening,
     transitions: Transitions<Transition, CacheLine>,
     slots: Slots,
     lists: Lists,
@@ -282,6 +284,7 @@ impl Profiles {
             self.get_mut(index).into_iter().for_each(|profile| profile.effects.clear());
         }
         self.transitions.clear();
+        self.latest_opening.forget();
         self.state.set(self.lists.keep_only(self.state()).bits());
     }
 }

@@ -128,13 +128,14 @@ impl State {
     }
 
     #[inline(always)]
-    pub fn bits(self) -> u64 {
-        self.0.into()
+    pub fn bits(self) -> u32 {
+        self.0
     }
 
+    /// It leaves out the bits below the state's, so they may be those of a key.
     #[inline(always)]
-    pub fn from_bits(bits: u64) -> Self {
-        Self(bits as u32)
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits >> Self::SHIFT << Self::SHIFT)
     }
 }
 

@@ -91,6 +91,7 @@ impl Profiles {
         self.fold_waiting();
         self.fold(index);
         let mut profile = self.profiles.get_mut(index)?.take()?;
+        self.latest_opening.forget();
         profile.effects.drain(..).for_each(|(key, _)| self.transitions.remove(key));
         Some(profile)
     }

@@ -7,7 +7,7 @@
 use super::Profiles;
 use super::open_timers::{EntryType, GLOBAL_TOTAL, OpenTimer, OpenTimerId, State};
 use super::slots::SlotId;
-use super::states::{Action, TotalSteps, Transition, Verb, WITH_TOTAL};
+use super::states::{Action, TotalSteps, Transition, Verb, with_total};
 use super::sums::Effects;
 use crate::account::transitions::Key;
 use crate::account::{CallSite, Edge};
@@ -57,9 +57,7 @@ impl Profiles {
             self.untimed_scopes += u64::from(matches!(action.verb(), Verb::Scope | Verb::Ambient));
             return OpenTimerId::NONE;
         };
-        if action.closes() {
-            self.slots.make_room(stops);
-        }
+        self.slots.make_room(stops);
         if total.stops {
             let total = self.total_slot(timer_id);
             self.slots.make_room(total);
@@ -77,8 +75,8 @@ impl Profiles {
         action: Action,
         now: Ticks,
     ) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
-        let find = |total| self.transitions.get(action.key(self.state.get() | total));
-        match find(0).or_else(|| find(WITH_TOTAL)) {
+        let key = action.key(self.state.get());
+        match self.transitions.get(key).or_else(|| self.transitions.get(with_total(key))) {
             Some(step) => Ok((step.stops, step.total, step.timer_id)),
             None => self.learn(action, now),
         }
@@ -125,8 +123,12 @@ impl Profiles {
         let index = step.timer_id.profile();
         effects.latest = [self.latest_kind(from, index), self.latest_kind(step.to, index)];
         effects.latest_global = [self.latest_global(from), self.latest_global(step.to)];
-        let key = action
-            .key(from.bits() | if step.total == TotalSteps::default() { 0 } else { WITH_TOTAL });
+        effects.is_opening = !action.closes();
+        // A start of TOTAL must stay off the fast path, where it could be undone while kinds run.
+        let is_total = self.get(index).is_some_and(|it| it.is_total(step.timer_id.kind()));
+        let is_plain = step.total == TotalSteps::default() && !(is_total && verb == Verb::Start);
+        let key =
+            if is_plain { action.key(from.bits()) } else { with_total(action.key(from.bits())) };
         let learnt = (step.stops, step.total, step.timer_id);
         self.discount_cut_globals(&effects, now);
         self.remember(key, step, effects);
@@ -140,6 +142,7 @@ impl Profiles {
             profile.has_opened = true;
         }
         self.transitions.insert(key, step);
+        self.latest_opening.forget();
     }
 
     pub(super) fn bound_the_machine(&mut self) {

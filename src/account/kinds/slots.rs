@@ -35,7 +35,8 @@ pub struct SlotId(u32);
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Slots {
-    slots: Vec<Slot>,
+    /// Not a `Vec`, so that its address comes first, in the cache line that an edge reads.
+    slots: Box<[Slot]>,
     free: Vec<SlotId>,
 }
 
@@ -70,15 +71,18 @@ impl SlotId {
 
 impl Default for Slots {
     fn default() -> Self {
-        Self { slots: vec![Slot::default(); 2], free: Vec::new() }
+        Self { slots: Box::new([Slot::default(), Slot::default()]), free: Vec::new() }
     }
 }
 
 impl Slots {
     pub fn new_pair(&mut self) -> SlotId {
         self.free.pop().unwrap_or_else(|| {
-            self.slots.extend([Slot::default(), Slot::default()]);
-            SlotId::new(self.slots.len() - 2)
+            let (len, mut slots) = (self.slots.len(), std::mem::take(&mut self.slots).into_vec());
+            slots.resize_with((len + len / 2).next_multiple_of(2).max(len + 2), Slot::default);
+            self.free.extend((len + 2..slots.len()).step_by(2).map(SlotId::new).rev());
+            self.slots = slots.into();
+            SlotId::new(len)
         })
     }
 

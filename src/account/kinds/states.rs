@@ -16,11 +16,15 @@
 //! Compute earns self time from A and C until B and D, so it has B + D − A − C = 25. Comms has C −
 //! B = 15. No edge has to update the timer that it interrupts, nor a global timer: [`super::sums`]
 //! makes these differences when someone asks.
+//!
+//! Most stops come right after their start, and lead back to its state. Such a stop **undoes** the
+//! start's transition: it subtracts its moment there. That gives the same differences, and saves a
+//! search and a cache line.
 
 use super::open_timers::{OpenTimerId, State};
-use super::slots::{Slot, SlotId};
+use super::slots::SlotId;
 use super::{ProfileInfo, Profiles};
-use crate::account::cells::RelaxedU64;
+use crate::account::cells::{RelaxedU32, RelaxedU64};
 use crate::account::transitions::Key;
 use crate::account::{CallSite, Edge, KindTable};
 use crate::report::{GLOBAL, coverage};
@@ -57,7 +61,29 @@ const KIND_SHIFT: u32 = 47;
 /// Marks the key of a transition that has [`TotalSteps`], so that the fast path does not find it
 /// and never has to test for them. The hash leaves this bit out, so the second search finds its
 /// line in the cache.
-pub const WITH_TOTAL: u64 = 1 << 63;
+pub fn with_total([state, subject]: Key) -> Key {
+    [state | 1 << 63, subject]
+}
+
+/// Where the latest transition is in its table, if all that it did was to open a timer.
+#[derive(Clone, Debug)]
+pub struct LatestOpening(RelaxedU32);
+
+impl LatestOpening {
+    const NONE: u32 = u32::MAX;
+
+    /// It must follow any other change of the state, and any change to the table.
+    #[inline(always)]
+    pub fn forget(&self) {
+        self.0.set(Self::NONE);
+    }
+}
+
+impl Default for LatestOpening {
+    fn default() -> Self {
+        Self(RelaxedU32::new(Self::NONE))
+    }
+}
 
 impl Action {
     #[inline(always)]
@@ -112,8 +138,8 @@ impl Action {
     }
 
     #[inline(always)]
-    pub(super) fn key(self, state: u64) -> Key {
-        [self.verb_and_kind | state, self.subject]
+    pub(super) fn key(self, state: u32) -> Key {
+        [self.verb_and_kind | u64::from(state), self.subject]
     }
 
     #[inline(always)]
@@ -163,30 +189,57 @@ impl Profiles {
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        match self.transitions.get(action.key(self.state.get_as_owner())) {
-            Some(step) => self.take(step, action, at, edge),
+        let opening = self.latest_opening.0.get_as_owner();
+        if action.verb() == Verb::Close && opening.cast_signed() >= 0 {
+            // SAFETY: it is forgotten whenever the table changes.
+            let (key, step) = unsafe { self.transitions.at(opening) };
+            if step.timer_id == action.timer_id() {
+                self.close(step, step.starts, action, edge)?;
+                step.moments.add(edge.now.wrapping_neg());
+                self.state.set(State::from_bits(key[0] as u32).bits());
+                self.latest_opening.forget();
+                return Some(action.timer_id());
+            }
+        }
+        match self.transitions.locate(action.key(self.state.get_as_owner()), |_| true) {
+            Some((place, step)) => {
+                let timer_id = self.take(step, action, at, edge)?;
+                self.latest_opening.0.set(if action.closes() {
+                    LatestOpening::NONE
+                } else {
+                    place
+                });
+                Some(timer_id)
+            }
             None if edge.is_slow => self.follow_with_total(action, at, edge),
             None => None,
         }
     }
 
     /// The same for a transition with [`TotalSteps`], which the fast path does not look for.
+    #[inline(always)]
     fn follow_with_total(
         &self,
         action: Action,
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        let step = self.transitions.get(action.key(self.state.get_as_owner() | WITH_TOTAL))?;
+        let step = self.transitions.get(with_total(action.key(self.state.get_as_owner())))?;
         let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
-        self.slots[step.stops].intervals.has_room().then_some(())?;
+        self.slots[step.stops].intervals.has_room(edge.tick).then_some(())?;
+        self.latest_opening.forget();
         if step.total.outlives_kind {
             let own = &self.slots[step.stops].intervals;
             self.slots[step.stops.shared()].intervals.hand_over([&total.intervals, own]);
         }
         if step.total.stops {
             let length = total.stop(edge)?;
-            self.note_long(action.timer_id(), [false, true], total, length, edge);
+            self.note_long(
+                action.timer_id(),
+                [false, true],
+                length,
+                &mut edge.for_long_intervals(),
+            );
         }
         if step.total.starts {
             total.intervals.start(edge.now);
@@ -203,19 +256,7 @@ impl Profiles {
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
         if action.closes() {
-            let length = self.slots[step.stops].stop(edge)?;
-            if edge.is_slow && step.stops.is_some() {
-                let is_shared = step.stops == step.stops.shared();
-                self.note_long(
-                    action.timer_id(),
-                    [true, is_shared],
-                    &self.slots[step.stops],
-                    length,
-                    edge,
-                );
-            }
-            step.count.add(1);
-            edge.closed(action.timer_id().range_id());
+            self.close(step, step.stops, action, edge)?;
         }
         if action.opens() {
             let slot = &self.slots[step.starts];
@@ -229,21 +270,37 @@ impl Profiles {
         Some(step.timer_id)
     }
 
+    #[inline(always)]
+    fn close(
+        &self,
+        step: &Transition,
+        slot: SlotId,
+        action: Action,
+        edge: &mut Edge<'_>,
+    ) -> Option<()> {
+        let length = self.slots[slot].stop(edge)?;
+        if edge.is_slow && edge.is_long(length) && slot.is_some() {
+            self.note_long(
+                action.timer_id(),
+                [true, slot == slot.shared()],
+                length,
+                &mut edge.for_long_intervals(),
+            );
+        }
+        step.count.add(1);
+        edge.closed(action.timer_id().range_id());
+        Some(())
+    }
+
     /// Tells the coverage of wall time if a long interval has just ended, of this kind, its TOTAL or both.
-    #[inline]
     fn note_long(
         &self,
         id: OpenTimerId,
         [of_kind, of_total]: [bool; 2],
-        slot: &Slot,
         length: Ticks,
         edge: &mut Edge<'_>,
     ) {
-        let Some(profile) =
-            slot.intervals.is_long(length).then(|| self.get(id.profile())).flatten()
-        else {
-            return;
-        };
+        let Some(profile) = self.get(id.profile()).filter(|_| edge.is_long(length)) else { return };
         let (info, is_total) = (&profile.info, profile.is_total(id.kind()));
         let roots = [
             coverage::key(coverage::PROFILES, &info.name),

@@ -13,7 +13,7 @@ use super::states::Transition;
 use super::waiting::Earner;
 use super::{KindTimer, Profile, Profiles};
 use crate::account::accumulator::Intervals;
-use crate::account::time::Time;
+
 use crate::report::{Detail, GLOBAL, Role, Stats, Tree};
 use crate::sys::clock::{self, Ticks};
 
@@ -26,6 +26,8 @@ pub struct Effects {
     pub latest_global: [u32; 2],
     pub stops_global: [Option<u32>; 2],
     pub starts_global: [Option<u32>; 2],
+    /// It only opens, so what it counts are the times that it was undone.
+    pub is_opening: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +75,7 @@ impl Effects {
         }
         for global in self.starts_global.into_iter().flatten() {
             let sums = &mut globals[global as usize].sums;
+            add(&mut sums.count, if self.is_opening { step.count.get() } else { 0 });
             sums.started = sums.started.max(step.latest.get());
             add(&mut sums.total, moments.wrapping_neg());
         }
@@ -162,10 +165,9 @@ impl Profiles {
 
     /// Repairs a copy that was taken while its thread was stuck in an edge. Half an edge leaves
     /// some times off by a whole reading of the clock, which is more than any true time can be.
-    pub fn mend(&mut self, time: &Time) {
-        let moment = time.latest.get();
+    pub fn mend(&mut self, born: Ticks, moment: Ticks) {
         let correction = |ticks: Ticks| match ticks {
-            _ if ticks <= moment - time.born => 0,
+            _ if ticks <= moment - born => 0,
             _ if ticks.cast_signed() < 0 => moment,
             _ => moment.wrapping_neg(),
         };

@@ -19,13 +19,13 @@ pub(super) enum Earner {
 
 impl Profiles {
     #[inline(always)]
-    pub fn state_as_owner(&self) -> u64 {
+    pub fn state_as_owner(&self) -> u32 {
         self.state.get_as_owner()
     }
 
     #[inline(always)]
     pub fn is_waiting(&self) -> bool {
-        self.state.get() as u32 & MAY_WAIT != 0
+        self.state.get() & MAY_WAIT != 0
     }
 
     #[inline(always)]

@@ -253,7 +253,7 @@ impl CallTree {
         }
         Self {
             range_id: self.range_id.clone(),
-            wait_flag: self.wait_flag.clone(),
+
             wait_from: self.wait_from.clone(),
             skipped: self.skipped.clone(),
             untimed_depth: self.untimed_depth,

@@ -33,8 +33,8 @@ impl CallTree {
         let node = self.nodes.get(index)?;
         let series = node.series().filter(|series| series.covers(number))?;
         if series.is_outermost {
-            (edge.is_slow || !Self::is_due(node, series, edge)).then_some(())?;
-            self.read_totals(node, series, None, edge);
+            (edge.is_slow || !Self::is_due(series, edge)).then_some(())?;
+            self.read_totals(series, None, edge);
         }
         Some(self.begin_turn(index, node, series, number, edge))
     }
@@ -70,7 +70,7 @@ impl CallTree {
         let node = &self.nodes[index];
         let Some(series) = node.series() else { return NO_RANGE };
         if series.is_outermost {
-            self.read_totals(node, series, None, edge);
+            self.read_totals(series, None, edge);
         }
         self.begin_turn(index, node, series, number, edge)
     }
@@ -106,7 +106,7 @@ impl CallTree {
         let bin = series.bins.get(at)?;
         let ends_bin =
             series.is_outermost && next.is_none_or(|next| series.scale.bin_of(next) != at);
-        if ends_bin && !edge.is_slow && Self::is_due(node, series, edge) {
+        if ends_bin && !edge.is_slow && Self::is_due(series, edge) {
             return None;
         }
         let (longest, is_cut) = (node.intervals.max(), edge.is_slow && node.intervals.is_cut());
@@ -116,7 +116,7 @@ impl CallTree {
             if series.is_outermost {
                 self.turn.set(NO_TURN);
                 self.book_regions(series, None);
-                self.read_totals(node, series, None, edge);
+                self.read_totals(series, None, edge);
             }
             return Some(());
         }
@@ -131,7 +131,7 @@ impl CallTree {
         if ends_bin {
             self.turn.set(NO_TURN);
             self.book_regions(series, Some(at));
-            self.read_totals(node, series, Some(at), edge);
+            self.read_totals(series, Some(at), edge);
         }
         Some(())
     }

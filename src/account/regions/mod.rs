@@ -85,20 +85,21 @@ impl<'a> NewRegion<'a> {
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 struct Node {
-    intervals: Accumulator,
     /// The id of its latest opening.
     range_id: RelaxedU64,
     parent: RelaxedU64,
+    /// An edge touches only the cache line that ends within this.
+    intervals: Accumulator,
     /// The part of its self time that was waiting.
     waiting: RelaxedU64,
     bytes: RelaxedU128,
     ends: Ends,
     name: Arc<str>,
     depth: u32,
-    id: Option<u32>,
-    label: LabelCache,
     /// How many visits the thread was in on its way here.
     level: u32,
+    id: Option<u32>,
+    label: LabelCache,
     /// The time in visits that the thread began from here, which is not this node's self time.
     away: RelaxedU64,
     /// Its path for other threads. It is made when someone first asks.
@@ -127,21 +128,21 @@ impl Node {
     }
 }
 
+/// The first four fields fill the cache line that every edge reads.
 #[derive(Debug)]
 #[repr(C)]
 pub struct CallTree {
     current: RelaxedU64,
     /// The latest id that was given out.
     range_id: RelaxedU64,
-    /// [`MAY_WAIT`] while a waiting region is open, and the id of the outermost of them.
-    pub(super) wait_flag: RelaxedU64,
+    nodes: Vec<Node>,
+    children: OwnerOnly<Transitions<u32>>,
+    /// The id of the outermost open waiting region, or zero.
     wait_from: RelaxedU64,
     /// The thread's waiting outside visits, in a region or not.
     pub(super) waiting: RelaxedU64,
     /// The turn of the outermost loop.
     pub(super) turn: RelaxedU64,
-    nodes: Vec<Node>,
-    children: OwnerOnly<Transitions<u32>>,
     skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the id of the outermost of them.
     untimed_depth: u64,
@@ -161,11 +162,11 @@ impl Default for CallTree {
         let nodes = vec![root, Node { range_id, level: u32::MAX - 1, ..Node::default() }];
         let (current, range_id, children, skipped) = Default::default();
         let (untimed_depth, untimed_from, untimed_calls, closed_early) = Default::default();
-        let (wait_flag, wait_from, waiting) = Default::default();
+        let (wait_from, waiting) = Default::default();
         Self {
             current,
             range_id,
-            wait_flag,
+
             wait_from,
             waiting,
             turn: RelaxedU64::new(NO_TURN),
@@ -232,16 +233,33 @@ impl CallTree {
         Some(())
     }
 
+    /// As [`end`](Self::end), if this source with a fixed name has opened the region before. It reads
+    /// no cache line that the opening did not.
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn end_known(&self, source: Source, edge: &mut Edge<'_>) -> Option<()> {
+        let node = self.current();
+        let key = [node.parent.get_as_owner() << PARENT_SHIFT, source.address()];
+        let is_it = u64::from(*self.children.0.get(key)?) == self.current.get_as_owner();
+        (is_it && node.range_id.get_as_owner() & BEGUN != 0)
+            .then(|| self.leave(node, edge))?
+            .map(drop)
+    }
+
     #[inline(always)]
     fn enter(&self, index: usize, flags: RangeId, edge: &mut Edge<'_>) -> RangeId {
         let Some(node) = self.nodes.get(index) else { return NO_RANGE };
         let range_id = self.arrive(index, node, flags, edge.now);
-        if flags & WAITS != 0 && self.wait_flag.get_as_owner() == 0 {
-            self.wait_flag.set(MAY_WAIT.into());
+        if flags & WAITS != 0 && self.wait_from.get_as_owner() == 0 {
             self.wait_from.set(range_id & !FLAGS);
         }
         node.tell_opened(range_id, None, edge);
         range_id
+    }
+
+    #[inline(always)]
+    pub(super) fn wait_flag(&self) -> u32 {
+        if self.wait_from.get_as_owner() == 0 { 0 } else { MAY_WAIT }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -257,7 +275,7 @@ impl CallTree {
             // The regions around a wait have lower ids, so this one means that it has closed. Finding
             // that out here saves every other region a test when it closes.
             if range_id.cast_signed() < self.wait_from.get_as_owner().cast_signed() {
-                self.wait_flag.set(0);
+                self.wait_from.set(0);
             }
             if !kind_waits {
                 return false;
@@ -331,8 +349,8 @@ impl CallTree {
     #[inline(always)]
     fn leave(&self, node: &Node, edge: &mut Edge<'_>) -> Option<Ticks> {
         let length = node.intervals.stop(edge)?;
-        if edge.is_slow && node.intervals.is_long(length) {
-            self.note_long(node, length, edge);
+        if edge.is_slow && edge.is_long(length) {
+            self.note_long(node, length, &mut edge.for_long_intervals());
         }
         self.current.set(node.parent.get_as_owner());
         edge.closed(node.range_id.get_as_owner());
@@ -360,12 +378,13 @@ impl CallTree {
 
     #[inline(always)]
     fn child(&self, name: Name<'_>) -> Option<usize> {
-        Some(*self.children.0.find(
+        let (_, &child) = self.children.0.locate(
             self.name_key(name),
             #[inline(always)]
             |&node: &u32| {
                 self.nodes.get(node as usize).is_some_and(|node| name.is(node.ends, &node.name))
             },
-        )? as usize)
+        )?;
+        Some(child as usize)
     }
 }

@@ -121,23 +121,17 @@ impl CallTree {
     /// Whether the system should be asked at this edge of a bin. That happens at most once a
     /// millisecond, and only on the slow path.
     #[inline(always)]
-    pub(super) fn is_due(node: &Node, series: &Series, edge: &Edge<'_>) -> bool {
-        node.intervals.is_long(edge.now.wrapping_sub(series.asked_at.get()) / 2)
+    pub(super) fn is_due(series: &Series, edge: &Edge<'_>) -> bool {
+        edge.is_long(edge.now.wrapping_sub(series.asked_at.get()) / 2)
     }
 
     /// Reads the running totals. What they have grown by goes to the `bin`, if one is ending.
     #[inline(always)]
-    pub(super) fn read_totals(
-        &self,
-        node: &Node,
-        series: &Series,
-        bin: Option<usize>,
-        edge: &Edge<'_>,
-    ) {
+    pub(super) fn read_totals(&self, series: &Series, bin: Option<usize>, edge: &Edge<'_>) {
         let bin = bin.and_then(|at| series.bins.get(at));
         let grown = self.waiting.get().wrapping_sub(series.waiting.replace(self.waiting.get()));
         bin.inspect(|bin| bin.waiting.add(grown));
-        if edge.is_slow && (Self::is_due(node, series, edge) || series.asked_at.get() == 0) {
+        if edge.is_slow && (Self::is_due(series, edge) || series.asked_at.get() == 0) {
             let [cpu_time, peak] = scheduler::cpu_time_and_peak_memory();
             if series.asked_at.replace(edge.now.max(1)) == 0 {
                 series.first_peak.set(peak);

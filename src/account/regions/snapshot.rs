@@ -29,7 +29,7 @@ impl CallTree {
             current: self.current.clone(),
             range_id: self.range_id.clone(),
             turn: self.turn.clone(),
-            wait_flag: self.wait_flag.clone(),
+
             wait_from: self.wait_from.clone(),
             waiting: self.waiting.clone(),
             nodes: Vec::new(),

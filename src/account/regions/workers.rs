@@ -14,7 +14,7 @@ use crate::account::cells::RelaxedU64;
 use crate::account::transitions::Key;
 use crate::account::{Edge, NO_TURN, RangeId};
 use crate::report::coverage;
-use crate::sys::clock::Ticks;
+use crate::sys::clock::{TickLength, Ticks};
 
 /// A path of regions that any thread can follow. `None` stands for the top of the tree.
 #[derive(Debug)]
@@ -186,8 +186,8 @@ impl CallTree {
         let NodeKind::Visit(visit) = &node.role else { return None };
         let stay = edge.now.wrapping_sub(node.intervals.started());
         // A task's time is covered by its caller's region. A poll's has only this one.
-        if range_id & POLL != 0 && node.intervals.is_long(stay) {
-            edge.is_slow.then(|| self.note_long(node, stay, edge))?;
+        if range_id & POLL != 0 && edge.is_long(stay) {
+            edge.is_slow.then(|| self.note_long(node, stay, &mut edge.for_long_intervals()))?;
         }
         self.current.set(node.parent.get_as_owner());
         self.turn.set(visit.turns[1].get_as_owner());
@@ -201,13 +201,19 @@ impl CallTree {
 
     /// Counts the finished call of a future or a span, or only its time if a reset `has_cut` it.
     #[inline(always)]
-    pub fn add_call(&self, position: Position, length: Ticks, has_cut: bool) -> Option<()> {
+    pub fn add_call(
+        &self,
+        position: Position,
+        length: Ticks,
+        has_cut: bool,
+        tick: TickLength,
+    ) -> Option<()> {
         let node = self.nodes.get(self.visit(position.path)?)?;
         if has_cut {
             node.intervals.add_cut(length);
             return Some(());
         }
-        node.intervals.add(length, position.turn)
+        node.intervals.add(length, position.turn, tick)
     }
 
     /// Counts a future that began at this time as pending, or as no longer so if `change` is −1.

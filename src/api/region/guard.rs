@@ -95,7 +95,9 @@ impl Drop for Region {
     }
 }
 
-#[inline(never)]
+// As for kinds: see `api::profile::changes`.
+#[cfg_attr(debug_assertions, inline(never))]
+#[cfg_attr(not(debug_assertions), inline)]
 fn close(fast_path: FastPath, range_id: RangeId) {
     record(fast_path, move || Close::Region(range_id));
 }
@@ -111,11 +113,13 @@ fn open_fixed(
     text: &str,
     name_in: fn(&str) -> &str,
 ) -> RangeId {
-    #[inline(never)]
+    #[cfg_attr(debug_assertions, inline(never))]
+    #[cfg_attr(not(debug_assertions), inline)]
     fn open_known(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
         record(fast_path, move || KnownRegion(Source::Macro(site), 0))
     }
-    #[inline(never)]
+    #[cfg_attr(debug_assertions, inline(never))]
+    #[cfg_attr(not(debug_assertions), inline)]
     fn open_known_wait(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
         record(fast_path, move || KnownRegion(Source::Macro(site), WAITS))
     }

@@ -1,0 +1,94 @@
+//! One pointer for each thread, which every start and stop reads.
+//!
+//! In a shared library on x86-64, Rust reaches a thread-local by calling `__tls_get_addr`. That takes
+//! four cache lines, and the caller must save its registers. A TLS descriptor, which other CPUs use by
+//! default, takes one line and changes one register. It also works in a library that `dlopen` loads.
+
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use super::reentry::{Flags, SLOW_PATH_ONLY};
+
+#[cfg(all(feature = "bindings", target_arch = "x86_64", target_os = "linux", not(miri)))]
+mod variable {
+    use std::arch::{asm, global_asm};
+
+    global_asm!(
+        ".pushsection .tdata, \"awT\", @progbits",
+        ".globl timeprofile_thread_pointer",
+        ".hidden timeprofile_thread_pointer",
+        ".balign 8",
+        "timeprofile_thread_pointer: .quad {}",
+        ".popsection",
+        sym super::SLOW_PATH_ONLY,
+    );
+
+    /// From the start of the thread's storage.
+    #[inline(always)]
+    fn offset() -> usize {
+        let offset;
+        // SAFETY: this is the ABI's sequence. It promises to keep all other registers, but glibc before
+        // 2.40 may change those for vectors, when it allocates a thread's storage.
+        unsafe {
+            asm!(
+                "leaq timeprofile_thread_pointer@TLSDESC(%rip), %rax",
+                "call *timeprofile_thread_pointer@TLSCALL(%rax)",
+                out("rax") offset,
+                out("zmm0") _, out("zmm1") _, out("zmm2") _, out("zmm3") _, out("zmm4") _, out("zmm5") _,
+                out("zmm6") _, out("zmm7") _, out("zmm8") _, out("zmm9") _, out("zmm10") _, out("zmm11") _,
+                out("zmm12") _, out("zmm13") _, out("zmm14") _, out("zmm15") _, out("zmm16") _, out("zmm17") _,
+                out("zmm18") _, out("zmm19") _, out("zmm20") _, out("zmm21") _, out("zmm22") _, out("zmm23") _,
+                out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _, out("zmm28") _, out("zmm29") _,
+                out("zmm30") _, out("zmm31") _, out("k1") _, out("k2") _, out("k3") _, out("k4") _, out("k5") _,
+                out("k6") _, out("k7") _, out("k0") _,
+                options(att_syntax, pure, nomem),
+            );
+        }
+        offset
+    }
+
+    #[inline(always)]
+    pub fn address() -> *const super::AtomicPtr<super::Flags> {
+        let mut address = offset();
+        // SAFETY: the first word of a thread's storage is its address.
+        unsafe { asm!("add {}, fs:0", inout(reg) address, options(pure, nomem, nostack)) };
+        std::ptr::with_exposed_provenance(address)
+    }
+
+    /// It does without the address, which is in a cache line of its own.
+    #[inline(always)]
+    pub fn get() -> *const super::Flags {
+        let pointer;
+        // SAFETY: it reads the variable.
+        unsafe {
+            asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) offset(), options(readonly, nostack))
+        };
+        pointer
+    }
+}
+
+#[cfg(not(all(feature = "bindings", target_arch = "x86_64", target_os = "linux", not(miri))))]
+mod variable {
+    use super::{AtomicPtr, Flags, SLOW_PATH_ONLY};
+
+    #[inline(always)]
+    pub fn address() -> *const AtomicPtr<Flags> {
+        thread_local! {
+            static POINTER: AtomicPtr<Flags> = const { AtomicPtr::new((&raw const SLOW_PATH_ONLY).cast_mut()) };
+        }
+        POINTER.with(std::ptr::from_ref)
+    }
+
+    #[inline(always)]
+    pub fn get() -> *const Flags {
+        // SAFETY: as in `set`.
+        unsafe { (*address()).load(super::Relaxed) }
+    }
+}
+
+pub use variable::{address, get};
+
+#[inline(always)]
+pub fn set(pointer: *const Flags) {
+    // SAFETY: it has no destructor, so it lasts as long as its thread.
+    unsafe { (*address()).store(pointer.cast_mut(), Relaxed) }
+}
