@@ -9,6 +9,9 @@ use super::handles::{CAPACITY, bad_handle, new_handle};
 use super::refusal::{Fault, Status};
 use crate::sys::lock::Lock;
 
+/// A bit of a handle that its maker may choose, so that a fast path need not look the handle up.
+pub(super) const MARK: usize = CAPACITY;
+
 /// The memory for the names in one table.
 const MAX_MEBIBYTES: usize = 4;
 
@@ -58,6 +61,7 @@ impl<T> Interner<T> {
     pub fn intern(
         &self,
         (text, number): (&str, u64),
+        is_marked: bool,
         make: impl FnOnce(&'static str) -> T,
     ) -> Result<usize, Fault> {
         let mut known = self.known.lock();
@@ -72,7 +76,10 @@ impl<T> Interner<T> {
                 self.noun
             )));
         }
-        let (text, handle) = (&*text.to_owned().leak(), new_handle(index));
+        let (text, handle) = (
+            &*text.to_owned().leak(),
+            new_handle(index) & !MARK | if is_marked { MARK } else { 0 },
+        );
         self.table.0[index]
             .store(Box::leak(Box::new(InternedEntry { value: make(text), handle })), Release);
         known.handles.insert((text, number), handle);

@@ -33,7 +33,7 @@ pub fn new(top_level: Text<'_>, lower_level: Text<'_>, at: SourceLine) -> usize 
         check(&labels)?;
         let owned = labels.iter().map(|&label| label.into());
         let table = |_| (KindTable::of(owned.collect(), top_level), labels.len());
-        INTERNER.intern((&labels.join(","), top_level as u64), table)
+        INTERNER.intern((&labels.join(","), top_level as u64), false, table)
     });
     made.unwrap_or(REFUSED)
 }

@@ -53,7 +53,7 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
 
 #[inline(always)]
 pub(super) fn opening(verb: Verb, profile: usize, kind: i32, at: SourceLine) -> Option<KindChange> {
-    run::is_timing().then(|| Some(at.change(Action::new(verb, timer_id(profile, kind)?))))?
+    Some(at.change(Action::new(verb, timer_id(profile, kind)?)))
 }
 
 /// Takes the slow path, and words a refusal for a foreign caller.
@@ -88,7 +88,7 @@ pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
 
 #[inline(always)]
 pub fn switch(profile: usize, from: i32, to: i32, at: SourceLine) -> Status {
-    let ids = timer_id(profile, from).zip(timer_id(profile, to)).filter(|_| run::is_timing());
+    let ids = timer_id(profile, from).zip(timer_id(profile, to));
     record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move || {
         run::check_timing()?;
         let (profile, from) = checked(profile, from)?;
@@ -107,7 +107,7 @@ pub fn add_bytes(profile: usize, kind: i32, bytes: u64, at: SourceLine) -> Statu
 
 #[inline(always)]
 fn count(profile: usize, kind: i32, at: SourceLine, add: impl Fn(&KindTimer)) -> Status {
-    let is_fast = run::is_timing() && FastPath::of_this_thread().open().is_some();
+    let is_fast = FastPath::of_this_thread().open().is_some();
     let added = timer_id(profile, kind).filter(|_| is_fast).and_then(|id| {
         update(
             |account| account.profiles.get(id.profile())?.timers.get(id.kind()).map(&add),

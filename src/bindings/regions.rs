@@ -1,6 +1,6 @@
 //! Regions by name and by handle. A span is a region that closes by its id, for C++'s guards.
 
-use super::interned::{Interned, Interner};
+use super::interned::{Interned, Interner, MARK};
 use super::refusal::{Fault, Returned, Status, attempt, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, run};
@@ -15,13 +15,11 @@ const NAME: &str = "a region's name";
 /// The option `skip` names crates, and matches none of these regions.
 const SOURCE: Source = Source::Macro(&Site { module: "" });
 
-/// What a handle stands for. The address of its site finds its node.
-#[repr(C)]
+/// What a handle stands for. Only the slow path looks: the handle itself finds a region's node, and is
+/// marked if the region waits.
 struct InternedRegion {
-    site: Site,
-    name: Name<'static>,
+    name: &'static str,
     id: Option<u32>,
-    flags: RangeId,
 }
 
 /// In place of an id, it says that the region's time is waiting.
@@ -38,26 +36,23 @@ static INTERNER: Interner<InternedRegion> = Interner::new(&REGIONS, "region");
 /// A negative `id` is none, here and below.
 pub fn new(name: Text<'_>, id: i32, at: SourceLine) -> usize {
     let (flags, id) = (flags_of(id), u32::try_from(id).ok());
-    let region =
-        |name| InternedRegion { site: Site { module: "" }, name: Name::new(name), id, flags };
+    let region = |name| InternedRegion { name, id };
     let number = id.map_or(u64::MAX - flags, u64::from);
-    attempt(at, || INTERNER.intern((name.check(NAME)?, number), region)).unwrap_or(0)
+    attempt(at, || INTERNER.intern((name.check(NAME)?, number), flags == WAITS, region))
+        .unwrap_or(0)
 }
 
 #[inline(always)]
 fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: SourceLine) -> T {
-    let opening =
-        move |InternedRegion { site, name, id, flags }: &'static InternedRegion| NewRegion {
-            name: *name,
-            id: *id,
-            source: Source::Macro(site),
-            has_fixed_name: true,
-            flags: FLAGS | flags,
-        };
-    record(at, REGIONS.get(region).filter(|_| run::is_timing()).map(opening), move || {
-        let region = INTERNER.get(region)?;
+    let opening = move |name, id| NewRegion {
+        id,
+        flags: if region & MARK == 0 { FLAGS } else { FLAGS | WAITS },
+        ..NewRegion::fixed(name, Source::Handle(region as u64))
+    };
+    record(at, Some(opening("", None)), move || {
+        let InternedRegion { name, id } = INTERNER.get(region)?;
         run::check_timing()?;
-        Ok(opening(region).record_slowly())
+        Ok(opening(name, *id).record_slowly())
     })
 }
 
@@ -68,7 +63,7 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
         flags: flags | flags_of(id),
         ..NewRegion::new(name, SOURCE)
     };
-    record(at, name.unchecked().filter(|_| run::is_timing()).map(opening), move || {
+    record(at, name.unchecked().map(opening), move || {
         let name = name.check(NAME)?;
         run::check_timing()?;
         Ok(opening(name).record_slowly())
@@ -109,8 +104,8 @@ pub fn close_span(range_id: RangeId) {
 
 #[inline(always)]
 pub fn end(region: usize, at: SourceLine) -> Status {
-    let unchecked = REGIONS.get(region).map(|region| EndRegion(region.name, SOURCE));
-    record(at, unchecked, move || end_checked(INTERNER.get(region)?.name.text))
+    let unchecked = EndRegion(Name::new(""), Source::Handle(region as u64));
+    record(at, Some(unchecked), move || end_checked(INTERNER.get(region)?.name))
 }
 
 #[inline(always)]

@@ -35,7 +35,7 @@ pub enum NoGroup {
 }
 
 #[inline(always)]
-pub(super) fn is_timing() -> bool {
+fn is_timing() -> bool {
     !IS_FINALIZED.load(Relaxed)
 }
 
@@ -142,6 +142,8 @@ pub fn finalize() -> Status {
         let run = OPEN.lock().take().ok_or_else(|| Status::RunFailed.because(message))?;
         let written = (run.finalize)();
         IS_FINALIZED.store(true, Relaxed);
+        // So a fast path need not look at the flag.
+        crate::threads::with_registry(|registry| registry.close_fast_paths());
         Ok(written?)
     }))
 }

@@ -40,7 +40,7 @@ fn open_checked(profile: &Handle, kind: usize, at: SourceLine) -> OpenTimerId {
 /// Opens a scope in the current profile of that set of kinds.
 #[inline(always)]
 pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
-    let unchecked = kinds::find(set).filter(|_| run::is_timing()).and_then(|(kinds, total)| {
+    let unchecked = kinds::find(set).and_then(|(kinds, total)| {
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
     });
     tied(record(at, unchecked, move || {
@@ -63,8 +63,7 @@ pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
     let timer_id = untied(scope, thread_key());
     let own =
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
-    let to_index =
-        own.filter(|_| run::is_timing()).and_then(|kinds| kinds::index(to, kinds.total()));
+    let to_index = own.and_then(|kinds| kinds::index(to, kinds.total()));
     let switched =
         record(at, to_index.map(|to| at.change(Action::switch(timer_id, to))), move || {
             run::check_timing()?;

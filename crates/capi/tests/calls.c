@@ -166,12 +166,12 @@ static void waits_are_told_from_work(void) {
   }
   CHECK(tp_loop_end(loop) == TP_OK && region_calls("restarted > iteration > halo") == 3);
   CHECK(figures.bytes == 24 && figures.waiting == figures.total && figures.wall == figures.total);
-  CHECK(region_calls("restarted") == 1 && figures.waiting > 0 && figures.waiting < figures.total);
+  CHECK(region_calls("restarted") == 1 && figures.waiting == 0 && figures.wall > 0);
   REFUSED(tp_region_stats("iteration", &figures), TP_WRONG_REGION, "may be");
 
   CHECK(tp_region_begin("step") == TP_OK && tp_region_begin("left open") == TP_OK);
   REFUSED(tp_region_end("step"), TP_WRONG_REGION, "and with it \"left open\"");
-  CHECK(region_calls("step") == 1 && !figures.running);
+  CHECK(region_calls("step") == 1 && region_calls("step > left open") == 1);
 }
 
 static void leaks_meet_a_limit(void) {
