@@ -1,5 +1,6 @@
-//! Counts the instructions of a start and stop with callgrind, and fails if a count passes its
-//! limit. Each case runs at two lengths, and their difference leaves out all but the loop.
+//! Counts the instructions and the L1 misses of a start and stop with callgrind, and fails if a count
+//! passes its limit. Each case runs at two lengths, and their difference leaves out all but the loop.
+//! For the misses, a sweep of 128 KiB comes between the pairs, and its own are subtracted.
 //! The variable `CASES` may name the cases to run, between semicolons.
 
 use std::hint::black_box;
@@ -12,17 +13,21 @@ use tracing_subscriber::layer::{Identity, Layer, SubscriberExt};
 use tracing_subscriber::registry::Registry;
 
 const LENGTHS: [u64; 2] = [10_000, 30_000];
+const SWEPT_LENGTHS: [u64; 2] = [500, 1500];
 const WARM_UP: u64 = 1000;
+/// The most misses, for the cases whose instructions may be at most 120.
+const MISSES: f64 = 6.0;
 
 /// A name, the most instructions that a pair may take, and what makes so many pairs.
 type Case = (&'static str, f64, fn(&TimeProfile, u64));
 
 const CASES: &[Case] = &[
-    ("kind under TOTAL", 140.0, |tp, pairs| {
+    ("nothing", 0.0, |_, pairs| repeat(pairs, || ())),
+    ("kind under TOTAL", 120.0, |tp, pairs| {
         let _total = tp.scope(Kind::Total);
         kind(tp, pairs);
     }),
-    ("kind, automatic TOTAL", 140.0, kind),
+    ("kind, automatic TOTAL", 120.0, kind),
     ("kind, overlapped", 140.0, |tp, pairs| {
         let (mut running, mut next) = (Kind::Compute, Kind::Io);
         tp.start(running).unwrap();
@@ -32,11 +37,11 @@ const CASES: &[Case] = &[
             (running, next) = (next, running);
         });
     }),
-    ("scope under TOTAL", 140.0, |tp, pairs| {
+    ("scope under TOTAL", 120.0, |tp, pairs| {
         let _total = tp.scope(Kind::Total);
         scope(tp, pairs);
     }),
-    ("scope, automatic TOTAL", 140.0, scope),
+    ("scope, automatic TOTAL", 120.0, scope),
     ("scope, overlapped", 140.0, |tp, pairs| {
         let (mut running, mut next) = (Kind::Compute, Kind::Io);
         let mut guard = tp.scope(running);
@@ -45,12 +50,12 @@ const CASES: &[Case] = &[
             (running, next) = (next, running);
         });
     }),
-    ("ambient scope", 140.0, |tp, pairs| {
+    ("ambient scope", 120.0, |tp, pairs| {
         let _total = tp.scope(Kind::Total);
         repeat(pairs, || drop(timeprofile::scope(Kind::Compute)));
     }),
     ("literal region", 120.0, |_, pairs| {
-        repeat(pairs, || {
+        repeat(pairs, move || {
             region!("literal");
         })
     }),
@@ -78,14 +83,14 @@ const CASES: &[Case] = &[
 ];
 
 fn kind(tp: &TimeProfile, pairs: u64) {
-    repeat(pairs, || {
+    repeat(pairs, move || {
         tp.start(Kind::Compute).unwrap();
         tp.stop(Kind::Compute).unwrap();
     });
 }
 
 fn scope(tp: &TimeProfile, pairs: u64) {
-    repeat(pairs, || drop(tp.scope(Kind::Compute)));
+    repeat(pairs, move || drop(tp.scope(Kind::Compute)));
 }
 
 #[inline(never)]
@@ -107,10 +112,37 @@ fn span(layer: impl Layer<Registry> + Send + Sync, pairs: u64) {
 
 /// The first pair calibrates the clock, which takes another count each time, so it is left out.
 fn repeat(pairs: u64, mut pair: impl FnMut()) {
-    let mut run = |pairs: u64| (0..pairs).for_each(|_| pair());
-    let run: &mut dyn FnMut(u64) = black_box(&mut run);
+    // The sweeping loop reads the first field, so reading what the closure holds is no miss of its own.
+    #[repr(C, align(64))]
+    struct Line<F>(u8, F);
+    let Line(beside, run) = &mut Line(0, move |pairs: u64| (0..pairs).for_each(|_| pair()));
+    let run: &mut dyn FnMut(u64) = black_box(run);
     run(WARM_UP);
-    counted(run, pairs);
+    if SWEPT_LENGTHS.contains(&pairs) {
+        repeat_between_sweeps(pairs, beside, run);
+    } else {
+        counted(run, pairs);
+    }
+}
+
+/// The loop is the same code for all cases, so that its own misses are too.
+#[inline(never)]
+fn repeat_between_sweeps(pairs: u64, beside_run: &u8, run: &mut dyn FnMut(u64)) {
+    #[inline(never)]
+    fn sweep(data: &[u8]) {
+        black_box(data.iter().step_by(64).fold(0, |sum, byte| sum ^ byte));
+        // As any kernel does, it uses some stack.
+        black_box([0u8; 512]);
+    }
+    let data = vec![1; 128 << 10];
+    let mut swept = |pairs: u64| {
+        for _ in 0..pairs {
+            sweep(&data);
+            black_box(*black_box(beside_run));
+            run(1);
+        }
+    };
+    counted(&mut swept, pairs);
 }
 
 /// Callgrind counts only inside this function.
@@ -122,13 +154,14 @@ fn counted(run: &mut dyn FnMut(u64), pairs: u64) {
     black_box(());
 }
 
-/// Returns the instructions, and the clock that was read. The profile of each case stays beside
+/// Returns the instructions, the misses, and the clock that was read. The profile of each case stays beside
 /// this program, for `callgrind_annotate`.
-fn count(case: usize, pairs: u64) -> (u64, String) {
+fn count(case: usize, pairs: u64) -> (u64, u64, String) {
     let program = std::env::current_exe().unwrap();
-    let profile = program.with_file_name(format!("callgrind.out.{case}"));
+    let profile = program.with_file_name(format!("callgrind.out.{case}.{pairs}"));
     let output = Command::new("valgrind")
         .args(["--tool=callgrind", "--toggle-collect=counted"])
+        .args(["--cache-sim=yes", "--D1=32768,8,64", "--LL=8388608,16,64"])
         .arg(format!("--callgrind-out-file={}", profile.display()))
         .arg(&program)
         .args([case.to_string(), pairs.to_string()])
@@ -137,30 +170,40 @@ fn count(case: usize, pairs: u64) -> (u64, String) {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let profile = std::fs::read_to_string(profile).unwrap();
     let total = profile.lines().find_map(|line| line.strip_prefix("totals: ")).unwrap();
-    (total.parse().unwrap(), String::from_utf8(output.stdout).unwrap())
+    // Instructions, reads, writes, and the L1 misses of each. Zeros at the end are left out.
+    let event = |at| total.split(' ').nth(at).map_or(0, |count| count.parse::<u64>().unwrap());
+    (event(0), event(4) + event(5), String::from_utf8(output.stdout).unwrap())
+}
+
+fn misses(case: usize) -> f64 {
+    let [short, long] = SWEPT_LENGTHS.map(|pairs| count(case, pairs).1);
+    (long - short) as f64 / (SWEPT_LENGTHS[1] - SWEPT_LENGTHS[0]) as f64
 }
 
 fn main() -> ExitCode {
     if let [case, pairs] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
         let (_, _, run) = CASES[case.parse::<usize>().unwrap()];
-        run(&black_box(TimeProfile::new("counted")), pairs.parse().unwrap());
+        run(black_box(Box::leak(Box::new(TimeProfile::new("counted")))), pairs.parse().unwrap());
         print!("{}", Report::capture().metadata("clock").unwrap());
         return ExitCode::SUCCESS;
     }
     let build = if cfg!(feature = "tools") { "With the tools built in" } else { "Default build" };
-    println!("{build:<28} {:>12} {:>6}  clock", "instructions", "limit");
+    println!("{build:<28} {:>12} {:>6} {:>7}  clock", "instructions", "limit", "misses");
+    let of_the_sweep = misses(0);
     let mut verdict = ExitCode::SUCCESS;
     let wanted = std::env::var("CASES").ok();
-    for (case, &(name, limit, _)) in CASES.iter().enumerate() {
+    for (case, &(name, limit, _)) in CASES.iter().enumerate().skip(1) {
         if wanted.as_ref().is_some_and(|names| !names.split(';').any(|wanted| wanted == name)) {
             continue;
         }
-        let [(short, _), (long, clock)] = LENGTHS.map(|pairs| count(case, pairs));
+        let [(short, ..), (long, _, clock)] = LENGTHS.map(|pairs| count(case, pairs));
         assert!(long > short, "callgrind counted nothing");
         let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;
-        let remark = if each > limit { "  missed" } else { "" };
-        println!("  {name:<26} {each:>12.1} {limit:>6}  {clock}{remark}");
-        if each > limit {
+        let misses = misses(case) - of_the_sweep;
+        let is_missed = each.round() > limit || (limit <= 120.0 && misses.round() > MISSES);
+        let remark = if is_missed { "  missed" } else { "" };
+        println!("  {name:<26} {each:>12.1} {limit:>6} {misses:>7.1}  {clock}{remark}");
+        if is_missed {
             verdict = ExitCode::FAILURE;
         }
     }
