@@ -4,28 +4,34 @@ static tp_profile *profile;
 static tp_region *region;
 static const char *volatile name = "pressure solve";
 
-void c_setup(int ignored) {
-  (void)ignored;
+void c_setup(void) {
   profile = tp_profile_new("c");
   region = tp_region_new("pressure solve");
 }
 
-void c_kind(int pairs) {
-  while (pairs--) tp_start(profile, TP_COMPUTE), tp_stop(profile, TP_COMPUTE);
+void c_bare(int pairs, void (*kernel)(void)) {
+  while (pairs--) kernel();
 }
 
-void c_scope(int pairs) {
-  while (pairs--) tp_scope_close(tp_scope_open(profile, TP_COMPUTE));
+void c_kind(int pairs, void (*kernel)(void)) {
+  while (pairs--) tp_start(profile, TP_COMPUTE), kernel(), tp_stop(profile, TP_COMPUTE);
 }
 
-void c_handle(int pairs) {
-  while (pairs--) tp_begin(region), tp_end(region);
+void c_scope(int pairs, void (*kernel)(void)) {
+  while (pairs--) {
+    const tp_scope scope = tp_scope_open(profile, TP_COMPUTE);
+    kernel(), tp_scope_close(scope);
+  }
 }
 
-void c_literal(int pairs) {
-  while (pairs--) tp_region_begin("pressure solve"), tp_region_end("pressure solve");
+void c_handle(int pairs, void (*kernel)(void)) {
+  while (pairs--) tp_begin(region), kernel(), tp_end(region);
 }
 
-void c_name(int pairs) {
-  while (pairs--) tp_region_begin(name), tp_region_end(name);
+void c_literal(int pairs, void (*kernel)(void)) {
+  while (pairs--) tp_region_begin("pressure solve"), kernel(), tp_region_end("pressure solve");
+}
+
+void c_name(int pairs, void (*kernel)(void)) {
+  while (pairs--) tp_region_begin(name), kernel(), tp_region_end(name);
 }

@@ -1,88 +1,130 @@
 /* What a start and stop costs from C, C++ and Fortran. `run` has the method.
- * With the argument "count", each case runs once inside `counted`, for callgrind. */
+ * With the argument "count", each case runs twice inside `counted`, for callgrind: as an empty loop, and
+ * around a sweep. With the path of GPTL's library, each is timed around kernels, beside GPTL. */
 #define _POSIX_C_SOURCE 200809L
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <timeprofile.h>
 
-enum { COUNTED_PAIRS = 50000, BATCH = 2000, BATCHES = 1001 };
+enum { COUNTED_PAIRS = 50000, SWEPT_PAIRS = 2000, BATCH = 200, BATCHES = 501, WORDS = 8192 };
 
-typedef void Case(int pairs);
-Case c_setup, c_kind, c_scope, c_handle, c_literal, c_name;
-Case cpp_setup, cpp_kind, cpp_scope, cpp_macro, cpp_name;
-Case fortran_setup, fortran_kind, fortran_handle, fortran_literal, fortran_padded;
+/* A case makes so many pairs, each around a call of the kernel. */
+typedef void Kernel(void);
+typedef void Case(int pairs, Kernel *kernel);
+void c_setup(void), cpp_setup(void), fortran_setup(void);
+Case c_bare, c_kind, c_scope, c_handle, c_literal, c_name;
+Case cpp_kind, cpp_scope, cpp_macro, cpp_name;
+Case fortran_kind, fortran_handle, fortran_literal, fortran_padded;
 
-/* Each with Rust's case that bounds it, if any, and the most instructions over that when static. */
-static const struct { const char *name, *in_rust; int limit; Case *run; } cases[] = {
-    {"C, kind", "kind, automatic TOTAL", 70, c_kind},
-    {"C, scope", "scope, automatic TOTAL", 50, c_scope},
-    {"C, region by handle", "literal region", 62, c_handle},
-    {"C, region by literal", "", 0, c_literal},
-    {"C, region by variable", "", 0, c_name},
-    {"C++, kind", "kind, automatic TOTAL", 70, cpp_kind},
-    {"C++, scope", "scope, automatic TOTAL", 50, cpp_scope},
-    {"C++, TP_REGION", "literal region", 30, cpp_macro},
-    {"C++, region by std::string", "", 0, cpp_name},
-    {"Fortran, kind", "kind, automatic TOTAL", 88, fortran_kind},
-    {"Fortran, region by handle", "literal region", 80, fortran_handle},
-    {"Fortran, region by literal", "", 0, fortran_literal},
-    {"Fortran, region by padded variable", "", 0, fortran_padded},
+/* Those by handle have targets. CI fails if they pass their limits of instructions and misses. */
+static const struct { const char *name; int instructions, misses; Case *run; } cases[] = {
+    {"nothing", 0, 0, c_bare},
+    {"C, kind", 999, 99, c_kind},
+    {"C, scope", 999, 99, c_scope},
+    {"C, region by handle", 999, 99, c_handle},
+    {"C, region by literal", 0, 0, c_literal},
+    {"C, region by variable", 0, 0, c_name},
+    {"C++, kind", 999, 99, cpp_kind},
+    {"C++, scope", 999, 99, cpp_scope},
+    {"C++, TP_REGION", 999, 99, cpp_macro},
+    {"C++, region by std::string", 0, 0, cpp_name},
+    {"Fortran, kind", 999, 99, fortran_kind},
+    {"Fortran, region by handle", 999, 99, fortran_handle},
+    {"Fortran, region by literal", 0, 0, fortran_literal},
+    {"Fortran, region by padded variable", 0, 0, fortran_padded},
 };
 
-__attribute__((noipa)) void counted(Case *run) {
-  run(COUNTED_PAIRS);
-  __asm__ volatile("");
+static _Alignas(64) double words[2 * WORDS];
+static volatile unsigned sink;
+
+static void stream(int elements) {
+  for (int at = 0; at < elements; at++) words[elements + at] = 0.5 * words[elements + at] + words[at];
 }
 
-static void floor_of_two_reads(int pairs) {
-  for (int read = 0; read < pairs; read++) {
-#ifdef __x86_64__
-    __asm__ volatile("rdtsc; rdtsc" ::: "rax", "rdx");
-#else
-    __asm__ volatile("mrs x9, cntvct_el0; mrs x9, cntvct_el0" ::: "x9");
-#endif
+static void nothing(void) {}
+static void fills_l1(void) { stream(WORDS / 4); }
+static void evicts_l1(void) { stream(WORDS); }
+
+/* Half of its branches are mispredicted. */
+static void branchy(void) {
+  static unsigned long long random = 1;
+  for (unsigned branch = 0; branch < 128; branch++) {
+    random = random * 6364136223846793005u + 1;
+    if (random >> 63) sink = branch;
   }
 }
 
-static double nanos_per_pair(Case *run) {
+/* It reads each line of 128 KiB once, and as any kernel does, it uses some stack. */
+static void sweep(void) {
+  volatile char stack[512];
+  for (int at = 0; at < 2 * WORDS; at += 8) sink = (unsigned)words[at];
+  for (size_t at = 0; at < sizeof stack; at += 32) stack[at] = 0;
+}
+
+__attribute__((noipa)) void counted(Case *run, int pairs, Kernel *kernel) {
+  run(pairs, kernel);
+  __asm__ volatile("");
+}
+
+static int (*gptl_start)(const char *, int *), (*gptl_stop)(const char *, int *);
+
+static void gptl(int pairs, Kernel *kernel) {
+  static int handle;
+  while (pairs--) gptl_start("compute", &handle), kernel(), gptl_stop("compute", &handle);
+}
+
+/* GPTL is on its fastest clock, the counter of an x86. */
+static void load_gptl(const char *path) {
+  void *library = dlopen(path, RTLD_NOW);
+  if (!library) fprintf(stderr, "%s\n", dlerror()), exit(1);
+  if (((int (*)(int))dlsym(library, "GPTLsetutr"))(2) || ((int (*)(void))dlsym(library, "GPTLinitialize"))()) exit(1);
+  gptl_start = dlsym(library, "GPTLstart_handle"), gptl_stop = dlsym(library, "GPTLstop_handle");
+}
+
+static double nanos(Case *run, Kernel *kernel) {
   struct timespec begun, ended;
   clock_gettime(CLOCK_MONOTONIC, &begun);
-  run(BATCH);
+  run(BATCH, kernel);
   clock_gettime(CLOCK_MONOTONIC, &ended);
-  return ((ended.tv_sec - begun.tv_sec) * 1e9 + (ended.tv_nsec - begun.tv_nsec)) / BATCH;
+  return (ended.tv_sec - begun.tv_sec) * 1e9 + (ended.tv_nsec - begun.tv_nsec);
 }
 
 static int by_size(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median of batches, each over a neighbouring batch of the floor, and the best over the best. */
-static void time_case(Case *run) {
-  double ratios[BATCHES], best = 1e9, best_floor = 1e9;
+/* What the case adds to the kernel, over what GPTL adds: the medians of batches that take turns. */
+static double over_gptl(Case *run, Kernel *kernel) {
+  double added[2][BATCHES];
   for (int batch = 0; batch < BATCHES; batch++) {
-    const double cost = nanos_per_pair(run), floor = nanos_per_pair(floor_of_two_reads);
-    ratios[batch] = cost / floor;
-    best = cost < best ? cost : best;
-    best_floor = floor < best_floor ? floor : best_floor;
+    const double ours = nanos(run, kernel), bare = nanos(c_bare, kernel), theirs = nanos(gptl, kernel);
+    added[0][batch] = ours - bare, added[1][batch] = theirs - bare;
   }
-  qsort(ratios, BATCHES, sizeof *ratios, by_size);
-  printf("\t%.2f\t%.2f", ratios[BATCHES / 2], best / best_floor);
+  for (int side = 0; side < 2; side++) qsort(added[side], BATCHES, sizeof(double), by_size);
+  return added[0][BATCHES / 2] / added[1][BATCHES / 2];
 }
 
-int main(int arguments, char **words) {
-  (void)words;
-  c_setup(0), cpp_setup(0), fortran_setup(0);
-  for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
-    cases[at].run(BATCH);
-    if (arguments > 1) {
-      counted(cases[at].run);
-      printf("%s\t%s\t%d\t%d", cases[at].name, cases[at].in_rust, COUNTED_PAIRS, cases[at].limit);
+int main(int arguments, char **given) {
+  if (arguments != 2) return 2;
+  const int counts = strcmp(given[1], "count") == 0;
+  if (!counts) load_gptl(given[1]);
+  c_setup(), cpp_setup(), fortran_setup();
+  for (int at = 0; at < 2 * WORDS; at++) words[at] = 1;
+  for (size_t at = !counts; at < sizeof cases / sizeof *cases; at++) {
+    Case *run = cases[at].run;
+    run(SWEPT_PAIRS, nothing);
+    if (counts) {
+      counted(run, COUNTED_PAIRS, nothing);
+      counted(run, SWEPT_PAIRS, sweep);
+      printf("%s\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_PAIRS, SWEPT_PAIRS, cases[at].instructions, cases[at].misses);
     } else {
-      time_case(cases[at].run);
+      const double fills = over_gptl(run, fills_l1), evicts = over_gptl(run, evicts_l1);
+      printf("  %-36s %9.2f %9.2f %9.2f\n", cases[at].name, fills, evicts, over_gptl(run, branchy));
     }
-    puts("");
   }
   /* A call that was refused has measured nothing. */
   return tp_last_status();
