@@ -52,10 +52,15 @@ fn register() {
 }
 
 /// Keeps `dlclose` from unmapping this code, if it is part of a shared library. The C library and
-/// the program's signal handlers hold addresses in it that we cannot take back.
+/// the program's signal handlers hold addresses in it that we cannot take back. Only the first call
+/// takes the dynamic loader's lock.
 #[cfg(unix)]
 pub fn stay_loaded() {
     const FLAGS: i32 = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    static IS_PINNED: FirstValue<()> = FirstValue::new();
+    if !IS_PINNED.set(()) {
+        return;
+    }
     // SAFETY: zeros are a valid `Dl_info`, whose name is a C string after a call that succeeds.
     unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();

@@ -23,19 +23,10 @@ mod platform {
     /// The low bit of a key's value, set once the first round of destructors has passed.
     const HAS_WAITED: usize = 1;
 
-    /// A thread-local whose destructor notes that the thread has begun to destroy its
-    /// thread-locals.
-    struct Witness;
-
-    impl Drop for Witness {
-        fn drop(&mut self) {
-            IS_LATE.set(true);
-        }
-    }
-
     thread_local! {
+        // It has no destructor, since registering one takes the dynamic loader's lock. A library's
+        // constructor runs under that lock, and may be waiting for this thread.
         static IS_LATE: Cell<bool> = const { Cell::new(false) };
-        static WITNESS: Witness = const { Witness };
     }
 
     pub fn is_past_thread_locals() -> bool {
@@ -55,17 +46,14 @@ mod platform {
 
         /// Has `act` called when this thread exits. Arming it several times may give only one call.
         pub fn arm(&'static self) {
-            // This takes the dynamic loader's lock, which must not happen under one of ours.
-            if self.key.get().is_none() {
-                crate::sys::exit::stay_loaded();
-            }
+            // This may take the dynamic loader's lock, which must not happen under one of ours.
+            crate::sys::exit::stay_loaded();
             self.key.get_or_init(|| {
                 let mut key = 0;
                 // SAFETY: the destructor does not unwind, and its code stays loaded.
                 (unsafe { libc::pthread_key_create(&mut key, Some(destroy)) } == 0).then_some(key)
             });
             self.set(0);
-            let _ = WITNESS.try_with(|_| ());
         }
 
         fn set(&'static self, flag: usize) {

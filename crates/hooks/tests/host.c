@@ -18,6 +18,13 @@ __attribute__((noinline)) int count(void) {
   return sum;
 }
 
+#ifdef IN_CONSTRUCTOR
+/* It runs under the dynamic loader's lock, which its workers must not need. */
+__attribute__((constructor)) static void on_load(void) {
+  if (count() != 3) abort();
+}
+#endif
+
 int main(int argc, char **argv) {
   const char *action = argc > 1 ? argv[1] : "";
   if (!strcmp(action, "nothing")) return 0;
