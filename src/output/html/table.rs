@@ -75,9 +75,8 @@ impl<'a> HtmlTable<'a> {
 }
 
 /// Removes the notes that qualify a verdict from `grid`, so that they can stand beside the verdict.
-/// The note that explains a mark stays with the table.
 pub fn caveats(grid: &mut Grid<'_>) -> Markup {
-    html! { @for note in grid.notes.extract_if(.., |note| !note.starts_with('‖')) { p.note { (note) } } }
+    html! { @for note in grid.notes.drain(..) { p.note { (note) } } }
 }
 
 /// Each row's name, distinct from the others and of at most `longest` columns.
