@@ -40,7 +40,7 @@ impl Diff {
         let time = |time: Option<std::time::Duration>| Some(units::time(time?.as_nanos()));
         let columns = vec![
             Column::new("", 9, rows, move |row| fails(row).then(|| "◀".to_owned())),
-            Column::new("old", 3, rows, move |row| time(row.old_time())),
+            Column::new("old", 4, rows, move |row| time(row.old_time())),
             Column::new("new", 4, rows, move |row| time(row.new_time())),
             Column::new("%", 8, rows, |row| match row.percent() {
                 Some(percent) => Some(units::change(percent)),
@@ -53,7 +53,7 @@ impl Diff {
                 let sign = if change > 0.0 { '+' } else { '-' };
                 (change != 0.0).then(|| format!("{sign}{}", units::time(change.abs() as u128)))
             }),
-            Column::new("why", 5, rows, |row| self.why(row)).left_aligned(),
+            Column::new("why", 3, rows, |row| self.why(row)).left_aligned(),
         ];
         let ids: Vec<_> = rows.iter().map(|row| row.compared().id).collect();
         let names = RowPaths::new(&self.comparison).within(room, &ids);

@@ -306,6 +306,10 @@ fn the_cause_comes_first_without_the_rows_that_pass_it_on() {
     let diff = Diff::new(&old, &five(10, 20)).fail_above(10.0);
     assert_snapshot("diff-leaf.txt", &diff.to_string());
     assert!(diff.to_string().lines().count() <= 10 && diff.rows().next().unwrap().name() == "leaf");
+    for text in (40..120).map(|width| diff.clone().width(width).to_string()) {
+        assert!(text.contains(" 200.00 ms") || !text.contains("each call"), "{text}");
+        assert!(text.contains(" 100.00 ms") || !text.contains("each call"), "{text}");
+    }
     let narrow = diff.width(50).to_string();
     assert!(narrow.contains("+100.00 ms") && narrow.lines().all(|line| line.chars().count() <= 50));
     for (new, why) in
