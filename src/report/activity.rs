@@ -74,16 +74,22 @@ pub struct Efficiency {
 impl Report {
     /// How well the run used its ranks and threads.
     pub fn efficiency(&self) -> Efficiency {
+        // The busiest rank of one run cannot be held against the ranks of another.
+        let one_run = self.measurements.activity.as_ref().filter(|_| self.repeats() == 1);
+        let longest = one_run.map(|it| [it.busy_range.max as f64, it.longest_wall as f64]);
+        self.efficiency_with(longest.unwrap_or_default())
+    }
+
+    /// It takes the longest busy time and wall time of a run's ranks, or zeros if they are not known.
+    pub(super) fn efficiency_with(&self, [longest, wall]: [f64; 2]) -> Efficiency {
         let Some(activity) = &self.measurements.activity else { return Efficiency::default() };
         let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| (part / whole).min(1.0));
-        let (longest, mean) =
-            (activity.busy_range.max as f64, activity.busy as f64 / self.processes.max(1) as f64);
-        // The busiest rank of one run cannot be held against the ranks of another.
-        let is_one_job = self.processes > 1 && self.repeats() == 1 && self.sources.forked() == 0;
-        let compares_ranks = is_one_job && activity.waiting > 0 && self.cut_off() == 0.0;
+        let mean = activity.busy as f64 / self.processes.max(1) as f64;
+        let is_job = self.processes > self.repeats() && self.sources.forked() == 0;
+        let compares_ranks = is_job && activity.waiting > 0 && self.cut_off() == 0.0;
         Efficiency {
             load_balance: ratio(mean, longest).filter(|_| compares_ranks),
-            communication: ratio(longest, activity.longest_wall as f64).filter(|_| compares_ranks),
+            communication: ratio(longest, wall).filter(|_| compares_ranks),
             threads: ratio(activity.thread_work as f64, activity.thread_capacity as f64)
                 .filter(|_| activity.most_threads > 1),
         }

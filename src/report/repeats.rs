@@ -264,20 +264,10 @@ impl Report {
 
     /// As [`efficiency`](Self::efficiency), but each of its `runs` has a busiest rank of its own.
     pub(super) fn efficiency_of_runs(&self, runs: &[Repeat]) -> Efficiency {
-        let mut efficiency = self.efficiency();
-        let is_job =
-            self.is_of_job() && self.processes > self.repeats() && self.sources.forked() == 0;
-        if let Some(activity) =
-            self.measurements.activity.as_ref().filter(|it| is_job && it.waiting > 0)
-        {
-            let mean = |at: usize| {
-                runs.iter().map(|run| run.longest[at] as f64).sum::<f64>() / runs.len() as f64
-            };
-            let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| (part / whole).min(1.0));
-            efficiency.load_balance = ratio(activity.busy as f64 / self.processes as f64, mean(0));
-            efficiency.communication = ratio(mean(0), mean(1));
-        }
-        efficiency
+        let mean = |at: usize| {
+            runs.iter().map(|run| run.longest[at] as f64).sum::<f64>() / runs.len() as f64
+        };
+        self.efficiency_with([0, 1].map(mean))
     }
 
     /// Whether several processes may have worked side by side in a run.
