@@ -56,7 +56,8 @@ fn rank_0_reports_what_merging_the_ranks_files_gives() {
         run.finalize().unwrap();
     });
     for ranks in [1, 2, 5, 16] {
-        assert_eq!(launch(&mut job, ranks).stderr.matches("\n cg").count(), 1);
+        let title = if ranks == 1 { "\n cg\n" } else { "\n─ cg ─" };
+        assert_eq!(launch(&mut job, ranks).stderr.matches(title).count(), 1);
         let (report, mut merged) = (job.report("job.json"), Report::default());
         (0..ranks).for_each(|rank| merged.merge(&job.report(&format!("rank-{rank}.json"))));
         assert_eq!((&report, job.files().len()), (&merged, ranks as usize + 1));
