@@ -287,6 +287,23 @@ fn the_list_by_name_appears_for_a_name_that_recurs_or_a_tree_that_is_not_whole()
 }
 
 #[test]
+fn a_flat_solver_is_folded_and_lists_no_negligible_name() {
+    let report = one_process(100 * MS, || {
+        for n in 0..15 {
+            let (from, to) = if n < 2 { (n * 45 * MS, 45 * MS) } else { (90 * MS + n * 100, 100) };
+            region(&format!("kernel {n}"), from, from + to, || {
+                region("barrier", from, from + 10, || ())
+            });
+        }
+    });
+    let text = report.to_string();
+    assert_eq!(region_names(&text), ["kernel 0", "kernel 1", "(28 more)"]);
+    for text in [text, report.tables().min_share(0.0).to_string()] {
+        assert!(!text.contains("by name"), "{text}");
+    }
+}
+
+#[test]
 fn the_list_by_name_has_the_mean_of_finished_calls_while_an_outer_one_is_open() {
     let report = one_process(50 * MS, || {
         region("solve", 0, 10 * MS, || ());

@@ -42,7 +42,7 @@ pub enum Command {
         #[arg(short, long, value_name = "LEVELS", value_parser = clap::value_parser!(u32).range(1..))]
         depth: Option<u32>,
         /// Keep the rows whose wall time, on any rank, is at least this share of their table's. With 0,
-        /// every row is shown [default: a tree of over 40 rows folds those under 1%]
+        /// every row is shown [default: a tree of over 20 rows folds those under 1%]
         #[arg(short, long, value_name = "PERCENT", value_parser = percent)]
         min_share: Option<f64>,
         /// Fit the tables into this many columns [default: $COLUMNS, the terminal's width, or 120]

@@ -12,8 +12,6 @@ use crate::sys::sort;
 
 /// The list is for finding the worst regions; the tree has them all.
 const MOST_NAMES: usize = 20;
-/// Beside a folded tree, a list that has this many ends at the first negligible name.
-const FEWEST_NAMES: usize = 10;
 
 /// The regions with the most self time on any rank, by name alone.
 #[derive(Debug)]
@@ -27,37 +25,39 @@ pub struct RegionsByName {
 #[derive(Default)]
 struct Candidate {
     paths: usize,
+    has_line: bool,
     is_wanted: bool,
     time: Breakdown,
     on_slowest_rank: f64,
 }
 
 impl RegionsByName {
-    /// It lists only the names that are on at least so many paths.
+    /// If it `is_only_news`, it leaves out negligible names, and those that have their one line in the
+    /// tree.
     pub fn of(
         shown @ Visibility { report, tree, walk, .. }: &Visibility<'_>,
-        paths: usize,
+        is_only_news: bool,
     ) -> Self {
         let mut wanted = shown.wanted.clone();
         tree.mark_ancestors(&mut wanted);
         let mut names: HashMap<Cow<str>, Candidate> = HashMap::new();
-        for (row @ Row { stats, .. }, is_wanted) in tree.rows().iter().zip(wanted) {
+        for (at, row @ Row { stats, .. }) in tree.rows().iter().enumerate() {
             let name = names.entry(flat_name(tree, row)).or_default();
             name.paths += 1;
-            name.is_wanted |= is_wanted;
+            name.has_line |= shown.kept[at];
+            name.is_wanted |= wanted[at];
             name.time.add(Breakdown::in_total(stats));
             let own = Breakdown::of_self(stats).wall().saturating_add(stats.idle);
             name.on_slowest_rank +=
                 on_slowest_rank(report, own, stats.self_time, stats.ranks.self_time.max);
         }
 
-        let listed = names.iter().filter(|(_, it)| it.is_wanted && it.paths >= paths);
+        let least = NEGLIGIBLE * shown.whole.wall() as f64;
+        let is_news =
+            |it: &Candidate| (it.paths > 1 || !it.has_line) && it.on_slowest_rank >= least;
+        let listed = names.iter().filter(|(_, it)| it.is_wanted && (!is_only_news || is_news(it)));
         let listed = listed.map(|(name, it)| (Reverse(it.on_slowest_rank as u128), name.clone()));
-        let mut top = sort::smallest(listed, MOST_NAMES);
-        if shown.is_folded {
-            let least = NEGLIGIBLE * shown.whole.wall() as f64;
-            top.truncate(top.partition_point(|(time, _)| time.0 as f64 >= least).max(FEWEST_NAMES));
-        }
+        let top = sort::smallest(listed, MOST_NAMES);
 
         let flat = flatten(tree, walk, |name| top.iter().any(|(_, chosen)| chosen == name));
         let mut rows = flat.rows().to_vec();

@@ -13,6 +13,8 @@ use crate::report::{Report, Role, Row, TURN, Tree};
 use crate::sys::sort;
 
 /// A tree with more rows than this folds its negligible ones, and its recursion.
+const SHORT_TREE: usize = 20;
+/// Negligible rows fill a folded tree up to this many.
 const SCREENFUL: usize = 40;
 /// Negligible rows are shown all the same while the hidden ones hold more than this part of the time.
 const MOST_HIDDEN: f64 = 0.2;
@@ -61,7 +63,7 @@ impl Selection {
         let mut is_repeat = vec![false; rows.len()];
         let regions =
             rows.iter().zip(&asked).filter(|(row, asked)| **asked && row.role == Role::Region);
-        if self.min_share.is_none() && !self.shows_all && regions.count() > SCREENFUL {
+        if self.min_share.is_none() && !self.shows_all && regions.count() > SHORT_TREE {
             is_repeat = inside_recursion(rows, &walk);
             let once: Vec<_> =
                 asked.iter().zip(&is_repeat).map(|(asked, is)| *asked && !is).collect();

@@ -19,7 +19,7 @@ const MOST_PROFILES: usize = 100;
 
 pub fn page(report: &Report) -> String {
     let shown = Selection::default().apply(report, &report.measurements.regions);
-    let (regions, by_name) = (TimerGroup::regions(&shown), RegionsByName::of(&shown, 1));
+    let (regions, by_name) = (TimerGroup::regions(&shown), RegionsByName::of(&shown, false));
     let (findings, choice) = (report.findings(), Choice::new(report, false));
     let profiles = profile_tables(report, choice);
     let [executable, facts @ ..] = summary::facts(report);

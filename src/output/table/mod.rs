@@ -93,7 +93,7 @@ impl Tables<'_> {
 
     /// Keeps the rows whose wall time, on any rank, is at least this percentage of their table's TOTAL.
     ///
-    /// With 0, every row is shown. By default, a tree of more than 40 regions folds those under 1%,
+    /// With 0, every row is shown. By default, a tree of more than 20 regions folds those under 1%,
     /// and recursion.
     pub fn min_share(mut self, percent: f64) -> Self {
         self.selection.min_share = Some(percent.max(0.0) / 100.0);
@@ -132,7 +132,8 @@ impl Tables<'_> {
         let regions = self.selection.apply(self.report, &self.report.measurements.regions);
         let has_profiles = profiles.iter().any(|shown| shown.kept.contains(&true));
         if regions.wanted.contains(&true) || regions.kept.contains(&true) {
-            tables.write_regions(&regions)?;
+            let is_only_news = self.selection.depth.is_none() && !self.selection.shows_all;
+            tables.write_regions(&regions, is_only_news)?;
         } else if !has_profiles && !self.selection.filter.is_empty() {
             tables.out.section(&[(Emphasis::None, "No row is left by the filter.".to_owned())])?;
         }
@@ -157,7 +158,11 @@ impl TableWriter<'_, '_> {
         grid.write(self.out)
     }
 
-    fn write_regions(&mut self, shown @ Visibility { tree, .. }: &Visibility<'_>) -> fmt::Result {
+    fn write_regions(
+        &mut self,
+        shown @ Visibility { tree, .. }: &Visibility<'_>,
+        is_only_news: bool,
+    ) -> fmt::Result {
         let regions = TimerGroup::regions(shown);
         self.write(&regions.table(regions.lines()))?;
         self.out.notes(shown.is_folded.then(|| FOLDED.to_owned()).as_slice())?;
@@ -166,9 +171,7 @@ impl TableWriter<'_, '_> {
                 self.out.section(&loops::paragraphs(tree, row, steps, self.out.layout.width))?;
             }
         }
-        // Beside a whole tree, the list has news only of the names that are on several paths.
-        let is_whole = shown.wanted.iter().zip(&shown.kept).all(|(wanted, kept)| *kept || !wanted);
-        let list = RegionsByName::of(shown, if is_whole && !self.choice.shows_all { 2 } else { 1 });
+        let list = RegionsByName::of(shown, is_only_news);
         regions.by_name(&list).map_or(Ok(()), |table| self.write(&table))
     }
 }
