@@ -281,8 +281,12 @@ fn the_picture_of_10_000_ranks_fits_a_phone() {
 #[test]
 #[ignore = "needs the browsers: see .ci/run"]
 fn a_tree_of_1000_levels_and_an_empty_report_open() {
-    let levels = (0..1000usize).map(|at| (at.checked_sub(1), "down".into(), 9000 - at as u64));
-    assert_eq!(names(&open(CHROMIUM, &page_of(&report_of(levels)), &[]))[0][999], "[1000] down");
+    let levels =
+        (0..1000usize).map(|at| (at.checked_sub(1), format!("down {at}"), 9000 - at as u64));
+    assert_eq!(
+        names(&open(CHROMIUM, &page_of(&report_of(levels)), &[]))[0][999],
+        "[1000] down 999"
+    );
     let empty = open(CHROMIUM, &page_of(&Report::default()), &[]);
     assert!(empty["text"].as_str().unwrap().contains("Nothing was timed."));
 }
