@@ -50,10 +50,6 @@ pub enum Error {
     #[error("{at}: cannot end region {name:?}: the innermost open region is {open:?}")]
     WrongRegion { name: String, open: String, at: Caller },
 
-    /// [`end`](crate::end) has closed `name`, and with it `open`, which should have closed first.
-    #[error("{at}: region {name:?} has ended, and with it {open:?}, which was left open inside it")]
-    InnerRegionOpen { name: String, open: String, at: Caller },
-
     /// The region `name` was not opened by [`begin`](crate::begin), and closes by itself.
     #[error("{at}: cannot end region {name:?}: `begin` did not open it")]
     RegionNotBegun { name: String, at: Caller },
@@ -61,6 +57,10 @@ pub enum Error {
     /// This thread has no open region, so `name` cannot end.
     #[error("{at}: cannot end region {name:?}: no region is open on this thread")]
     NoOpenRegion { name: String, at: Caller },
+
+    /// [`end`](crate::end) has closed `name`, and with it `open`, which should have closed first.
+    #[error("{at}: region {name:?} has ended, and with it {open:?}, which was left open inside it")]
+    InnerRegionOpen { name: String, open: String, at: Caller },
 }
 
 crate::sys::text::debug_as_display!(Error);
