@@ -33,15 +33,12 @@ pub fn free(profile: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || ISSUER.free(profile)))
 }
 
-/// The id that `start` gives this kind, if the arguments are right.
+/// The id that `start` gives this kind, if the arguments are right. TOTAL is left to the slow path.
 #[inline(always)]
 pub(super) fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
     let total = OpenTimerId::from_bits(PROFILES.word(profile)?);
-    let (index, count) = (u64::from(kind as u32), total.kind() as u64);
-    if index < count {
-        return Some(OpenTimerId::from_bits(total.bits() - count + index));
-    }
-    (kind == kinds::TOTAL && total != OpenTimerId::NONE).then_some(total)
+    let index = u64::from(kind as u32);
+    (index < total.kind() as u64).then(|| OpenTimerId::from_bits(total.bits() & !0xFFFF | index))
 }
 
 /// The profile, and the index of its kind.
@@ -71,7 +68,7 @@ fn change_checked(profile: &Handle, change: KindChange) -> Result<OpenTimerId, F
 
 #[inline(always)]
 pub fn start(profile: usize, kind: i32, at: SourceLine) -> Status {
-    record(at, opening(Verb::Start, profile, kind, at), move || {
+    record(at, opening(Verb::Start, profile, kind, at), move |at| {
         run::check_timing()?;
         let (profile, kind) = checked(profile, kind)?;
         change_checked(&profile, at.change(Action::new(Verb::Start, profile.timer_id(kind))))
@@ -80,7 +77,7 @@ pub fn start(profile: usize, kind: i32, at: SourceLine) -> Status {
 
 #[inline(always)]
 pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
-    record(at, timer_id(profile, kind).map(KindChange::close), move || {
+    record(at, timer_id(profile, kind).map(KindChange::close), move |_| {
         let (profile, kind) = checked(profile, kind)?;
         change_checked(&profile, KindChange::close(profile.timer_id(kind)))
     })
@@ -89,7 +86,7 @@ pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
 #[inline(always)]
 pub fn switch(profile: usize, from: i32, to: i32, at: SourceLine) -> Status {
     let ids = timer_id(profile, from).zip(timer_id(profile, to));
-    record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move || {
+    record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move |at| {
         run::check_timing()?;
         let (profile, from) = checked(profile, from)?;
         let to = kinds::checked_index(to, profile.info.kinds)?;

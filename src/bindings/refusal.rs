@@ -8,7 +8,7 @@ use super::host::Undisturbed;
 use super::source_line::{STAND_IN, SourceLine};
 use crate::sys::console::{warn, warn_first_time};
 use crate::sys::reentry::{FastPath, is_in_library};
-use crate::threads::{Operation, record_or, with_registry};
+use crate::threads::{Operation, record_quickly, with_registry};
 use crate::{Error, RunError};
 
 const MESSAGE_BYTES: usize = 1024;
@@ -137,15 +137,23 @@ impl<Output: Into<u64>> Returned<Output> for u64 {
 pub(super) fn record<O: Operation, T: Returned<O::Output>>(
     at: SourceLine,
     unchecked: Option<O>,
-    checked: impl FnOnce() -> Result<O::Output, Fault>,
+    checked: impl FnOnce(SourceLine) -> Result<O::Output, Fault>,
 ) -> T {
-    let fast_path = FastPath::of_this_thread();
-    record_or(
-        fast_path,
-        unchecked,
-        |output| T::new(Ok(output)),
-        move || T::new(attempt(at, checked)),
-    )
+    // With C's convention, and `at` apart from the closure, the arguments stay in their registers and
+    // the call is a jump. So the fast path needs no room on the stack.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly<Output, T: Returned<Output>>(
+        checked: impl FnOnce(SourceLine) -> Result<Output, Fault>,
+        at: SourceLine,
+    ) -> T {
+        T::new(attempt(at, || checked(at)))
+    }
+    let Some(operation) = unchecked else { return slowly(checked, at) };
+    match record_quickly(FastPath::of_this_thread(), operation) {
+        Some(output) => T::new(Ok(output)),
+        None => slowly(checked, at),
+    }
 }
 
 /// Runs all that is not a fast path, and lets no panic out.

@@ -49,7 +49,7 @@ fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: So
         flags: if region & MARK == 0 { FLAGS } else { FLAGS | WAITS },
         ..NewRegion::fixed(name, Source::Handle(region as u64))
     };
-    record(at, Some(opening("", None)), move || {
+    record(at, Some(opening("", None)), move |_| {
         let InternedRegion { name, id } = INTERNER.get(region)?;
         run::check_timing()?;
         Ok(opening(name, *id).record_slowly())
@@ -63,7 +63,7 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
         flags: flags | flags_of(id),
         ..NewRegion::new(name, SOURCE)
     };
-    record(at, name.unchecked().map(opening), move || {
+    record(at, name.unchecked().map(opening), move |_| {
         let name = name.check(NAME)?;
         run::check_timing()?;
         Ok(opening(name).record_slowly())
@@ -93,7 +93,7 @@ pub fn open_span_name(name: Text<'_>, id: i32, at: SourceLine) -> RangeId {
 #[inline(always)]
 pub fn close_span(range_id: RangeId) {
     let closing = Close::Region(range_id);
-    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move || {
+    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move |_| {
         let is_foreign = update(|account| Some(account.regions.is_foreign(range_id)), |_| None);
         if is_foreign == Some(true) {
             return Err(Status::WrongThread.because("this region was opened on another thread"));
@@ -105,13 +105,13 @@ pub fn close_span(range_id: RangeId) {
 #[inline(always)]
 pub fn end(region: usize, at: SourceLine) -> Status {
     let unchecked = EndRegion(Name::new(""), Source::Handle(region as u64));
-    record(at, Some(unchecked), move || end_checked(INTERNER.get(region)?.name))
+    record(at, Some(unchecked), move |_| end_checked(INTERNER.get(region)?.name))
 }
 
 #[inline(always)]
 pub fn end_name(name: Text<'_>, at: SourceLine) -> Status {
     let unchecked = name.unchecked().map(|name| EndRegion(Name::new(name), SOURCE));
-    record(at, unchecked, move || end_checked(name.check(NAME)?))
+    record(at, unchecked, move |_| end_checked(name.check(NAME)?))
 }
 
 fn end_checked(name: &str) -> Result<Option<Box<WrongEnd>>, Fault> {
@@ -136,7 +136,7 @@ pub fn add_bytes(bytes: u64) -> Status {
 #[inline(always)]
 pub fn close_span_with_bytes(range_id: RangeId, bytes: u64) {
     let closing = CloseWithBytes(range_id, bytes);
-    record::<_, Status>(SourceLine::QUIET, Some(closing), move || Ok(closing.record_slowly()));
+    record::<_, Status>(SourceLine::QUIET, Some(closing), move |_| Ok(closing.record_slowly()));
 }
 
 /// `path` has `>` between its names. If no region has that path from the top, it may be the end of one.

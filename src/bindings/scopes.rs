@@ -26,7 +26,7 @@ fn untied(scope: u64, thread: usize) -> OpenTimerId {
 
 #[inline(always)]
 pub fn open(profile: usize, kind: i32, at: SourceLine) -> u64 {
-    tied(record(at, opening(Verb::Scope, profile, kind, at), move || {
+    tied(record(at, opening(Verb::Scope, profile, kind, at), move |at| {
         run::check_timing()?;
         let (profile, kind) = checked(profile, kind)?;
         Ok(open_checked(&profile, kind, at))
@@ -43,7 +43,7 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
     let unchecked = kinds::find(set).and_then(|(kinds, total)| {
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
     });
-    tied(record(at, unchecked, move || {
+    tied(record(at, unchecked, move |at| {
         run::check_timing()?;
         let kinds = kinds::get(set)?;
         Ok(at.change(Action::ambient(kinds, kinds::checked_index(kind, kinds)?)).record_slowly())
@@ -53,7 +53,7 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
 #[inline(always)]
 pub fn close(scope: u64) -> Status {
     let closing = move || KindChange::close(untied(scope, thread_key()));
-    record(SourceLine::UNKNOWN, Some(closing()), move || {
+    record(SourceLine::UNKNOWN, Some(closing()), move |_| {
         Ok(kinds_of(scope)?.map(|_| closing().record_slowly()).unwrap_or_default())
     })
 }
@@ -65,7 +65,7 @@ pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
     let to_index = own.and_then(|kinds| kinds::index(to, kinds.total()));
     let switched =
-        record(at, to_index.map(|to| at.change(Action::switch(timer_id, to))), move || {
+        record(at, to_index.map(|to| at.change(Action::switch(timer_id, to))), move |at| {
             run::check_timing()?;
             let Some(kinds) = kinds_of(scope)? else { return Ok(OpenTimerId::NONE) };
             Ok(at

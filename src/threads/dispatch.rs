@@ -57,27 +57,17 @@ pub trait Operation: Copy {
 /// for the other, and they stay in their registers.
 #[inline(always)]
 pub fn record<O: Operation>(fast_path: FastPath, operation: impl Fn() -> O) -> O::Output {
-    record_or(fast_path, Some(operation()), |output| output, move || operation().record_slowly())
+    record_quickly(fast_path, operation()).unwrap_or_else(|| cold(move || operation().record_slowly()))
 }
 
-/// As [`record`], for a caller that has more to do around the slow path.
+/// The fast path alone, for a caller that has more to do around the slow one.
 #[inline(always)]
-pub fn record_or<O: Operation, R>(
-    fast_path: FastPath,
-    operation: Option<O>,
-    after_fast_path: impl FnOnce(O::Output) -> R,
-    slow_path: impl FnOnce() -> R,
-) -> R {
-    let Some(operation) = operation else { return cold(slow_path) };
-    let applied = on_fast_path(
+pub fn record_quickly<O: Operation>(fast_path: FastPath, operation: O) -> Option<O::Output> {
+    on_fast_path(
         fast_path,
         #[inline(always)]
         |account| operation.apply(account, &mut account.fast_edge(clock::read_counter())?),
-    );
-    match applied {
-        Some(output) => after_fast_path(output),
-        None => cold(slow_path),
-    }
+    )
 }
 
 /// The same choice for a call that reads no clock, such as a question or a count of flops.

@@ -12,7 +12,7 @@ mod seqlock;
 mod sync;
 
 #[cfg(feature = "bindings")]
-pub use dispatch::record_or;
+pub use dispatch::record_quickly;
 pub use dispatch::{Operation, record, update};
 pub use forks::inherited;
 pub use owner::{attend, leave, with_owner};
