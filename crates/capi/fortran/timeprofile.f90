@@ -588,12 +588,15 @@ contains
   function length_in_c(string) result(length)
     character(*), intent(in) :: string
     integer :: length
-    length = index(string, c_null_char)
-    if (length == 0) then
-      length = len_trim(string)
-    else
-      length = len_trim(string(:length - 1))
-    end if
+    ! The intrinsic index takes far longer.
+    interface
+      integer(c_size_t) function strnlen(letters, most) bind(c)
+        import
+        character(kind=c_char), intent(in) :: letters(*)
+        integer(c_size_t), value :: most
+      end function
+    end interface
+    length = len_trim(string(:strnlen(string, len(string, c_size_t))))
   end function
 
   ! So that 0.1 is shown as 0.1, and not as 0.10000000149011612.
