@@ -13,14 +13,14 @@ use crate::peers::Peers;
 const TITLE: &str = "Added around work";
 const BATCH: usize = 200;
 
-/// A heading, the kernel, and the most that our main calls may add to it, in floors.
-type Column = (&'static str, fn() -> Kernel, Option<f64>);
+/// A heading and the kernel.
+type Column = (&'static str, fn() -> Kernel);
 
 const COLUMNS: [Column; 4] = [
-    ("fits L1", || Kernel::streaming(2048), Some(0.55)),
-    ("evicts L1", || Kernel::streaming(8192), Some(0.9)),
-    ("latency-bound", || Kernel::latency_bound(256), None),
-    ("branchy", || Kernel::branchy(128), None),
+    ("fits L1", || Kernel::streaming(2048)),
+    ("evicts L1", || Kernel::streaming(8192)),
+    ("latency-bound", || Kernel::latency_bound(256)),
+    ("branchy", || Kernel::branchy(128)),
 ];
 
 struct AroundWork<'a>(&'a Bench);
@@ -31,17 +31,11 @@ fn print_line(name: &str, cell: impl FnMut(Column) -> String) {
 }
 
 impl AroundWork<'_> {
-    fn row(
-        &self,
-        name: &str,
-        has_target: bool,
-        mut timed: impl FnMut(&mut Kernel),
-        mut upkeep: impl FnMut(),
-    ) {
+    fn row(&self, name: &str, mut timed: impl FnMut(&mut Kernel), mut upkeep: impl FnMut()) {
         if !self.0.wants(&format!("{TITLE} {name}")) {
             return;
         }
-        print_line(&format!("  {name}"), |(_, kernel, target)| {
+        print_line(&format!("  {name}"), |(_, kernel)| {
             let mut kernel = kernel();
             let [added, ratio] = medians(|| {
                 // A batch on either side, so that a steady drift cancels.
@@ -54,8 +48,7 @@ impl AroundWork<'_> {
                 let added = with_timer - before.midpoint(after);
                 [added, added / floor]
             });
-            let is_missed = has_target && target.is_some_and(|target| ratio > target);
-            format!("{added:.1} {ratio:>5.2}{}", if is_missed { '!' } else { ' ' })
+            format!("{added:.1} {ratio:>5.2} ")
         });
     }
 }
@@ -69,7 +62,7 @@ impl Table for AroundWork<'_> {
     }
 
     fn peer(&self, name: &str, timed: impl FnMut(&mut Kernel), upkeep: impl FnMut()) {
-        self.row(name, false, timed, upkeep);
+        self.row(name, timed, upkeep);
     }
 }
 
@@ -83,12 +76,9 @@ pub fn timing(bench: &Bench, peers: &Peers) {
 fn heading() {
     println!();
     print_line(&format!("{TITLE}: ns, × floor"), |(heading, ..)| format!("{heading} "));
-    print_line("  the kernel alone, ns", |(_, kernel, _)| {
+    print_line("  the kernel alone, ns", |(_, kernel)| {
         let mut kernel = kernel();
         format!("{:.0} ", medians(|| [nanos_per_call(BATCH, || kernel.run())])[0])
-    });
-    print_line("  target for *, marked ! where missed", |(.., target)| {
-        target.map(|target| format!("{target:.2} ")).unwrap_or_default()
     });
 }
 
@@ -112,11 +102,11 @@ fn rows(bench: &Bench, peers: &Peers) {
         region!("work");
         kernel.run();
     };
-    table.row("two bare reads of the counter", false, bare_reads, || ());
-    table.row("a kind with automatic TOTAL *", true, kind, || ());
+    table.row("two bare reads of the counter", bare_reads, || ());
+    table.row("a kind with automatic TOTAL", kind, || ());
     let total = tp.scope(Kind::Total);
-    table.row("a scope under TOTAL", false, scope, || ());
+    table.row("a scope under TOTAL", scope, || ());
     drop(total);
-    table.row("a literal region *", true, literal, || ());
+    table.row("a literal region", literal, || ());
     peers.add_to(&table);
 }

@@ -1,6 +1,6 @@
 //! What each call costs, as a multiple of two raw reads of the counter. In this folder,
-//! `cargo bench --bench cost -- WORD` runs the cases with WORD in their name; `around` and
-//! `Accuracy` are those two tables.
+//! `cargo bench --bench cost -- WORD` runs the cases with WORD in their name; `Over`, `around` and
+//! `Accuracy` are those three tables.
 
 mod accuracy;
 mod annotating;
@@ -9,6 +9,7 @@ mod counter;
 mod gptl;
 mod harness;
 mod kernels;
+mod over_gptl;
 mod peers;
 mod profiles;
 mod regions;
@@ -20,6 +21,7 @@ fn main() {
     unsafe { std::env::set_var("HOTPATH_METRICS_SERVER_OFF", "1") };
     profiles::first_call();
     let (bench, peers) = (harness::Bench::new(), peers::Peers::new());
+    over_gptl::timing(&bench, peers.gptl.as_ref());
     around_work::timing(&bench, &peers);
     profiles::timing(&bench);
     regions::timing(&bench);

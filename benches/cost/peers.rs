@@ -26,7 +26,7 @@ impl<S: tracing::Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Summing {
 }
 
 pub struct Peers {
-    gptl: Option<Gptl>,
+    pub gptl: Option<Gptl>,
     _hotpath: hotpath::HotpathGuard,
 }
 
