@@ -147,7 +147,7 @@ fn a_reader_in_a_tight_loop_loses_no_call_and_sees_no_torn_one() {
 }
 
 #[test]
-fn timing_allocates_nothing_after_the_first_time() {
+fn short_intervals_allocate_nothing_after_the_first_time() {
     isolated(|| {
         let tp = TimeProfile::new("p");
         let round = || {
@@ -159,9 +159,14 @@ fn timing_allocates_nothing_after_the_first_time() {
             }
         };
         round();
-        let before = ALLOCATIONS.get();
-        (0..1000).for_each(|_| round());
-        assert_eq!(ALLOCATIONS.get(), before);
+        // An interval of half a millisecond goes into the coverage of wall time, which may allocate.
+        let if_short = |_| {
+            let (before, begun) = (ALLOCATIONS.get(), std::time::Instant::now());
+            round();
+            (begun.elapsed().as_micros() < 490).then(|| ALLOCATIONS.get() - before)
+        };
+        let allocations: Vec<_> = (0..100_000).filter_map(if_short).take(1000).collect();
+        assert_eq!(allocations, [0; 1000]);
     });
 }
 
