@@ -15,10 +15,22 @@ use tracing_subscriber::registry::Registry;
 const LENGTHS: [u64; 2] = [10_000, 30_000];
 const SWEPT_LENGTHS: [u64; 2] = [500, 1500];
 const WARM_UP: u64 = 1000;
-/// The most misses, for the cases whose instructions may be at most 120.
+/// The target for misses, in the cases whose target for instructions is 120. CI allows one more, since
+/// where the stack begins can move the count by that.
 const MISSES: f64 = 6.0;
 
-/// A name, the most instructions that a pair may take, and what makes so many pairs.
+/// The cases that miss their target, with the instructions and misses above which they fail.
+const SHORT_OF_TARGET: [(&str, f64, f64); 7] = [
+    ("kind under TOTAL", 132.0, 7.0),
+    ("kind, automatic TOTAL", 132.0, 7.0),
+    ("kind, overlapped", 158.0, f64::MAX),
+    ("scope under TOTAL", 130.0, 7.0),
+    ("scope, automatic TOTAL", 130.0, 7.0),
+    ("scope, overlapped", 150.0, f64::MAX),
+    ("#[timed] async fn", 640.0, f64::MAX),
+];
+
+/// A name, the target for a pair's instructions, and what makes so many pairs.
 type Case = (&'static str, f64, fn(&TimeProfile, u64));
 
 const CASES: &[Case] = &[
@@ -188,7 +200,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let build = if cfg!(feature = "tools") { "With the tools built in" } else { "Default build" };
-    println!("{build:<28} {:>12} {:>6} {:>7}  clock", "instructions", "limit", "misses");
+    println!("{build:<28} {:>12} {:>6} {:>7}  clock", "instructions", "target", "misses");
     let of_the_sweep = misses(0);
     let mut verdict = ExitCode::SUCCESS;
     let wanted = std::env::var("CASES").ok();
@@ -201,7 +213,17 @@ fn main() -> ExitCode {
         let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;
         let misses = misses(case) - of_the_sweep;
         let is_missed = each.round() > limit || (limit <= 120.0 && misses.round() > MISSES);
-        let remark = if is_missed { "  missed" } else { "" };
+        let usual = (name, limit, if limit <= 120.0 { MISSES + 1.0 } else { f64::MAX });
+        let (_, most, most_misses) =
+            SHORT_OF_TARGET.into_iter().find(|it| it.0 == name).unwrap_or(usual);
+        let fails = each.round() > most || misses.round() > most_misses;
+        let remark = if fails {
+            "  FAILS"
+        } else if is_missed {
+            "  misses its target"
+        } else {
+            ""
+        };
         println!("  {name:<26} {each:>12.1} {limit:>6} {misses:>7.1}  {clock}{remark}");
         if is_missed {
             verdict = ExitCode::FAILURE;

@@ -57,7 +57,8 @@ pub trait Operation: Copy {
 /// for the other, and they stay in their registers.
 #[inline(always)]
 pub fn record<O: Operation>(fast_path: FastPath, operation: impl Fn() -> O) -> O::Output {
-    record_quickly(fast_path, operation()).unwrap_or_else(|| cold(move || operation().record_slowly()))
+    record_quickly(fast_path, operation())
+        .unwrap_or_else(|| cold(move || operation().record_slowly()))
 }
 
 /// The fast path alone, for a caller that has more to do around the slow one.
