@@ -225,7 +225,7 @@ fn main() -> ExitCode {
             ""
         };
         println!("  {name:<26} {each:>12.1} {limit:>6} {misses:>7.1}  {clock}{remark}");
-        if is_missed {
+        if fails {
             verdict = ExitCode::FAILURE;
         }
     }
