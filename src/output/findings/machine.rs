@@ -48,7 +48,9 @@ fn descheduled(summary: &mut Summary<'_>, queue: &RunQueue) {
     let why = match cpus {
         0 => String::new(),
         _ if ranks > cpus => format!(" {ranks} ranks share {shared}: check their binding."),
-        _ if threads > cpus => format!(" {threads} threads share {shared}: check their binding."),
+        _ if threads > cpus => format!(
+            " {threads} threads share {shared}: check their binding, and the machine's load."
+        ),
         _ => format!(" Other programs, or threads without timers, compete for its {shared}."),
     };
     let text = format!(
