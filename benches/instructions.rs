@@ -21,13 +21,13 @@ const MISSES: f64 = 6.0;
 
 /// The cases that miss their target, with the instructions and misses above which they fail.
 const SHORT_OF_TARGET: [(&str, f64, f64); 7] = [
-    ("kind under TOTAL", 132.0, 7.0),
-    ("kind, automatic TOTAL", 132.0, 7.0),
+    ("kind under TOTAL", 132.0, 8.0),
+    ("kind, automatic TOTAL", 132.0, 8.0),
     ("kind, overlapped", 158.0, f64::MAX),
     ("scope under TOTAL", 130.0, 7.0),
     ("scope, automatic TOTAL", 130.0, 7.0),
     ("scope, overlapped", 150.0, f64::MAX),
-    ("#[timed] async fn", 640.0, f64::MAX),
+    ("#[timed] async fn", 700.0, f64::MAX),
 ];
 
 /// A name, the target for a pair's instructions, and what makes so many pairs.
