@@ -45,12 +45,14 @@ pub(crate) struct Activity {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct RunQueue {
     pub nanos: u64,
+    /// The same time, summed over all threads of all processes.
+    pub of_all_threads: u64,
     pub rank: u32,
     pub thread: u32,
     /// How many CPUs it may use, and a hash of those and of the host.
     pub cpus: u64,
     pub cpu_set: u64,
-    /// At least so many timed threads, of so many ranks, may use just the same CPUs.
+    /// At least so many busy threads with timers, of so many ranks, may use just the same CPUs.
     pub threads: u64,
     pub ranks: u64,
 }
@@ -113,7 +115,7 @@ impl Measurements {
     pub fn finish_process(&mut self, coverage: &Coverage, [begun, now]: [Ticks; 2]) {
         self.count_threads();
         self.regions.settle_open_calls(now);
-        let (threads, main) = (std::mem::take(&mut self.threads), self.main_thread());
+        let (main, threads) = (self.main_thread(), std::mem::take(&mut self.threads));
         let wall = clock::nanos(now.saturating_sub(begun)) as f64;
         let assign = |tree: &mut Tree, top| walls::assign(tree, coverage, top, main, wall);
         let regions = assign(&mut self.regions, coverage::REGIONS);
@@ -143,8 +145,9 @@ impl Measurements {
         });
     }
 
-    /// The first thread that was in timers for at least half as long as any. So one that only timed
-    /// the set-up does not count, and neither does a later one that waits all the time.
+    /// Of the threads that were in timers for at least half as long as any, the one that the process
+    /// started with, or else the first. So one that only timed the set-up does not count, and neither
+    /// does a helper that waits all the time.
     fn main_thread(&self) -> u32 {
         let mut timed: Vec<u128> = Vec::new();
         let roots = [&self.regions, &self.profiles].into_iter().flat_map(Tree::rows);
@@ -153,7 +156,10 @@ impl Measurements {
             timed[own.thread as usize] += u128::from(own.times[0]);
         }
         let longest = timed.iter().copied().max().unwrap_or(0);
-        timed.iter().position(|&time| 2 * time >= longest).unwrap_or(0) as u32
+        let candidates = (0..timed.len()).filter(|&thread| 2 * timed[thread] >= longest);
+        let is_main =
+            |thread: usize| self.threads.get(thread).is_some_and(|it| it.scheduling.is_main);
+        candidates.min_by_key(|&thread| !is_main(thread)).unwrap_or(0) as u32
     }
 }
 
@@ -204,7 +210,9 @@ impl Activity {
         (self.busy_range.min, self.busy_range.max) = (saturate(self.busy), saturate(self.busy));
         self.longest_wall = self.longest_wall.saturating_sub(earlier.longest_wall);
         self.shortest_wall = self.longest_wall;
-        self.run_queue.nanos = self.run_queue.nanos.saturating_sub(earlier.run_queue.nanos);
+        let (queue, before) = (&mut self.run_queue, earlier.run_queue);
+        queue.nanos = queue.nanos.saturating_sub(before.nanos);
+        queue.of_all_threads = queue.of_all_threads.saturating_sub(before.of_all_threads);
         self
     }
 
@@ -230,26 +238,42 @@ impl Activity {
 }
 
 impl RunQueue {
+    /// Whether the machine was overloaded in a run that took so long. Any thread waits for a CPU now
+    /// and then, so that takes a tenth of the run.
+    pub fn is_long(&self, wall: f64) -> bool {
+        self.nanos as f64 >= Self::LEAST_TOLD.max(0.1 * wall)
+    }
+
+    /// A wait of fewer nanoseconds than this is never worth telling.
+    pub const LEAST_TOLD: f64 = 5e7;
+
     fn of(threads: &[ThreadActivity]) -> Self {
         let all = || threads.iter().map(|thread| thread.scheduling);
         let worst = (0..).zip(all()).max_by_key(|(_, thread)| thread.run_queue);
-        worst.filter(|(_, worst)| worst.cpus > 0).map_or_else(Self::default, |(thread, worst)| {
-            Self {
-                nanos: worst.run_queue,
-                rank: 0,
-                thread,
-                cpus: worst.cpus,
-                cpu_set: worst.cpu_set,
-                threads: all().filter(|other| other.cpu_set == worst.cpu_set).count() as u64,
-                ranks: 1,
-            }
-        })
+        let Some((thread, worst)) = worst.filter(|(_, worst)| worst.cpus > 0) else {
+            return Self::default();
+        };
+        // A thread that mostly sleeps, as one that only hands work to a pool does, takes no CPU away.
+        let competes = |other: &Scheduling| {
+            other.cpu_set == worst.cpu_set && other.on_cpu >= worst.on_cpu / 10
+        };
+        Self {
+            nanos: worst.run_queue,
+            of_all_threads: all().map(|thread| thread.run_queue).sum(),
+            rank: 0,
+            thread,
+            cpus: worst.cpus,
+            cpu_set: worst.cpu_set,
+            threads: all().filter(competes).count() as u64,
+            ranks: 1,
+        }
     }
 
     fn merge(&mut self, mut other: Self) {
         if (other.nanos, self.rank) > (self.nanos, other.rank) {
             std::mem::swap(self, &mut other);
         }
+        self.of_all_threads = self.of_all_threads.saturating_add(other.of_all_threads);
         if self.cpu_set == other.cpu_set {
             self.threads = self.threads.saturating_add(other.threads);
             self.ranks = self.ranks.saturating_add(other.ranks);

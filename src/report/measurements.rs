@@ -84,7 +84,8 @@ impl Measurements {
         let ours = &mut self.threads[thread as usize];
         ours.waiting += other.threads.iter().map(|theirs| theirs.waiting).sum::<u64>();
         let run_queue = ours.scheduling.run_queue + scheduling.run_queue;
-        ours.scheduling = Scheduling { run_queue, ..scheduling };
+        let on_cpu = ours.scheduling.on_cpu + scheduling.on_cpu;
+        ours.scheduling = Scheduling { run_queue, on_cpu, ..scheduling };
         other.trees_mut().into_iter().for_each(|tree| tree.assign_to(thread));
         other.erased.assign_to(thread);
         other.counts[Count::UntimedRegions] += self.regions.absorb(other.regions);

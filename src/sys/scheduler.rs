@@ -8,8 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// All is 0 where it is not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scheduling {
-    /// Nanoseconds in the run queue.
+    /// Nanoseconds in the run queue since it was watched, and on a CPU since it started.
     pub run_queue: u64,
+    pub on_cpu: u64,
+    /// It is the thread that the process started with.
+    pub is_main: bool,
     /// How many CPUs the thread may use, and a hash of those and of the host.
     pub cpus: u64,
     pub cpu_set: u64,
@@ -31,16 +34,24 @@ impl ThreadWatch {
     }
 
     pub fn restart(&self) {
-        self.before.store(platform::run_queue(self.id.load(Relaxed)).unwrap_or(0), Relaxed);
+        let [_, run_queue] = platform::times(self.id.load(Relaxed)).unwrap_or_default();
+        self.before.store(run_queue, Relaxed);
     }
 
     pub fn read(&self) -> Scheduling {
         let id = self.id.load(Relaxed);
-        let Some((run_queue, (cpus, cpu_set))) = platform::run_queue(id).zip(platform::cpus(id))
+        let Some(([on_cpu, queued], (cpus, cpu_set))) = platform::times(id).zip(platform::cpus(id))
         else {
             return Scheduling::default();
         };
-        Scheduling { run_queue: run_queue.saturating_sub(self.before.load(Relaxed)), cpus, cpu_set }
+        let run_queue = queued.saturating_sub(self.before.load(Relaxed));
+        Scheduling {
+            run_queue,
+            on_cpu,
+            is_main: id == u64::from(std::process::id()),
+            cpus,
+            cpu_set,
+        }
     }
 }
 
@@ -55,9 +66,11 @@ mod platform {
         unsafe { libc::syscall(libc::SYS_gettid) as u64 }
     }
 
+    /// A thread's nanoseconds on a CPU, and in the run queue.
+    ///
     /// It makes the system calls itself. Those of the C library act on a pending `pthread_cancel`,
     /// which would abort the process here, while a thread exits.
-    pub fn run_queue(thread: u64) -> Option<u64> {
+    pub fn times(thread: u64) -> Option<[u64; 2]> {
         let (path, mut text) = (format!("/proc/self/task/{thread}/schedstat\0"), [0u8; 80]);
         // SAFETY: the path ends in a zero, and no more is read than fits. A failed open fails the rest.
         let length = unsafe {
@@ -67,7 +80,8 @@ mod platform {
             libc::syscall(libc::SYS_close, file);
             length
         };
-        str::from_utf8(text.get(..length as usize)?).ok()?.split(' ').nth(1)?.parse().ok()
+        let mut fields = str::from_utf8(text.get(..length as usize)?).ok()?.split(' ');
+        Some([fields.next()?.parse().ok()?, fields.next()?.parse().ok()?])
     }
 
     pub fn cpus(thread: u64) -> Option<(u64, u64)> {
@@ -103,7 +117,7 @@ mod platform {
         0
     }
 
-    pub fn run_queue(_: u64) -> Option<u64> {
+    pub fn times(_: u64) -> Option<[u64; 2]> {
         None
     }
 

@@ -261,13 +261,47 @@ fn ranks_or_threads_that_share_a_core_are_told_so_and_not_of_their_waiting() {
         report.measurements.activity.as_mut().unwrap().run_queue = queue;
         report
     };
-    let queue =
-        RunQueue { nanos: 500 * MS, rank: 1, cpus: 1, threads: 2, ranks: 2, ..Default::default() };
+    let queue = RunQueue {
+        nanos: 500 * MS,
+        of_all_threads: 1000 * MS,
+        rank: 1,
+        cpus: 1,
+        threads: 2,
+        ranks: 2,
+        ..Default::default()
+    };
     let ranks = only(&with(queue), Descheduled, "");
     assert!(ranks.rank() == Some(1) && ranks.text().contains("2 ranks share 1 CPU"), "{ranks}");
     let threads = &with(RunQueue { nanos: 950 * MS, threads: 4, ranks: 1, ..queue }).findings()[0];
     assert!(threads.text().contains("4 threads share 1 CPU"), "{threads}");
     only(&with(RunQueue { nanos: 60 * MS, ..queue }), Waiting, "barrier");
+}
+
+#[test]
+fn idle_time_that_an_overloaded_machine_may_explain_is_not_put_down_to_the_program() {
+    // Of 1,000 ms, the team is idle for 400.
+    let with = |longest: u64, of_all: u64| {
+        let mut report = job(1, 10, |_, _| vec![team("pool", &[100 * MS, 20 * MS])]);
+        let queue = &mut report.measurements.activity.as_mut().unwrap().run_queue;
+        (queue.nanos, queue.of_all_threads) = (longest * MS, of_all * MS);
+        report
+    };
+    assert_eq!(brief(&with(200, 390)), [(Descheduled, "".into(), 200)]);
+    let both = with(200, 300);
+    assert_eq!(brief(&both), [(Descheduled, "".into(), 200), (IdleThreads, "pool".into(), 100)]);
+    assert!(both.findings()[1].text().contains("costs at least 100"), "{both}");
+    // The brief delays of many threads are no overload, and hide nothing.
+    assert_eq!(brief(&with(20, 900)), [(IdleThreads, "pool".into(), 400)]);
+}
+
+#[test]
+fn a_loss_that_is_put_down_to_the_machine_is_still_told() {
+    let with = |network: u64| {
+        let mut report = job(2, 100, |_, _| vec![work("work", 9 * MS), barrier(network)]);
+        report.measurements.activity.as_mut().unwrap().run_queue.nanos = 80 * MS;
+        brief(&report)
+    };
+    assert_eq!((with(MS), with(0)), (vec![(Descheduled, "".into(), 80)], vec![]));
 }
 
 #[test]

@@ -5,17 +5,19 @@ use super::{FindingKind, loops};
 use crate::output::table::units::{bytes, counted};
 use crate::report::{RunQueue, Steps, collected};
 
-/// Any thread waits for a CPU now and then. A finding takes this share of the wall time, and this
-/// many nanoseconds.
-const LEAST_QUEUED_SHARE: f64 = 0.1;
-const LEAST_QUEUED: f64 = 5e7;
 /// Memory must grow by this many bytes, and by this share of its peak.
 const LEAST_GROWTH: f64 = (8 << 20) as f64;
 const LEAST_GROWTH_SHARE: f64 = 0.01;
 
 pub fn find(summary: &mut Summary<'_>) {
-    if let Some(queue) = long_run_queue(summary) {
-        descheduled(summary, queue);
+    // A loss that was put down to the machine must not go untold.
+    let is_excuse = summary.has_excused
+        && summary.matters(summary.run_queue)
+        && summary.run_queue >= RunQueue::LEAST_TOLD;
+    if let Some(activity) = &summary.report.measurements.activity
+        && (summary.overload.is_some() || is_excuse)
+    {
+        descheduled(summary, &activity.run_queue);
     }
     let longest_leak = loops::outermost(summary.report)
         .filter_map(|(turns, steps)| Some((lasting_growth(steps)?, turns, steps)))
@@ -23,17 +25,6 @@ pub fn find(summary: &mut Summary<'_>) {
     if let Some((growth, turns, steps)) = longest_leak {
         memory_growth(summary, growth as f64, turns, steps);
     }
-}
-
-fn long_run_queue<'a>(summary: &Summary<'a>) -> Option<&'a RunQueue> {
-    let is_long = summary.run_queue >= LEAST_QUEUED.max(LEAST_QUEUED_SHARE * summary.wall);
-    Some(&summary.report.measurements.activity.as_ref().filter(|_| is_long)?.run_queue)
-}
-
-/// How much of the ranks' waiting the lack of a CPU may explain. Ranks that share one hold the job
-/// up in turn.
-pub fn waiting_caused(summary: &Summary<'_>) -> f64 {
-    summary.run_queue * long_run_queue(summary).map_or(1.0, crowded_ranks)
 }
 
 /// How many ranks have too few CPUs between them. It is 1 if the thread's rank is alone in that.

@@ -86,16 +86,16 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     let crowded = machine::crowded_ranks(&activity.run_queue);
     let is_held_up = crowded > 1.0 || activity.run_queue.rank == slowest;
     let held_up = if is_held_up { summary.run_queue * (1.0 - crowded / ranks) } else { 0.0 };
-    if summary.matters(fixed - held_up) {
+    if let Some(cost) = summary.beyond(fixed, held_up) {
         let cause = Cause::of(report, None, fixed, &excess);
         let [least, most] = [activity.busy_range.min, activity.busy_range.max].map(|it| it as f64);
         // Then several ranks must be nearly as slow, and the odd one is the one with little to do.
         let odd = (most - least - cut_off > 3.0 * (most - activity.busy as f64 / ranks))
             .then(|| format!(" It works {}, and another rank only {}.", time(most), time(least)));
-        slow_rank(summary, slowest, fixed, cause, &odd.unwrap_or_default());
+        slow_rank(summary, slowest, cost, cause, &odd.unwrap_or_default());
     }
-    if let Some((_, turns, steps)) = worst.filter(|_| summary.matters(moving - summary.run_queue)) {
-        imbalance_in_loop(summary, turns, steps, slowest, moving);
+    if let Some(((_, turns, steps), cost)) = worst.zip(summary.beyond(moving, summary.held_up())) {
+        imbalance_in_loop(summary, turns, steps, slowest, cost);
     }
     let why = match worst {
         _ if cut_off > 0.0 => "imbalance that the ranks' different lengths hide",
@@ -113,10 +113,10 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
     let place = if cause.words.is_empty() { ", partly outside every timer" } else { &cause.words };
-    let at_least = if summary.report.cut_off() > 0.0 { "at least " } else { "" };
+
     let text = format!(
-        "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {at_least}{}.",
-        summary.amount(cost)
+        "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
+        summary.proven_amount(cost)
     );
     let report = summary.report;
     summary.add(FindingKind::SlowRank, cost, text).at(report, cause.row).rank = Some(rank);
@@ -154,7 +154,7 @@ fn imbalance_in_loop(
     let text = format!(
         "The slowest rank changes from turn to turn of {}, which costs {}.{}",
         loops::name(tree, turns),
-        summary.amount(cost),
+        summary.proven_amount(cost),
         calls.unwrap_or_default()
     );
     let row = cause.row.or(tree.rows()[turns].parent.map(|at| (Section::Regions, at)));
@@ -163,11 +163,11 @@ fn imbalance_in_loop(
 
 fn waiting(summary: &mut Summary<'_>, cost: f64, why: &str) {
     let report = summary.report;
-    if summary.matters(cost - machine::waiting_caused(summary)) {
+    if let Some(cost) = summary.beyond(cost, summary.held_up()) {
         let of_rank =
             |row: &Row| if cause::is_shared(&row.stats) { 0.0 } else { cause::waiting(&row.stats) };
         let cause = Cause::of(report, None, summary.waiting * summary.processes, &of_rank);
-        let text = format!("Waiting costs {}{}.{why}", summary.amount(cost), cause.words);
+        let text = format!("Waiting costs {}{}.{why}", summary.proven_amount(cost), cause.words);
         summary.add(FindingKind::Waiting, cost, text).at(report, cause.row);
     }
 }
@@ -183,7 +183,7 @@ fn ranks_differ(summary: &mut Summary<'_>) {
             // Self times are summed over threads, so they give only the proportion.
             let slowest = stats.ranks.self_time.max as f64 / stats.self_time.max(1) as f64;
             let excess = cause::work(stats) * (slowest - 1.0 / summary.processes);
-            if summary.matters(excess - summary.run_queue - cut_off) {
+            if summary.beyond(excess - cut_off, summary.held_up()).is_some() {
                 rows.push((excess, at));
             }
         }

@@ -47,6 +47,12 @@ pub struct Summary<'a> {
     pub waiting: f64,
     /// The longest that any thread was ready to run, but had no CPU.
     pub run_queue: f64,
+    /// On an overloaded machine, the sum of that over the threads of a run, since each may have held
+    /// up the others at another moment. Otherwise it is `None`: the sum is then only the brief
+    /// delays of threads that wake up together.
+    pub overload: Option<f64>,
+    /// Some loss got no finding, because the lack of a CPU may explain it.
+    pub has_excused: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -57,14 +63,19 @@ impl<'a> Summary<'a> {
         // An old report without a wall time lasted at least as long as its longest row.
         let rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
         let longest_row = || rows.map(|row| row.stats.wall().as_nanos()).max().unwrap_or(0) as f64;
+        let wall = wall(report).or(activity.map(|it| it.longest_wall as f64));
+        let wall = wall.unwrap_or_else(longest_row);
+        let queue = activity.map(|it| it.run_queue).unwrap_or_default();
         Self {
             report,
-            wall: wall(report)
-                .or(activity.map(|it| it.longest_wall as f64))
-                .unwrap_or_else(longest_row),
+            wall,
             processes,
             waiting: activity.map_or(0.0, |it| it.waiting as f64 / processes),
-            run_queue: activity.map_or(0.0, |it| it.run_queue.nanos as f64),
+            run_queue: queue.nanos as f64,
+            overload: queue
+                .is_long(wall)
+                .then(|| queue.of_all_threads as f64 / report.repeats().max(1) as f64),
+            has_excused: false,
             findings: Vec::new(),
         }
     }
@@ -72,6 +83,19 @@ impl<'a> Summary<'a> {
     /// Whether a loss is worth a finding.
     pub fn matters(&self, cost: f64) -> bool {
         cost >= JITTER.max(LEAST_SHARE * self.wall)
+    }
+
+    /// The most wall time that the run may have lost to threads without a CPU.
+    pub fn held_up(&self) -> f64 {
+        self.run_queue.max(self.overload.unwrap_or(0.0))
+    }
+
+    /// The cost to tell of a loss, if it still matters without the part that the lack of a CPU may
+    /// have caused. On an overloaded machine, that part is told as `descheduled` alone.
+    pub fn beyond(&mut self, loss: f64, held_up: f64) -> Option<f64> {
+        let still_matters = self.matters(loss - held_up);
+        self.has_excused |= self.matters(loss) && !still_matters;
+        still_matters.then(|| if self.overload.is_some() { loss - held_up } else { loss })
     }
 
     /// Whether its processes are all ranks, and several. Forked workers do other work than ranks.
@@ -89,6 +113,12 @@ impl<'a> Summary<'a> {
     /// A cost with its share of the wall time: `200 ms (22%)`.
     pub fn amount(&self, cost: f64) -> String {
         format!("{} ({})", time(cost.min(self.wall)), percent(cost / self.wall))
+    }
+
+    /// The same for a cost from [`beyond`](Self::beyond), which may be only a part of the loss.
+    pub fn proven_amount(&self, cost: f64) -> String {
+        let is_part = self.overload.is_some() || self.report.cut_off() > 0.0;
+        format!("{}{}", if is_part { "at least " } else { "" }, self.amount(cost))
     }
 }
 

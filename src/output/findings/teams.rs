@@ -58,18 +58,21 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
     teams.retain(|team| team.idle >= LEAST_IDLE * wall(team));
     sort::by(&mut teams, |a, b| b.idle.total_cmp(&a.idle));
     // Teams that are too small for a finding each may still add up to one.
-    let (large, small) = teams.split_at(teams.partition_point(|team| matters(summary, team.idle)));
+    let (large, small) =
+        teams.split_at(teams.partition_point(|team| summary.matters(team.idle - held_up(summary))));
     large.chunks(1).take(MOST_FINDINGS).chain([small]).for_each(|teams| tell(summary, teams));
 }
 
-fn matters(summary: &Summary<'_>, idle: f64) -> bool {
-    summary.matters(idle - summary.run_queue)
+/// A team is held up only by the threads of its own process.
+fn held_up(summary: &Summary<'_>) -> f64 {
+    let of_run = summary.processes / summary.report.repeats().max(1) as f64;
+    summary.run_queue.max(summary.held_up() / of_run)
 }
 
 /// Gives one finding for these teams, which names the first.
 fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
-    let cost = teams.iter().map(|team| team.idle).sum();
-    let Some(team) = teams.first().filter(|_| matters(summary, cost)) else { return };
+    let cost = summary.beyond(teams.iter().map(|team| team.idle).sum(), held_up(summary));
+    let Some((team, cost)) = teams.first().zip(cost) else { return };
     let report = summary.report;
     let tree = &report.measurements.regions;
     let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
@@ -78,7 +81,7 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
         label(tree, team.row),
         percent(share),
         if teams.len() > 1 { ". With smaller teams that are idle too, that" } else { ", which" },
-        summary.amount(cost)
+        summary.proven_amount(cost)
     );
     // Had the long task moved between threads, their sums would be even.
     let (uneven, excess) = team.most_uneven;

@@ -34,6 +34,7 @@ pub fn write(json: &mut JsonWriter, mut activity: Activity) {
     json.key("longest_wall_ns").integer(longest_wall);
     json.key("most_threads").integer(most_threads);
     json.key("run_queue").open("{").key("ns").integer(queue.nanos);
+    json.optional("all_threads_ns", Some(queue.of_all_threads).filter(|&sum| sum > 0));
     json.key("rank").integer(queue.rank);
     json.key("thread").integer(queue.thread);
     json.key("cpus").integer(queue.cpus);
@@ -64,6 +65,7 @@ pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
         most_threads: saved.get("most_threads")?.integer()?,
         run_queue: RunQueue {
             nanos: queue.get("ns")?.integer()?,
+            of_all_threads: queue.read("all_threads_ns", Field::integer)?.unwrap_or(0),
             rank: queue.get("rank")?.integer()?,
             thread: queue.get("thread")?.integer()?,
             cpus: queue.get("cpus")?.integer()?,

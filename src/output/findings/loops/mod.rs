@@ -66,7 +66,8 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     // A rank that waits may spin, so only the CPU time beyond the waiting shows more work.
     let has_cpu_time = steps.bins.iter().any(|bin| bin.cpu > 0);
     let used_more_cpu = extra(|bin| bin.cpu) - waiting > work / 4.0;
-    if has_cpu_time && !used_more_cpu && summary.run_queue >= 0.75 * cost {
+    if has_cpu_time && !used_more_cpu && summary.held_up() >= 0.75 * cost {
+        summary.has_excused = true;
         return None;
     }
 
