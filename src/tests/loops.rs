@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::jobs::{MS, Part, barrier, job, only, place, steps_mut, team, work};
-use super::{interval, ranks, region};
+use super::{at, interval, merged, ranks, region};
 use crate::FindingKind::{Descheduled, Drift, Jump, MemoryGrowth, SlowStep};
 use crate::{Kind, Report, TimeProfile, iterations};
 
@@ -58,6 +58,43 @@ fn a_step_that_one_rank_loses_is_one_loss_with_its_rank() {
     });
     let step = only(&report, SlowStep, "write");
     assert_eq!((step.rank(), step.turn(), step.cost().as_millis()), (Some(2), Some(25), 2000));
+}
+
+/// Ranks in a line, each of which begins a turn by waiting for its neighbours to finish the last.
+fn line_of_ranks(count: u32, turns: u64, stalled: (u32, u64)) -> Report {
+    let mut ends = vec![vec![0; count as usize]];
+    let length = |rank, turn| 2 * MS + if (rank, turn) == stalled { 3000 * MS } else { 0 };
+    // A message takes a moment, so the turns of those who wait are the longest.
+    let arrival = |ends: &[u64], rank: u32| {
+        let others = [rank.wrapping_sub(1), rank + 1].map(|other| ends.get(other as usize));
+        others.into_iter().flatten().map(|end| end + 1000).fold(ends[rank as usize], u64::max)
+    };
+    for turn in 0..turns {
+        let before = &ends[turn as usize];
+        ends.push((0..count).map(|rank| arrival(before, rank) + length(rank, turn)).collect());
+    }
+    merged(&ranks(count, |rank| {
+        for (turn, before) in iterations("timestep", (0..turns).zip(&ends)) {
+            let start = arrival(before, rank);
+            {
+                crate::wait!("recv");
+                at(start);
+            }
+            region("advect", start, start + 2 * MS, || ());
+            region("write", start + 2 * MS, start + length(rank, turn), || ());
+        }
+    }))
+}
+
+#[test]
+fn a_stall_that_others_wait_out_in_later_turns_is_one_loss_with_its_own_turn() {
+    for (count, turns) in [(2, 60), (2, 480), (16, 60), (16, 1000)] {
+        for turn in 30..34 {
+            let step = only(&line_of_ranks(count, turns, (1, turn)), SlowStep, "write");
+            let found = (step.rank(), step.turn(), step.cost().as_millis() / 10);
+            assert!(matches!(found, (Some(1), Some(it), 299..=300) if it == turn), "{step}");
+        }
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! for what is left once all that may have been its waiting is taken away.
 
 use super::change::Change;
+use super::series_by_row;
 use crate::output::findings::FindingKind;
 use crate::output::findings::cause::Cause;
 use crate::output::findings::summary::{Summary, time};
@@ -28,15 +29,11 @@ pub struct Blame<'a> {
 }
 
 impl Blame<'_> {
-    /// The row, and a sentence on its calls.
-    pub fn cause(&self) -> (Cause, String) {
+    /// The row, a sentence on its calls, and the turn of its longest call if that was the loss.
+    pub fn cause(&self) -> (Cause, String, Option<u64>) {
         let report = self.summary.report;
         let (tree, kinds) = (&report.measurements.regions, report.measurements.profiles.rows());
-        let mut series = vec![None; tree.rows().len()];
-        for inner in &self.change.steps.inner {
-            let row = inner.path.iter().try_fold(self.turns, |at, name| tree.find(Some(at), name));
-            row.inspect(|&row| series[row] = Some(inner));
-        }
+        let series = series_by_row(tree, self.turns, self.change.steps);
         // The loop has no series of its workers' rows, nor of kinds. Those can show a long call.
         let mut in_regions = vec![0.0; series.len()];
         for (at, row) in tree.rows().iter().enumerate() {
@@ -67,13 +64,19 @@ impl Blame<'_> {
             self.part_to_blame(own, self.possible_waiting(stats) * self.slowed)
         };
         let in_kinds: Vec<_> = kinds.iter().map(of_kind).collect();
-        let loss = self.loss;
-        let cause = Cause::among(report, Some(self.turns), loss, &in_regions, &in_kinds);
-        let calls = cause.row.and_then(|(section, at)| match section {
-            Section::Regions => self.calls(&tree.rows()[at].stats, series[at], loss),
-            _ => self.calls(&kinds[at].stats, None, loss),
-        });
-        (cause, calls.unwrap_or_default())
+        let cause = Cause::among(report, Some(self.turns), self.loss, &in_regions, &in_kinds);
+        let (stats, series) = match cause.row {
+            Some((Section::Regions, at)) => (&tree.rows()[at].stats, series[at]),
+            Some((_, at)) => (&kinds[at].stats, None),
+            None => return (cause, String::new(), None),
+        };
+        if let Some(more_calls) = series.and_then(|series| self.more_calls(series)) {
+            return (cause, more_calls, None);
+        }
+        let Some(longest) = stats.max().filter(|_| self.long_call(stats) >= self.loss / 2.0) else {
+            return (cause, String::new(), None);
+        };
+        (cause, format!(" One call took {}.", time(longest.as_nanos() as f64)), stats.turn_of_max())
     }
 
     /// The part of a row's `own` extra time to blame it for, if up to `waiting` of that was waiting.
@@ -102,27 +105,23 @@ impl Blame<'_> {
 
     /// What a row's longest call lost, if that fell in the slow step.
     fn long_call(&self, stats: &Stats) -> f64 {
-        let Change { what, turn, to, .. } = *self.change;
-        let is_in_turn = what == FindingKind::SlowStep && stats.turn_of_max() == turn;
+        let Change { what, turn, to, steps, .. } = *self.change;
+        let bin_of = |turn: Option<u64>| turn.map(|turn| steps.scale.bin_of(turn));
+        let is_in_turn =
+            what == FindingKind::SlowStep && bin_of(stats.turn_of_max()) == bin_of(turn);
         let longest = stats.extremes.map(|it| it.max as f64).filter(|&max| is_in_turn && max <= to);
         let usual = stats.median().filter(|_| stats.count as f64 > 2.0 * self.slowed);
         let usual = usual.unwrap_or_default().as_nanos() as f64;
         longest.map_or(0.0, |longest| (longest - usual) * self.slowed)
     }
 
-    /// Says whether a row lost its time through more calls, or through one long call.
-    fn calls(&self, stats: &Stats, series: Option<&InnerRegion>, loss: f64) -> Option<String> {
-        if let Some(InnerRegion { times, calls, .. }) = series {
-            let [time, usual] =
-                [times, calls].map(|sums| self.change.usual(&|at| sum_in(sums, at)));
-            let more = self.extra(calls);
-            let now = usual + more / loss * (self.change.to - self.change.from);
-            if usual > 0.0 && more * time / usual >= loss / 2.0 {
-                return Some(format!(" It was called {now:.0} times in place of {usual:.0}."));
-            }
-        }
-        let longest = stats.max().filter(|_| self.long_call(stats) >= loss / 2.0)?;
-        Some(format!(" One call took {}.", time(longest.as_nanos() as f64)))
+    /// Says so if a row lost its time through more calls.
+    fn more_calls(&self, InnerRegion { times, calls, .. }: &InnerRegion) -> Option<String> {
+        let [time, usual] = [times, calls].map(|sums| self.change.usual(&|at| sum_in(sums, at)));
+        let more = self.extra(calls);
+        let now = usual + more / self.loss * (self.change.to - self.change.from);
+        (usual > 0.0 && more * time / usual >= self.loss / 2.0)
+            .then(|| format!(" It was called {now:.0} times in place of {usual:.0}."))
     }
 }
 

@@ -3,9 +3,12 @@
 //! A busy machine slows any loop now and then, and many loops do extra work in every tenth turn. So
 //! lengths are compared by their middle values, and a change must stand out from the loop's own scatter.
 
+use std::ops::Range;
+
 use super::quantile;
 use crate::output::findings::FindingKind;
 use crate::report::Steps;
+use crate::report::steps::BinSums;
 use crate::sys::sort;
 
 /// A busy machine can hold a thread up for this many nanoseconds.
@@ -36,7 +39,8 @@ pub struct Change<'a> {
     pub from: f64,
     pub to: f64,
     usual: Vec<usize>,
-    /// The slow bins, in stretches that each have about one length of turn.
+    /// The slow bins, in stretches that each have about one length of turn. A slow step has the bin
+    /// of its stall first, and then those in which other ranks waited that out.
     pub slow: Vec<Vec<usize>>,
 }
 
@@ -46,7 +50,7 @@ impl<'a> Change<'a> {
         let mut bins: Vec<_> =
             (0..steps.bins.len()).filter(|&at| steps.bins[at].turns > 0).collect();
         let slow_step = Self::slow_step(steps, &bins);
-        bins.retain(|&at| slow_step.as_ref().is_none_or(|step| step.slow != [[at]]));
+        bins.retain(|&at| slow_step.as_ref().is_none_or(|step| !step.slow.contains(&vec![at])));
         [slow_step, Self::growth(steps, &bins)]
     }
 
@@ -73,7 +77,12 @@ impl<'a> Change<'a> {
 
     fn slow_step(steps: &'a Steps, bins: &[usize]) -> Option<Self> {
         let (turn, to) = (steps.slowest_turn(), steps.slowest_time().as_nanos() as f64);
-        let slowest = bins.iter().position(|&at| at == steps.scale.bin_of(turn))?;
+        let longest = bins.iter().position(|&at| at == steps.scale.bin_of(turn))?;
+        let stall = stall(steps, bins, longest);
+        let (slowest, slow) =
+            (stall.start, bins[stall.clone()].iter().map(|&at| vec![at]).collect());
+        let turn = turn.min(steps.scale.start_of(bins[slowest] + 1) - 1);
+        let bins = &[&bins[..=slowest], &bins[stall.end..]].concat();
         // The slower side counts: the first turn after a jump is no slow step.
         let around = |place: usize| {
             let (before, after) =
@@ -97,7 +106,7 @@ impl<'a> Change<'a> {
             from,
             to,
             usual: around(slowest).to_vec(),
-            slow: vec![vec![bins[slowest]]],
+            slow,
         })
     }
 
@@ -158,6 +167,22 @@ impl<'a> Change<'a> {
         // The sums are over all the threads and ranks that ran the loop, and a stall is not.
         let runs = steps.bins[bins[0]].turns.div_ceil(1 << steps.scale.shift) as f64;
         (extra >= GROWTH_SHARE * whole && extra / runs >= STALL / 2.0).then_some(change)
+    }
+}
+
+/// The places in `bins` that share one loss with the `longest` turn. Unless all ranks meet in each
+/// turn, one that stalls holds up its neighbours only in the next, and theirs in the one after.
+fn stall(steps: &Steps, bins: &[usize], longest: usize) -> Range<usize> {
+    let above_usual = |get: fn(&BinSums) -> u64| {
+        let usual = quantile(bins.iter().map(|&at| get(&steps.bins[at]) as f64), 0.5);
+        move |place: usize| get(&steps.bins[bins[place]]) as f64 - usual
+    };
+    let (lost, worked) = (above_usual(|bin| bin.max), above_usual(|bin| bin.most_work));
+    let half = lost(longest) / 2.0;
+    let only_waited = |place: &usize| lost(*place) >= half && worked(*place) < half;
+    match (0..=longest).rfind(|place| !only_waited(place)).filter(|&first| worked(first) >= half) {
+        Some(first) => first..first + 1 + (first + 1..bins.len()).take_while(only_waited).count(),
+        None => longest..longest + 1,
     }
 }
 

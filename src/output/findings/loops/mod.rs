@@ -8,7 +8,7 @@ use change::Change;
 
 use super::summary::{Summary, time};
 use super::{FindingKind, label};
-use crate::report::steps::BinSums;
+use crate::report::steps::{BinSums, InnerRegion};
 use crate::report::{Report, Row, Section, Steps, Tree};
 use crate::sys::sort;
 
@@ -73,7 +73,8 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
 
     let is_waiting = most_work < total / ranks / 2.0;
     let is_uneven = summary.has_ranks() && !is_waiting && work / ranks < 0.75 * most_work;
-    let is_slow = |at| f64::from(change.slow.iter().any(|bins| bins.contains(&at)));
+    let slowed_first = if is_slow_step { &change.slow[..1] } else { &change.slow };
+    let is_slow = |at| f64::from(slowed_first.iter().any(|bins| bins.contains(&at)));
     let rank = usually_slowest(steps, &is_slow).filter(|_| is_uneven);
     let (loss, slowed) = match rank {
         Some(_) => (most_work, 1.0),
@@ -82,10 +83,12 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     };
     let is_one_rank = rank.is_some();
     let blame = Blame { summary, change, turns, loss, waiting, is_waiting, is_one_rank, slowed };
-    let (cause, calls) = blame.cause();
+    let (cause, calls, turn_of_call) = blame.cause();
+    // In a wide bin, the longest turn may be one in which another rank waited for that call.
+    let turn = turn_of_call.or(change.turn);
 
     let (name, from, to) = (name(tree, turns), time(change.from), time(change.to));
-    let what_happened = match change.turn {
+    let what_happened = match turn {
         Some(turn) if is_slow_step => format!("Turn {turn} of {name} took {to} in place of {from}"),
         Some(turn) => {
             let about = if steps.scale.shift > 0 { "about " } else { "" };
@@ -101,7 +104,7 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
         format!("{what_happened}. That lost {}{how}{}.{calls}", summary.amount(cost), cause.words);
     let finding = summary.add(change.what, cost, text);
     finding.at(report, cause.row.or(tree.rows()[turns].parent.map(|at| (Section::Regions, at))));
-    (finding.turn, finding.turns_row) = (change.turn, Some(turns));
+    (finding.turn, finding.turns_row) = (turn, Some(turns));
     finding.rank = rank.filter(|_| is_slow_step);
     Some(Loss {
         what: change.what,
@@ -118,6 +121,20 @@ pub fn outermost(report: &Report) -> impl Iterator<Item = (usize, &Steps)> {
     let rows = report.measurements.regions.rows().iter().enumerate();
     rows.filter_map(|(at, row)| Some((at, row.detail.steps.as_deref()?)))
         .filter(|(_, steps)| steps.is_outermost)
+}
+
+/// For each row of the tree, its series in the loop whose turns have the row `turns`.
+pub(super) fn series_by_row<'a>(
+    tree: &Tree,
+    turns: usize,
+    steps: &'a Steps,
+) -> Vec<Option<&'a InnerRegion>> {
+    let mut series = vec![None; tree.rows().len()];
+    for inner in &steps.inner {
+        let row = inner.path.iter().try_fold(turns, |at, name| tree.find(Some(at), name));
+        row.inspect(|&row| series[row] = Some(inner));
+    }
+    series
 }
 
 /// The name of the loop whose turns have this row.
