@@ -3,6 +3,7 @@
 //! Consecutive turns share a bin. When a loop has more turns than its bins cover, neighbouring bins
 //! are joined in pairs: 256 turns take 256 bins of one turn each, and 1,000 take 250 bins of four.
 
+use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ pub(crate) const MAX_INNER: usize = 64;
 /// together, take this much, none gets more bins, and a new one gets only [`FEWEST_BINS`].
 pub(crate) const MAX_WORDS: usize = 1 << 21;
 pub(crate) const FEWEST_BINS: usize = 8;
+/// What each bin takes for each region that a series follows, once it is in a report.
+pub(crate) const WORDS_PER_REGION: usize = 3;
 
 /// The series of a loop of [`iterations`](crate::iterations), from [`Report::steps`](crate::Report::steps).
 ///
@@ -47,8 +50,10 @@ pub(crate) struct InnerRegion {
     /// It begins below the turn.
     pub path: Vec<Box<str>>,
     pub times: Vec<u64>,
-    /// Empty in a report of version 2.
+    /// This and the next are empty in a report of version 2.
     pub calls: Vec<u64>,
+    /// The part of `times` that is of each bin's slowest rank.
+    pub of_slowest: Vec<u64>,
 }
 
 /// Times are in nanoseconds. From `work` on, all is 0 in an inner loop, and in a report of version 2.
@@ -93,7 +98,7 @@ impl Steps {
 
     /// The memory that it takes, in 64-bit words.
     pub(crate) fn words(&self) -> usize {
-        self.bins.len() * (size_of::<BinSums>() / 8 + 2 * self.inner.len())
+        self.bins.len() * (size_of::<BinSums>() / 8 + WORDS_PER_REGION * self.inner.len())
     }
 
     pub(crate) fn shrink_to(&mut self, words: usize) {
@@ -118,6 +123,7 @@ impl Steps {
             path: region.path.clone(),
             times: rebinned(&region.times),
             calls: rebinned(&region.calls),
+            of_slowest: rebinned(&region.of_slowest),
         });
         let bins = scale.rebinned(self.scale, &self.bins, len, BinSums::add_later);
         Self { scale, bins, inner: inner.collect(), ..*self }
@@ -127,6 +133,9 @@ impl Steps {
     pub(crate) fn set_rank(&mut self, rank: u32) {
         for bin in self.bins.iter_mut().filter(|bin| bin.work > 0) {
             (bin.most_work, bin.slowest_rank) = (bin.work, rank);
+        }
+        for region in self.inner.iter_mut().filter(|region| !region.calls.is_empty()) {
+            region.of_slowest.clone_from(&region.times);
         }
         self.memory_rank = if self.memory_growth() > 0 { rank } else { 0 };
     }
@@ -164,11 +173,27 @@ impl Steps {
             self.slowest = other.slowest;
         }
         self.is_outermost |= other.is_outermost;
-        add_lists(&mut self.bins, &other.bins, BinSums::add_beside);
         for theirs in &other.inner {
             if let Some(ours) = self.inner_region(&theirs.path) {
                 add_lists(&mut ours.times, &theirs.times, add);
                 add_lists(&mut ours.calls, &theirs.calls, add);
+            }
+        }
+        self.keep_times_of_slowest(other);
+        add_lists(&mut self.bins, &other.bins, BinSums::add_beside);
+    }
+
+    /// Takes over the regions' times of their slowest rank, in the bins where that is slower than ours.
+    fn keep_times_of_slowest(&mut self, other: &Self) {
+        for ours in &mut self.inner {
+            let found = other.inner.binary_search_by(|theirs| theirs.path.cmp(&ours.path));
+            let theirs = found.map_or(&[][..], |at| &other.inner[at].of_slowest);
+            ours.of_slowest.resize(ours.of_slowest.len().max(theirs.len()), 0);
+            for (at, time) in ours.of_slowest.iter_mut().enumerate() {
+                let [our_bin, their_bin] =
+                    [&self.bins, &other.bins].map(|bins| bins.get(at).and_then(BinSums::slowness));
+                (_, *time) =
+                    (our_bin, *time).max((their_bin, theirs.get(at).copied().unwrap_or(0)));
             }
         }
     }
@@ -186,6 +211,11 @@ impl Steps {
 }
 
 impl BinSums {
+    /// Orders bins by their slowest ranks. In a tie the lower rank wins, and a bin without turns is last.
+    fn slowness(&self) -> Option<(u64, Reverse<u32>)> {
+        (self.turns > 0).then_some((self.most_work, Reverse(self.slowest_rank)))
+    }
+
     /// Adds the next turns of the same ranks.
     fn add_later(&mut self, other: &Self) {
         let most_work = self.most_work.saturating_add(other.most_work);
@@ -195,9 +225,7 @@ impl BinSums {
 
     /// Adds the same turns of other ranks or threads.
     fn add_beside(&mut self, other: &Self) {
-        if self.turns == 0
-            || (other.most_work, self.slowest_rank) > (self.most_work, other.slowest_rank)
-        {
+        if other.slowness() > self.slowness() {
             (self.most_work, self.slowest_rank) = (other.most_work, other.slowest_rank);
         }
         add(&mut self.turns, &other.turns);

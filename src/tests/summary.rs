@@ -39,9 +39,27 @@ fn the_job_with_known_answers_has_a_slow_rank_and_idle_threads() {
 #[test]
 fn ranks_that_swap_roles_are_moving_imbalance_and_not_the_network() {
     let report = known_answers(|rank, turn| u64::from(rank) == turn % 2);
-    let expected =
-        [(MovingImbalance, "stencil > task".into(), 200), (IdleThreads, "stencil".into(), 150)];
+    let expected = [(MovingImbalance, "stencil".into(), 200), (IdleThreads, "stencil".into(), 150)];
     assert_eq!(brief(&report), expected);
+}
+
+#[test]
+fn moving_imbalance_is_not_blamed_on_a_row_whose_calls_vary_alike_on_all_ranks() {
+    let meet = || Part::Kind(Kind::Comms, vec![Part::Meet(0)]);
+    for (count, waits_inside) in [(2, false), (2, true), (8, false), (8, true)] {
+        let report = job(count, 48, |rank, turn| {
+            let is_slow = u64::from(rank) == turn % u64::from(count);
+            let flux = Part::Busy(if is_slow { 20 * MS } else { 10 * MS });
+            let solve = work("solve", if turn % 3 == 0 { 90 * MS } else { 10 * MS });
+            match waits_inside {
+                true => vec![solve, Part::Region("flux", vec![flux, meet()])],
+                false => {
+                    vec![Part::Region("flux", vec![flux]), Part::Region("sum", vec![solve, meet()])]
+                }
+            }
+        });
+        only(&report, MovingImbalance, "flux");
+    }
 }
 
 /// A killed job of four ranks and 12 turns, in which rank 1 left only a snapshot of the first 10.

@@ -9,6 +9,7 @@ use crate::account::Edge;
 use crate::account::cells::RelaxedU64;
 use crate::report::steps::{
     BinSums, FEWEST_BINS, InnerRegion, MAX_BINS, MAX_INNER, MAX_WORDS, Scale, Steps,
+    WORDS_PER_REGION,
 };
 use crate::sys::{clock, scheduler, sort};
 
@@ -65,7 +66,7 @@ impl Series {
     }
 
     fn words(&self) -> usize {
-        self.bins.len() * (size_of::<LiveBin>() / 8 + 2 * self.followed.len())
+        self.bins.len() * (size_of::<LiveBin>() / 8 + WORDS_PER_REGION * self.followed.len())
     }
 
     /// Makes sure that there is a bin for this turn, and returns how many words of memory that took.
@@ -114,7 +115,7 @@ impl CallTree {
                 booked: Default::default(),
                 bins,
             });
-            self.series_words += 2 * series.bins.len();
+            self.series_words += WORDS_PER_REGION * series.bins.len();
         }
     }
 
@@ -192,7 +193,7 @@ impl CallTree {
             path.reverse();
             let bins = region.bins[..used].iter();
             let (times, calls) = bins.map(|[time, calls]| (nanos(time), calls.get())).unzip();
-            InnerRegion { path, times, calls }
+            InnerRegion { path, times, calls, of_slowest: Vec::new() }
         };
         let mut inner: Vec<_> = series.followed.iter().map(inner).collect();
         sort::by(&mut inner, |a, b| a.path.cmp(&b.path));

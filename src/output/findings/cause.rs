@@ -121,6 +121,11 @@ pub fn waiting(stats: &Stats) -> f64 {
     if stats.overlaps { 0.0 } else { stats.self_wall_sum() as f64 - work(stats) }
 }
 
+/// The part of that which is for other ranks.
+pub fn rank_waiting(stats: &Stats) -> f64 {
+    if is_shared(stats) { 0.0 } else { waiting(stats) }
+}
+
 /// Whether some process had the row on several threads. Its waiting is then theirs for each other.
 pub fn is_shared(stats: &Stats) -> bool {
     stats.over_threads.count > stats.ranks.count.max(1)

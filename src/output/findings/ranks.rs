@@ -143,29 +143,54 @@ fn imbalance_in_loop(
         cause.words.insert_str(0, &format!(" in {}", loops::name(tree, turns)));
         return slow_rank(summary, rank, cost, cause, "");
     }
-    // No row differs between ranks in its sum. The trace that is left is calls of uneven length.
-    // As with variances, it is the squares that add up.
-    let scatter = |Row { stats, .. }: &Row| {
-        let ratio = stats.stddev().zip(stats.mean()).map(|(by, mean)| by.div_duration_f64(mean));
-        (cause::work(stats) * ratio.map_or(0.0, |ratio| ratio.min(1.0))).powi(2)
-    };
-    let cause = Cause::of(report, Some(turns), 0.0, &scatter);
-    let calls = cause.row.map(|_| format!(" Calls vary in length{}.", cause.words));
+    let cause = where_it_moves(summary, turns, steps, slowest);
     let text = format!(
-        "The slowest rank changes from turn to turn of {}, which costs {}.{}",
+        "The slowest rank changes from turn to turn of {}, which costs {}{}.",
         loops::name(tree, turns),
         summary.proven_amount(cost),
-        calls.unwrap_or_default()
+        cause.words
     );
     let row = cause.row.or(tree.rows()[turns].parent.map(|at| (Section::Regions, at)));
     summary.add(FindingKind::MovingImbalance, cost, text).at(report, row);
 }
 
+/// The region in which each bin's slowest rank took longer than the mean rank. Bins that another
+/// finding may tell of are left out: those of a slow step, and of `slowest`, the run's busiest rank.
+fn where_it_moves(summary: &Summary<'_>, turns: usize, steps: &Steps, slowest: u32) -> Cause {
+    let (report, ranks) = (summary.report, summary.processes);
+    let tree = &report.measurements.regions;
+    let mut bins: Vec<_> =
+        (0..steps.bins.len()).filter(|&at| steps.bins[at].slowest_rank != slowest).collect();
+    for step in summary
+        .findings
+        .iter()
+        .filter(|it| it.what == FindingKind::SlowStep && it.turns_row == Some(turns))
+    {
+        bins.retain(|&at| step.turn.map(|turn| steps.scale.bin_of(turn)) != Some(at));
+    }
+    let loss: f64 = bins.iter().map(|&at| imbalance(steps, at, ranks)).sum();
+    let sum = |times: &[u64]| bins.iter().map(|&at| loops::sum_in(times, at)).sum::<f64>();
+    let mut own = vec![0.0; tree.rows().len()];
+    for (at, series) in loops::series_by_row(tree, turns, steps).into_iter().enumerate() {
+        let (Some(series), Row { stats, parent, .. }) = (series, &tree.rows()[at]) else {
+            continue;
+        };
+        let excess = sum(&series.of_slowest) - sum(&series.times) / ranks;
+        parent.inspect(|&parent| own[parent] -= excess);
+        // The series include waiting, of which the slowest rank has so much less as it works more.
+        own[at] += excess + loss * cause::rank_waiting(stats) / (summary.waiting * ranks);
+    }
+    own.iter_mut().zip(tree.rows()).for_each(|(own, row)| {
+        *own = own.min(row.stats.wall_sum() as f64 - cause::rank_waiting(&row.stats)).max(0.0);
+    });
+    let in_kinds = vec![0.0; report.measurements.profiles.rows().len()];
+    Cause::among(report, Some(turns), loss, &own, &in_kinds)
+}
+
 fn waiting(summary: &mut Summary<'_>, cost: f64, why: &str) {
     let report = summary.report;
     if let Some(cost) = summary.beyond(cost, summary.held_up()) {
-        let of_rank =
-            |row: &Row| if cause::is_shared(&row.stats) { 0.0 } else { cause::waiting(&row.stats) };
+        let of_rank = |row: &Row| cause::rank_waiting(&row.stats);
         let cause = Cause::of(report, None, summary.waiting * summary.processes, &of_rank);
         let text = format!("Waiting costs {}{}.{why}", summary.proven_amount(cost), cause.words);
         summary.add(FindingKind::Waiting, cost, text).at(report, cause.row);

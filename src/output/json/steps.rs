@@ -51,6 +51,9 @@ pub fn write(json: &mut JsonWriter, steps: &Steps) {
         if region.path.len() > 1 {
             json.key("total_ns").integers(&region.times);
         }
+        if region.of_slowest != region.times {
+            json.key("of_slowest_ns").integers(&region.of_slowest);
+        }
         json.close("}");
     }
     json.close("]}");
@@ -94,6 +97,8 @@ pub fn read(saved: Field<'_>) -> Result<Steps, Fault> {
         if let Some(times) = region.optional("total_ns")? {
             inner.times = list(times)?;
         }
+        inner.of_slowest =
+            region.optional("of_slowest_ns")?.map_or(Ok(inner.times.clone()), list)?;
     }
     Ok(steps)
 }

@@ -5,7 +5,7 @@
 //! for what is left once all that may have been its waiting is taken away.
 
 use super::change::Change;
-use super::series_by_row;
+use super::{series_by_row, sum_in};
 use crate::output::findings::FindingKind;
 use crate::output::findings::cause::Cause;
 use crate::output::findings::summary::{Summary, time};
@@ -123,8 +123,4 @@ impl Blame<'_> {
         (usual > 0.0 && more * time / usual >= self.loss / 2.0)
             .then(|| format!(" It was called {now:.0} times in place of {usual:.0}."))
     }
-}
-
-fn sum_in(sums: &[u64], bin: usize) -> f64 {
-    sums.get(bin).map_or(0.0, |&sum| sum as f64)
 }

@@ -137,6 +137,11 @@ pub(super) fn series_by_row<'a>(
     series
 }
 
+/// One bin's sum in a region's series, which may end before the loop's does.
+pub(super) fn sum_in(sums: &[u64], bin: usize) -> f64 {
+    sums.get(bin).map_or(0.0, |&sum| sum as f64)
+}
+
 /// The name of the loop whose turns have this row.
 pub(super) fn name(tree: &Tree, turns: usize) -> String {
     label(tree, tree.rows()[turns].parent.unwrap_or(turns))
