@@ -246,7 +246,22 @@ fn turns_that_grow_for_lack_of_a_cpu_are_no_drift() {
     // A thread that sleeps is not descheduled, and one that uses more CPU does more work.
     only(&with(|_| MS, 10), Drift, "work");
     let both = with(|total| total / 3, 17_000).findings();
-    assert_eq!(both.iter().map(|it| it.what()).collect::<Vec<_>>(), [Drift, Descheduled]);
+    assert_eq!(both.iter().map(|it| it.what()).collect::<Vec<_>>(), [Descheduled, Drift]);
+}
+
+#[test]
+fn load_that_comes_and_goes_neither_hides_nor_moves_a_jump() {
+    for load in [0..70, 170..240, 430..600] {
+        let mut report = job(1, 600, |_, turn| {
+            let unit = if load.contains(&turn) { 3 * MS } else { 3 * MS / 2 };
+            vec![work("forces", unit), work("controls", if turn >= 232 { unit } else { 0 })]
+        });
+        let lost: u64 = load.map(|turn| 3 * MS / if turn >= 232 { 1 } else { 2 }).sum();
+        report.measurements.activity.as_mut().unwrap().run_queue.nanos = lost;
+        let jump = &report.findings()[0];
+        assert_eq!((jump.what(), jump.turn(), &*place(jump)), (Jump, Some(232), "controls"));
+        assert!((545..=555).contains(&jump.cost().as_millis()), "{jump}");
+    }
 }
 
 #[test]

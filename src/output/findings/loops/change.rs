@@ -45,13 +45,13 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    /// The loop's slow step, and its jump or drift.
-    pub fn all(steps: &'a Steps) -> [Option<Self>; 2] {
+    /// The loop's slow step, and the jump or drift that it has when it is `unloaded`.
+    pub fn all(steps: &'a Steps, unloaded: &'a Steps) -> [Option<Self>; 2] {
         let mut bins: Vec<_> =
             (0..steps.bins.len()).filter(|&at| steps.bins[at].turns > 0).collect();
         let slow_step = Self::slow_step(steps, &bins);
         bins.retain(|&at| slow_step.as_ref().is_none_or(|step| !step.slow.contains(&vec![at])));
-        [slow_step, Self::growth(steps, &bins)]
+        [slow_step, Self::growth(unloaded, &bins)]
     }
 
     /// How much of `series` a usual turn has.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod change;
+mod load;
 
 use blame::Blame;
 use change::Change;
@@ -36,7 +37,11 @@ pub(super) fn find(summary: &mut Summary<'_>) -> Vec<Loss> {
         if stats.overlaps || !summary.matters(stats.wall_sum() as f64) {
             continue;
         }
-        for change in Change::all(steps).iter().flatten().take(MOST_LOSSES - losses.len()) {
+        let is_loaded = summary.matters(summary.run_queue);
+        let unloaded =
+            is_loaded.then(|| load::without_load(steps, summary.held_up() * summary.processes));
+        let changes = Change::all(steps, unloaded.as_ref().unwrap_or(steps));
+        for change in changes.iter().flatten().take(MOST_LOSSES - losses.len()) {
             losses.extend(tell(summary, turns, change));
         }
     }
@@ -66,7 +71,11 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     // A rank that waits may spin, so only the CPU time beyond the waiting shows more work.
     let has_cpu_time = steps.bins.iter().any(|bin| bin.cpu > 0);
     let used_more_cpu = extra(|bin| bin.cpu) - waiting > work / 4.0;
-    if has_cpu_time && !used_more_cpu && summary.held_up() >= 0.75 * cost {
+    // The load that was taken out of the series cannot explain what is left of them.
+    let length = |steps: &Steps| steps.bins.iter().map(|bin| bin.total as f64).sum::<f64>();
+    let taken_out = length(tree.rows()[turns].detail.steps.as_deref()?) - length(steps);
+    let held_up = summary.held_up() - taken_out / summary.processes;
+    if has_cpu_time && !used_more_cpu && held_up >= 0.75 * cost {
         summary.has_excused = true;
         return None;
     }
