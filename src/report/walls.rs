@@ -68,7 +68,7 @@ pub(super) fn assign(
     main_thread: u32,
     most: f64,
 ) -> TreeTimes {
-    let mut plans = find_teams(tree.rows(), top);
+    let mut plans = find_teams(tree, coverage, top, most);
     let by_thread = measure(tree.rows(), &mut plans, coverage, most);
     let mut times = TreeTimes {
         wall: coverage.wall(top, &by_thread, most),
@@ -117,31 +117,48 @@ fn side(row: &Row, parent: &Plan) -> Side {
     }
 }
 
-fn find_teams(rows: &[Row], top: u64) -> Vec<Plan> {
-    let mut plans: Vec<Plan> = Vec::with_capacity(rows.len());
-    for row in rows {
-        let (above, mut plan) = (row.parent.map(|at| (at, plans[at])), Plan::default());
-        plan.key = coverage::key(above.map_or(top, |(_, above)| above.key), &row.name);
-        if row.stats.has_workers && row.detail.presence.opened > 0 {
-            plan.team = team_size(row);
+fn find_teams(tree: &Tree, coverage: &Coverage, top: u64, most: f64) -> Vec<Plan> {
+    let (rows, mut plans) = (tree.rows(), Vec::<Plan>::with_capacity(tree.rows().len()));
+    // For each row, the time of the threads that entered it.
+    let mut in_tasks: Vec<_> = rows.iter().map(|row| row.detail.presence.visited as f64).collect();
+    for row in rows.iter().filter(|row| row.detail.presence.is_workers) {
+        row.parent.inspect(|&parent| in_tasks[parent] += row.stats.total as f64);
+    }
+    for ((at, row), has_team_inside) in rows.iter().enumerate().zip(tree.callers_rows()) {
+        let key = coverage::key(row.parent.map_or(top, |at| plans[at].key), &row.name);
+        let (presence, total) = (row.detail.presence, row.stats.total as f64);
+        let is_entered = row.stats.has_workers && presence.opened > 0;
+        let team = if is_entered { team_size(row, in_tasks[at]) } else { 0 };
+        plans.push(Plan { key, team, ..Plan::default() });
+        // A pool that is handed one whole solve at a time, as by rayon's `install`, stands in for
+        // the caller. Its threads come together only further down, in that solve's own teams.
+        if let Some(parent) = row.parent.filter(|&parent| 2.0 * total > in_tasks[parent])
+            && presence.is_workers
+            && has_team_inside
+        {
+            let opened: Vec<_> = row.detail.by_thread.iter().map(|own| own.opened).collect();
+            if (1.0 + SLACK) * coverage.wall(key, &opened, most) >= presence.opened.max(1) as f64 {
+                plans[parent].team = plans[parent].team.min(1);
+            }
         }
-        plan.in_team = above.and_then(|(parent, above)| match side(row, &above) {
+    }
+    for (at, row) in rows.iter().enumerate() {
+        let above = row.parent.map(|at| (at, plans[at]));
+        plans[at].in_team = above.and_then(|(parent, above)| match side(row, &above) {
             Side::Workers => Some((above.team, above.in_team.map_or(parent, |(_, first)| first))),
             _ => above.in_team,
         });
-        plans.push(plan);
     }
     plans
 }
 
 /// How many threads entered a row, but no more than one of its calls had tasks for. Over many calls,
 /// a team that is started anew in each may come by the places of all threads of a larger one.
-fn team_size(Row { stats, detail, .. }: &Row) -> usize {
+fn team_size(Row { stats, detail, .. }: &Row, in_tasks: f64) -> usize {
     let members = detail.by_thread.iter().filter(|own| own.is_in_team);
     let tasks = detail.presence.tasks.div_ceil((stats.count + u64::from(stats.running)).max(1));
     // Tasks that outlast a call, or calls with very different numbers of them, had more threads.
-    let time: f64 = members.clone().map(|own| own.times[0] as f64).sum();
-    let at_once = (time / detail.presence.opened as f64 / (1.0 + SLACK)).ceil() as u64;
+    let at_once = (in_tasks / detail.presence.opened as f64 / (1.0 + SLACK)).ceil() as u64;
     members.count().min(tasks.max(at_once) as usize).max(1)
 }
 

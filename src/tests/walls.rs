@@ -106,6 +106,32 @@ fn the_job_with_known_answers_has_them() {
 }
 
 #[test]
+fn solves_that_are_handed_to_a_pool_one_at_a_time_keep_their_serial_parts() {
+    for solves in [1, 8] {
+        scripted(|| {
+            region("run", 0, solves * 50 * MS, || {
+                let caller = here();
+                side_by_side(4, |thread| {
+                    for start in (u64::from(thread)..solves).step_by(4).map(|it| it * 50 * MS) {
+                        at(start);
+                        let _task = caller.enter();
+                        region("solve", start, start + 50 * MS, || {
+                            region("serial", start, start + 40 * MS, || ());
+                            team("smooth", start + 40 * MS, &[10 * MS; 4]);
+                        });
+                    }
+                });
+            });
+            let report = Report::capture();
+            let paths = [&["run", "solve", "serial"][..], &["run", "solve", "smooth", "patch"]];
+            let each = paths.map(|path| wall(report.region(path)) / u128::from(solves));
+            assert_eq!((each, report.region(&["run"]).unwrap().idle), ([40, 10], 0), "{report}");
+            assert_eq!((report.efficiency().threads, report.findings()), (Some(0.4), vec![]));
+        });
+    }
+}
+
+#[test]
 fn a_background_writer_is_listed_but_not_in_the_sum() {
     scripted(|| {
         region("step", 0, 100 * MS, || {
