@@ -33,6 +33,8 @@ pub(crate) struct Presence {
     pub is_workers: bool,
     /// A thread entered it, or polled a future in it.
     pub is_in_team: bool,
+    /// A thread entered it for a task, if only the one that opened it.
+    pub has_tasks: bool,
     /// It is a thread's innermost open region.
     pub is_here: bool,
 }
@@ -44,6 +46,7 @@ impl Presence {
         self.tasks = self.tasks.saturating_add(other.tasks);
         self.open_calls = [0, 1].map(|at| self.open_calls[at].wrapping_add(other.open_calls[at]));
         self.is_workers |= other.is_workers;
+        self.has_tasks |= other.has_tasks;
         self.is_in_team |= other.is_in_team;
         self.is_here |= other.is_here;
     }

@@ -104,6 +104,13 @@ pub(super) fn assign(
         share_out(row, &mut plans[at], scale, &mut times);
         count_work(row, at, &mut plans, &mut times);
     }
+    // Beside real teams, a region whose caller did all its tasks alone is a team of one.
+    for at in (0..plans.len()).filter(|&at| times.largest_team > 1 && plans[at].in_team.is_none()) {
+        let Row { stats, detail, .. } = tree.row_at(at);
+        if detail.presence.has_tasks && !stats.has_workers && detail.by_thread.len() == 1 {
+            stats.team = 1;
+        }
+    }
     times.team_work = plans.iter().map(|plan| plan.surplus.max(0.0)).sum();
     times
 }

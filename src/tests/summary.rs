@@ -231,6 +231,32 @@ fn a_barrier_inside_a_team_is_idle_time_only_if_it_is_measured() {
 }
 
 #[test]
+fn a_parallel_region_that_runs_on_one_thread_leaves_the_others_idle() {
+    let with = |threads: usize| {
+        let mut report = ranks(1, |_| {
+            region("forces", 0, 100 * MS, || {
+                let caller = crate::here();
+                side_by_side(threads as u32, |_| {
+                    let _task = caller.enter();
+                    region("chunk", 0, 100 * MS, || ());
+                });
+            });
+            region("energy", 100 * MS, 180 * MS, || {
+                let _task = crate::here().enter();
+                region("chunk", 100 * MS, 180 * MS, || ());
+            });
+            region("output", 180 * MS, 300 * MS, || ());
+        })
+        .remove(0);
+        report.collected.insert(collected::WALL.into(), (300 * MS).into());
+        report
+    };
+    let idle = only(&with(4), IdleThreads, "energy");
+    assert!(idle.cost().as_millis() == 60 && idle.text().starts_with("Only one thread"), "{idle}");
+    assert_eq!(with(1).findings(), []);
+}
+
+#[test]
 fn many_small_idle_teams_add_up_to_one_finding() {
     let report = job(1, 10, |_, _| {
         let teams = ["a", "b", "c"]

@@ -71,7 +71,8 @@ impl CallTree {
 fn note_visit(tree: &mut Tree, row: usize, visit: &Visit) {
     let [as_task, as_poll] = visit.entries.each_ref().map(|entries| entries.get());
     let open_calls = visit.open_calls.each_ref().map(|sum| sum.get());
-    let presence = Presence { open_calls, is_workers: as_poll != 0, ..Presence::default() };
+    let (is_workers, has_tasks) = (as_poll != 0, as_task != 0);
+    let presence = Presence { open_calls, is_workers, has_tasks, ..Presence::default() };
     tree.row_at(row).detail.presence.add(presence);
     for (row, entries) in [(Some(row), as_task), (tree.rows()[row].parent, as_poll)] {
         let Some(row) = row.map(|row| tree.row_at(row)) else { continue };

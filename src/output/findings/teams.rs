@@ -4,7 +4,7 @@ use super::cause::{self, is_shared};
 use super::loops::Loss;
 use super::summary::{MOST_FINDINGS, Summary, percent};
 use super::{FindingKind, label};
-use crate::report::{MinMax, Section};
+use crate::report::{Measurements, MinMax, Section};
 use crate::sys::sort;
 
 /// A team that is idle for less of its time than this may only be starting and joining its threads.
@@ -15,27 +15,39 @@ const LEAST_IDLE: f64 = 0.1;
 struct Team {
     row: usize,
     idle: f64,
+    /// Its process has more threads, but only one worked here.
+    is_alone: bool,
     /// The row in which one thread is furthest above the team's mean, and by how much.
     most_uneven: (usize, f64),
 }
 
 pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
-    let rows = summary.report.measurements.regions.rows();
+    let Measurements { regions, activity: Some(activity), .. } = &summary.report.measurements
+    else {
+        return;
+    };
+    let (rows, threads) =
+        (regions.rows(), activity.thread_capacity as f64 / activity.busy.max(1) as f64);
+    let mut has_team: Vec<_> =
+        rows.iter().map(|row| row.stats.team > row.stats.ranks.count.max(1)).collect();
+    regions.mark_ancestors(&mut has_team);
     // For each row so far, the index of the innermost team that it belongs to.
     let (mut teams, mut team_of) = (Vec::<Team>::new(), Vec::<Option<usize>>::new());
     for (at, row) in rows.iter().enumerate() {
         let stats = &row.stats;
         let mut index = row.parent.and_then(|parent| team_of[parent]);
-        if stats.team > stats.ranks.count.max(1) && !stats.overlaps {
+        let is_alone = stats.team == summary.report.processes && !has_team[at] && index.is_none();
+        if (stats.team > stats.ranks.count.max(1) || is_alone) && !stats.overlaps {
             index = Some(teams.len());
-            teams.push(Team {
-                row: at,
-                idle: stats.idle as f64 / summary.processes,
-                ..Team::default()
-            });
+            let idle = if is_alone { 0.0 } else { stats.idle as f64 / summary.processes };
+            teams.push(Team { row: at, idle, is_alone, ..Team::default() });
         }
         team_of.push(index);
         let Some(team) = index.map(|index| &mut teams[index]) else { continue };
+        if team.is_alone {
+            team.idle += cause::work(stats) * (1.0 - 1.0 / threads.max(1.0)) / summary.processes;
+            continue;
+        }
         if is_shared(stats) {
             team.idle += cause::waiting(stats) / summary.processes;
         }
@@ -76,10 +88,13 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
     let report = summary.report;
     let tree = &report.measurements.regions;
     let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
+    let name = label(tree, team.row);
     let mut text = format!(
-        "The threads of {} are idle for {} of its time{} costs {}.",
-        label(tree, team.row),
-        percent(share),
+        "{}{} costs {}.",
+        match team.is_alone {
+            true => format!("Only one thread works in {name} and the others are idle"),
+            false => format!("The threads of {name} are idle for {} of its time", percent(share)),
+        },
         if teams.len() > 1 { ". With smaller teams that are idle too, that" } else { ", which" },
         summary.proven_amount(cost)
     );
