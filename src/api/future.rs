@@ -60,8 +60,8 @@ struct AsyncCall {
     /// `None` if it is not timed, or has ended.
     workplace: Option<Workplace>,
     first_poll: Option<Ticks>,
-    /// While reports count it as pending: the time of the last reset before that, which forgets it.
-    pending_after: Option<Ticks>,
+    /// Reports show it as running.
+    is_pending: bool,
 }
 
 impl AsyncCall {
@@ -69,7 +69,7 @@ impl AsyncCall {
     fn new(region: NewRegion<'_>, name_in: fn(&str) -> &str) -> Self {
         // A region that is skipped, or past a limit, has no path.
         let workplace = Workplace::new(Some(region), name_in).filter(|it| it.path.is_some());
-        Self { workplace, first_poll: None, pending_after: None }
+        Self { workplace, first_poll: None, is_pending: false }
     }
 
     fn named(name: &str, at: Caller) -> Self {
@@ -89,19 +89,18 @@ impl AsyncCall {
 
     /// Has reports show it as running, or no longer.
     fn set_pending(&mut self, is_pending: bool) {
-        let reset = threads::last_reset();
-        let was_pending = std::mem::replace(&mut self.pending_after, is_pending.then_some(reset));
-        if let Some((Workplace { position, path, .. }, begun)) =
-            self.workplace.as_ref().zip(self.first_poll)
-            && (was_pending == Some(reset)) != is_pending
+        if std::mem::replace(&mut self.is_pending, is_pending) != is_pending
+            && let Some((Workplace { position, path, .. }, begun)) =
+                self.workplace.as_ref().zip(self.first_poll)
         {
+            let after_reset = begun.saturating_sub(threads::last_reset());
             let change = if is_pending { 1 } else { -1 };
-            positions::add_open_call(*position, change, begun.max(reset), path.as_ref());
+            positions::add_open_call(*position, change, after_reset, path.as_ref());
         }
     }
 
     fn end(&mut self, now: Ticks) {
-        if self.pending_after.is_some() {
+        if self.is_pending {
             self.set_pending(false);
         }
         if let Some((workplace, first_poll)) = self.workplace.take().zip(self.first_poll) {

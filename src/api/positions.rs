@@ -60,7 +60,8 @@ pub fn add_call(
     );
 }
 
-/// Counts a future as pending since it `begun`, or as no longer so if `change` is −1.
+/// Counts a future as pending, or as no longer so if `change` is −1. It has `begun` so many ticks
+/// after the last reset.
 pub fn add_open_call(position: Position, change: i64, begun: Ticks, path: Option<&Arc<Path>>) {
     at_visit(
         move |account| account.regions.add_open_call(position, change, begun),

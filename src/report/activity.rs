@@ -114,7 +114,7 @@ impl Measurements {
     /// times, and the activity between two readings of the clock.
     pub fn finish_process(&mut self, coverage: &Coverage, [begun, now]: [Ticks; 2]) {
         self.count_threads();
-        self.regions.settle_open_calls(now);
+
         let (main, threads) = (self.main_thread(), std::mem::take(&mut self.threads));
         let wall = clock::nanos(now.saturating_sub(begun)) as f64;
         let assign = |tree: &mut Tree, top| walls::assign(tree, coverage, top, main, wall);
@@ -170,7 +170,22 @@ impl Tree {
         self.spread_over_threads(0);
     }
 
+    /// What a reset leaves of the tree of finished threads: their part in the count of pending futures.
+    pub fn only_open_calls(&self) -> Self {
+        let mut has_calls: Vec<_> =
+            self.rows().iter().map(|row| row.detail.presence.open_calls[0] != 0).collect();
+        self.mark_ancestors(&mut has_calls);
+        let (mut left, mut places) = (Self::default(), vec![0; has_calls.len()]);
+        for (at, row) in self.rows().iter().enumerate().filter(|&(at, _)| has_calls[at]) {
+            places[at] = left.row(row.parent.map(|parent| places[parent]), &row.name, row.role);
+            left.row_at(places[at]).detail.presence.open_calls[0] =
+                row.detail.presence.open_calls[0];
+        }
+        left
+    }
+
     /// A future may begin on one thread and end on another, so only now is it known which are pending.
+    /// `now` counts from the last reset.
     pub fn settle_open_calls(&mut self, now: Ticks) {
         for at in 0..self.rows().len() {
             let row = self.row_at(at);

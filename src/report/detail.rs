@@ -27,7 +27,7 @@ pub(crate) struct Presence {
     pub visited: u64,
     /// How often a thread entered it, or polled a future in it.
     pub tasks: u64,
-    /// The number of its pending futures, and the sum of the ticks at which they began. Both wrap.
+    /// The number of its pending futures, and the sum of their starts, in ticks since the last reset. Both wrap.
     pub open_calls: [u64; 2],
     /// It was opened by a thread that had entered its parent, or it is a future.
     pub is_workers: bool,

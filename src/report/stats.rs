@@ -226,7 +226,7 @@ impl Stats {
 
     /// Whether there is nothing to show.
     pub(crate) fn is_empty(&self) -> bool {
-        let sums = self.total | self.self_time | self.flops | self.bytes;
+        let sums = self.total | self.self_time | self.elapsed | self.flops | self.bytes;
         sums == 0 && self.count == 0 && self.device_count == 0 && !self.running
     }
 

@@ -204,6 +204,41 @@ fn a_pending_future_is_running_and_each_thread_says_where_it_is() {
 }
 
 #[test]
+fn a_future_that_is_pending_across_a_reset_is_running_from_then_on() {
+    let context = || std::task::Context::from_waker(std::task::Waker::noop());
+    for is_polled_elsewhere in [false, true] {
+        scripted(|| {
+            let mut tasks =
+                [0, 1].map(|_| Box::pin(crate::future("task", std::future::pending::<()>())));
+            at(10 * MS);
+            let mut poll = || tasks.iter_mut().for_each(|it| _ = it.as_mut().poll(&mut context()));
+            if is_polled_elsewhere {
+                super::on_thread(poll)
+            } else {
+                poll()
+            }
+            let [ended, pending] = tasks;
+            drop(ended);
+            let row = || {
+                Report::capture()
+                    .region(&["task"])
+                    .map(|it| (it.is_running(), it.elapsed().as_millis(), it.count()))
+            };
+            for reset in [100 * MS, 200 * MS] {
+                at(reset);
+                crate::reset();
+                at(reset + 30 * MS);
+                assert_eq!(row(), Some((true, 30, 0)));
+            }
+            drop(pending);
+            assert_eq!(row(), Some((false, 30, 0)));
+            crate::reset();
+            assert_eq!(row(), None);
+        });
+    }
+}
+
+#[test]
 fn a_loop_that_restarts_has_the_programs_numbers() {
     let reports = ranks(2, |rank| {
         let first = 1_000_000 + 300 * u64::from(rank);

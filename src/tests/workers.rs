@@ -56,7 +56,7 @@ struct Model {
     reset_at: u64,
     /// The time of intervals that the reset cut, which are no calls.
     cut: BTreeMap<Path, u64>,
-    /// The futures that have been pending since the last reset, by their numbers.
+    /// The futures that are pending, by their numbers.
     pending: BTreeMap<u64, (Path, u64)>,
 }
 
@@ -209,6 +209,7 @@ fn run_a_random_program(seed: u64, threads: &[Sender<Job>]) {
                 model = Model {
                     now: model.now,
                     stacks: model.stacks,
+                    pending: model.pending,
                     reset_at: model.now,
                     ..Model::default()
                 };

@@ -30,7 +30,7 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
     let live = registry.profiles.iter().flatten().map(|live| &live.settled);
     let settled: Vec<_> = live.filter(|settled| !settled.rows().is_empty()).cloned().collect();
     let (retired, coverage) = (Arc::clone(&registry.retired), registry.coverage.clone());
-    let begun = clock::first_reading().max(last_reset());
+    let reset = last_reset();
     drop(registry);
     records.iter().zip(&mut accounts).for_each(|(record, copy)| record.finish_copy(copy));
     let schedulings: Vec<_> = records.iter().map(|record| record.scheduling.read()).collect();
@@ -45,7 +45,8 @@ pub(super) fn copy() -> impl FnOnce() -> Measurements + Send {
             sum.absorb(account.into_measurements(now), place, scheduling);
         }
         sum.counts[Count::UntimedRegions] += sum.regions.absorb(of_finished);
-        sum.finish_process(&coverage, [begun, reading]);
+        sum.regions.settle_open_calls(reading.saturating_sub(reset));
+        sum.finish_process(&coverage, [clock::first_reading().max(reset), reading]);
         sum
     }
 }
@@ -91,7 +92,7 @@ impl Registry {
             own.assign_to(record.place());
             tree.absorb(own);
         }
-        tree.settle_open_calls(reading);
+        tree.settle_open_calls(reading.saturating_sub(last_reset()));
         tree.finish_alone(&self.coverage, coverage::REGIONS);
         tree
     }

@@ -232,6 +232,7 @@ impl Registry {
         let after = Arc::make_mut(&mut self.retired);
         after.counts[Count::Resets] = before.counts[Count::Resets] + 1;
         after.misuses = before.misuses.clone();
+        after.regions = before.regions.only_open_calls();
     }
 
     #[cfg(feature = "bindings")]

@@ -227,9 +227,10 @@ impl CallTree {
         }
     }
 
-    /// The tree that a reset leaves: only the open path, which goes on from `now`.
+    /// The tree that a reset leaves: only the open path and the pending futures, which go on from `now`.
     pub fn after_reset(&self, now: Ticks) -> Self {
         let mut tree = Self::default();
+        tree.resume_open_calls(self);
         // A reader may be shown a path that is being changed, and that leads in a circle.
         let open: Vec<_> = self.open_path().take(self.nodes.len()).collect();
         for (_, open) in open.into_iter().rev() {

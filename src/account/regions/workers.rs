@@ -55,7 +55,7 @@ pub(super) struct Visit {
     /// How many tasks and polls there were.
     pub tasks: RelaxedU64,
     /// How many futures became pending here, less those that ended here, and the same sum of their
-    /// first polls' times. Only over all threads do these mean anything.
+    /// first polls' times, counted from the last reset. Only over all threads do these mean anything.
     pub open_calls: [RelaxedU64; 2],
     /// The position's turn, and the thread's own, which it returns to.
     turns: [RelaxedU64; 2],
@@ -177,6 +177,19 @@ impl CallTree {
         let position = Position { path: Path::id(path), turn: old.turns[0].get(), ..Position::TOP };
         self.learn_visit(path);
         self.enter_path(position, false, old.entries[0].get() & HELPED != 0, edge);
+    }
+
+    /// Takes over the pending futures of the tree from before a reset. They go on from that reset.
+    pub(super) fn resume_open_calls(&mut self, old: &Self) {
+        for node in &old.nodes {
+            if let NodeKind::Visit(visit) = &node.role
+                && visit.open_calls[0].get() != 0
+            {
+                let position = Position { path: Path::id(node.path.as_ref()), ..Position::TOP };
+                self.learn_visit(node.path.as_ref());
+                self.add_open_call(position, visit.open_calls[0].get().cast_signed(), 0);
+            }
+        }
     }
 
     /// Leaves the innermost visit, if it has this id.
