@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use super::findings::overload_note;
 use super::row_paths::RowPaths;
 use super::table::grid::{Bar, Column, Grid, RowLabel};
 use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
@@ -71,8 +72,11 @@ impl Scaling {
                 format!("Communication limits it: {row} is {lost} above the ideal.")
             }
             Bottleneck::IdleThreads => {
-                format!("Idle threads limit it: in {row} they cost {imbalance}.")
+                format!("Idle threads limit it: they leave {row} {lost} above the ideal.")
             }
+            Bottleneck::Descheduled => format!(
+                "The run is {lost} above the ideal, but its threads lacked CPUs. Check their binding and the machine's load, and measure again."
+            ),
             Bottleneck::Unknown => format!(
                 "{row} is {lost} above the ideal, but that may be waiting, which was not measured. Mark it with wait!, or use `timeprofile run`."
             ),
@@ -89,6 +93,10 @@ impl Scaling {
             format!("At {}, not all ranks are here: the slowest may be missing.", number(size))
         };
         let mut notes: Vec<_> = lacking.map(note).collect();
+        for (&size, side) in self.sizes().iter().zip(&self.comparison.sides) {
+            notes
+                .extend(side.overload.map(|it| overload_note(&format!("At {}", number(size)), it)));
+        }
         if !self.comparison.has_walls {
             notes.push(
                 "A report is from 0.2.0 or earlier, so times are those of the slowest rank's mean thread.".to_owned(),

@@ -57,6 +57,16 @@ pub(crate) struct RunQueue {
     pub ranks: u64,
 }
 
+/// What a lack of CPUs did to a report's runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Overload {
+    /// The largest share of a run for which one thread had no CPU.
+    pub share: f64,
+    /// The nanoseconds without a CPU, summed over the threads of the mean run. Each may have held up
+    /// the others at another moment, so the run may have lost that much.
+    pub held_up: f64,
+}
+
 /// How well a run used its ranks and threads, from [`Report::efficiency`]. These are the POP metrics.
 ///
 /// Each is from 0 to 1, and `None` if it was not measured. A rank's busy time is the wall time less
@@ -95,6 +105,17 @@ impl Report {
             threads: ratio(activity.thread_work as f64, activity.thread_capacity as f64)
                 .filter(|_| activity.most_threads > 1),
         }
+    }
+
+    /// `None` unless the machine was overloaded. Any thread waits for a CPU now and then, so that
+    /// takes a tenth of the run.
+    pub(crate) fn overload(&self) -> Option<Overload> {
+        let Activity { run_queue: queue, longest_wall, .. } =
+            self.measurements.activity.as_ref()?;
+        let share = (queue.nanos as f64 / *longest_wall as f64).min(1.0);
+        let of_a_run = queue.of_all_threads as f64 / self.repeats().max(1) as f64;
+        (share >= 0.1 && queue.nanos as f64 >= RunQueue::LEAST_TOLD)
+            .then_some(Overload { share, held_up: of_a_run })
     }
 
     /// How many nanoseconds the shortest rank of an unfinished job lacks of the longest, as when it
@@ -253,12 +274,6 @@ impl Activity {
 }
 
 impl RunQueue {
-    /// Whether the machine was overloaded in a run that took so long. Any thread waits for a CPU now
-    /// and then, so that takes a tenth of the run.
-    pub fn is_long(&self, wall: f64) -> bool {
-        self.nanos as f64 >= Self::LEAST_TOLD.max(0.1 * wall)
-    }
-
     /// A wait of fewer nanoseconds than this is never worth telling.
     pub const LEAST_TOLD: f64 = 5e7;
 

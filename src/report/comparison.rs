@@ -6,7 +6,7 @@
 
 use super::metadata::Metadata;
 use super::repeats::{Repeat, TimesInRun, path_hashes};
-use super::{Efficiency, Report, ReportRow, Role, Row, Section, Stats, Tree};
+use super::{Efficiency, Overload, Report, ReportRow, Role, Row, Section, Stats, Tree};
 
 /// Which row of a comparison is meant.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,6 +55,7 @@ pub(crate) struct Side {
     /// Whether what is compared as work may be waiting, for other ranks or threads.
     pub hides_waiting: bool,
     pub efficiency: Efficiency,
+    pub overload: Option<Overload>,
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +95,7 @@ impl Comparison {
                 }
             },
             efficiency: report.efficiency_of_runs(runs),
+            overload: report.overload(),
         };
         let sides = reports.iter().zip(&runs).map(side).collect();
         let mut comparison = Self { trees: Default::default(), rows: Vec::new(), sides, has_walls };

@@ -30,7 +30,7 @@ pub use activity::Efficiency;
 #[cfg(feature = "json")]
 pub(crate) use activity::MAX_THREADS_HERE;
 pub(crate) use activity::RunQueue;
-pub(crate) use activity::{Activity, ThreadActivity};
+pub(crate) use activity::{Activity, Overload, ThreadActivity};
 pub(crate) use detail::Presence;
 
 pub(crate) use detail::{Detail, ThreadTimes};

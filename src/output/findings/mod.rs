@@ -20,7 +20,7 @@ pub use finding::{Finding, FindingKind};
 pub use selection::{Hidden, Selection, TreeLine, Visibility};
 
 use super::names::{shorten, without_modules};
-use crate::report::{Report, Role, TURN, Tree, collected};
+use crate::report::{Overload, Report, Role, TURN, Tree, collected};
 use crate::sys::text::fit;
 
 /// A share below this is not worth a reader's attention.
@@ -37,6 +37,14 @@ pub fn partial_warning(report: &Report) -> Option<String> {
     report
         .is_partial
         .then(|| format!("PARTIAL: the run had not finished{}.", how.unwrap_or_default()))
+}
+
+/// The caveat on one side of a comparison, which `whose` names, if its machine was overloaded.
+pub fn overload_note(whose: &str, overload: Overload) -> String {
+    format!(
+        "{whose}, a thread was ready but had no CPU for {} of a run.",
+        summary::percent(overload.share)
+    )
 }
 
 /// The wall time in nanoseconds, if there was any.

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::{Finding, FindingKind, loops, machine, ranks, teams, wall};
 use crate::output::table::units;
-use crate::report::Report;
+use crate::report::{Overload, Report};
 use crate::sys::sort;
 
 pub const MOST_FINDINGS: usize = 5;
@@ -47,10 +47,7 @@ pub struct Summary<'a> {
     pub waiting: f64,
     /// The longest that any thread was ready to run, but had no CPU.
     pub run_queue: f64,
-    /// On an overloaded machine, the sum of that over the threads of a run, since each may have held
-    /// up the others at another moment. Otherwise it is `None`: the sum is then only the brief
-    /// delays of threads that wake up together.
-    pub overload: Option<f64>,
+    pub overload: Option<Overload>,
     /// Some loss got no finding, because the lack of a CPU may explain it.
     pub has_excused: bool,
     pub findings: Vec<Finding>,
@@ -63,18 +60,15 @@ impl<'a> Summary<'a> {
         // An old report without a wall time lasted at least as long as its longest row.
         let rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
         let longest_row = || rows.map(|row| row.stats.wall().as_nanos()).max().unwrap_or(0) as f64;
-        let wall = wall(report).or(activity.map(|it| it.longest_wall as f64));
-        let wall = wall.unwrap_or_else(longest_row);
-        let queue = activity.map(|it| it.run_queue).unwrap_or_default();
         Self {
             report,
-            wall,
+            wall: wall(report)
+                .or(activity.map(|it| it.longest_wall as f64))
+                .unwrap_or_else(longest_row),
             processes,
             waiting: activity.map_or(0.0, |it| it.waiting as f64 / processes),
-            run_queue: queue.nanos as f64,
-            overload: queue
-                .is_long(wall)
-                .then(|| queue.of_all_threads as f64 / report.repeats().max(1) as f64),
+            run_queue: activity.map_or(0.0, |it| it.run_queue.nanos as f64),
+            overload: report.overload(),
             has_excused: false,
             findings: Vec::new(),
         }
@@ -85,9 +79,10 @@ impl<'a> Summary<'a> {
         cost >= JITTER.max(LEAST_SHARE * self.wall)
     }
 
-    /// The most wall time that the run may have lost to threads without a CPU.
+    /// The most wall time that the run may have lost to threads without a CPU. Unless the machine was
+    /// overloaded, the other threads' time is only that of waking up together, and does not add up.
     pub fn held_up(&self) -> f64 {
-        self.run_queue.max(self.overload.unwrap_or(0.0))
+        self.run_queue.max(self.overload.map_or(0.0, |it| it.held_up))
     }
 
     /// The cost to tell of a loss, if it still matters without the part that the lack of a CPU may

@@ -25,6 +25,8 @@ pub enum Bottleneck {
     Communication,
     /// Threads have nothing to do.
     IdleThreads,
+    /// Threads were ready but had no CPU, for long enough to explain half of the loss. The row is the whole run.
+    Descheduled,
     /// It is a job that measured no waiting, so that cannot be told from work.
     Unknown,
 }
@@ -59,9 +61,20 @@ impl Scaling {
     /// What loses most time against the ideal, at the largest size. `None` if the run has an
     /// efficiency of 95% or more there.
     pub fn limit(&self) -> Option<Limit<'_>> {
-        use Bottleneck::{Communication, IdleThreads, LoadBalance, Unknown, Work};
+        use Bottleneck::{Communication, Descheduled, IdleThreads, LoadBalance, Unknown, Work};
         let (last, whole) = (self.sizes.len() - 1, self.whole()?);
         whole.point(last).efficiency.filter(|efficiency| *efficiency < GOOD_EFFICIENCY)?;
+        let lost = whole.compared.time(last) - whole.compared.time(0) * self.ideal(last);
+        if self.comparison.sides[last].overload.is_some_and(|it| it.held_up >= lost / 2.0) {
+            let (lost, imbalance) = (duration(lost as u128), Duration::ZERO);
+            return Some(Limit {
+                bottleneck: Descheduled,
+                row: whole,
+                lost,
+                imbalance,
+                waiting: None,
+            });
+        }
         let losses = |parts: &dyn Fn(usize) -> Parts| {
             let (base, now) = (parts(0), parts(last));
             [0, 1, 2, 3].map(|at| now[at] - base[at] * self.ideal(last))

@@ -87,6 +87,19 @@ fn a_caller_is_not_blamed_for_waiting_for_its_workers() {
 }
 
 #[test]
+fn threads_without_a_cpu_are_not_called_idle() {
+    let with = |queued: u64| {
+        let mut two = team(2, &[380, 20]);
+        let queue = &mut two.measurements.activity.as_mut().unwrap().run_queue;
+        (queue.nanos, queue.of_all_threads) = (queued * MS, queued * MS);
+        study([team(1, &[400]), two]).finish().unwrap()
+    };
+    assert_eq!(limit(&with(190)), Some(("(wall time)", 180, Bottleneck::Descheduled)));
+    assert_eq!(limit(&with(57)), Some(("smooth", 180, IdleThreads)));
+    assert!(with(57).to_string().contains("At 2, a thread was ready but had no CPU for 15%"));
+}
+
+#[test]
 fn time_outside_every_timer_can_be_the_limit() {
     let reports = [(1, 400), (4, 100)].map(|(cores, time)| {
         let mut report = launched(run(cores, &[("solve", time as f64)]), cores, (time + 200) * MS);
