@@ -38,8 +38,9 @@ pub enum MergeError {
     DifferentRanks(String, String),
     /// They are of runs of different programs, or with different numbers of threads.
     #[error(
-        "{} and {} are runs of {difference}, and so no repeats: keep them apart. If a pool's threads vary by chance, set the metadata `threads`",
-        .names[0], .names[1]
+        "{} and {} are runs of {difference}, and so no repeats: keep them apart{}",
+        .names[0], .names[1],
+        if .difference.ends_with(" threads") { ". If a pool's threads vary by chance, set the metadata `threads`" } else { "" }
     )]
     #[non_exhaustive]
     Unlike {
