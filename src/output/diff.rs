@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use super::findings::overload_note;
 use super::row_paths::RowPaths;
 use super::table::grid::{Column, Grid, RowLabel};
 use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
@@ -71,7 +72,7 @@ impl Diff {
         }
     }
 
-    /// Whether a row was called more often, or each call took longer, or both.
+    /// Whether a row was called more often, or each call took longer in the row itself, or both.
     fn why(&self, row: &DiffRow<'_>) -> Option<String> {
         let row = Some(row).filter(|row| row.change() == Some(Change::Work))?.compared();
         if row.id == RowId::Wall {
@@ -80,14 +81,14 @@ impl Diff {
         }
         let calls = [0, 1].map(|side| self.comparison.mean(row, side, |stats| stats.count.into()));
         let [old, new] = Some(calls).filter(|calls| !calls.contains(&0.0))?;
-        let each = 100.0 * (row.time(1) / new / (row.time(0).max(1.0) / old) - 1.0);
+        let each = 100.0 * (row.own(1) / new / (row.own(0).max(1.0) / old) - 1.0);
+        let is_all_own = [0, 1].iter().all(|&side| row.own(side) >= 0.99 * row.time(side));
+        let change = format!("{}{}", units::change(each), if is_all_own { "" } else { " in self" });
         let [old, new] = [old, new].map(|calls| units::count(calls.ceil() as u64));
-        let (calls, each_call) =
-            (format!("{old} → {new} calls"), format!("each call {}", units::change(each)));
         Some(match (old == new, each.abs() > self.tolerance()) {
-            (true, _) => each_call,
-            (false, false) => calls,
-            (false, true) => format!("{calls}, each {}", units::change(each)),
+            (true, _) => format!("each call {change}"),
+            (false, false) => format!("{old} → {new} calls"),
+            (false, true) => format!("{old} → {new} calls, each {change}"),
         })
     }
 
@@ -161,6 +162,9 @@ impl Diff {
                 side.lacks_ranks,
                 &format!("The {which} report lacks some ranks: the slowest may be missing."),
             );
+            if let Some(overload) = side.overload {
+                note(true, &overload_note(&format!("In the {which} report"), overload));
+            }
             let (known, runs) = (side.runs as u64, side.repeats);
             note(
                 (1..runs).contains(&known),

@@ -300,6 +300,16 @@ fn deep(launch: u64, leaf: &str, calls: u64, each: u64) -> Report {
 }
 
 #[test]
+fn a_change_in_a_parent_is_told_as_that_of_its_own_time() {
+    let with = |own: u64| {
+        let solve = |_| region("solve", 0, (90 + own) * MS, || region("smooth", 0, 90 * MS, || ()));
+        launched(ranks(1, solve).remove(0), own, (90 + own) * MS)
+    };
+    let text = Diff::new(&with(10), &with(40)).to_string();
+    assert!(text.contains("each call +300.0% in self"), "{text}");
+}
+
+#[test]
 fn the_cause_comes_first_without_the_rows_that_pass_it_on() {
     let five = |calls, each| merged(&Vec::from_iter((1..=5).map(|n| deep(n, "leaf", calls, each))));
     let old = five(10, 10);
