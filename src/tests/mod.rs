@@ -32,6 +32,9 @@ use crate::sys::clock::scripted::{self, at};
 use crate::{Report, Stats, TimeProfile};
 
 /// Runs `test` on a new thread, at time 0, in a process that has measured nothing.
+///
+/// It must join its threads. The end of `thread::scope` does not wait for their destructors, which
+/// would then meet the next test's registry.
 pub(crate) fn scripted(test: impl FnOnce() + Send) {
     #[allow(clippy::disallowed_types, reason = "ours would keep the test out of the library")]
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());

@@ -214,18 +214,20 @@ fn a_killed_run_says_where_each_thread_was() {
         let (opened, done) = (std::sync::Barrier::new(2), std::sync::Barrier::new(4));
         crate::begin("output");
         let report = std::thread::scope(|threads| {
-            for name in ["flux", "limiter", "flux"] {
+            let workers = ["flux", "limiter", "flux"].map(|name| {
                 let (opened, done) = (&opened, &done);
-                threads.spawn(move || {
+                let worker = threads.spawn(move || {
                     crate::region!("{name}");
                     opened.wait();
                     done.wait();
                 });
                 opened.wait();
-            }
+                worker
+            });
             at(MS);
             let report = capture_as(0, 1);
             done.wait();
+            workers.into_iter().for_each(|worker| worker.join().unwrap());
             report
         });
         assert!(!report.to_string().contains("Still in"), "{report}");

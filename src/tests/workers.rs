@@ -340,7 +340,7 @@ fn a_future_that_ends_while_a_large_tree_is_copied_is_there_whole_or_not_at_all(
     scripted(|| {
         let is_done = AtomicBool::new(false);
         std::thread::scope(|threads| {
-            threads.spawn(|| {
+            let worker = threads.spawn(|| {
                 // The future's node comes after the first batch of nodes.
                 (0..300).for_each(|name| region(&name.to_string(), 0, 0, || ()));
                 for end in (1..).map(|call| 7 * call).take_while(|_| !is_done.load(Relaxed)) {
@@ -351,6 +351,7 @@ fn a_future_that_ends_while_a_large_tree_is_copied_is_there_whole_or_not_at_all(
             let calls = captures.filter_map(|report| report.region(&["task"]));
             let torn = calls.take(200).find(|stats| stats.finished != 7 * u128::from(stats.count));
             is_done.store(true, Relaxed);
+            worker.join().unwrap();
             assert_eq!(torn, None);
         });
     });
