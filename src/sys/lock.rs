@@ -25,7 +25,6 @@ struct CriticalSection {
 }
 
 impl CriticalSection {
-    #[inline]
     fn new() -> Self {
         Self { _reentry_guard: ReentryGuard::enter(), _no_fork: NoFork::default() }
     }
@@ -37,10 +36,8 @@ impl CriticalSection {
 /// A public function takes the [`ReentryGuard`] before it locks, and does nothing if it cannot.
 #[derive(Debug, Default)]
 pub struct Lock<T> {
-    /// Held by the waiting thread that gets the value next.
+    /// Held by the thread that gets the value next. Whoever has just unlocked must wait behind it.
     queue: Mutex<()>,
-    /// Whether a thread is waiting, in which case newcomers queue behind it.
-    has_next: AtomicBool,
     value: Mutex<T>,
 }
 
@@ -53,23 +50,13 @@ pub struct Guard<'a, T> {
 
 impl<T> Lock<T> {
     pub const fn new(value: T) -> Self {
-        Self { queue: Mutex::new(()), has_next: AtomicBool::new(false), value: Mutex::new(value) }
+        Self { queue: Mutex::new(()), value: Mutex::new(value) }
     }
 
-    #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
         let _section = CriticalSection::new();
-        let free = (!self.has_next.load(Relaxed)).then(|| self.value.try_lock().ok()).flatten();
-        Guard { value: free.unwrap_or_else(|| self.wait()), _section }
-    }
-
-    #[cold]
-    fn wait(&self) -> MutexGuard<'_, T> {
-        let _next = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        self.has_next.store(true, Relaxed);
-        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner);
-        self.has_next.store(false, Relaxed);
-        value
+        let _next = self.queue.lock();
+        Guard { value: self.value.lock().unwrap_or_else(PoisonError::into_inner), _section }
     }
 }
 
