@@ -9,60 +9,22 @@ use std::time::Duration;
 use super::figures::Getter;
 use super::{Stats, duration, saturate};
 
-/// A time of a row that is compared between ranks, and perhaps between threads.
-#[cfg_attr(not(feature = "json"), allow(dead_code))]
-pub(crate) struct ComparedTime {
-    /// Its key in a saved spread.
-    pub name: &'static str,
-    /// Where this gives `None`, the time's range is left at its default and is not saved.
-    pub get: Getter,
-    pub range: fn(&mut Spread) -> &mut MinMax,
-    pub is_by_thread: bool,
-    /// Whether every saved spread has it, in every version of the format.
-    pub is_required: bool,
-}
-
-/// To compare one more time, give it an entry here and a field in [`Spread`]. The total comes first.
-pub(crate) const COMPARED_TIMES: [ComparedTime; 4] = [
-    ComparedTime {
-        name: "total",
-        get: |stats| Some(stats.total),
-        range: |spread| &mut spread.total,
-        is_by_thread: true,
-        is_required: true,
-    },
-    ComparedTime {
-        name: "self",
-        get: |stats| Some(stats.self_time),
-        range: |spread| &mut spread.self_time,
-        is_by_thread: true,
-        is_required: true,
-    },
-    ComparedTime {
-        name: "device",
-        get: |stats| (stats.device_time > 0).then_some(stats.device_time),
-        range: |spread| &mut spread.device_time,
-        is_by_thread: false,
-        is_required: false,
-    },
-    ComparedTime {
-        name: "work",
-        get: |stats| stats.work,
-        range: |spread| &mut spread.work,
-        is_by_thread: false,
-        is_required: false,
-    },
+/// The times of a row that are compared between ranks, by their keys in a saved spread. Where a row
+/// does not know one, its range stays at the default and is not saved.
+///
+/// To compare one more, give it a line here and a place in [`Spread::ranges`].
+pub(crate) const COMPARED_TIMES: [(&str, Getter); 4] = [
+    ("total", |stats| Some(stats.total)),
+    ("self", |stats| Some(stats.self_time)),
+    ("device", |stats| (stats.device_time > 0).then_some(stats.device_time)),
+    ("work", |stats| stats.work),
 ];
 
 /// The nanoseconds of one rank or thread, in the order of [`COMPARED_TIMES`].
 pub(crate) type Times = [u64; COMPARED_TIMES.len()];
 
 pub(super) fn times_of(stats: &Stats) -> Times {
-    let mut times = Times::default();
-    for (nanos, time) in times.iter_mut().zip(&COMPARED_TIMES) {
-        *nanos = (time.get)(stats).map_or(0, saturate);
-    }
-    times
+    COMPARED_TIMES.map(|(_, get)| get(stats).map_or(0, saturate))
 }
 
 /// One time over the ranks that had its timer, or over merged repeats of a run.
@@ -145,7 +107,6 @@ pub(crate) struct Spread {
     pub count: u64,
     pub total: MinMax,
     pub self_time: MinMax,
-
     pub device_time: MinMax,
     pub work: MinMax,
 }
@@ -161,45 +122,48 @@ pub(crate) struct MinMax {
 }
 
 impl Spread {
+    /// In the order of [`COMPARED_TIMES`].
+    pub fn ranges(&mut self) -> [&mut MinMax; COMPARED_TIMES.len()] {
+        [&mut self.total, &mut self.self_time, &mut self.device_time, &mut self.work]
+    }
+
     pub fn of_one(times: Times, rank: u32, thread: u32) -> Self {
         let mut spread = Self { count: 1, ..Self::default() };
-        for (time, nanos) in COMPARED_TIMES.iter().zip(times) {
-            *(time.range)(&mut spread) = MinMax { min: nanos, max: nanos, slowest: rank, thread };
+        for (range, nanos) in spread.ranges().into_iter().zip(times) {
+            *range = MinMax { min: nanos, max: nanos, slowest: rank, thread };
         }
         spread
     }
 
-    #[inline]
     pub fn of_one_rank(stats: &Stats, rank: u32) -> Self {
         Self::of_one(times_of(stats), rank, 0).known_in(stats)
     }
 
     /// Turns a spread over ranks into that over threads, if each rank had the row on this thread only.
     #[cfg(feature = "json")]
-    pub fn on_thread(mut self, thread: u32, stats: &Stats) -> Self {
-        COMPARED_TIMES.iter().for_each(|time| (time.range)(&mut self).thread = thread);
-        self.known_by_thread_in(stats)
+    pub fn on_thread(self, thread: u32) -> Self {
+        self.between_threads(|range| MinMax { thread, ..range })
     }
 
     /// Says that all the threads in it are of one rank.
-    pub fn on_rank(mut self, rank: u32, stats: &Stats) -> Self {
-        COMPARED_TIMES.iter().for_each(|time| (time.range)(&mut self).slowest = rank);
-        self.known_by_thread_in(stats)
+    pub fn on_rank(self, rank: u32) -> Self {
+        self.between_threads(|range| MinMax { slowest: rank, ..range })
+    }
+
+    /// Keeps only the times that are compared between threads, each as `locate` gives it.
+    fn between_threads(self, locate: impl Fn(MinMax) -> MinMax) -> Self {
+        let (total, self_time) = (locate(self.total), locate(self.self_time));
+        Self { count: self.count, total, self_time, ..Self::default() }
     }
 
     /// Clears the ranges of the times that its row does not know.
     pub fn known_in(mut self, stats: &Stats) -> Self {
-        for time in COMPARED_TIMES.iter().filter(|time| (time.get)(stats).is_none()) {
-            *(time.range)(&mut self) = MinMax::default();
+        for (range, (_, get)) in self.ranges().into_iter().zip(COMPARED_TIMES) {
+            if get(stats).is_none() {
+                *range = MinMax::default();
+            }
         }
         self
-    }
-
-    fn known_by_thread_in(mut self, stats: &Stats) -> Self {
-        for time in COMPARED_TIMES.iter().filter(|time| !time.is_by_thread) {
-            *(time.range)(&mut self) = MinMax::default();
-        }
-        self.known_in(stats)
     }
 
     pub fn merge(&mut self, mut other: Self) {
@@ -207,8 +171,8 @@ impl Spread {
             *self = other;
         } else if other.count > 0 {
             self.count = self.count.saturating_add(other.count);
-            for time in &COMPARED_TIMES {
-                (time.range)(self).merge(*(time.range)(&mut other));
+            for (ours, theirs) in self.ranges().into_iter().zip(other.ranges()) {
+                ours.merge(*theirs);
             }
         }
     }

@@ -260,7 +260,7 @@ impl Tree {
                 stats.threads = if counts_threads { stats.over_threads.count } else { 0 };
             }
             if stats.over_threads.count > 0 {
-                stats.over_threads = stats.over_threads.on_rank(rank, stats);
+                stats.over_threads = stats.over_threads.on_rank(rank);
             }
         }
     }

@@ -8,6 +8,9 @@ use crate::report::figures::{FIGURES, Figure, Saved, Unit};
 use crate::report::histogram::{BUCKETS, Histogram};
 use crate::report::{COMPARED_TIMES, MAX_THREADS_HERE, MinMax, Row, Spread, Stats};
 
+/// Every spread has these of the [`COMPARED_TIMES`], in every version of the format.
+const REQUIRED_TIMES: [&str; 2] = ["total", "self"];
+
 /// Only a merged report needs `ranks`. In that of one process it follows from the rest.
 pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: bool) {
     write_figures(json, stats);
@@ -17,7 +20,7 @@ pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: 
     if stats.over_threads.count > 0 {
         // Usually each process had the row on one thread, and then that thread's number says it all.
         let thread = stats.over_threads.total.thread;
-        if stats.over_threads == stats.ranks.on_thread(thread, stats) {
+        if stats.over_threads == stats.ranks.on_thread(thread) {
             json.key("thread").integer(thread);
         } else {
             write_spread(json.key("over_threads"), stats.over_threads);
@@ -49,7 +52,7 @@ pub fn read(saved: Field<'_>, Row { stats, detail, .. }: &mut Row) -> Result<(),
     } else if let Some(thread) = saved.read("thread", Field::integer)? {
         // The rank of a single process is not known here. `Report::sealed` puts it in.
         let ranks = if stats.ranks.count > 0 { stats.ranks } else { Spread::of_one_rank(stats, 0) };
-        stats.over_threads = ranks.on_thread(thread, stats);
+        stats.over_threads = ranks.on_thread(thread);
     }
     detail.histogram = saved.read("histogram", read_histogram)?.unwrap_or_default();
     detail.steps = saved.read("steps", steps::read)?.map(Box::new);
@@ -106,10 +109,9 @@ fn read_figure(figure: &Figure, field: Field<'_>, stats: &mut Stats) -> Result<(
 
 fn write_spread(json: &mut JsonWriter, mut spread: Spread) {
     json.open("{").key("count").integer(spread.count);
-    for time in &COMPARED_TIMES {
-        let range = *(time.range)(&mut spread);
-        if time.is_required || range != MinMax::default() {
-            json.key(time.name).open("{").key("min_ns").integer(range.min);
+    for ((key, _), range) in COMPARED_TIMES.into_iter().zip(spread.ranges()) {
+        if REQUIRED_TIMES.contains(&key) || *range != MinMax::default() {
+            json.key(key).open("{").key("min_ns").integer(range.min);
             json.key("max_ns").integer(range.max);
             json.key("slowest").integer(range.slowest);
             json.optional("thread", (range.thread > 0).then_some(range.thread.into()));
@@ -121,10 +123,10 @@ fn write_spread(json: &mut JsonWriter, mut spread: Spread) {
 
 fn read_spread(saved: Field<'_>) -> Result<Spread, Fault> {
     let mut spread = Spread { count: saved.get("count")?.integer()?, ..Spread::default() };
-    for time in &COMPARED_TIMES {
-        if time.is_required || saved.optional(time.name)?.is_some() {
-            let range = saved.get(time.name)?;
-            *(time.range)(&mut spread) = MinMax {
+    for ((key, _), place) in COMPARED_TIMES.into_iter().zip(spread.ranges()) {
+        if REQUIRED_TIMES.contains(&key) || saved.optional(key)?.is_some() {
+            let range = saved.get(key)?;
+            *place = MinMax {
                 min: range.get("min_ns")?.integer()?,
                 max: range.get("max_ns")?.integer()?,
                 slowest: range.get("slowest")?.integer()?,
