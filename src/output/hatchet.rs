@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use super::json::writer::JsonWriter;
 use crate::report::figures::{FIGURES, Figure, Rule, Unit};
 use crate::report::metadata::Metadata;
-use crate::report::{Report, Role, Stats, TOTAL, duration};
+use crate::report::{Measurements, Report, Role, Row, Stats, TOTAL, Tree, duration};
 
 /// The columns whose places are fixed. Any other figure with a name for Hatchet comes after them.
 const FIXED_COLUMNS: &str = "path,mpi.rank,sum#time.duration,inclusive#sum#time.duration,count,\
@@ -18,41 +18,42 @@ const FIXED_COLUMNS: &str = "path,mpi.rank,sum#time.duration,inclusive#sum#time.
 /// The keys that the layout itself uses, which no metadata may replace.
 const LAYOUT_KEYS: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
 
-struct Node<'a> {
-    label: String,
-    parent: Option<usize>,
-    stats: &'a Stats,
-    thread_imbalance: Option<f64>,
-}
-
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut columns: Vec<_> = FIXED_COLUMNS.split(',').collect();
     for name in FIGURES.iter().filter_map(|figure| figure.hatchet_name) {
         columns.extend((!columns.contains(&name)).then_some(name));
     }
+    let Measurements { regions, profiles, .. } = &report.measurements;
+    // Hatchet cannot read a file without a node.
+    let mut filler = Tree::default();
+    if regions.rows().is_empty() && profiles.rows().is_empty() {
+        filler.row(None, "(nothing was timed)", Role::Region);
+    }
     let figure_in = |&column| FIGURES.iter().find(|figure| figure.hatchet_name == Some(column));
     let figures: Vec<_> = columns.iter().map(figure_in).collect();
-    let (no_stats, mut nodes) = (Stats::default(), nodes(report));
-    // Hatchet cannot read a file without a node.
-    if nodes.is_empty() {
-        let label = "(nothing was timed)".to_owned();
-        nodes.push(Node { label, parent: None, stats: &no_stats, thread_imbalance: None });
-    }
 
-    let mut json = JsonWriter::default();
+    // The nodes are made along with their data, and wait for their place in the file.
+    let (mut json, mut nodes, mut number) = (JsonWriter::default(), JsonWriter::default(), 0);
     json.open("{").key("data").open("[");
-    for (number, node) in (0u64..).zip(&nodes) {
-        json.open("[");
-        for (&column, figure) in columns.iter().zip(&figures) {
-            match (figure, column) {
-                (Some(figure), _) => json.float(value(figure, node.stats, report.processes)),
-                (None, "path" | "Node order") => json.integer(number),
-                (None, "mpi.rank") => json.signed(0),
-                (None, _) => json.float(node.thread_imbalance),
+    for tree in [regions, profiles, &filler] {
+        let (mut numbers, is_callers) = (vec![0; tree.rows().len()], tree.callers_rows());
+        for (at, _) in tree.walk() {
+            let row = &tree.rows()[at];
+            (numbers[at], number) = (number, number + 1);
+            write_node(&mut nodes, row, row.parent.map(|parent| numbers[parent]));
+            let threads = row.stats.total_over_threads().filter(|_| !is_callers[at]);
+            json.open("[");
+            for (&column, figure) in columns.iter().zip(&figures) {
+                match (figure, column) {
+                    (Some(figure), _) => json.float(value(figure, &row.stats, report.processes)),
+                    (None, "path" | "Node order") => json.integer(numbers[at]),
+                    (None, "mpi.rank") => json.signed(0),
+                    (None, _) => json.float(threads.map(|spread| spread.imbalance())),
+                }
             }
+            json.close("]");
+            json.flush_to(out)?;
         }
-        json.close("]");
-        json.flush_to(out)?;
     }
     json.close("]");
     json.key("columns").open("[");
@@ -64,39 +65,19 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         json.close("}");
     }
     json.close("]");
-    json.key("nodes").open("[");
-    for node in &nodes {
-        json.open("{").key("label").text(&node.label);
-        json.key("column").text("path");
-        json.optional("parent", node.parent.map(|parent| parent as u64));
-        json.close("}");
-    }
-    json.close("]");
-    json.metadata(&metadata(report)).close("}\n");
-    json.flush_to(out)
+    json.key("nodes").open("[").flush_to(out)?;
+    nodes.close("]");
+    nodes.metadata(&metadata(report)).close("}\n");
+    nodes.flush_to(out)
 }
 
-fn nodes(report: &Report) -> Vec<Node<'_>> {
-    let mut nodes = Vec::new();
-    for tree in [&report.measurements.regions, &report.measurements.profiles] {
-        let (mut numbers, is_callers) = (vec![0; tree.rows().len()], tree.callers_rows());
-        for (at, _) in tree.walk() {
-            let row = &tree.rows()[at];
-            numbers[at] = nodes.len();
-            let threads = row.stats.total_over_threads().filter(|_| !is_callers[at]);
-            nodes.push(Node {
-                label: match row.role {
-                    // The suffix keeps a profile apart from a region of its name.
-                    Role::Total => format!("{}.{TOTAL}", row.name),
-                    _ => row.name.to_string(),
-                },
-                parent: row.parent.map(|parent| numbers[parent]),
-                stats: &row.stats,
-                thread_imbalance: threads.map(|spread| spread.imbalance()),
-            });
-        }
-    }
-    nodes
+fn write_node(json: &mut JsonWriter, row: &Row, parent: Option<u64>) {
+    // The suffix keeps a profile apart from a region of its name.
+    let label = if row.role == Role::Total { &format!("{}.{TOTAL}", row.name) } else { &*row.name };
+    json.open("{").key("label").text(label);
+    json.key("column").text("path");
+    json.optional("parent", parent);
+    json.close("}");
 }
 
 /// Times are in seconds, and sums are those of the mean process.
