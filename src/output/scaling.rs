@@ -138,7 +138,7 @@ impl<'a> ScalingTables<'a> {
             Column::new("time", 5, points, |point| time(*point)),
             Column::new("speed-up", 3, points, |point| Some(format!("{:.2}×", point.speed_up?))),
             Column::new("efficiency", 4, points, |point| point.efficiency.map(units::percent)),
-            Column::of_bars(1, points, |point| point.efficiency.map(Bar::Full)),
+            Column::of_bars(1, points, |point| Some(Bar { full: point.efficiency?, pale: 0.0 })),
             Column::new("load balance", 3, sides, |side| {
                 side.efficiency.load_balance.map(units::percent)
             }),

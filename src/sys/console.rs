@@ -3,7 +3,6 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-
 use std::time::Duration;
 
 /// A longer warning is cut. On Linux, a pipe never interleaves a write of this size with others.
@@ -18,17 +17,6 @@ pub enum StandardStream {
 }
 
 impl StandardStream {
-    /// Text of up to 64 KiB goes in one write, so that ranks and threads do not interleave.
-    pub fn print(self, text: impl Display) -> io::Result<()> {
-        let stream: &mut dyn Write = match self {
-            Self::Output => &mut io::stdout(),
-            Self::Error => &mut io::stderr(),
-        };
-        let mut out = io::BufWriter::with_capacity(64 << 10, stream);
-        write!(out, "{text}")?;
-        out.flush()
-    }
-
     pub fn has_colour(self) -> bool {
         let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
@@ -57,6 +45,11 @@ impl StandardStream {
     fn terminal_columns(self) -> Option<usize> {
         None
     }
+}
+
+/// Prints to standard output. Up to 64 KiB go in one write, so that ranks and threads do not interleave.
+pub fn print(text: &dyn Display) -> io::Result<()> {
+    super::file::buffered(&mut io::stdout(), |out| write!(out, "{text}"))
 }
 
 /// Prints one line to standard error, or gives up if nobody reads it. It allocates nothing, since

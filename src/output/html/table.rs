@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::output::names::shorten_all;
 use crate::output::table::grid::{Bar, Column, Grid, RowLabel};
-use crate::output::table::layout::{Alignment, Emphasis};
+use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 
 /// A browser lays out this many rows without a wait.
@@ -91,17 +91,17 @@ pub fn names(grid: &Grid<'_>, longest: usize) -> Vec<String> {
 /// The text of a cell. That of a bar is its style, which gives the lengths of its parts in percent.
 pub fn cell(column: &Column<'_>, at: usize) -> String {
     let Some(bars) = &column.bars else { return column.cell(at) };
-    let parts = ["full", "pale"].into_iter().zip(bars(at).map_or([0.0; 2], Bar::parts));
-    let visible = parts.filter(|(_, part)| *part >= 0.005);
+    let Bar { full, pale } = bars(at).unwrap_or_default();
+    let visible = [("full", full), ("pale", pale)].into_iter().filter(|(_, part)| *part >= 0.005);
     visible.map(|(name, part)| format!("--{name}:{:.0}%;", 100.0 * part.min(1.0))).collect()
 }
 
 fn class(column: &Column<'_>) -> &'static str {
-    match column.alignment {
-        _ if column.bars.is_some() => "bar",
-        _ if column.header.is_empty() => "mark",
-        Alignment::Left => "left",
-        Alignment::Right => "",
+    match column {
+        Column { bars: Some(_), .. } => "bar",
+        Column { header, .. } if header.is_empty() => "mark",
+        Column { is_left_aligned: true, .. } => "left",
+        _ => "",
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::grid::{Bar, Column};
+use super::grid::{Bar, Column, drop_least};
 use super::timers::{TimerLine, TimerTable};
 use super::units;
 use crate::output::findings::{NEGLIGIBLE, wall_or_total};
@@ -45,11 +45,8 @@ pub fn of<'a>(table: &'a TimerTable<'_>, choice: Choice) -> Vec<Column<'a>> {
     columns.extend(maker.rates());
     columns.extend(maker.balance());
     columns.retain(|column| !column.is_empty());
-    while !choice.shows_all
-        && columns.len() > MOST_COLUMNS
-        && let Some(least) = (0..columns.len()).min_by_key(|&at| columns[at].priority)
-    {
-        columns.remove(least);
+    while !choice.shows_all && columns.len() > MOST_COLUMNS {
+        drop_least(&mut columns);
     }
     let share = columns.iter().position(|column| column.header == "share");
     share.inspect(|share| columns.insert(share + 1, maker.bars()));
@@ -80,48 +77,48 @@ impl<'a> Maker<'a> {
         let has_wall = !choice.is_serial
             && lines.iter().filter_map(|line| line.stats).all(|it| it.wall.is_some());
         let has_total = if has_wall { choice.shows_all } else { is_nested };
-        let wall = move |line: &TimerLine<'_>| {
-            Some(self.time(line.stats.map_or(line.own.wall(), wall_or_total)))
-        };
-        let total = |it: Self, stats: &Stats| Some(it.time(stats.total));
-        let columns = [
-            (has_wall && is_nested).then(|| Column::new("wall", 18, lines, wall)),
-            Some(Column::new("self", 20, lines, move |line| Some(self.time(line.own.wall())))),
-            Some(Column::new("share", 19, lines, move |line| {
+        vec![
+            Column::new("wall", 18, lines, move |line| {
+                let wall = line.stats.map_or(line.own.wall(), wall_or_total);
+                (has_wall && is_nested).then(|| self.time(wall))
+            }),
+            Column::new("self", 20, lines, move |line| Some(self.time(line.own.wall()))),
+            Column::new("share", 19, lines, move |line| {
                 let share = units::percent(self.share(line.own.wall())?);
                 Some(if line.overlaps() { format!("({share})") } else { share })
-            })),
-            has_total.then(|| self.column("total", 18, total)),
-            Some(Column::new("waiting", 8, lines, move |line| {
+            }),
+            Column::new("total", 18, lines, move |line| {
+                line.stats.filter(|_| has_total).map(|stats| self.time(stats.total))
+            }),
+            Column::new("waiting", 8, lines, move |line| {
                 (line.own.waiting > 0).then(|| self.time(line.own.waiting))
-            })),
+            }),
             // A future lasts for longer than it is polled. In an old report, only this shows a caller's time.
-            Some(self.column("elapsed", 15, |it, stats| {
+            self.column("elapsed", 15, |it, stats| {
                 let is_apart =
                     |time: u128| stats.elapsed.abs_diff(time) as f64 > NEGLIGIBLE * time as f64;
                 let is_news =
                     stats.elapsed > 0 && is_apart(stats.total) && is_apart(wall_or_total(stats));
                 is_news.then(|| it.time(stats.elapsed))
-            })),
-        ];
-        columns.into_iter().flatten().collect()
+            }),
+        ]
     }
 
     fn bars(self) -> Column<'a> {
         Column::of_bars(4, self.lines, move |line| {
             let (work, rest) = (line.own.work, line.own.wall() - line.own.work);
-            let bar = Bar::WithWaiting(self.share(work)?, self.share(rest)?);
+            let bar = Bar { full: self.share(work)?, pale: self.share(rest)? };
             (!line.is_total() && !line.overlaps()).then_some(bar)
         })
     }
 
     /// The number of calls, and the length of one.
-    fn calls(self) -> [Column<'a>; 7] {
+    fn calls(self) -> Vec<Column<'a>> {
         fn length(stats: &Stats, length: Option<Duration>) -> Option<String> {
             // Of a single interval, it would only repeat the total.
             length.filter(|_| stats.count > 1).map(|length| units::time(length.as_nanos()))
         }
-        [
+        vec![
             Column::new("calls", 21, self.lines, |line| {
                 let count = line.stats?.count;
                 (count > 0 || !line.is_total()).then(|| units::count(count))
@@ -138,8 +135,8 @@ impl<'a> Maker<'a> {
         ]
     }
 
-    fn rates(self) -> [Column<'a>; 3] {
-        [
+    fn rates(self) -> Vec<Column<'a>> {
+        vec![
             self.column("device", 16, |it, stats| {
                 (stats.device_count > 0).then(|| it.time(stats.device_time))
             }),
@@ -149,7 +146,7 @@ impl<'a> Maker<'a> {
     }
 
     /// How evenly threads and ranks share a row.
-    fn balance(self) -> [Column<'a>; 4] {
+    fn balance(self) -> Vec<Column<'a>> {
         let busiest_thread = self.column("busiest thread", EXTRA, |it, stats| {
             // A caller that waits for its workers would pass for the busiest.
             let spread = stats
@@ -159,7 +156,7 @@ impl<'a> Maker<'a> {
             let who = units::thread(it.report.is_of_job().then_some(spread.busiest_rank), thread);
             (!spread.max.is_zero()).then(|| format!("{time} on {who}"))
         });
-        [
+        vec![
             self.column("threads", EXTRA, |_, stats| {
                 (stats.over_threads.count > stats.ranks.count)
                     .then(|| units::count(stats.over_threads.count))

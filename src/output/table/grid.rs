@@ -9,7 +9,7 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::layout::{Alignment, Emphasis, Style, TextLayout, TextWriter};
+use super::layout::{Emphasis, Style, TextLayout, TextWriter};
 use super::name_column::{fit_names, full_width};
 use super::{draw, markdown, units};
 use crate::output::names::without_modules;
@@ -42,22 +42,11 @@ impl<'a> RowLabel<'a> {
     }
 }
 
-/// A fraction, drawn as a bar.
-#[derive(Clone, Copy, Debug)]
-pub enum Bar {
-    Full(f64),
-    /// A full part for work, and then a pale one for waiting.
-    WithWaiting(f64, f64),
-}
-
-impl Bar {
-    /// The lengths of its full part and of its pale part.
-    pub fn parts(self) -> [f64; 2] {
-        match self {
-            Self::Full(full) => [full, 0.0],
-            Self::WithWaiting(full, pale) => [full, pale],
-        }
-    }
+/// Two fractions, drawn as one bar: a full part for work, and then a pale one for waiting.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bar {
+    pub full: f64,
+    pub pale: f64,
 }
 
 /// Gives the cell of the row with an index, or `None` if that cell is blank.
@@ -72,7 +61,7 @@ pub struct Column<'a> {
     pub priority: u8,
     /// In a column of bars, their lengths, for the HTML page to draw.
     pub bars: Option<Cells<'a, Bar>>,
-    pub alignment: Alignment,
+    pub is_left_aligned: bool,
 }
 
 impl<'a> Column<'a> {
@@ -95,11 +84,11 @@ impl<'a> Column<'a> {
         cells: Cells<'a, String>,
     ) -> Self {
         let widest_cell = (0..rows).filter_map(&cells).map(|text| text.width()).max().unwrap_or(0);
-        Self { header, cells, widest_cell, priority, bars: None, alignment: Alignment::Right }
+        Self { header, cells, widest_cell, priority, bars: None, is_left_aligned: false }
     }
 
     pub fn left_aligned(self) -> Self {
-        Self { alignment: Alignment::Left, ..self }
+        Self { is_left_aligned: true, ..self }
     }
 
     pub fn of_bars<R>(
@@ -107,7 +96,7 @@ impl<'a> Column<'a> {
         rows: &'a [R],
         bar: impl Fn(&'a R) -> Option<Bar> + Copy + 'a,
     ) -> Self {
-        let text = move |row| Some(units::bar(bar(row)?.parts()));
+        let text = move |row| bar(row).map(|Bar { full, pale }| units::bar([full, pale]));
         let bars: Cells<'a, Bar> = Box::new(move |at| bar(&rows[at]));
         Self { bars: Some(bars), ..Self::new("", priority, rows, text).left_aligned() }
     }
@@ -123,13 +112,12 @@ impl<'a> Column<'a> {
     fn width(&self) -> usize {
         self.widest_cell.max(self.header.width())
     }
+}
 
-    fn padded_header(&self) -> String {
-        match self.alignment {
-            Alignment::Left => format!("{:<1$}", self.header, self.width()),
-            Alignment::Right => format!("{:>1$}", self.header, self.width()),
-        }
-    }
+/// Removes the column with the lowest priority.
+pub fn drop_least(columns: &mut Vec<Column<'_>>) {
+    let least = (0..columns.len()).min_by_key(|&at| columns[at].priority);
+    least.map(|at| columns.remove(at));
 }
 
 pub struct Grid<'a> {
@@ -162,11 +150,8 @@ impl Grid<'_> {
                 names = without_modules(&names);
             }
             let needed = needed(&names).min((NAME_SHARE * width as f64) as usize);
-            while self.room_for_names(width) < needed
-                && let Some(least) =
-                    (0..self.columns.len()).min_by_key(|&at| self.columns[at].priority)
-            {
-                self.columns.remove(least);
+            while self.room_for_names(width) < needed && !self.columns.is_empty() {
+                drop_least(&mut self.columns);
             }
             self.write_aligned(out, &fit_names(&names, &depths, self.room_for_names(width)))?;
         }
@@ -189,12 +174,15 @@ impl Grid<'_> {
         let (layout, count) = (out.layout, self.labels.len());
         let name = |at: usize| names[at].0.clone() + &names[at].1;
         let name_width = names.iter().map(|(indent, name)| indent.len() + name.width()).max();
-        let name_header = format!("{:<1$}", self.name_header, name_width.unwrap_or(0));
-        let headers = self.row(name_header, &|column| column.padded_header());
-        let mut alignments = vec![Alignment::Left];
-        alignments.extend(self.columns.iter().map(|column| column.alignment));
+        let name_header = (format!("{:<1$}", self.name_header, name_width.unwrap_or(0)), true);
+        let mut headers = vec![name_header];
+        for column @ Column { header, is_left_aligned, .. } in &self.columns {
+            let gap = " ".repeat(column.width() - header.width());
+            let padded = if *is_left_aligned { format!("{header}{gap}") } else { gap + header };
+            headers.push((padded, *is_left_aligned));
+        }
 
-        let top = draw::lines(&headers, &alignments, &[]);
+        let top = draw::lines(&headers, &[]);
         let [plain_rule, header] = &top[..] else { return Ok(()) };
         let rule = |caption: &str| {
             let start = if caption.is_empty() { String::new() } else { format!("─ {caption} ") };
@@ -210,7 +198,7 @@ impl Grid<'_> {
             let batch = first..count.min(first + BATCH);
             let rows: Vec<_> =
                 batch.map(|at| self.row(name(at), &|column| column.cell(at))).collect();
-            let lines = draw::lines(&headers, &alignments, &rows).into_iter().skip(top.len());
+            let lines = draw::lines(&headers, &rows).into_iter().skip(top.len());
             for (line, at) in lines.zip(first..) {
                 let is_drawn =
                     |caption: &&str| !caption.is_empty() || (at > 0 && !layout.is_compact);
@@ -243,7 +231,7 @@ impl Grid<'_> {
         };
         write_row(self.name_header.to_owned(), &|column| column.header.to_string())?;
         write_row(":--".to_owned(), &|column| {
-            if column.alignment == Alignment::Left { ":--" } else { "--:" }.to_owned()
+            if column.is_left_aligned { ":--" } else { "--:" }.to_owned()
         })?;
         for (at, (label, (indent, name))) in self.labels.iter().zip(names).enumerate() {
             if let Some(caption) = label.rule.filter(|caption| !caption.is_empty()) {

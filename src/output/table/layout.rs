@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::markdown;
-use crate::sys::console::StandardStream;
+use crate::sys::console::{self, StandardStream};
 use crate::sys::text::{fit, wrap};
 
 const DEFAULT_WIDTH: usize = 120;
@@ -23,12 +23,6 @@ pub enum Emphasis {
     Faint,
     Alert,
     Bar,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Alignment {
-    Left,
-    Right,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -143,5 +137,5 @@ impl TextWriter<'_> {
 
 /// Prints what `write` makes to standard output, in colour if that is a terminal.
 pub fn print(write: &dyn Fn(&mut TextWriter<'_>) -> fmt::Result) -> std::io::Result<()> {
-    StandardStream::Output.print(TextLayout::of(StandardStream::Output).display(write))
+    console::print(&TextLayout::of(StandardStream::Output).display(write))
 }

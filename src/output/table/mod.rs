@@ -10,7 +10,7 @@ mod draw;
 /// With nothing measured and nothing read, no report has a row, and so prettytable is not built.
 #[cfg(not(any(feature = "enable", feature = "json")))]
 mod draw {
-    pub fn lines(_: &[String], _: &[super::layout::Alignment], _: &[Vec<String>]) -> Vec<String> {
+    pub fn lines(_: &[(String, bool)], _: &[Vec<String>]) -> Vec<String> {
         Vec::new()
     }
 }
@@ -36,7 +36,6 @@ use super::findings::flat::RegionsByName;
 use super::findings::loops::outermost;
 use super::findings::{Selection, Visibility};
 use crate::report::Report;
-use crate::sys::console::StandardStream;
 
 const FOLDED: &str =
     "Recursion and rows under 1% are folded. To see all: min_share=0, or --min-share 0.";
@@ -109,19 +108,21 @@ impl Tables<'_> {
     /// Prints them to standard output, in colour if that is a terminal. The default width is the
     /// variable `COLUMNS`, or else the terminal's.
     pub fn print(&self) -> io::Result<()> {
-        StandardStream::Output.print(self.on(TextLayout::of(StandardStream::Output)))
+        layout::print(&|out| self.write(out))
     }
 
     /// The tables in a layout. The text is made while it is written, so it takes little memory.
     pub(crate) fn on(&self, layout: TextLayout) -> impl fmt::Display {
-        let choice = columns::Choice::new(self.report, self.selection.shows_all);
-        // A parallel run has more to say, in no more lines.
-        let layout = TextLayout { is_compact: !choice.is_serial, ..layout.with_width(self.width) };
-        layout.display(move |out| self.write(&mut TableWriter { out, choice, told: Vec::new() }))
+        layout.display(|out| self.write(out))
     }
 
-    fn write(&self, tables: &mut TableWriter<'_, '_>) -> fmt::Result {
-        summary::write(self.report, tables.out)?;
+    fn write(&self, out: &mut TextWriter<'_>) -> fmt::Result {
+        let choice = columns::Choice::new(self.report, self.selection.shows_all);
+        // A parallel run has more to say, in no more lines.
+        out.layout =
+            TextLayout { is_compact: !choice.is_serial, ..out.layout.with_width(self.width) };
+        summary::write(self.report, out)?;
+        let mut tables = TableWriter { out, choice, told: Vec::new() };
         let profiles = select_profiles(self.report, &self.selection);
         for profile in profiles.iter().flat_map(TimerGroup::profiles) {
             match profile.remark_if_empty() {

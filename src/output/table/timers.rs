@@ -78,60 +78,33 @@ impl TimerTable<'_> {
     /// Its notes explain the marks that it uses.
     pub fn grid(&self, choice: columns::Choice) -> Grid<'_> {
         let cost = self.report.collected_number(collected::TIMER_COST).unwrap_or(0.0);
-        let marks_of = move |line: &TimerLine<'_>| {
-            let stats = line.stats?;
-            let marks = ROW_MARKS.iter().filter(|mark| (mark.applies)(stats, cost));
-            Some(marks.map(|mark| mark.sign).collect())
-        };
+        let marks_of = move |line: &TimerLine<'_>| Some(marks(line.stats?, cost));
         let mut columns = vec![Column::new("", u8::MAX, &self.lines, marks_of).left_aligned()];
-        columns.extend(columns::of(self, choice));
+        columns.append(&mut columns::of(self, choice));
 
-        let is_used = |mark: &&RowMark| {
-            self.lines.iter().filter_map(|line| line.stats).any(|stats| (mark.applies)(stats, cost))
-        };
-        let legend = ROW_MARKS.iter().filter(is_used);
+        let used: String = self.lines.iter().filter_map(marks_of).collect();
+        let mut notes = vec![
+            "+ ran at the same time as other rows, so it is not in TOTAL".to_owned(),
+            "* still running: its time so far is included".to_owned(),
+            format!("~ so short that the timer's own cost, {cost} ns a call, distorts it"),
+            "! only some calls have a device time, so no rate is given".to_owned(),
+        ];
+        notes.retain(|note| used.contains(&note[..1]));
         Grid {
             title: self.title.to_owned(),
             name_header: self.name_header,
             labels: self.lines.iter().map(|line| line.label.clone()).collect(),
             columns,
-            notes: legend.map(|mark| format!("{} {}", mark.sign, (mark.meaning)(cost))).collect(),
+            notes,
         }
     }
 }
 
-/// A sign after a row's name, and its line in the legend. Both functions are given the nanoseconds
-/// that a start and a stop cost.
-struct RowMark {
-    sign: char,
-    applies: fn(&Stats, f64) -> bool,
-    meaning: fn(f64) -> String,
+/// The signs after a row's name. `cost` is the nanoseconds that a start and a stop take.
+fn marks(stats: &Stats, cost: f64) -> String {
+    // A future's total is only its polls.
+    let is_short =
+        (stats.total.max(stats.finished) as f64) < SHORT_INTERVAL * cost * stats.count as f64;
+    let applies = [stats.overlaps, stats.running, is_short, stats.has_partial_device_time()];
+    "+*~!".chars().zip(applies).filter_map(|(sign, applies)| applies.then_some(sign)).collect()
 }
-
-static ROW_MARKS: [RowMark; 4] = [
-    RowMark {
-        sign: '+',
-        applies: |stats, _| stats.overlaps,
-        meaning: |_| "ran at the same time as other rows, so it is not in TOTAL".to_owned(),
-    },
-    RowMark {
-        sign: '*',
-        applies: |stats, _| stats.running,
-        meaning: |_| "still running: its time so far is included".to_owned(),
-    },
-    RowMark {
-        sign: '~',
-        // A future's total is only its polls.
-        applies: |stats, cost| {
-            (stats.total.max(stats.finished) as f64) < SHORT_INTERVAL * cost * stats.count as f64
-        },
-        meaning: |cost| {
-            format!("so short that the timer's own cost, {cost} ns a call, distorts it")
-        },
-    },
-    RowMark {
-        sign: '!',
-        applies: |stats, _| stats.has_partial_device_time(),
-        meaning: |_| "only some calls have a device time, so no rate is given".to_owned(),
-    },
-];
