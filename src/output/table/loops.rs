@@ -1,14 +1,13 @@
 //! The turns of a loop, as a line of blocks.
 
 use super::layout::Emphasis;
-use crate::output::findings::label;
-use crate::report::{Bin, Steps, Tree};
+use crate::report::{Bin, Steps};
 
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const LONGEST_SPARKLINE: usize = 64;
 
-/// A title, and a sparkline that fits `width`. `row` is that of the loop.
-pub fn paragraphs(tree: &Tree, row: usize, steps: &Steps, width: usize) -> [(Emphasis, String); 2] {
+/// A title, and a sparkline that fits `width`. `path` is that of the loop.
+pub fn paragraphs(path: &str, steps: &Steps, width: usize) -> [(Emphasis, String); 2] {
     let (first, last) = steps.numbers().into_inner();
     let (first, last) = (format!("turn {first} "), format!(" {last}"));
     let room = width.saturating_sub(first.len() + last.len() + 1).clamp(1, LONGEST_SPARKLINE);
@@ -21,6 +20,6 @@ pub fn paragraphs(tree: &Tree, row: usize, steps: &Steps, width: usize) -> [(Emp
         LEVELS[(level as usize).min(LEVELS.len() - 1)]
     };
     let sparkline: String = means.chunks(means.len().div_ceil(room).max(1)).map(block).collect();
-    let title = format!("Turns of {}", label(tree, row));
+    let title = format!("Turns of {path}");
     [(Emphasis::Strong, title), (Emphasis::Bar, format!("{first}{sparkline}{last}"))]
 }

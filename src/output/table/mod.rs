@@ -35,6 +35,7 @@ use timers::TimerTable;
 use super::findings::flat::RegionsByName;
 use super::findings::loops::outermost;
 use super::findings::{Selection, Visibility};
+use super::names::paths;
 use crate::report::Report;
 
 const FOLDED: &str =
@@ -167,9 +168,11 @@ impl TableWriter<'_, '_> {
         let regions = TimerGroup::regions(shown);
         self.write(&regions.table(regions.lines()))?;
         self.out.notes(shown.is_folded.then(|| FOLDED.to_owned()).as_slice())?;
+        // A finding's `label` would be shorter, but it takes a pass over the tree for each loop.
+        let paths = std::cell::LazyCell::new(|| paths(tree));
         for (turns, steps) in outermost(shown.report).filter(|_| self.choice.shows_all) {
             if let Some(row) = tree.rows()[turns].parent.filter(|&row| shown.kept[row]) {
-                self.out.section(&loops::paragraphs(tree, row, steps, self.out.layout.width))?;
+                self.out.section(&loops::paragraphs(&paths[row], steps, self.out.layout.width))?;
             }
         }
         let list = RegionsByName::of(shown, is_only_news);
