@@ -4,9 +4,10 @@
 pub use platform::ThreadExit;
 
 /// The current thread, or `None` once its thread-locals are destroyed: `std::thread::current` may
-/// panic then.
+/// panic then. We learn of that only from our own destructor, and the program's may come first.
 pub fn current_thread() -> Option<std::thread::Thread> {
-    (!platform::is_past_thread_locals()).then(std::thread::current)
+    (!platform::is_past_thread_locals())
+        .then(|| std::panic::catch_unwind(std::thread::current).ok())?
 }
 
 /// Linux uses the destructor of a pthread key. It runs after those of all thread-locals, can be

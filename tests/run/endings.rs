@@ -178,3 +178,26 @@ fn a_handler_that_exits_in_a_traced_loop_keeps_the_report_and_the_trace() {
         assert_eq!(program.files(), ["run.json", "trace.json"]);
     }
 }
+
+#[test]
+fn a_thread_may_first_be_traced_after_the_standard_library_has_forgotten_it() {
+    extern "C" fn time_late(_: *mut libc::c_void) {
+        timeprofile::region!("late");
+    }
+    let program = child(|| {
+        let _run = init("json=run.json,trace=trace.json").unwrap();
+        let arm = || {
+            // The standard library makes its key here at the latest, so its destructor runs first.
+            drop(std::thread::current());
+            let mut key = 0;
+            // SAFETY: the destructor does not look at its value.
+            unsafe {
+                libc::pthread_key_create(&mut key, Some(time_late));
+                libc::pthread_setspecific(key, std::ptr::dangling());
+            }
+        };
+        std::thread::spawn(arm).join().unwrap();
+    });
+    program.run();
+    assert_eq!(program.report("run.json").region(&["late"]).unwrap().count(), 1);
+}
