@@ -164,3 +164,17 @@ fn a_function_of_the_crate_profiling_has_its_own_name() {
         assert_eq!(row(&["game::draw"]), (1, 4, 4));
     });
 }
+
+#[test]
+fn spans_past_the_limit_of_depth_are_counted_and_may_be_left_oldest_first() {
+    use crate::report::{Count, MAX_DEPTH};
+    traced(|| {
+        let spans: Vec<_> = (0..2 * MAX_DEPTH).map(|_| info_span!("task")).collect();
+        let entered: Vec<_> = spans.iter().map(Span::enter).collect();
+        at(7);
+        entered.into_iter().for_each(drop);
+        drop(spans);
+        assert_eq!(row(&["task"]), (MAX_DEPTH as u64, 7, 7));
+        assert_eq!(Report::capture().counts()[Count::UntimedRegions], MAX_DEPTH as u64);
+    });
+}
