@@ -20,7 +20,7 @@ pub enum Value {
 
 pub(crate) type Metadata = BTreeMap<String, Value>;
 
-const VARIES: &str = "(varies)";
+pub(crate) const VARIES: &str = "(varies)";
 
 /// Adds their keys to ours. `combine` gives the value of a key that is in both.
 pub(super) fn merge(

@@ -20,6 +20,7 @@ pub use finding::{Finding, FindingKind};
 pub use selection::{Hidden, Selection, TreeLine, Visibility};
 
 use super::names::{shorten, without_modules};
+use crate::report::metadata::VARIES;
 use crate::report::{Overload, Report, Role, TURN, Tree, collected};
 use crate::sys::text::fit;
 
@@ -33,7 +34,10 @@ pub fn ending(report: &Report) -> Option<String> {
 
 /// The warning that a partial report carries in every format.
 pub fn partial_warning(report: &Report) -> Option<String> {
-    let how = ending(report).map(|how| format!(" ({})", how.trim_matches(['(', ')'])));
+    let how = ending(report).map(|how| match how == VARIES {
+        true => " (its processes ended in different ways)".to_owned(),
+        false => format!(" ({how})"),
+    });
     report
         .is_partial
         .then(|| format!("PARTIAL: the run had not finished{}.", how.unwrap_or_default()))
