@@ -56,6 +56,7 @@ fn read_busy(saved: Field<'_>) -> Result<MinMax, Fault> {
     Ok(MinMax { min, max, slowest: saved.get("busiest_rank")?.integer()?, thread: 0 })
 }
 
+#[inline]
 pub fn read(saved: Field<'_>) -> Result<Activity, Fault> {
     let (queue, longest_wall) = (saved.get("run_queue")?, saved.get("longest_wall_ns")?.integer()?);
     let mut activity = Activity {

@@ -2,6 +2,9 @@
 //!
 //! Rows are nearly all of a file, so each is put in its tree as soon as it is parsed. The other fields
 //! are kept as parsed until the end, because a tool may have put `format` and `version` anywhere.
+//!
+//! Few programs read a report. So the larger functions of reading are `#[inline]`, here and in the
+//! files beside this one: the compiler then makes their code only for a crate that calls them.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -73,6 +76,7 @@ impl Report {
     }
 }
 
+#[inline]
 fn read(source: &mut dyn Read, mut bytes: Vec<u8>) -> Result<Report, ReadError> {
     source.take(MAX_MEBIBYTES << 20).read_to_end(&mut bytes)?;
     if io::copy(&mut source.take(1), &mut io::sink())? > 0 {
@@ -124,6 +128,7 @@ fn check_format(top: Field<'_>) -> Result<(), ReadError> {
 }
 
 /// A foreign or newer file may fail in any way, so this looks again, at its format and version alone.
+#[inline]
 fn explain(text: &str, error: &serde_json::Error) -> ReadError {
     let damaged = ReadError::Damaged(fit(&error.to_string(), 240));
     match parse(text, false) {
@@ -134,6 +139,7 @@ fn explain(text: &str, error: &serde_json::Error) -> ReadError {
     }
 }
 
+#[inline]
 fn read_report(top: Field<'_>, trees: Trees) -> Result<Report, Fault> {
     let [profiles, global, regions, erased] = trees;
     let mut measurements = Measurements {
@@ -165,6 +171,7 @@ fn read_report(top: Field<'_>, trees: Trees) -> Result<Report, Fault> {
 }
 
 /// The keys in `numbers` must have numbers as their values.
+#[inline]
 fn read_metadata(object: Field<'_>, numbers: &[&str]) -> Result<Metadata, Fault> {
     let mut metadata = Metadata::new();
     for field in object.fields()? {
@@ -186,6 +193,7 @@ fn read_metadata(object: Field<'_>, numbers: &[&str]) -> Result<Metadata, Fault>
 }
 
 /// Checks that the parts of a report fit together, and works out the self times that follow.
+#[inline]
 fn check_consistency(report: &mut Report) -> Result<(), String> {
     for tree in report.measurements.trees_mut() {
         // Rows may have been filtered out, and then leave their time to their parent.
@@ -211,6 +219,7 @@ type Trees = [Option<Tree>; TREES.len()];
 
 /// Returns the fields of the top level, and the trees. Unless `is_whole`, it skips everything but the
 /// format and the version.
+#[inline]
 fn parse(text: &str, is_whole: bool) -> serde_json::Result<(Json<'_>, Trees)> {
     let mut parser = serde_json::Deserializer::from_str(text);
     let parsed = parser.deserialize_map(TopLevelVisitor { is_whole })?;

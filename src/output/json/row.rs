@@ -39,6 +39,7 @@ pub fn write(json: &mut JsonWriter, Row { stats, detail, .. }: &Row, is_merged: 
 }
 
 /// Fills in a row that is still empty.
+#[inline]
 pub fn read(saved: Field<'_>, Row { stats, detail, .. }: &mut Row) -> Result<(), Fault> {
     read_figures(saved, stats)?;
     let here = saved.read("who_is_here", Field::integers)?.unwrap_or_default();
@@ -71,6 +72,7 @@ fn write_figures(json: &mut JsonWriter, stats: &Stats) {
     }
 }
 
+#[inline]
 fn read_figures(row: Field<'_>, stats: &mut Stats) -> Result<(), Fault> {
     // One pass over the row is much faster than a search of it for each figure.
     let mut found = [None; FIGURES.len()];
@@ -121,6 +123,7 @@ fn write_spread(json: &mut JsonWriter, mut spread: Spread) {
     json.close("}");
 }
 
+#[inline]
 fn read_spread(saved: Field<'_>) -> Result<Spread, Fault> {
     let mut spread = Spread { count: saved.get("count")?.integer()?, ..Spread::default() };
     for ((key, _), place) in COMPARED_TIMES.into_iter().zip(spread.ranges()) {
@@ -151,6 +154,7 @@ fn write_histogram(json: &mut JsonWriter, histogram: &Histogram) {
     json.close("]");
 }
 
+#[inline]
 fn read_histogram(list: Field<'_>) -> Result<Histogram, Fault> {
     let (mut counts, mut next) = (Vec::with_capacity(list.items()?.len()), 0u64);
     for item in list.items()? {

@@ -22,6 +22,7 @@ pub fn write_sources(json: &mut JsonWriter, sources: &Sources) {
     json.close("]");
 }
 
+#[inline]
 pub fn read_sources(list: Field<'_>) -> Result<Sources, Fault> {
     let mut sources = Sources::default();
     for source in list.items()? {
@@ -72,6 +73,7 @@ pub fn write_repeat(json: &mut JsonWriter, repeat: &Repeat) {
     json.close("}}");
 }
 
+#[inline]
 pub fn read_repeats(list: Field<'_>) -> Result<Vec<Repeat>, Fault> {
     if list.items()?.len() > MAX_REPEATS {
         return Err(format!("has more than {MAX_REPEATS} `repeats`"));
@@ -79,6 +81,7 @@ pub fn read_repeats(list: Field<'_>) -> Result<Vec<Repeat>, Fault> {
     list.items()?.map(read_repeat).collect()
 }
 
+#[inline]
 fn read_repeat(saved: Field<'_>) -> Result<Repeat, Fault> {
     let mut ranks = Vec::new();
     for range in saved.get("ranks")?.items()? {

@@ -59,6 +59,7 @@ pub fn write(json: &mut JsonWriter, steps: &Steps) {
     json.close("]}");
 }
 
+#[inline]
 pub fn read(saved: Field<'_>) -> Result<Steps, Fault> {
     let mismatch = || "has `steps` whose lists do not match".to_owned();
     let (len, width) = (saved.get("turns")?.items()?.len(), saved.get("turns_per_bin")?.integer()?);

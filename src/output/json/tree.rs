@@ -60,6 +60,7 @@ impl TreeReader {
         Self { section, tree: Tree::default(), regions: HashMap::new() }
     }
 
+    #[inline]
     pub fn add(&mut self, saved: Field<'_>) -> Result<(), Fault> {
         let (name, new) = (saved.get("name")?.text()?, self.tree.rows().len());
         let (parent, name, role) = match self.section {
