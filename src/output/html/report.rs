@@ -8,7 +8,8 @@ use super::{distributions, ranks, steps, tree, wall_time};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::{Finding, Selection};
 use crate::output::table::columns::Choice;
-use crate::output::table::group::{TimerGroup, select_profiles};
+use crate::output::table::grid::Grid;
+use crate::output::table::group::{BY_NAME, TimerGroup, select_profiles};
 use crate::output::table::layout::Emphasis;
 use crate::output::table::units::counted;
 use crate::output::table::{remarks, summary};
@@ -35,8 +36,9 @@ pub fn page(report: &Report) -> String {
         (paragraphs(remarks::all(report)))
     };
     let tree = (!regions.walk.is_empty()).then(|| tree::panel(&regions, choice));
-    let flat = regions.by_name(&by_name).map(|table| {
-        html! { details { summary { "By name alone" } (HtmlTable::panel(table.grid(choice))) } }
+    let flat = regions.by_name(&by_name).map(|lines| {
+        let grid = Grid { title: BY_NAME.into(), ..regions.grid(&lines, choice) };
+        html! { details { summary { "By name alone" } (HtmlTable::panel(grid)) } }
     });
     let sections = [
         ("Call tree", joined(tree.into_iter().chain(flat))),
@@ -66,7 +68,7 @@ fn profile_tables(report: &Report, choice: Choice) -> Option<Markup> {
     let profiles = trees.iter().flat_map(|shown| TimerGroup::profiles(shown).take(MOST_PROFILES));
     let tables = profiles.map(|profile| match profile.remark_if_empty() {
         Some(remark) => html! { p.note { (remark) } },
-        None => HtmlTable::panel(profile.kinds().grid(choice)),
+        None => HtmlTable::panel(profile.grid(&profile.lines(), choice)),
     });
     let all =
         report.measurements.profiles.rows().iter().filter(|row| row.role == Role::Total).count();

@@ -36,8 +36,8 @@ struct FoldingRow {
 pub fn panel(regions: &TimerGroup<'_>, choice: Choice) -> Markup {
     let nodes = nodes(regions);
     let lines = nodes.iter().map(|node| TimerLine::of(regions.shown.tree, node.line, node.depth));
-    let timers = regions.table(lines.collect());
-    let mut table = HtmlTable::new(timers.grid(choice));
+    let lines: Vec<_> = lines.chain([regions.total()]).collect();
+    let mut table = HtmlTable::new(regions.grid(&lines, choice));
     let list = list_within_budget(regions, &nodes, &mut table);
     let shown = (0..=nodes.len()).filter(|&at| nodes.get(at).is_none_or(|node| node.is_shown));
     html! {

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::grid::{Bar, Column, drop_least};
-use super::timers::{TimerLine, TimerTable};
+use super::timers::TimerLine;
 use super::units;
 use crate::output::findings::{NEGLIGIBLE, wall_or_total};
 use crate::report::{Report, Stats};
@@ -36,8 +36,8 @@ impl Choice {
     }
 }
 
-pub fn of<'a>(table: &'a TimerTable<'_>, choice: Choice) -> Vec<Column<'a>> {
-    let (report, lines) = (table.report, &table.lines);
+/// The last of the `lines` is TOTAL.
+pub fn of<'a>(report: &'a Report, lines: &'a [TimerLine<'_>], choice: Choice) -> Vec<Column<'a>> {
     let whole = lines.last().map_or(0, |total| total.own.wall());
     let maker = Maker { report, lines, whole, choice };
     let mut columns = maker.times();

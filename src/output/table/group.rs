@@ -1,10 +1,15 @@
 //! The rows that one table is about: a profile, the global timers, or the regions.
 
-use super::timers::{TimerLine, TimerTable};
+use super::columns::{self, Choice};
+use super::grid::{Column, Grid};
+use super::timers::{TimerLine, legend, marks};
 use crate::output::findings::flat::RegionsByName;
 use crate::output::findings::{Breakdown, NEGLIGIBLE, Selection, TreeLine, Visibility};
-use crate::report::{Report, Role, Row, Stats};
+use crate::report::{Report, Role, Row, Stats, collected};
 use crate::sys::text::fit;
+
+/// The title of the list of [`TimerGroup::by_name`].
+pub const BY_NAME: &str = "Regions by name";
 
 pub struct TimerGroup<'a> {
     pub shown: &'a Visibility<'a>,
@@ -51,55 +56,55 @@ impl<'a> TimerGroup<'a> {
             .then(|| format!("{}: nothing was timed", self.name))
     }
 
-    /// The lines for the rows that are shown.
-    pub fn lines(&self) -> Vec<TimerLine<'a>> {
+    /// The table of these `lines`, which end in [`total`](Self::total).
+    pub fn grid<'t>(&'t self, lines: &'t [TimerLine<'_>], choice: Choice) -> Grid<'t> {
+        let report = self.shown.report;
+        let cost = report.collected_number(collected::TIMER_COST).unwrap_or(0.0);
+        let marks = Column::new("", u8::MAX, lines, move |line| Some(marks(line.stats?, cost)));
+        let mut columns = columns::of(report, lines, choice);
+        columns.insert(0, marks.left_aligned());
+        let labels = lines.iter().map(|line| line.label.clone()).collect();
+        let (title, notes) = (self.name.clone(), legend(lines, cost));
+        Grid { title, name_header: self.name_header, labels, columns, notes }
+    }
+
+    pub fn total(&self) -> TimerLine<'_> {
+        TimerLine::total(&self.total)
+    }
+
+    /// The lines for the rows that are shown, and TOTAL.
+    pub fn lines(&self) -> Vec<TimerLine<'_>> {
         let mut lines = Vec::new();
         let mut add = |line, depth| lines.push(TimerLine::of(self.shown.tree, line, depth));
         self.shown.for_each_line(&self.walk, &mut add);
-        lines
-    }
-
-    /// A table of `lines` and TOTAL.
-    pub fn table<'t>(&'t self, mut lines: Vec<TimerLine<'t>>) -> TimerTable<'t> {
-        lines.push(TimerLine::total(&self.total));
-        TimerTable {
-            report: self.shown.report,
-            title: &self.name,
-            name_header: self.name_header,
-            lines,
-        }
-    }
-
-    /// The table of a profile.
-    pub fn kinds(&self) -> TimerTable<'_> {
-        let (mut lines, unaccounted) = (self.lines(), Breakdown::of_self(&self.total));
+        let unaccounted = Breakdown::of_self(&self.total);
         // Each kind's time is rounded down to nanoseconds, and what that leaves is not worth a row.
         if unaccounted.wall() > (self.walk.len() as u128 + 1) * u128::from(self.total.count.max(1))
         {
             lines.push(TimerLine::rest("unaccounted".to_owned(), 0, unaccounted));
         }
+        lines.push(self.total());
         let kept = self.walk.iter().filter(|(at, _)| self.shown.kept[*at]);
         let mut roles = kept.map(|&(at, _)| self.shown.tree.rows()[at].role);
         if let Some(first) = roles.position(|role| matches!(role, Role::LowerLevel(_))) {
             lines[first].label.rule = Some("lower level");
-            let after = lines.get_mut(first + 1 + roles.count());
-            after.into_iter().for_each(|rest| rest.label.rule = Some(""));
+            lines[first + 1 + roles.count()].label.rule = Some("");
         }
-        self.table(lines)
+        lines
     }
 
     /// The flat list of the regions, unless it is empty or their tree is flat itself.
-    pub fn by_name<'t>(&'t self, list: &'t RegionsByName) -> Option<TimerTable<'t>> {
+    pub fn by_name<'t>(&'t self, list: &'t RegionsByName) -> Option<Vec<TimerLine<'t>>> {
         let mut lines: Vec<_> = list.rows.iter().map(|row| TimerLine::timer(row, 0)).collect();
         let idle = self.shown.whole.idle.saturating_sub(list.others.time.idle);
-        let rest = [
-            (idle > 0).then_some(TreeLine::Idle(idle)),
-            (list.others.rows > 0).then_some(TreeLine::Hidden(list.others)),
-        ];
-        lines
-            .extend(rest.into_iter().flatten().map(|line| TimerLine::of(self.shown.tree, line, 0)));
+        if idle > 0 {
+            lines.push(TimerLine::of(self.shown.tree, TreeLine::Idle(idle), 0));
+        }
+        if list.others.rows > 0 {
+            lines.push(TimerLine::of(self.shown.tree, TreeLine::Hidden(list.others), 0));
+        }
+        lines.push(self.total());
         let is_nested = self.walk.iter().any(|&(at, depth)| depth > 0 && self.shown.wanted[at]);
-        (is_nested && !list.rows.is_empty())
-            .then(|| TimerTable { title: "Regions by name", ..self.table(lines) })
+        (is_nested && !list.rows.is_empty()).then_some(lines)
     }
 }

@@ -28,9 +28,9 @@ pub(crate) mod units;
 use std::fmt;
 use std::io;
 
-use group::{TimerGroup, select_profiles};
+use grid::Grid;
+use group::{BY_NAME, TimerGroup, select_profiles};
 use layout::{Emphasis, TextLayout, TextWriter};
-use timers::TimerTable;
 
 use super::findings::flat::RegionsByName;
 use super::findings::loops::outermost;
@@ -128,7 +128,7 @@ impl Tables<'_> {
         for profile in profiles.iter().flat_map(TimerGroup::profiles) {
             match profile.remark_if_empty() {
                 Some(remark) => tables.out.section(&[(Emphasis::None, remark)])?,
-                None => tables.write(&profile.kinds())?,
+                None => tables.write(profile.grid(&profile.lines(), choice))?,
             }
         }
         let regions = self.selection.apply(self.report, &self.report.measurements.regions);
@@ -152,8 +152,7 @@ struct TableWriter<'a, 'b> {
 }
 
 impl TableWriter<'_, '_> {
-    fn write(&mut self, table: &TimerTable<'_>) -> fmt::Result {
-        let mut grid = table.grid(self.choice);
+    fn write(&mut self, mut grid: Grid<'_>) -> fmt::Result {
         grid.notes.retain(|note| !self.told.contains(note));
         self.told.extend_from_slice(&grid.notes);
         self.out.gap()?;
@@ -166,7 +165,7 @@ impl TableWriter<'_, '_> {
         is_only_news: bool,
     ) -> fmt::Result {
         let regions = TimerGroup::regions(shown);
-        self.write(&regions.table(regions.lines()))?;
+        self.write(regions.grid(&regions.lines(), self.choice))?;
         self.out.notes(shown.is_folded.then(|| FOLDED.to_owned()).as_slice())?;
         // A finding's `label` would be shorter, but it takes a pass over the tree for each loop.
         let paths = std::cell::LazyCell::new(|| paths(tree));
@@ -176,7 +175,8 @@ impl TableWriter<'_, '_> {
             }
         }
         let list = RegionsByName::of(shown, is_only_news);
-        regions.by_name(&list).map_or(Ok(()), |table| self.write(&table))
+        let Some(lines) = regions.by_name(&list) else { return Ok(()) };
+        self.write(Grid { title: BY_NAME.into(), ..regions.grid(&lines, self.choice) })
     }
 }
 

@@ -1,11 +1,10 @@
-//! The table of timers that profiles, global timers and regions all use.
+//! The lines of a table of timers, and the marks beside their names.
 
-use super::columns;
-use super::grid::{Column, Grid, RowLabel};
+use super::grid::RowLabel;
 use super::layout::Emphasis;
 use super::units;
 use crate::output::findings::{Breakdown, TreeLine, wall_or_total};
-use crate::report::{Report, Row, Stats, Tree, collected};
+use crate::report::{Row, Stats, Tree};
 
 /// A row is marked as distorted if its mean interval is less than this many times the timer's own
 /// cost.
@@ -66,42 +65,21 @@ impl<'a> TimerLine<'a> {
     }
 }
 
-pub struct TimerTable<'a> {
-    pub report: &'a Report,
-    pub title: &'a str,
-    pub name_header: &'static str,
-    /// The last one is TOTAL.
-    pub lines: Vec<TimerLine<'a>>,
-}
-
-impl TimerTable<'_> {
-    /// Its notes explain the marks that it uses.
-    pub fn grid(&self, choice: columns::Choice) -> Grid<'_> {
-        let cost = self.report.collected_number(collected::TIMER_COST).unwrap_or(0.0);
-        let marks_of = move |line: &TimerLine<'_>| Some(marks(line.stats?, cost));
-        let mut columns = vec![Column::new("", u8::MAX, &self.lines, marks_of).left_aligned()];
-        columns.append(&mut columns::of(self, choice));
-
-        let used: String = self.lines.iter().filter_map(marks_of).collect();
-        let mut notes = vec![
-            "+ ran at the same time as other rows, so it is not in TOTAL".to_owned(),
-            "* still running: its time so far is included".to_owned(),
-            format!("~ so short that the timer's own cost, {cost} ns a call, distorts it"),
-            "! only some calls have a device time, so no rate is given".to_owned(),
-        ];
-        notes.retain(|note| used.contains(&note[..1]));
-        Grid {
-            title: self.title.to_owned(),
-            name_header: self.name_header,
-            labels: self.lines.iter().map(|line| line.label.clone()).collect(),
-            columns,
-            notes,
-        }
-    }
+/// Explains the [`marks`] that any of the `lines` has.
+pub fn legend(lines: &[TimerLine<'_>], cost: f64) -> Vec<String> {
+    let used: String = lines.iter().filter_map(|line| Some(marks(line.stats?, cost))).collect();
+    let mut notes = vec![
+        "+ ran at the same time as other rows, so it is not in TOTAL".to_owned(),
+        "* still running: its time so far is included".to_owned(),
+        format!("~ so short that the timer's own cost, {cost} ns a call, distorts it"),
+        "! only some calls have a device time, so no rate is given".to_owned(),
+    ];
+    notes.retain(|note| used.contains(|sign| note.starts_with(sign)));
+    notes
 }
 
 /// The signs after a row's name. `cost` is the nanoseconds that a start and a stop take.
-fn marks(stats: &Stats, cost: f64) -> String {
+pub fn marks(stats: &Stats, cost: f64) -> String {
     // A future's total is only its polls.
     let is_short =
         (stats.total.max(stats.finished) as f64) < SHORT_INTERVAL * cost * stats.count as f64;
