@@ -60,7 +60,7 @@ static OWN_RUNS: AtomicU32 = AtomicU32::new(0);
 
 /// Tells the writer thread when the thread that opened the run exits.
 static OPENER_EXIT: ThreadExit = ThreadExit::new(|| {
-    if let Some(session) = OPEN.get().filter(|session| session.is_ours()) {
+    if let Some(session) = Session::current() {
         session.has_outlived_opener.store(true, SeqCst);
         session.writer.get().inspect(|writer| writer.unpark());
     }
@@ -132,7 +132,6 @@ impl Session {
     pub fn prepare(
         options: &str,
         membership: Membership,
-
         on_slip: OnSlip<'_>,
     ) -> Result<Outputs, RunError> {
         if is_in_library() {
@@ -331,9 +330,7 @@ extern "C" fn on_signal(number: std::ffi::c_int) {
     if !signal::is_meant_for_us(number) {
         return;
     }
-    let Some(session) = OPEN.get().filter(|session| session.is_ours()) else {
-        signal::die_of(number)
-    };
+    let Some(session) = Session::current() else { signal::die_of(number) };
     session.signal_watch.record(number);
     session.request_end(Ending::Signal(number));
     // The handler holds this thread until the process dies. If it returned, the program would see
