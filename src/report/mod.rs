@@ -110,6 +110,7 @@ impl Report {
     }
 
     /// Merges the rows and the activity. Each row keeps the work of the rank that was busy for longest.
+    #[inline]
     fn merge_measurements(&mut self, other: &Self) {
         let (ours, theirs) = (&mut self.measurements, &other.measurements);
         let longest = |it: &Measurements| {
@@ -177,6 +178,7 @@ impl Report {
     /// It has no minimum or maximum. An interval that was open then adds only its later part to the
     /// totals, but its whole length to the mean. A profile's own reset in between hides nothing;
     /// after [`reset`](crate::reset), the figures begin there.
+    #[inline]
     pub fn since(&self, earlier: &Self) -> Self {
         let mut step = self.clone();
         step.measurements.subtract(&earlier.measurements);
@@ -204,6 +206,7 @@ impl Report {
     /// [`Stats::total_over_ranks`]. Metadata on which they disagree becomes `(varies)`.
     /// [`Report::default`] is empty, to start from. It takes whatever it is given: a [`Merger`]
     /// refuses a report that is there twice, or of a job of another size.
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         self.merge_runs(other);
         self.merge_measurements(other);

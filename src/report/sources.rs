@@ -24,7 +24,7 @@ pub(crate) struct Sources(BTreeMap<(RunId, u32), u32>);
 impl Sources {
     pub fn of_one(id: RunId, rank: u32) -> Self {
         let mut sources = Self::default();
-        sources.add(id, rank..=rank);
+        sources.0.insert((id, rank), rank);
         sources
     }
 
@@ -49,6 +49,7 @@ impl Sources {
     }
 
     /// Adds a range, and joins it with those that it overlaps or touches.
+    #[inline]
     pub fn add(&mut self, id: RunId, ranks: RangeInclusive<u32>) {
         let (mut first, mut last) = ranks.into_inner();
         while let Some((&key, &end)) = self.0.range((id, 0)..=(id, last.saturating_add(1))).last()
@@ -62,6 +63,7 @@ impl Sources {
 
     /// The sources of what these runs did after so many nanoseconds. They get new ids, so that
     /// different stretches of one run can be merged without passing for the same work twice.
+    #[inline]
     pub fn after(&self, nanos: u64) -> Self {
         let renamed = |id: RunId| RunId { run: id.run.wrapping_add(nanos), ..id };
         let mut later = Self::default();
@@ -69,6 +71,7 @@ impl Sources {
         later
     }
 
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         other.iter().for_each(|(id, ranks)| self.add(id, ranks));
     }
