@@ -1,9 +1,11 @@
 //! What the processes of a report did as a whole: how long each was busy, how well it used its
 //! threads, and whether they had CPUs. The efficiencies follow from that.
 
+use std::cmp::Reverse;
+
 use super::coverage::{self, Coverage};
 use super::rank_ranges::{RankRange, RankRanges};
-use super::{Measurements, MinMax, Report, Tree, saturate, walls};
+use super::{Count, Measurements, MinMax, Report, Tree, saturate, walls};
 use crate::sys::clock::{self, Ticks};
 use crate::sys::scheduler::Scheduling;
 
@@ -144,7 +146,15 @@ impl Measurements {
         let global = assign(&mut self.global, coverage::GLOBALS);
         assign(&mut self.erased, coverage::PROFILES);
 
-        let mains_waiting = threads.get(main as usize).map_or(0, |thread| thread.waiting);
+        // Threads that take turns, as those of a pool do under `install`, are one main thread together.
+        // That shows only if they are all in one table.
+        let take_turns = [0, self.counts[Count::Threads]]
+            .contains(&self.counts[Count::RegionThreads])
+            && [&regions, &global]
+                .iter()
+                .all(|it| it.on_all_threads <= (1.0 + walls::SLACK) * it.wall);
+        let mains = threads.iter().zip(0..).filter(|&(_, thread)| take_turns || thread == main);
+        let mains_waiting: u64 = mains.map(|(thread, _)| thread.waiting).sum();
         let waiting = (mains_waiting as f64 + regions.more_waiting).clamp(0.0, wall);
         let (busy, most_threads) = (wall - waiting, regions.largest_team.max(1));
         let [long, covered] = coverage.of(coverage::ANY_TIMER);
@@ -167,7 +177,7 @@ impl Measurements {
     }
 
     /// Of the threads that were in timers for at least half as long as any, the one that the process
-    /// started with, or else the first. So one that only timed the set-up does not count, and neither
+    /// started with, or else the one that worked most. So one that only timed the set-up does not count, and neither
     /// does a helper that waits all the time.
     fn main_thread(&self) -> u32 {
         let mut timed: Vec<u128> = Vec::new();
@@ -178,9 +188,12 @@ impl Measurements {
         }
         let longest = timed.iter().copied().max().unwrap_or(0);
         let candidates = (0..timed.len()).filter(|&thread| 2 * timed[thread] >= longest);
-        let is_main =
-            |thread: usize| self.threads.get(thread).is_some_and(|it| it.scheduling.is_main);
-        candidates.min_by_key(|&thread| !is_main(thread)).unwrap_or(0) as u32
+        let rank_of = |thread: &usize| {
+            let activity = self.threads.get(*thread).copied().unwrap_or_default();
+            let work = timed[*thread].saturating_sub(activity.waiting.into());
+            (!activity.scheduling.is_main, Reverse(work))
+        };
+        candidates.min_by_key(rank_of).unwrap_or(0) as u32
     }
 }
 
