@@ -132,6 +132,61 @@ fn solves_that_are_handed_to_a_pool_one_at_a_time_keep_their_serial_parts() {
 }
 
 #[test]
+fn a_pool_that_runs_one_task_at_a_time_is_one_thread_and_waits_for_its_rank() {
+    for enters in [false, true] {
+        scripted(|| {
+            enters.then(|| crate::begin("run"));
+            let caller = here();
+            side_by_side(4, |thread| {
+                for start in (u64::from(thread)..12).step_by(4).map(|task| task * 30 * MS) {
+                    at(start);
+                    let _task = enters.then(|| caller.enter());
+                    region("solve", start, start + 20 * MS, || ());
+                    crate::wait!("barrier");
+                    at(start + 30 * MS);
+                }
+            });
+            let report = Report::capture();
+            let solve = report.region(&["run", "solve"][usize::from(!enters)..]);
+            let waiting = report.measurements.activity.as_ref().unwrap().waiting;
+            assert_eq!((wall(solve), waiting), (240, u128::from(120 * MS)), "{report}");
+        });
+    }
+}
+
+#[test]
+fn callers_at_once_each_have_their_own_team() {
+    scripted(|| {
+        region("smooth", 0, 40 * MS, || {
+            let first = here();
+            let second_caller = || {
+                let callers = [&first, &here()];
+                side_by_side(4, |worker| {
+                    let _task = callers[worker as usize / 2].enter();
+                    region("patch", 0, 40 * MS, || ());
+                });
+            };
+            super::on_thread(|| region("smooth", 0, 40 * MS, second_caller));
+        });
+        let patch = Report::capture().region(&["smooth", "patch"]);
+        assert_eq!((wall(patch), patch.unwrap().overlaps), (40, false));
+    });
+}
+
+#[test]
+fn a_helper_that_only_waits_is_not_the_main_thread() {
+    scripted(|| {
+        crate::wait!("queue");
+        side_by_side(1, |_| region("solve", MS, 100 * MS, || ()));
+        let report = Report::capture();
+        assert_eq!(
+            (report.measurements.activity.as_ref().unwrap().waiting, sum_of_parts(&report)),
+            (0, 99)
+        );
+    });
+}
+
+#[test]
 fn a_background_writer_is_listed_but_not_in_the_sum() {
     scripted(|| {
         region("step", 0, 100 * MS, || {

@@ -126,7 +126,8 @@ pub fn rank_waiting(stats: &Stats) -> f64 {
     if is_shared(stats) { 0.0 } else { waiting(stats) }
 }
 
-/// Whether some process had the row on several threads. Its waiting is then theirs for each other.
+/// Whether some process had the row on several threads at once. Its waiting is then theirs for each other.
 pub fn is_shared(stats: &Stats) -> bool {
-    stats.over_threads.count > stats.ranks.count.max(1)
+    let at_once = stats.self_time as f64 / stats.self_wall_sum().max(1) as f64;
+    stats.over_threads.count > stats.ranks.count.max(1) && at_once > 1.1
 }

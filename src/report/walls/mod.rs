@@ -8,12 +8,14 @@
 //! Each row's wall time is then shared out between itself and its children, so that the parts of a
 //! tree add up. Work that does not fit, such as a background writer's, is marked as overlapping.
 
+mod teams;
+
 use super::coverage::{self, Coverage};
 use super::{Role, Row, Tree};
 
 /// Parts that exceed their whole by up to this fraction still fit in it. A worker may end a moment
 /// after its caller has, and the wall time of short intervals is an estimate.
-const SLACK: f64 = 0.05;
+pub(super) const SLACK: f64 = 0.05;
 
 /// What a tree tells about its process, in nanoseconds.
 #[derive(Debug, Default)]
@@ -68,7 +70,7 @@ pub(super) fn assign(
     main_thread: u32,
     most: f64,
 ) -> TreeTimes {
-    let mut plans = find_teams(tree, coverage, top, most);
+    let mut plans = teams::find(tree.rows(), coverage, top, most);
     let by_thread = measure(tree.rows(), &mut plans, coverage, most);
     let mut times = TreeTimes {
         wall: coverage.wall(top, &by_thread, most),
@@ -122,51 +124,6 @@ fn side(row: &Row, parent: &Plan) -> Side {
         1.. if is_waiting => Side::CallerWaiting,
         _ => Side::Caller,
     }
-}
-
-fn find_teams(tree: &Tree, coverage: &Coverage, top: u64, most: f64) -> Vec<Plan> {
-    let (rows, mut plans) = (tree.rows(), Vec::<Plan>::with_capacity(tree.rows().len()));
-    // For each row, the time of the threads that entered it.
-    let mut in_tasks: Vec<_> = rows.iter().map(|row| row.detail.presence.visited as f64).collect();
-    for row in rows.iter().filter(|row| row.detail.presence.is_workers) {
-        row.parent.inspect(|&parent| in_tasks[parent] += row.stats.total as f64);
-    }
-    for ((at, row), has_team_inside) in rows.iter().enumerate().zip(tree.callers_rows()) {
-        let key = coverage::key(row.parent.map_or(top, |at| plans[at].key), &row.name);
-        let (presence, total) = (row.detail.presence, row.stats.total as f64);
-        let is_entered = row.stats.has_workers && presence.opened > 0;
-        let team = if is_entered { team_size(row, in_tasks[at]) } else { 0 };
-        plans.push(Plan { key, team, ..Plan::default() });
-        // A pool that is handed one whole solve at a time, as by rayon's `install`, stands in for
-        // the caller. Its threads come together only further down, in that solve's own teams.
-        if let Some(parent) = row.parent.filter(|&parent| 2.0 * total > in_tasks[parent])
-            && presence.is_workers
-            && has_team_inside
-        {
-            let opened: Vec<_> = row.detail.by_thread.iter().map(|own| own.opened).collect();
-            if (1.0 + SLACK) * coverage.wall(key, &opened, most) >= presence.opened.max(1) as f64 {
-                plans[parent].team = plans[parent].team.min(1);
-            }
-        }
-    }
-    for (at, row) in rows.iter().enumerate() {
-        let above = row.parent.map(|at| (at, plans[at]));
-        plans[at].in_team = above.and_then(|(parent, above)| match side(row, &above) {
-            Side::Workers => Some((above.team, above.in_team.map_or(parent, |(_, first)| first))),
-            _ => above.in_team,
-        });
-    }
-    plans
-}
-
-/// How many threads entered a row, but no more than one of its calls had tasks for. Over many calls,
-/// a team that is started anew in each may come by the places of all threads of a larger one.
-fn team_size(Row { stats, detail, .. }: &Row, in_tasks: f64) -> usize {
-    let members = detail.by_thread.iter().filter(|own| own.is_in_team);
-    let tasks = detail.presence.tasks.div_ceil((stats.count + u64::from(stats.running)).max(1));
-    // Tasks that outlast a call, or calls with very different numbers of them, had more threads.
-    let at_once = (in_tasks / detail.presence.opened as f64 / (1.0 + SLACK)).ceil() as u64;
-    members.count().min(tasks.max(at_once) as usize).max(1)
 }
 
 /// Works out each row's wall time, children first. Returns each thread's time in the roots.
@@ -271,6 +228,7 @@ fn count_work(
     } else if plan.in_team.is_some() {
         plans[outermost].surplus += stats.self_time as f64 - waiting;
         // Several threads of a team wait for each other. One alone waits on behalf of its rank.
-        times.more_waiting += if detail.by_thread.len() == 1 { waiting } else { 0.0 };
+        let is_alone = detail.by_thread.len() == 1 || matches!(plan.in_team, Some((1, _)));
+        times.more_waiting += if is_alone { waiting } else { 0.0 };
     }
 }
