@@ -16,7 +16,7 @@ pub(crate) const MAX_INNER: usize = 64;
 pub(crate) const MAX_WORDS: usize = 1 << 21;
 pub(crate) const FEWEST_BINS: usize = 8;
 /// What each bin takes for each region that a series follows, once it is in a report.
-pub(crate) const WORDS_PER_REGION: usize = 3;
+pub(crate) const WORDS_PER_REGION: usize = 4;
 
 /// The series of a loop of [`iterations`](crate::iterations), from [`Report::steps`](crate::Report::steps).
 ///
@@ -50,9 +50,11 @@ pub(crate) struct InnerRegion {
     /// It begins below the turn.
     pub path: Vec<Box<str>>,
     pub times: Vec<u64>,
-    /// This and the next are empty in a report of version 2.
+    /// This and the rest are empty in a report of version 2.
     pub calls: Vec<u64>,
-    /// The part of `times` that is of each bin's slowest rank.
+    /// The times, less the waiting in them.
+    pub work: Vec<u64>,
+    /// The part of that work which each bin's slowest rank did.
     pub of_slowest: Vec<u64>,
 }
 
@@ -123,6 +125,7 @@ impl Steps {
             path: region.path.clone(),
             times: rebinned(&region.times),
             calls: rebinned(&region.calls),
+            work: rebinned(&region.work),
             of_slowest: rebinned(&region.of_slowest),
         });
         let bins = scale.rebinned(self.scale, &self.bins, len, BinSums::add_later);
@@ -134,9 +137,7 @@ impl Steps {
         for bin in self.bins.iter_mut().filter(|bin| bin.work > 0) {
             (bin.most_work, bin.slowest_rank) = (bin.work, rank);
         }
-        for region in self.inner.iter_mut().filter(|region| !region.calls.is_empty()) {
-            region.of_slowest.clone_from(&region.times);
-        }
+        self.inner.iter_mut().for_each(|region| region.of_slowest.clone_from(&region.work));
         self.memory_rank = if self.memory_growth() > 0 { rank } else { 0 };
     }
 
@@ -177,14 +178,15 @@ impl Steps {
             if let Some(ours) = self.inner_region(&theirs.path) {
                 add_lists(&mut ours.times, &theirs.times, add);
                 add_lists(&mut ours.calls, &theirs.calls, add);
+                add_lists(&mut ours.work, &theirs.work, add);
             }
         }
-        self.keep_times_of_slowest(other);
+        self.keep_work_of_slowest(other);
         add_lists(&mut self.bins, &other.bins, BinSums::add_beside);
     }
 
-    /// Takes over the regions' times of their slowest rank, in the bins where that is slower than ours.
-    fn keep_times_of_slowest(&mut self, other: &Self) {
+    /// Takes over the regions' work of their slowest rank, in the bins where that is slower than ours.
+    fn keep_work_of_slowest(&mut self, other: &Self) {
         for ours in &mut self.inner {
             let found = other.inner.binary_search_by(|theirs| theirs.path.cmp(&ours.path));
             let theirs = found.map_or(&[][..], |at| &other.inner[at].of_slowest);

@@ -168,7 +168,10 @@ pub(super) fn as_in_version_2(mut report: Report) -> Report {
             (stats.threads_here, stats.ranks.work, detail.who_is_here) = Default::default();
             let Some(steps) = &mut detail.steps else { continue };
             steps.inner.retain(|region| region.path.len() == 1);
-            steps.inner.iter_mut().for_each(|it| (it.calls, it.of_slowest) = Default::default());
+            steps
+                .inner
+                .iter_mut()
+                .for_each(|it| (it.calls, it.work, it.of_slowest) = Default::default());
             for bin in &mut steps.bins {
                 (bin.work, bin.most_work, bin.slowest_rank) = (0, 0, 0);
             }

@@ -124,6 +124,6 @@ fn regions_that_appear_late_in_many_loops_keep_to_the_bound_of_the_series() {
         let report = Report::capture();
         let all = names.iter().map(|name| report.steps(&[name]).unwrap());
         let words: usize = all.map(|steps| steps.words()).sum();
-        assert!(words < MAX_WORDS + 200 * FEWEST_BINS * (8 + 3 * MAX_INNER), "{words}");
+        assert!(words < MAX_WORDS + 200 * FEWEST_BINS * (8 + 4 * MAX_INNER), "{words}");
     });
 }

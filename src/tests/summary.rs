@@ -62,6 +62,18 @@ fn moving_imbalance_is_not_blamed_on_a_row_whose_calls_vary_alike_on_all_ranks()
     }
 }
 
+#[test]
+fn a_row_whose_communication_is_even_is_not_blamed_for_imbalance_that_moves() {
+    let report = job(4, 40, |rank, turn| {
+        let flux = work("flux", if u64::from(rank) == turn % 4 { 40 * MS } else { 10 * MS });
+        let exchange = Part::Kind(Kind::Comms, vec![Part::Busy(30 * MS)]);
+        vec![Part::Region("stencil", vec![Part::Busy(20 * MS), exchange]), flux, barrier(0)]
+    });
+    let found = report.findings();
+    assert_eq!(found.iter().map(|it| it.what()).collect::<Vec<_>>(), [Waiting, MovingImbalance]);
+    assert!(!place(&found[0]).contains("barrier") && place(&found[1]) == "flux", "{found:?}");
+}
+
 /// A killed job of four ranks and 12 turns, in which rank 1 left only a snapshot of the first 10.
 fn killed(script: impl Fn(u32, u64) -> Vec<Part>) -> Report {
     let mut reports = each_rank(4, 12, &script);

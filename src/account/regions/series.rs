@@ -1,7 +1,7 @@
 //! The series of a loop as its thread records it, in ticks.
 //!
 //! Each turn adds its length to a bin. An outermost loop also follows running totals: the thread's
-//! waiting, its CPU time, and the time and calls of the regions inside. Those are read only when the
+//! waiting, its CPU time, and the time, calls and waiting of the regions inside. Those are read only when the
 //! loop moves to another bin, and what each has grown by since goes to the bin that it leaves.
 
 use super::{CallTree, Node, NodeKind};
@@ -45,14 +45,14 @@ pub(super) struct LiveBin {
     memory_growth: RelaxedU64,
 }
 
-/// A region inside an outermost loop. Each pair is its time and its calls.
+/// A region inside an outermost loop. Its three sums are its time, its calls and its own waiting.
 #[derive(Clone, Debug)]
 struct FollowedRegion {
     node: usize,
     is_direct: bool,
     /// What is in the bins already.
-    booked: [RelaxedU64; 2],
-    bins: Vec<[RelaxedU64; 2]>,
+    booked: [RelaxedU64; 3],
+    bins: Vec<[RelaxedU64; 3]>,
 }
 
 impl Series {
@@ -87,7 +87,7 @@ impl Series {
         });
         for region in &mut self.followed {
             region.bins =
-                new.rebinned(old, &region.bins, len, |sum: &mut [RelaxedU64; 2], more| {
+                new.rebinned(old, &region.bins, len, |sum: &mut [RelaxedU64; 3], more| {
                     sum.iter().zip(more).for_each(|(sum, more)| sum.add(more.get()));
                 });
         }
@@ -148,9 +148,9 @@ impl CallTree {
     pub(super) fn book_regions(&self, series: &Series, bin: Option<usize>) {
         for region in &series.followed {
             let Some(node) = self.nodes.get(region.node) else { continue };
-            let totals = [node.intervals.total(), node.intervals.count()];
+            let totals = [node.intervals.total(), node.intervals.count(), node.waiting.get()];
             let grown =
-                [0, 1].map(|it| totals[it].wrapping_sub(region.booked[it].replace(totals[it])));
+                [0, 1, 2].map(|it| totals[it].wrapping_sub(region.booked[it].replace(totals[it])));
             if let Some(bin) = bin.and_then(|at| region.bins.get(at)) {
                 bin.iter().zip(grown).for_each(|(sum, grown)| sum.add(grown));
             }
@@ -170,10 +170,12 @@ impl CallTree {
         let used = series.bins.iter().rposition(|bin| bin.turns.get() > 0)? + 1;
         let nanos = |ticks: &RelaxedU64| clock::nanos(ticks.get());
         let mut peak = 0;
-        let bin = |bin: &LiveBin| {
+        let bin = |(at, bin): (usize, &LiveBin)| {
             // A bin in which the system was not asked has the peak of the one before it.
             peak = bin.memory_growth.get().max(peak);
-            let work = nanos(&bin.total).saturating_sub(nanos(&bin.waiting));
+            // The thread's own total leaves out what it waits in a task, as this whole loop may be.
+            let in_regions = series.followed.iter().map(|region| nanos(&region.bins[at][2])).sum();
+            let work = nanos(&bin.total).saturating_sub(nanos(&bin.waiting).max(in_regions));
             BinSums {
                 turns: bin.turns.get(),
                 total: nanos(&bin.total),
@@ -192,14 +194,23 @@ impl CallTree {
             let mut path: Vec<_> = names.collect();
             path.reverse();
             let bins = region.bins[..used].iter();
-            let (times, calls) = bins.map(|[time, calls]| (nanos(time), calls.get())).unzip();
-            InnerRegion { path, times, calls, of_slowest: Vec::new() }
+            let (times, calls): (Vec<_>, _) =
+                bins.map(|[time, calls, _]| (nanos(time), calls.get())).unzip();
+            InnerRegion { path, work: times.clone(), times, calls, of_slowest: Vec::new() }
         };
         let mut inner: Vec<_> = series.followed.iter().map(inner).collect();
+        for (at, waits) in series.followed.iter().enumerate() {
+            let path = inner[at].path.clone();
+            for around in inner.iter_mut().filter(|around| path.starts_with(&around.path)) {
+                for (work, [.., waiting]) in around.work.iter_mut().zip(&waits.bins) {
+                    *work = work.saturating_sub(nanos(waiting));
+                }
+            }
+        }
         sort::by(&mut inner, |a, b| a.path.cmp(&b.path));
         Some(Box::new(Steps {
             scale: series.scale,
-            bins: series.bins[..used].iter().map(bin).collect(),
+            bins: series.bins[..used].iter().enumerate().map(bin).collect(),
             slowest: (clock::nanos(node.intervals.max()), series.slowest.get()),
             is_outermost: series.is_outermost,
             inner,

@@ -94,6 +94,14 @@ pub fn with_descendants(tree: &Tree, own: &[f64]) -> Vec<f64> {
     sums
 }
 
+/// The reverse: for each row, what its children leave of its sum.
+pub fn without_children(tree: &Tree, mut sums: Vec<f64>) -> Vec<f64> {
+    for (at, row) in tree.rows().iter().enumerate() {
+        row.parent.inspect(|&parent| sums[parent] -= sums[at]);
+    }
+    sums
+}
+
 /// A row that workers opened is often just `task`, so it is named with the region that they entered.
 pub fn region_name(tree: &Tree, at: usize) -> String {
     let name = label(tree, at);

@@ -4,10 +4,11 @@
 //! fault of that rank. What the busiest rank of each step adds to that is imbalance that moves. The
 //! rest is plain waiting, whose cause the report does not hold.
 
-use super::cause::{self, Cause, with_descendants};
+use super::cause::{self, Cause, with_descendants, without_children};
 use super::loops::{self, Loss};
 use super::summary::{Summary, time};
 use super::{FindingKind, machine};
+use crate::report::steps::InnerRegion;
 use crate::report::{Activity, Row, Section, Steps, collected::THREADS};
 use crate::sys::sort;
 
@@ -154,7 +155,7 @@ fn imbalance_in_loop(
     summary.add(FindingKind::MovingImbalance, cost, text).at(report, row);
 }
 
-/// The region in which each bin's slowest rank took longer than the mean rank. Bins that another
+/// The region in which each bin's slowest rank worked more than the mean rank. Bins that another
 /// finding may tell of are left out: those of a slow step, and of `slowest`, the run's busiest rank.
 fn where_it_moves(summary: &Summary<'_>, turns: usize, steps: &Steps, slowest: u32) -> Cause {
     let (report, ranks) = (summary.report, summary.processes);
@@ -170,28 +171,23 @@ fn where_it_moves(summary: &Summary<'_>, turns: usize, steps: &Steps, slowest: u
     }
     let loss: f64 = bins.iter().map(|&at| imbalance(steps, at, ranks)).sum();
     let sum = |times: &[u64]| bins.iter().map(|&at| loops::sum_in(times, at)).sum::<f64>();
-    let mut own = vec![0.0; tree.rows().len()];
-    for (at, series) in loops::series_by_row(tree, turns, steps).into_iter().enumerate() {
-        let (Some(series), Row { stats, parent, .. }) = (series, &tree.rows()[at]) else {
-            continue;
-        };
-        let excess = sum(&series.of_slowest) - sum(&series.times) / ranks;
-        parent.inspect(|&parent| own[parent] -= excess);
-        // The series include waiting, of which the slowest rank has so much less as it works more.
-        own[at] += excess + loss * cause::rank_waiting(stats) / (summary.waiting * ranks);
-    }
-    own.iter_mut().zip(tree.rows()).for_each(|(own, row)| {
-        *own = own.min(row.stats.wall_sum() as f64 - cause::rank_waiting(&row.stats)).max(0.0);
-    });
+    let excess = |region: &InnerRegion| sum(&region.of_slowest) - sum(&region.work) / ranks;
+    let series = loops::series_by_row(tree, turns, steps);
+    let excesses = series.into_iter().map(|series| series.map_or(0.0, excess));
+    let own: Vec<_> =
+        without_children(tree, excesses.collect()).iter().map(|own| own.max(0.0)).collect();
     let in_kinds = vec![0.0; report.measurements.profiles.rows().len()];
     Cause::among(report, Some(turns), loss, &own, &in_kinds)
 }
 
 fn waiting(summary: &mut Summary<'_>, cost: f64, why: &str) {
-    let report = summary.report;
+    // The waiting that other findings explain may have been in any row, so each is blamed only for
+    // what it has beyond all of that.
+    let (report, explained) = (summary.report, (summary.waiting - cost) * summary.processes);
+    let unexplained = cost * summary.processes;
     if let Some(cost) = summary.beyond(cost, summary.held_up()) {
-        let of_rank = |row: &Row| cause::rank_waiting(&row.stats);
-        let cause = Cause::of(report, None, summary.waiting * summary.processes, &of_rank);
+        let of_rank = |row: &Row| (cause::rank_waiting(&row.stats) - explained).max(0.0);
+        let cause = Cause::of(report, None, unexplained, &of_rank);
         let text = format!("Waiting costs {}{}.{why}", summary.proven_amount(cost), cause.words);
         summary.add(FindingKind::Waiting, cost, text).at(report, cause.row);
     }

@@ -51,7 +51,10 @@ pub fn write(json: &mut JsonWriter, steps: &Steps) {
         if region.path.len() > 1 {
             json.key("total_ns").integers(&region.times);
         }
-        if region.of_slowest != region.times {
+        if region.work != region.times {
+            json.key("work_ns").integers(&region.work);
+        }
+        if region.of_slowest != region.work {
             json.key("of_slowest_ns").integers(&region.of_slowest);
         }
         json.close("}");
@@ -98,8 +101,9 @@ pub fn read(saved: Field<'_>) -> Result<Steps, Fault> {
         if let Some(times) = region.optional("total_ns")? {
             inner.times = list(times)?;
         }
+        inner.work = region.optional("work_ns")?.map_or(Ok(inner.times.clone()), list)?;
         inner.of_slowest =
-            region.optional("of_slowest_ns")?.map_or(Ok(inner.times.clone()), list)?;
+            region.optional("of_slowest_ns")?.map_or(Ok(inner.work.clone()), list)?;
     }
     Ok(steps)
 }

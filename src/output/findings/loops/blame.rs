@@ -1,13 +1,13 @@
 //! The row in which a loop's slow turns spent their extra time.
 //!
-//! A loop's series tell how much longer each region took, but not how much of that was waiting. If
-//! one of four ranks loses 2 s in `write`, then `barrier` takes 6 s longer. So a row is blamed only
-//! for what is left once all that may have been its waiting is taken away.
+//! If one of four ranks loses 2 s in `write`, then `barrier` takes 6 s longer. So a row is blamed only
+//! for what is left once its waiting is taken away. The loop's series have that waiting. For a row
+//! without a series, all that may have been waiting is taken away.
 
 use super::change::Change;
 use super::{series_by_row, sum_in};
 use crate::output::findings::FindingKind;
-use crate::output::findings::cause::Cause;
+use crate::output::findings::cause::{Cause, without_children};
 use crate::output::findings::summary::{Summary, time};
 use crate::report::steps::InnerRegion;
 use crate::report::{Row, Section, Stats};
@@ -17,9 +17,8 @@ pub struct Blame<'a> {
     pub summary: &'a Summary<'a>,
     pub change: &'a Change<'a>,
     pub turns: usize,
-    /// The time to explain, and the extra waiting of the slow turns.
+    /// The time to explain.
     pub loss: f64,
-    pub waiting: f64,
     /// No rank worked much more, so the row to name is where they waited.
     pub is_waiting: bool,
     /// The loss is the extra work of one rank.
@@ -35,20 +34,18 @@ impl Blame<'_> {
         let (tree, kinds) = (&report.measurements.regions, report.measurements.profiles.rows());
         let series = series_by_row(tree, self.turns, self.change.steps);
         // The loop has no series of its workers' rows, nor of kinds. Those can show a long call.
-        let mut in_regions = vec![0.0; series.len()];
-        for (at, row) in tree.rows().iter().enumerate() {
-            let extra =
-                series[at].map_or_else(|| self.long_call(&row.stats), |it| self.extra(&it.times));
-            in_regions[at] = extra;
-            row.parent.inspect(|&parent| in_regions[parent] -= extra);
-        }
-        for ((own, row), series) in in_regions.iter_mut().zip(tree.rows()).zip(&series) {
-            let waiting = self.possible_waiting(&row.stats);
-            let waiting = match series {
-                // No row waited longer in the slow turns than the whole loop did.
-                Some(_) if self.summary.waiting > 0.0 => waiting.min(self.waiting),
-                Some(_) => waiting,
-                None => waiting * self.slowed,
+        let extras = tree.rows().iter().zip(&series).map(|(row, series)| match series {
+            Some(it) => (self.extra(&it.times), self.extra(&it.times) - self.extra(&it.work)),
+            None => (self.long_call(&row.stats), 0.0),
+        });
+        let (longer, waited) = extras.unzip();
+        let (mut in_regions, waited) =
+            (without_children(tree, longer), without_children(tree, waited));
+        for ((at, row), own) in tree.rows().iter().enumerate().zip(&mut in_regions) {
+            let waiting = match series[at] {
+                Some(_) if self.summary.waiting > 0.0 => waited[at],
+                Some(_) => self.possible_waiting(&row.stats),
+                None => self.possible_waiting(&row.stats) * self.slowed,
             };
             *own = self.part_to_blame(*own, waiting);
             if self.is_one_rank {

@@ -34,7 +34,8 @@ pub fn without_load(steps: &Steps, held_up: f64) -> Steps {
     let mut steps = steps.clone();
     for (at, bin) in steps.bins.iter_mut().enumerate() {
         let kept = 1.0 - measured * lost[at] / bin.total.max(1) as f64;
-        let inner = steps.inner.iter_mut().filter_map(|region| region.times.get_mut(at));
+        let inner = steps.inner.iter_mut().flat_map(|region| [&mut region.times, &mut region.work]);
+        let inner = inner.filter_map(|times| times.get_mut(at));
         for time in inner.chain([&mut bin.total, &mut bin.work, &mut bin.most_work]) {
             *time = (*time as f64 * kept) as u64;
         }

@@ -91,7 +91,7 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
         None => (work, (work / most_work).max(1.0)),
     };
     let is_one_rank = rank.is_some();
-    let blame = Blame { summary, change, turns, loss, waiting, is_waiting, is_one_rank, slowed };
+    let blame = Blame { summary, change, turns, loss, is_waiting, is_one_rank, slowed };
     let (cause, calls, turn_of_call) = blame.cause();
     // In a wide bin, the longest turn may be one in which another rank waited for that call.
     let turn = turn_of_call.or(change.turn);
