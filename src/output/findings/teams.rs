@@ -31,12 +31,17 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
     let mut has_team: Vec<_> =
         rows.iter().map(|row| row.stats.team > row.stats.ranks.count.max(1)).collect();
     regions.mark_ancestors(&mut has_team);
+    // Workers that did not enter may have helped anywhere.
+    let all_entered = !rows.iter().any(|row| row.parent.is_none() && row.stats.overlaps);
     // For each row so far, the index of the innermost team that it belongs to.
     let (mut teams, mut team_of) = (Vec::<Team>::new(), Vec::<Option<usize>>::new());
     for (at, row) in rows.iter().enumerate() {
         let stats = &row.stats;
         let mut index = row.parent.and_then(|parent| team_of[parent]);
-        let is_alone = stats.team == summary.report.processes && !has_team[at] && index.is_none();
+        let is_alone = stats.team == summary.report.processes
+            && !has_team[at]
+            && index.is_none()
+            && all_entered;
         if (stats.team > stats.ranks.count.max(1) || is_alone) && !stats.overlaps {
             index = Some(teams.len());
             let idle = if is_alone { 0.0 } else { stats.idle as f64 / summary.processes };
@@ -89,15 +94,16 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
     let tree = &report.measurements.regions;
     let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
     let name = label(tree, team.row);
-    let mut text = format!(
-        "{}{} costs {}.",
-        match team.is_alone {
-            true => format!("Only one thread works in {name} and the others are idle"),
-            false => format!("The threads of {name} are idle for {} of its time", percent(share)),
-        },
-        if teams.len() > 1 { ". With smaller teams that are idle too, that" } else { ", which" },
-        summary.proven_amount(cost)
-    );
+    let (amount, others) =
+        (summary.proven_amount(cost), "With smaller teams that are idle too, that");
+    let idle = format!("The threads of {name} are idle for {} of its time", percent(share));
+    let alone = format!("Only one thread entered {name}, while other regions have several");
+    let mut text = match (team.is_alone, teams.len() > 1) {
+        (false, false) => format!("{idle}, which costs {amount}."),
+        (false, true) => format!("{idle}. {others} costs {amount}."),
+        (true, false) => format!("{alone}. If the rest were idle, that costs {amount}."),
+        (true, true) => format!("{alone}. {others} costs {amount}."),
+    };
     // Had the long task moved between threads, their sums would be even.
     let (uneven, excess) = team.most_uneven;
     let MinMax { slowest, thread, .. } = tree.rows()[uneven].stats.over_threads.self_time;
