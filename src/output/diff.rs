@@ -9,7 +9,7 @@ use super::table::layout::{Emphasis, TextLayout, TextWriter, print};
 use super::table::units::{self, counted};
 use crate::report::comparison::RowId;
 use crate::report::diff::{Change, FEWEST_RUNS};
-use crate::report::{Diff, DiffRow, Verdict, collected};
+use crate::report::{Diff, DiffRow, Stats, Verdict, collected};
 use crate::sys::text::fit;
 
 impl Diff {
@@ -72,7 +72,8 @@ impl Diff {
         }
     }
 
-    /// Whether a row was called more often, or each call took longer in the row itself, or both.
+    /// Whether a row was called more often, each call took longer in the row itself, or its calls were
+    /// shared less evenly between the threads and ranks.
     fn why(&self, row: &DiffRow<'_>) -> Option<String> {
         let row = Some(row).filter(|row| row.change() == Some(Change::Work))?.compared();
         if row.id == RowId::Wall {
@@ -81,15 +82,28 @@ impl Diff {
         }
         let calls = [0, 1].map(|side| self.comparison.mean(row, side, |stats| stats.count.into()));
         let [old, new] = Some(calls).filter(|calls| !calls.contains(&0.0))?;
-        let each = 100.0 * (row.own(1) / new / (row.own(0).max(1.0) / old) - 1.0);
+        let work = |stats: &Stats| stats.self_time.saturating_sub(stats.waiting.unwrap_or(0));
+        let [before, now] = [0, 1].map(|side| self.comparison.mean(row, side, work).max(1.0));
+        let each = 100.0 * (now / new / (before / old) - 1.0);
+        let sharing = 100.0 * (row.own(1) / now / (row.own(0).max(1.0) / before) - 1.0);
         let is_all_own = [0, 1].iter().all(|&side| row.own(side) >= 0.99 * row.time(side));
         let change = format!("{}{}", units::change(each), if is_all_own { "" } else { " in self" });
         let [old, new] = [old, new].map(|calls| units::count(calls.ceil() as u64));
-        Some(match (old == new, each.abs() > self.tolerance()) {
-            (true, _) => format!("each call {change}"),
-            (false, false) => format!("{old} → {new} calls"),
-            (false, true) => format!("{old} → {new} calls, each {change}"),
-        })
+        let has_changed = |percent: f64| percent.abs() > self.tolerance();
+        let causes = [
+            (old != new, format!("{old} → {new} calls")),
+            (
+                has_changed(each),
+                format!("{} {change}", if old == new { "each call" } else { "each" }),
+            ),
+            (
+                has_changed(sharing),
+                format!("{} parallel", if sharing > 0.0 { "less" } else { "more" }),
+            ),
+        ];
+        let causes: Vec<_> =
+            causes.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect();
+        Some(causes.join(", ")).filter(|text| !text.is_empty())
     }
 
     /// The verdict, as a sentence.

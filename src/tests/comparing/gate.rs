@@ -300,6 +300,14 @@ fn deep(launch: u64, leaf: &str, calls: u64, each: u64) -> Report {
 }
 
 #[test]
+fn the_same_calls_on_fewer_threads_are_not_called_slower() {
+    let in_a_row =
+        |_| (0..4).for_each(|call| region("task", call * 50 * MS, (call + 1) * 50 * MS, || ()));
+    let text = Diff::new(&threaded(&[50; 4]), &ranks(1, in_a_row)[0]).to_string();
+    assert!(text.contains(" less parallel") && !text.contains("each"), "{text}");
+}
+
+#[test]
 fn a_change_in_a_parent_is_told_as_that_of_its_own_time() {
     let with = |own: u64| {
         let solve = |_| region("solve", 0, (90 + own) * MS, || region("smooth", 0, 90 * MS, || ()));
