@@ -1,8 +1,9 @@
 //! A loop's series, less what a busy machine added to them.
 //!
-//! Load that comes and goes can hide a jump, move it, or make it look like a drift. It slows all the
-//! regions of a turn alike, and a change in the program seldom does. So the slowing that they share
-//! is taken out, but never more time than threads were measured to have had no CPU.
+//! Load that comes and goes can hide a jump, move it, or make it look like a drift. If the loop's
+//! thread never sleeps, the load is the time for which it had no CPU. Otherwise it is the slowing that
+//! all the regions of a turn share, since a change in the program seldom slows them alike. No more is
+//! taken out than threads were measured to have lost.
 
 use super::{quantile, sum_in};
 use crate::report::Steps;
@@ -21,14 +22,18 @@ pub fn without_load(steps: &Steps, held_up: f64) -> Steps {
     let long: Vec<_> =
         series.map(|times| (times, unloaded(times))).filter(|it| it.1 >= least).collect();
 
-    let mut lost = vec![0.0; totals.len()];
-    for at in filled() {
+    // A thread that has a CPU loses nothing, unless it spins while it waits for another.
+    let mut lost: Vec<_> = steps
+        .bins
+        .iter()
+        .map(|bin| bin.total.saturating_sub(bin.cpu.min(bin.work)) as f64)
+        .collect();
+    let hardly_sleeps =
+        filled().all(|at| steps.bins[at].cpu > 0) && lost.iter().sum::<f64>() <= 1.1 * held_up;
+    for at in filled().filter(|_| !hardly_sleeps) {
         let slowing =
             long.iter().map(|(times, usual)| per_turn(times, at) / usual).reduce(f64::min);
-        let bin = &steps.bins[at];
-        // A thread that has a CPU loses nothing, unless it spins while it waits for another.
-        let most = bin.total.saturating_sub(bin.cpu.min(bin.work)) as f64;
-        lost[at] = most.min(bin.total as f64 * (1.0 - 1.0 / slowing.unwrap_or(1.0).max(1.0)));
+        lost[at] = lost[at].min(totals[at] as f64 * (1.0 - 1.0 / slowing.unwrap_or(1.0).max(1.0)));
     }
     let measured = (held_up / lost.iter().sum::<f64>()).min(1.0);
     let mut steps = steps.clone();
