@@ -61,9 +61,9 @@ fn a_step_that_one_rank_loses_is_one_loss_with_its_rank() {
 }
 
 /// Ranks in a line, each of which begins a turn by waiting for its neighbours to finish the last.
-fn line_of_ranks(count: u32, turns: u64, stalled: (u32, u64)) -> Report {
+fn line_of_ranks(count: u32, turns: u64, stalls: &[(u32, u64)]) -> Report {
     let mut ends = vec![vec![0; count as usize]];
-    let length = |rank, turn| 2 * MS + if (rank, turn) == stalled { 3000 * MS } else { 0 };
+    let length = |rank, turn| 2 * MS + if stalls.contains(&(rank, turn)) { 3000 * MS } else { 0 };
     // A message takes a moment, so the turns of those who wait are the longest.
     let arrival = |ends: &[u64], rank: u32| {
         let others = [rank.wrapping_sub(1), rank + 1].map(|other| ends.get(other as usize));
@@ -90,10 +90,23 @@ fn line_of_ranks(count: u32, turns: u64, stalled: (u32, u64)) -> Report {
 fn a_stall_that_others_wait_out_in_later_turns_is_one_loss_with_its_own_turn() {
     for (count, turns) in [(2, 60), (2, 480), (16, 60), (16, 1000)] {
         for turn in 30..34 {
-            let step = only(&line_of_ranks(count, turns, (1, turn)), SlowStep, "write");
+            let step = only(&line_of_ranks(count, turns, &[(1, turn)]), SlowStep, "write");
             let found = (step.rank(), step.turn(), step.cost().as_millis() / 10);
             assert!(matches!(found, (Some(1), Some(it), 299..=300) if it == turn), "{step}");
         }
+    }
+}
+
+#[test]
+fn two_stalls_are_two_slow_steps_and_one_may_echo_through_most_of_a_loop() {
+    for (count, turns, stalls) in
+        [(4, 40, &[(0, 10), (3, 28)][..]), (4, 600, &[(0, 100), (3, 280)]), (8, 12, &[(0, 2)])]
+    {
+        let found = line_of_ranks(count, turns, stalls).findings();
+        let found: Vec<_> =
+            found.iter().map(|it| (it.what(), place(it), it.rank().zip(it.turn()))).collect();
+        let is_found = |&stall| found.contains(&(SlowStep, "write".into(), Some(stall)));
+        assert!(found.len() == stalls.len() && stalls.iter().all(is_found), "{found:?}");
     }
 }
 

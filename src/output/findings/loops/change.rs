@@ -3,12 +3,10 @@
 //! A busy machine slows any loop now and then, and many loops do extra work in every tenth turn. So
 //! lengths are compared by their middle values, and a change must stand out from the loop's own scatter.
 
-use std::ops::Range;
-
+use super::echoes::echoes;
 use super::quantile;
 use crate::output::findings::FindingKind;
 use crate::report::Steps;
-use crate::report::steps::BinSums;
 use crate::sys::sort;
 
 /// A busy machine can hold a thread up for this many nanoseconds.
@@ -19,6 +17,8 @@ const SLOW_RATIO: f64 = 2.0;
 const SURE_RATIO: f64 = 20.0;
 /// A slow step loses this many times as much as the loop's regular slow turns.
 const STANDING_OUT: f64 = 2.5;
+/// More turns like it than this are regular work.
+const MOST_SLOW_STEPS: usize = 3;
 /// The usual length is taken from this many bins on one side, so that a drift has no slow step.
 const NEIGHBOURS: usize = 8;
 /// After a jump or a drift, turns take at least this many times as long.
@@ -45,13 +45,26 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    /// The loop's slow step, and the jump or drift that it has when it is `unloaded`.
-    pub fn all(steps: &'a Steps, unloaded: &'a Steps) -> [Option<Self>; 2] {
+    /// The loop's slow steps, and the jump or drift that it has when it is `unloaded`.
+    pub fn all(steps: &'a Steps, unloaded: &'a Steps) -> Vec<Self> {
         let mut bins: Vec<_> =
             (0..steps.bins.len()).filter(|&at| steps.bins[at].turns > 0).collect();
-        let slow_step = Self::slow_step(steps, &bins);
-        bins.retain(|&at| slow_step.as_ref().is_none_or(|step| !step.slow.contains(&vec![at])));
-        [slow_step, Self::growth(unloaded, &bins)]
+        let (echoes, mut changes) = (echoes(steps, &bins), Vec::new());
+        let mut own_turns = bins.clone();
+        own_turns.retain(|&at| echoes.iter().all(|echo| echo.bin != at));
+        while changes.len() < MOST_SLOW_STEPS
+            && let Some(mut step) = Self::slow_step(steps, &own_turns)
+        {
+            let stall = step.slow[0][0];
+            step.slow.extend(
+                echoes.iter().filter(|echo| echo.stall == stall).map(|echo| vec![echo.bin]),
+            );
+            own_turns.retain(|&at| at != stall);
+            bins.retain(|&at| !step.slow.contains(&vec![at]));
+            changes.push(step);
+        }
+        changes.extend(Self::growth(unloaded, &bins));
+        changes
     }
 
     /// How much of `series` a usual turn has.
@@ -76,13 +89,10 @@ impl<'a> Change<'a> {
     }
 
     fn slow_step(steps: &'a Steps, bins: &[usize]) -> Option<Self> {
-        let (turn, to) = (steps.slowest_turn(), steps.slowest_time().as_nanos() as f64);
-        let longest = bins.iter().position(|&at| at == steps.scale.bin_of(turn))?;
-        let stall = stall(steps, bins, longest);
-        let (slowest, slow) =
-            (stall.start, bins[stall.clone()].iter().map(|&at| vec![at]).collect());
-        let turn = turn.min(steps.scale.start_of(bins[slowest] + 1) - 1);
-        let bins = &[&bins[..=slowest], &bins[stall.end..]].concat();
+        let slowest = (0..bins.len()).rev().max_by_key(|&place| steps.bins[bins[place]].max)?;
+        let (bin, to) = (bins[slowest], steps.bins[bins[slowest]].max as f64);
+        let is_longest = steps.scale.bin_of(steps.slowest_turn()) == bin;
+        let turn = if is_longest { steps.slowest_turn() } else { steps.scale.start_of(bin) };
         // The slower side counts: the first turn after a jump is no slow step.
         let around = |place: usize| {
             let (before, after) =
@@ -94,19 +104,19 @@ impl<'a> Change<'a> {
         let ratio = (SLOW_RATIO * (STALL / (to - from)).powi(2)).clamp(SLOW_RATIO, SURE_RATIO);
         (bins.len() >= 4 && from > 0.0 && to >= ratio * from).then_some(())?;
 
-        // A long loop may have two more turns like it. More than that is regular work.
+        // Only a long loop may have more turns like it.
         let alike = (0..bins.len()).filter(|&place| {
             let lost = steps.bins[bins[place]].max as f64 - length(steps, around(place));
             STANDING_OUT * lost > to - from
         });
-        (alike.count() <= 1 + (bins.len() / 16).min(2)).then(|| Self {
+        (alike.count() <= 1 + (bins.len() / 16).min(MOST_SLOW_STEPS - 1)).then(|| Self {
             what: FindingKind::SlowStep,
             steps,
             turn: Some(turn),
             from,
             to,
             usual: around(slowest).to_vec(),
-            slow,
+            slow: vec![vec![bin]],
         })
     }
 
@@ -167,22 +177,6 @@ impl<'a> Change<'a> {
         // The sums are over all the threads and ranks that ran the loop, and a stall is not.
         let runs = steps.bins[bins[0]].turns.div_ceil(1 << steps.scale.shift) as f64;
         (extra >= GROWTH_SHARE * whole && extra / runs >= STALL / 2.0).then_some(change)
-    }
-}
-
-/// The places in `bins` that share one loss with the `longest` turn. Unless all ranks meet in each
-/// turn, one that stalls holds up its neighbours only in the next, and theirs in the one after.
-fn stall(steps: &Steps, bins: &[usize], longest: usize) -> Range<usize> {
-    let above_usual = |get: fn(&BinSums) -> u64| {
-        let usual = quantile(bins.iter().map(|&at| get(&steps.bins[at]) as f64), 0.5);
-        move |place: usize| get(&steps.bins[bins[place]]) as f64 - usual
-    };
-    let (lost, worked) = (above_usual(|bin| bin.max), above_usual(|bin| bin.most_work));
-    let half = lost(longest) / 2.0;
-    let only_waited = |place: &usize| lost(*place) >= half && worked(*place) < half;
-    match (0..=longest).rfind(|place| !only_waited(place)).filter(|&first| worked(first) >= half) {
-        Some(first) => first..first + 1 + (first + 1..bins.len()).take_while(only_waited).count(),
-        None => longest..longest + 1,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod blame;
 mod change;
+mod echoes;
 mod load;
 
 use blame::Blame;
@@ -41,7 +42,7 @@ pub(super) fn find(summary: &mut Summary<'_>) -> Vec<Loss> {
         let unloaded =
             is_loaded.then(|| load::without_load(steps, summary.held_up() * summary.processes));
         let changes = Change::all(steps, unloaded.as_ref().unwrap_or(steps));
-        for change in changes.iter().flatten().take(MOST_LOSSES - losses.len()) {
+        for change in changes.iter().take(MOST_LOSSES - losses.len()) {
             losses.extend(tell(summary, turns, change));
         }
     }
@@ -97,10 +98,16 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     let turn = turn_of_call.or(change.turn);
 
     let (name, from, to) = (name(tree, turns), time(change.from), time(change.to));
+    let is_known = turn_of_call.is_some() || (is_slow_step && turn == Some(steps.slowest_turn()));
+    let about = if is_known || steps.scale.shift == 0 { "" } else { "about " };
     let what_happened = match turn {
-        Some(turn) if is_slow_step => format!("Turn {turn} of {name} took {to} in place of {from}"),
+        Some(turn) if is_slow_step && about.is_empty() => {
+            format!("Turn {turn} of {name} took {to} in place of {from}")
+        }
+        Some(turn) if is_slow_step => {
+            format!("At about turn {turn}, a turn of {name} took {to} in place of {from}")
+        }
         Some(turn) => {
-            let about = if steps.scale.shift > 0 { "about " } else { "" };
             format!("From {about}turn {turn} on, a turn of {name} took {to} in place of {from}")
         }
         None => format!("The turns of {name} grew steadily, from {from} to {to}"),
