@@ -1,5 +1,6 @@
 //! One line for each row of a report, for spreadsheets and data frames.
 
+use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::findings::ending;
@@ -13,10 +14,7 @@ const FIXED_COLUMNS: &str = "table id parent path name count total_ns self_ns me
     ended elapsed_ns workers median_ns p90_ns p99_ns turn_of_max threads thread_min_ns \
     thread_max_ns busiest_thread busiest_thread_rank";
 
-/// The first so many say which row it is.
-const NAMING_COLUMNS: usize = 5;
-
-/// How to get the number in a column, and its unit. `None` unless it is a figure of the row.
+/// How to get the number in a column, and its unit. `None` for those that say which row it is.
 fn number_in(column: &str) -> Option<(Getter, Unit)> {
     // The saved report lacks these, or has another meaning for their names.
     let get: Getter = match column {
@@ -38,48 +36,62 @@ fn number_in(column: &str) -> Option<(Getter, Unit)> {
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut columns: Vec<_> = FIXED_COLUMNS.split(' ').collect();
     for figure in FIGURES {
-        if figure.is_in_csv && !columns.contains(&figure.name) {
-            columns.push(figure.name);
-        }
+        columns
+            .extend((figure.is_in_csv && !columns.contains(&figure.name)).then_some(figure.name));
     }
-    writeln!(out, "{}", columns.join(","))?;
     let numbers: Vec<_> = columns.iter().map(|column| number_in(column)).collect();
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(&columns).map_err(io_error)?;
 
-    let (ended, mut next_id) = (text_cell(&ending(report).unwrap_or_default()), 0);
+    let ended = as_text(&ending(report).unwrap_or_default());
+    let (mut next_id, mut cell) = (0, String::new());
     for (section, tree) in Section::ALL.into_iter().zip(report.measurements.trees()) {
         let (paths, mut ids) = (paths(tree), vec![0; tree.rows().len()]);
         for (at, _) in tree.walk() {
-            let (row, name) = (&tree.rows()[at], ReportRow::new(section, tree, at).name());
+            let row = &tree.rows()[at];
             (ids[at], next_id) = (next_id, next_id + 1);
-            let parent = row.parent.map_or(String::new(), |parent| ids[parent].to_string());
-            let (path, name) = (text_cell(&paths[at]), text_cell(name));
-            write!(out, "{section},{},{parent},{path},{name}", ids[at])?;
-            for (&column, number) in columns.iter().zip(&numbers).skip(NAMING_COLUMNS) {
-                match (number.and_then(|(get, unit)| Some((get(&row.stats)?, unit))), column) {
-                    (Some((value, Unit::Flag)), _) => write!(out, ",{}", value > 0),
-                    (Some((value, _)), _) => write!(out, ",{value}"),
-                    (None, "partial") => write!(out, ",{}", report.is_partial),
-                    (None, "ended") => write!(out, ",{ended}"),
-                    (None, _) => write!(out, ","),
-                }?;
+            for (&column, number) in columns.iter().zip(&numbers) {
+                cell.clear();
+                // Writing to a string cannot fail.
+                _ = match (number.map(|(get, unit)| (get(&row.stats), unit)), column) {
+                    (Some((Some(value), Unit::Flag)), _) => write!(cell, "{}", value > 0),
+                    (Some((Some(value), _)), _) => {
+                        cell.write_str(itoa::Buffer::new().format(value))
+                    }
+                    (None, "table") => cell.write_str(section.into()),
+                    (None, "id") => write!(cell, "{}", ids[at]),
+                    (None, "parent") => row.parent.map_or(Ok(()), |at| write!(cell, "{}", ids[at])),
+                    (None, "path") => cell.write_str(&as_text(&paths[at])),
+                    (None, "name") => {
+                        cell.write_str(&as_text(ReportRow::new(section, tree, at).name()))
+                    }
+                    (None, "partial") => write!(cell, "{}", report.is_partial),
+                    (None, "ended") => cell.write_str(&ended),
+                    _ => Ok(()),
+                };
+                writer.write_field(&cell).map_err(io_error)?;
             }
-            writeln!(out)?;
+            writer.write_record(None::<&[u8]>).map_err(io_error)?;
         }
     }
-    Ok(())
+    writer.flush()
 }
 
-/// Users' text as a cell, in quotes if it needs them. It gains an apostrophe wherever a spreadsheet
-/// could see a formula begin: at the start, and after what it may take for a separator in its locale.
-pub fn text_cell(name: &str) -> String {
+/// `csv`'s own conversion hides the kind, by which callers know a closed pipe.
+pub fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
+}
+
+/// Puts an apostrophe wherever a spreadsheet could see a cell begin with a formula: at the start,
+/// and after what it may take for a separator in its locale.
+pub fn as_text(name: &str) -> String {
     let is_formula = |cell: &str| {
         cell.trim_start_matches(|lead: char| lead.is_whitespace() || lead == '"')
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
-    let mut text = String::new();
-    for cell in name.split_inclusive([';', '\t', '\r', '\n']) {
-        text.extend([if is_formula(cell) { "'" } else { "" }, cell]);
-    }
-    let needs_quotes = text.contains([',', '"', '\r', '\n']);
-    if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    let cells = name.split_inclusive([';', '\t', '\r', '\n']);
+    cells.flat_map(|cell| [if is_formula(cell) { "'" } else { "" }, cell]).collect()
 }

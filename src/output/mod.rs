@@ -120,7 +120,7 @@ impl Report {
             #[cfg(feature = "json")]
             Format::Json => json::write(self, out),
             #[cfg(feature = "json")]
-            Format::Csv => crate::sys::file::buffered(out, |out| csv::write(self, out)),
+            Format::Csv => csv::write(self, out),
             #[cfg(feature = "json")]
             Format::Hatchet => hatchet::write(self, out),
             #[cfg(feature = "flamegraph")]

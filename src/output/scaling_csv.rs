@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::csv::text_cell;
+use super::csv::{as_text, io_error};
 use super::row_paths::RowPaths;
 use crate::report::{Scaling, Value};
 
@@ -10,26 +10,22 @@ impl Scaling {
     /// Writes every row as CSV, with the columns `table`, `path`, `by`, `size`, `runs`, `time_ns`,
     /// `speed_up`, `efficiency` and `limits`. Feature `json`.
     pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
-        let mut out = io::BufWriter::new(out);
-        writeln!(out, "table,path,by,size,runs,time_ns,speed_up,efficiency,limits")?;
-        let (paths, key) = (RowPaths::new(&self.comparison), text_cell(self.key()));
-        let ratio = |ratio: Option<f64>| ratio.map_or(String::new(), |ratio| format!("{ratio:?}"));
+        let mut writer = csv::Writer::from_writer(out);
+        let header = "table path by size runs time_ns speed_up efficiency limits";
+        writer.write_record(header.split(' '))?;
+        let (paths, key) = (RowPaths::new(&self.comparison), as_text(self.key()));
         let limit = self.limit().map(|limit| limit.row.compared.id);
         for row in self.rows() {
             let table = row.section().map_or("run", <&str>::from);
             let (path, limits) =
-                (text_cell(&paths.of(row.compared.id)), limit == Some(row.compared.id));
+                (as_text(&paths.of(row.compared.id)), limit == Some(row.compared.id));
             for point in row.points() {
-                let time = point.time.map_or(String::new(), |time| time.as_nanos().to_string());
-                write!(out, "{table},{path},{key},{},{},", Value::from(point.size), point.runs)?;
-                writeln!(
-                    out,
-                    "{time},{},{},{limits}",
-                    ratio(point.speed_up),
-                    ratio(point.efficiency)
-                )?;
+                let time = point.time.map(|time| time.as_nanos());
+                let size = Value::from(point.size).to_string();
+                let figures = (size, point.runs, time, point.speed_up, point.efficiency);
+                writer.serialize((table, &path, &key, figures, limits)).map_err(io_error)?;
             }
         }
-        out.flush()
+        writer.flush()
     }
 }

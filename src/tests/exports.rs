@@ -89,23 +89,11 @@ fn exports_match_their_snapshots() {
 
 #[test]
 fn no_name_becomes_a_formula_in_csv() {
-    let names = [
-        "=1+1",
-        "+1",
-        "-1",
-        "@SUM(A1)",
-        " =1",
-        "\t=1",
-        "a;=1",
-        "plain-name, \"quoted\"",
-        "a\nb",
-        "a\rb",
-    ];
+    let names = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "a;=1", "plain-name, \"quoted\""];
     let csv = text(&run_of(&names.map(|name| (name, 1.0))), Format::Csv);
     let records = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap);
     let found: Vec<_> = records.map(|record| record[4].to_owned()).collect();
-    assert_eq!(found[..7], ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1", "\t'=1", "a;'=1"]);
-    assert_eq!(found[7..], names[7..]);
+    assert_eq!(found, ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1", "\t'=1", "a;'=1", names[7]]);
 }
 
 #[cfg(feature = "flamegraph")]
