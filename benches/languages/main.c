@@ -10,7 +10,7 @@
 
 #include <timeprofile.h>
 
-enum { COUNTED_PAIRS = 50000, SWEPT_PAIRS = 2000, BATCH = 200, BATCHES = 501, WORDS = 8192 };
+enum { COUNTED_PAIRS = 50000, SWEPT_PAIRS = 2000, WARM_UP = 4, BATCH = 32, LONG_BATCH = 1024, ROUNDS = 501, WORDS = 8192 };
 
 /* A case makes so many pairs, each around a call of the kernel. */
 typedef void Kernel(void);
@@ -37,6 +37,8 @@ static const struct { const char *name; int instructions, misses; Case *run; } c
     {"Fortran, region by literal", 0, 0, fortran_literal},
     {"Fortran, region by padded variable", 0, 0, fortran_padded},
 };
+
+enum { CASES = sizeof cases / sizeof *cases, TIMED = CASES + 1 };
 
 static _Alignas(64) double words[2 * WORDS];
 static volatile unsigned sink;
@@ -85,10 +87,17 @@ static void load_gptl(const char *path) {
   gptl_start = dlsym(library, "GPTLstart_handle"), gptl_stop = dlsym(library, "GPTLstop_handle");
 }
 
-static double nanos(Case *run, Kernel *kernel) {
+static void two_reads(int pairs, Kernel *kernel) {
+#ifdef __x86_64__
+  while (pairs--) sink = (unsigned)__builtin_ia32_rdtsc(), kernel(), sink = (unsigned)__builtin_ia32_rdtsc();
+#endif
+}
+
+static double nanos(Case *run, int pairs, Kernel *kernel) {
   struct timespec begun, ended;
+  run(WARM_UP, kernel);
   clock_gettime(CLOCK_MONOTONIC, &begun);
-  run(BATCH, kernel);
+  run(pairs, kernel);
   clock_gettime(CLOCK_MONOTONIC, &ended);
   return (ended.tv_sec - begun.tv_sec) * 1e9 + (ended.tv_nsec - begun.tv_nsec);
 }
@@ -97,35 +106,72 @@ static int by_size(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* What the case adds to the kernel, over what GPTL adds: the medians of batches that take turns. */
-static double over_gptl(Case *run, Kernel *kernel) {
-  double added[2][BATCHES];
-  for (int batch = 0; batch < BATCHES; batch++) {
-    const double ours = nanos(run, kernel), bare = nanos(c_bare, kernel), theirs = nanos(gptl, kernel);
-    added[0][batch] = ours - bare, added[1][batch] = theirs - bare;
+/* What each case adds to the kernel, in ns. A round has a short batch of each between two bare ones, so
+ * that all meet the same state of the machine, and the median leaves out those that were interrupted. */
+static void time_cases(Case *runs[TIMED], Kernel *kernel, double medians[TIMED]) {
+  static double added[TIMED][ROUNDS];
+  double before = nanos(c_bare, BATCH, kernel);
+  for (int round = 0; round < ROUNDS; round++) {
+    for (int at = 0; at < TIMED; at++) {
+      const double timed = nanos(runs[at], BATCH, kernel), after = nanos(c_bare, BATCH, kernel);
+      added[at][round] = (timed - (before + after) / 2) / BATCH, before = after;
+    }
   }
-  for (int side = 0; side < 2; side++) qsort(added[side], BATCHES, sizeof(double), by_size);
-  return added[0][BATCHES / 2] / added[1][BATCHES / 2];
+  for (int at = 0; at < TIMED; at++) {
+    qsort(added[at], ROUNDS, sizeof(double), by_size);
+    medians[at] = added[at][ROUNDS / 2];
+  }
+}
+
+static void print_times(void) {
+  Kernel *kernels[] = {fills_l1, evicts_l1, branchy};
+  Case *runs[TIMED] = {[0] = two_reads, [CASES] = gptl};
+  double added[3][TIMED];
+  for (int at = 1; at < CASES; at++) runs[at] = cases[at].run;
+  for (int kernel = 0; kernel < 3; kernel++) time_cases(runs, kernels[kernel], added[kernel]);
+  for (int at = 0; at < CASES; at++) {
+    printf("%s", at ? cases[at].name : "two bare reads of the counter");
+    for (int kernel = 0; kernel < 3; kernel++) printf("\t%.3f", added[kernel][at] / added[kernel][CASES]);
+    printf("\n");
+  }
+  printf("GPTL, in ns\t%.1f\t%.1f\t%.1f\n", added[0][CASES], added[1][CASES], added[2][CASES]);
+}
+
+/* A ROCTx that does nothing, so that only our own time counts. The library looks for one in the process. */
+static int has_pushed;
+int roctxRangePushA(const char *name) { return has_pushed = name != NULL; }
+int roctxRangePop(void) { return 0; }
+
+/* A pair in an empty loop, over two reads of the counter. The environment may ask for a trace or ROCTx. */
+static void print_empty_loops(void) {
+  for (int at = 1; at < CASES; at++) {
+    double ratios[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+      ratios[round] = nanos(cases[at].run, LONG_BATCH, nothing) / nanos(two_reads, LONG_BATCH, nothing);
+    }
+    qsort(ratios, ROUNDS, sizeof(double), by_size);
+    if (cases[at].instructions) printf("%s\t%.3f\t%d\n", cases[at].name, ratios[ROUNDS / 2], has_pushed);
+  }
+}
+
+static void count_cases(void) {
+  for (int at = 0; at < CASES; at++) {
+    cases[at].run(SWEPT_PAIRS, nothing);
+    counted(cases[at].run, COUNTED_PAIRS, nothing);
+    counted(cases[at].run, SWEPT_PAIRS, sweep);
+    printf("%s\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_PAIRS, SWEPT_PAIRS, cases[at].instructions, cases[at].misses);
+  }
 }
 
 int main(int arguments, char **given) {
   if (arguments != 2) return 2;
-  const int counts = strcmp(given[1], "count") == 0;
-  if (!counts) load_gptl(given[1]);
+  
+  tp_init("none");
   c_setup(), cpp_setup(), fortran_setup();
   for (int at = 0; at < 2 * WORDS; at++) words[at] = 1;
-  for (size_t at = !counts; at < sizeof cases / sizeof *cases; at++) {
-    Case *run = cases[at].run;
-    run(SWEPT_PAIRS, nothing);
-    if (counts) {
-      counted(run, COUNTED_PAIRS, nothing);
-      counted(run, SWEPT_PAIRS, sweep);
-      printf("%s\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_PAIRS, SWEPT_PAIRS, cases[at].instructions, cases[at].misses);
-    } else {
-      const double fills = over_gptl(run, fills_l1), evicts = over_gptl(run, evicts_l1);
-      printf("  %-36s %9.2f %9.2f %9.2f\n", cases[at].name, fills, evicts, over_gptl(run, branchy));
-    }
-  }
+  if (strcmp(given[1], "count") == 0) count_cases();
+  else if (strcmp(given[1], "empty") == 0) print_empty_loops();
+  else load_gptl(given[1]), print_times();
   /* A call that was refused has measured nothing. */
   return tp_last_status();
 }
