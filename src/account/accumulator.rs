@@ -6,6 +6,7 @@
 use super::buckets::{self, BucketCounts, Last};
 use super::cells::{RelaxedU32, RelaxedU64};
 use super::{Edge, NO_TURN, unlikely};
+use crate::report::coverage::LONG_NANOS;
 use crate::report::{Detail, Extremes, Stats, squares_of_mean};
 use crate::sys::clock::{self, TickLength, Ticks};
 
@@ -63,31 +64,39 @@ impl Accumulator {
 
     /// Ends the open interval, and gives its length. It gives `None`, and changes no figure, if it has
     /// to [make room](Self::make_room) first. On the fast path it also does so for an interval that is
-    /// long, or follows a long one.
+    /// long, or follows one of 2³¹ ticks or more.
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
-        let interval = edge.now.wrapping_sub(self.started.get_as_owner());
+        let interval = || edge.now.wrapping_sub(self.started.get_as_owner());
         let turn = || edge.turn.get_as_owner();
         if self.add_short(interval, turn, edge.tick).is_none() {
             unlikely();
-            edge.is_slow.then(|| self.add_any(interval, turn(), edge.tick))??;
+            edge.is_slow.then(|| self.add_any(interval(), turn(), edge.tick))??;
         }
-        Some(interval)
+        Some(interval())
     }
 
     /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: u64, tick: TickLength) -> Option<()> {
-        self.add_short(interval, || turn, tick).or_else(|| self.add_any(interval, turn, tick))
+        self.add_short(|| interval, || turn, tick).or_else(|| self.add_any(interval, turn, tick))
     }
 
     #[inline(always)]
-    fn add_short(&self, interval: Ticks, turn: impl Fn() -> u64, tick: TickLength) -> Option<()> {
+    fn add_short(
+        &self,
+        interval: impl Fn() -> Ticks,
+        turn: impl Fn() -> u64,
+        tick: TickLength,
+    ) -> Option<()> {
         self.has_count_left().then_some(())?;
         self.buckets.count_last_if_short(tick)?;
+        let interval = interval();
         if interval > self.longest_short.get_as_owner().into() {
             unlikely();
-            if super::is_long(interval, tick) {
+            if i32::try_from(interval)
+                .map_or(true, |ticks| tick.nanos(ticks.into()) >= LONG_NANOS as i64)
+            {
                 // It must not be counted twice.
                 self.buckets.set_last(Last::None);
                 return None;
@@ -98,13 +107,13 @@ impl Accumulator {
         let short = interval as u32;
         self.buckets.set_short_last(short);
         self.count.add(1);
-        self.total.add_with_carry(short, &self.high_total);
-        self.squares.add_with_carry(interval * interval, &self.high_squares);
         if short < self.shortest_short.get_as_owner() {
             unlikely();
             self.shortest_short.set(short);
             self.min.set(self.min.get().min(interval));
         }
+        self.total.add_with_carry(short, &self.high_total);
+        self.squares.add_with_carry(interval * interval, &self.high_squares);
         Some(())
     }
 
@@ -129,10 +138,8 @@ impl Accumulator {
     }
 
     fn add_sums(&self, total: Ticks, squares: u128) {
-        self.high_total.add((total >> 32) as u32);
-        self.total.add_with_carry(total as u32, &self.high_total);
-        self.high_squares.add((squares >> 64) as u64);
-        self.squares.add_with_carry(squares as u64, &self.high_squares);
+        self.total.add_wide(total, &self.high_total);
+        self.squares.add_wide(squares, &self.high_squares);
     }
 
     #[inline(always)]
@@ -223,11 +230,11 @@ impl Accumulator {
 
     #[inline]
     pub fn total(&self) -> Ticks {
-        u64::from(self.high_total.get()) << 32 | u64::from(self.total.get())
+        self.total.get_wide(&self.high_total)
     }
 
     fn squares(&self) -> u128 {
-        u128::from(self.high_squares.get()) << 64 | u128::from(self.squares.get())
+        self.squares.get_wide(&self.high_squares)
     }
 
     #[inline]

@@ -67,13 +67,12 @@ impl BucketCounts {
     #[inline(always)]
     pub fn count_last_if_short(&self, tick: TickLength) -> Option<()> {
         let last = self.short_last.get_as_owner();
-        match self.count_of(bits_of_nanos(tick.nanos(last.cast_signed().into()))) {
-            Some(count) => count.add(1),
-            None => {
-                super::unlikely();
-                (self.short_last.get() == NONE).then_some(())?;
-            }
-        }
+        let Some(count) = self.count_of(bits_of_nanos(tick.nanos(last.cast_signed().into())))
+        else {
+            super::unlikely();
+            return (self.short_last.get() == NONE).then_some(());
+        };
+        count.add(1);
         Some(())
     }
 

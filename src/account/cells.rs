@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 macro_rules! relaxed {
-    ($name:ident, $atomic:ident, $word:ty) => {
+    ($name:ident, $atomic:ident, $word:ty, $wide:ty) => {
         #[derive(Debug, Default)]
         pub struct $name($atomic);
 
@@ -60,6 +60,18 @@ macro_rules! relaxed {
                     high.add(1);
                 }
             }
+
+            /// The same for an amount that has a high half too.
+            #[inline(always)]
+            pub fn add_wide(&self, amount: $wide, high: &Self) {
+                high.add((amount >> <$word>::BITS) as $word);
+                self.add_with_carry(amount as $word, high);
+            }
+
+            #[inline(always)]
+            pub fn get_wide(&self, high: &Self) -> $wide {
+                <$wide>::from(high.get()) << <$word>::BITS | <$wide>::from(self.get())
+            }
         }
 
         impl Clone for $name {
@@ -71,8 +83,8 @@ macro_rules! relaxed {
     };
 }
 
-relaxed!(RelaxedU32, AtomicU32, u32);
-relaxed!(RelaxedU64, AtomicU64, u64);
+relaxed!(RelaxedU32, AtomicU32, u32, u64);
+relaxed!(RelaxedU64, AtomicU64, u64, u128);
 
 /// A sum of 128 bits.
 #[derive(Clone, Debug, Default)]
@@ -84,13 +96,12 @@ pub struct RelaxedU128 {
 impl RelaxedU128 {
     #[inline(always)]
     pub fn get(&self) -> u128 {
-        u128::from(self.high.get()) << 64 | u128::from(self.low.get())
+        self.low.get_wide(&self.high)
     }
 
     #[inline(always)]
     pub fn add(&self, amount: u128) {
-        self.high.add((amount >> 64) as u64);
-        self.low.add_with_carry(amount as u64, &self.high);
+        self.low.add_wide(amount, &self.high);
     }
 }
 

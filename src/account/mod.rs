@@ -33,6 +33,8 @@ use crate::account::label::Label;
 use crate::report::coverage::LONG_NANOS;
 use crate::report::{Count, Measurements, ThreadActivity};
 use crate::sys::clock::{self, TickLength, Ticks};
+use crate::sys::hint::{detour, in_one_register, unlikely};
+use crate::sys::host::undisturbed;
 
 /// Tells an open **range**, which is a region or a kind, from all others on its thread. A region
 /// that opens later has a greater id. Its low bits are flags.
@@ -117,8 +119,12 @@ impl Edge<'_> {
         make: impl FnOnce() -> &'static Label,
     ) {
         if let Some(listener) = &mut self.listener {
-            let label = cache.0.get().unwrap_or_else(make);
-            cache.0.set(Some(label));
+            let label = cache.0.get().unwrap_or_else(|| {
+                unlikely();
+                let label = undisturbed(make);
+                cache.0.set(Some(label));
+                label
+            });
             listener.opened(range_id, label, turn, self.now);
         }
     }
@@ -178,18 +184,15 @@ impl Account {
     }
 
     #[inline(always)]
-    pub fn fast_edge(&self, reading: Ticks) -> Option<Edge<'_>> {
+    pub fn fast_edge<'a>(
+        &'a self,
+        reading: Ticks,
+        listener: Option<&'a mut (dyn Listener + 'static)>,
+    ) -> Option<Edge<'a>> {
         // The slow path deals with a clock that has gone back.
         (reading >= self.latest.get_as_owner()).then_some(())?;
         let (now, turn) = (self.advance_to(reading), &self.regions.turn);
-        Some(Edge {
-            now,
-            tick: self.tick,
-            turn,
-            listener: None,
-            long_intervals: None,
-            is_slow: false,
-        })
+        Some(Edge { now, tick: self.tick, turn, listener, long_intervals: None, is_slow: false })
     }
 
     #[inline(always)]
@@ -303,8 +306,3 @@ impl Account {
 fn is_long(interval: Ticks, tick: TickLength) -> bool {
     tick.long_nanos(interval) >= LONG_NANOS
 }
-
-/// Marks a branch as rare. `hint::cold_path` is newer than the oldest Rust that is supported.
-#[cold]
-#[inline(always)]
-fn unlikely() {}

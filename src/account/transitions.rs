@@ -3,6 +3,8 @@
 //! A hit takes a dozen instructions and one cache line. `hashbrown` takes three times as many, and
 //! two.
 
+use std::ptr::NonNull;
+
 /// A state and an action. The first word must not be [`VACANT`]. The hash is of their sum, so
 /// states and actions should differ in different bits.
 pub type Key = [u64; 2];
@@ -23,14 +25,31 @@ struct Entry<T, Alignment> {
 pub struct CacheLine;
 
 /// Open addressing with linear probing. It is never more than half full.
-#[derive(Clone, Debug)]
-#[repr(C)]
+#[derive(Debug)]
 pub struct Transitions<T, Alignment = ()> {
-    entries: Box<[Entry<T, Alignment>]>,
+    /// A boxed slice without its length, for which an account's first cache line has no room.
+    entries: NonNull<Entry<T, Alignment>>,
     /// The place of the last entry, in bytes. The length and an entry's size are powers of two, so it
     /// also serves as a mask.
     last_place: u32,
     len: u32,
+}
+
+// SAFETY: it owns its entries, as a box does.
+unsafe impl<T: Send, Alignment> Send for Transitions<T, Alignment> {}
+
+impl<T, Alignment> Drop for Transitions<T, Alignment> {
+    fn drop(&mut self) {
+        // SAFETY: `of` has leaked that box.
+        drop(unsafe { Box::from_raw(self.entries_mut()) });
+    }
+}
+
+impl<T: Clone, Alignment: Clone> Clone for Transitions<T, Alignment> {
+    fn clone(&self) -> Self {
+        // SAFETY: there are that many.
+        Self::of(unsafe { self.all().as_ref() }.into(), self.len)
+    }
 }
 
 impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
@@ -39,20 +58,31 @@ impl<T: Default, Alignment> Default for Transitions<T, Alignment> {
     }
 }
 
-impl<T: Default, Alignment> Transitions<T, Alignment> {
+impl<T, Alignment> Transitions<T, Alignment> {
     const ENTRY: usize = {
         assert!(size_of::<Entry<T, Alignment>>().is_power_of_two());
         size_of::<Entry<T, Alignment>>()
     };
 
+    fn of(entries: Box<[Entry<T, Alignment>]>, len: u32) -> Self {
+        let last_place = ((entries.len() - 1) * Self::ENTRY) as u32;
+        Self { entries: NonNull::from(Box::leak(entries)).cast(), last_place, len }
+    }
+
+    fn all(&self) -> NonNull<[Entry<T, Alignment>]> {
+        NonNull::slice_from_raw_parts(self.entries, self.last_place as usize / Self::ENTRY + 1)
+    }
+
+    fn entries_mut(&mut self) -> &mut [Entry<T, Alignment>] {
+        // SAFETY: there are that many.
+        unsafe { self.all().as_mut() }
+    }
+}
+
+impl<T: Default, Alignment> Transitions<T, Alignment> {
     fn with_entries(entries: usize) -> Self {
         let vacant = |_| Entry { key: [VACANT; 2], value: T::default(), _alignment: [] };
-        Self {
-            entries: (0..entries).map(vacant).collect(),
-
-            len: 0,
-            last_place: ((entries - 1) * Self::ENTRY) as u32,
-        }
+        Self::of((0..entries).map(vacant).collect(), 0)
     }
 
     pub fn len(&self) -> usize {
@@ -75,7 +105,7 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
             if found[0] == key[0] && found[1] == key[1] && is_it(value) {
                 return Some((place, value));
             }
-            super::unlikely();
+            super::detour();
             (found[0] != VACANT).then_some(())?;
             place += Self::ENTRY as u32;
         }
@@ -86,20 +116,21 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
     #[inline(always)]
     pub unsafe fn at(&self, place: u32) -> (&Key, &T) {
         // SAFETY: such a place is that of an entry.
-        let entry = unsafe { &*self.entries.as_ptr().byte_add(place as usize) };
+        let entry =
+            unsafe { &*super::in_one_register(self.entries.as_ptr().byte_add(place as usize)) };
         (&entry.key, &entry.value)
     }
 
     pub fn insert(&mut self, key: Key, value: T) {
-        if 2 * self.len() >= self.entries.len() {
-            self.retain(|_| true);
+        if 2 * self.len() >= self.all().len() {
+            self.resize();
         }
-        self.put(Entry { key, value, _alignment: [] });
+        self.put((key, value));
     }
 
-    fn put(&mut self, entry: Entry<T, Alignment>) {
-        let at = self.probe(entry.key, |_| false);
-        self.entries[at] = entry;
+    fn put(&mut self, (key, value): (Key, T)) {
+        let at = self.probe(key, |_| false);
+        self.entries_mut()[at] = Entry { key, value, _alignment: [] };
         self.len += 1;
     }
 
@@ -109,42 +140,47 @@ impl<T: Default, Alignment> Transitions<T, Alignment> {
             return;
         }
         // A search for one of the entries that follow would now stop at the gap, so they go in afresh.
-        while let Some((key, value)) = self.take((at + 1) % self.entries.len()) {
-            self.put(Entry { key, value, _alignment: [] });
+        while let Some(entry) = self.take((at + 1) % self.all().len()) {
+            self.put(entry);
             at += 1;
         }
         // Every report copies the table, so one that has emptied is made small again.
-        if SMALLEST.max(32 * self.len()) < self.entries.len() {
-            self.retain(|_| true);
+        if SMALLEST.max(32 * self.len()) < self.all().len() {
+            self.resize();
         }
     }
 
     fn take(&mut self, at: usize) -> Option<(Key, T)> {
-        let entry = Some(&mut self.entries[at]).filter(|entry| entry.key[0] != VACANT)?;
+        let entry = Some(&mut self.entries_mut()[at]).filter(|entry| entry.key[0] != VACANT)?;
+        let taken =
+            (std::mem::replace(&mut entry.key, [VACANT; 2]), std::mem::take(&mut entry.value));
         self.len -= 1;
-        Some((std::mem::replace(&mut entry.key, [VACANT; 2]), std::mem::take(&mut entry.value)))
+        Some(taken)
     }
 
-    /// It also gives the table the size that suits its entries.
+    /// Gives the table the size that suits its entries.
+    fn resize(&mut self) {
+        self.retain(|_| true);
+    }
+
+    /// It also resizes the table.
     pub fn retain(&mut self, keeps: impl Fn(Key) -> bool) {
         let entries = (3 * self.len()).next_power_of_two().max(SMALLEST);
-        let old = std::mem::replace(self, Self::with_entries(entries)).entries.into_iter();
-        for entry in old.filter(|entry| entry.key[0] != VACANT && keeps(entry.key)) {
-            self.put(entry);
-        }
+        let mut old = std::mem::replace(self, Self::with_entries(entries));
+        let all = (0..old.all().len()).filter_map(|at| old.take(at));
+        all.filter(|&(key, _)| keeps(key)).for_each(|entry| self.put(entry));
     }
 
     pub fn clear(&mut self) {
-        self.entries.iter_mut().for_each(|entry| entry.key[0] = VACANT);
+        self.entries_mut().iter_mut().for_each(|entry| entry.key[0] = VACANT);
         self.len = 0;
     }
 
     /// The first entry, in the search for a key, that is vacant or `stops` it.
-    fn probe(&self, key: Key, stops: impl Fn(Key) -> bool) -> usize {
-        let mut places = (Self::home(key) / Self::ENTRY..).map(|at| at & (self.entries.len() - 1));
-        places
-            .find(|&at| self.entries[at].key[0] == VACANT || stops(self.entries[at].key))
-            .unwrap_or(0)
+    fn probe(&mut self, key: Key, stops: impl Fn(Key) -> bool) -> usize {
+        let entries = self.entries_mut();
+        let mut places = (Self::home(key) / Self::ENTRY..).map(|at| at & (entries.len() - 1));
+        places.find(|&at| entries[at].key[0] == VACANT || stops(entries[at].key)).unwrap_or(0)
     }
 
     /// Where the search for a key begins, as a place that is yet to be masked.

@@ -20,14 +20,14 @@ impl Account {
     #[inline(always)]
     pub fn advance_to(&self, now: Ticks) -> Ticks {
         if (self.profiles.state_as_owner() | self.wait_flag.get_as_owner()) & MAY_WAIT != 0 {
-            super::unlikely();
-            // An atomic load, which the compiler will not move ahead of the test.
-            let stretch = now - self.latest.get();
-            if self.regions.book_waiting(stretch, self.profiles.is_waiting()) {
-                self.profiles.book_waiting(stretch);
+            super::detour();
+            let stretch = || now - self.latest.get_as_owner();
+            if self.regions.book_waiting(stretch, || self.profiles.is_waiting()) {
+                self.profiles.book_waiting(stretch());
             } else {
                 self.wait_flag.set(self.regions.wait_flag());
             }
+            super::detour();
         }
         self.latest.set(now);
         now

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::device::StreamScope;
 use super::handles::{Handles, Issuer};
-use super::host::Undisturbed;
+use crate::sys::host::Undisturbed;
 
 use super::refusal::{Fault, Status, attempt, attempt_quickly};
 use super::{SourceLine, Text, profiles, run};

@@ -15,7 +15,6 @@ mod device;
 mod device;
 pub mod guards;
 mod handles;
-mod host;
 mod interned;
 pub mod kinds;
 pub mod profiles;

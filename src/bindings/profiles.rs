@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::handles::{Handles, Issuer};
-use super::refusal::{Fault, Status, attempt, record};
+use super::refusal::{Fault, Returned, Status, attempt, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, kinds, run};
 use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Verb};
@@ -33,12 +33,11 @@ pub fn free(profile: usize, at: SourceLine) -> Status {
     Status::of(attempt(at, || ISSUER.free(profile)))
 }
 
-/// The id that `start` gives this kind, if the arguments are right. TOTAL is left to the slow path.
+/// The id that `start` gives this kind, if the arguments are right.
 #[inline(always)]
-pub(super) fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
-    let total = OpenTimerId::from_bits(PROFILES.word(profile)?);
-    let index = u64::from(kind as u32);
-    (index < total.kind() as u64).then(|| OpenTimerId::from_bits(total.bits() & !0xFFFF | index))
+fn timer_id(profile: usize, kind: i32) -> Option<OpenTimerId> {
+    let total = OpenTimerId::from_bits(PROFILES.word(profile).filter(|&word| word != 0)?);
+    Some(OpenTimerId::of_profile(total.profile()).with_kind(kinds::index(kind, total.kind())?))
 }
 
 /// The profile, and the index of its kind.
@@ -48,16 +47,46 @@ pub(super) fn checked(profile: usize, kind: i32) -> Result<(Arc<Handle>, usize),
     Ok((profile, kind))
 }
 
+/// A start, a stop or the opening of a scope.
 #[inline(always)]
-pub(super) fn opening(verb: Verb, profile: usize, kind: i32, at: SourceLine) -> Option<KindChange> {
-    Some(at.change(Action::new(verb, timer_id(profile, kind)?)))
+pub(super) fn change<const VERB: usize, T: Returned<OpenTimerId>>(
+    profile: usize,
+    kind: i32,
+    at: SourceLine,
+) -> T {
+    let action = |timer_id| Action::new(const { Verb::from_repr(VERB).unwrap() }, timer_id);
+    let unchecked =
+        move |at: SourceLine| Some(at.change(action(OpenTimerId::NONE).known_as(profile, kind)));
+    record(at, unchecked, move |at| {
+        if VERB != Verb::Close as usize {
+            run::check_timing()?;
+        }
+        change_checked(
+            profile,
+            at.change(action(checked_id(profile, kind)?).known_as(profile, kind)),
+        )
+    })
 }
 
-/// Takes the slow path, and words a refusal for a foreign caller.
-fn change_checked(profile: &Handle, change: KindChange) -> Result<OpenTimerId, Fault> {
-    let changed = change.record_slowly();
-    match (changed == OpenTimerId::NONE).then(|| Handle::refusal(change.0)).flatten() {
-        None => Ok(changed),
+fn checked_id(profile: usize, kind: i32) -> Result<OpenTimerId, Fault> {
+    timer_id(profile, kind)
+        .map_or_else(|| checked(profile, kind).map(|(it, kind)| it.timer_id(kind)), Ok)
+}
+
+fn change_checked(profile: usize, change: KindChange) -> Result<OpenTimerId, Fault> {
+    match change.record_slowly() {
+        // The report counts the scopes that went untimed.
+        OpenTimerId::NONE if change.0.verb() != Verb::Scope => refuse(profile, change.0),
+        changed => Ok(changed),
+    }
+}
+
+/// Words a refusal for a foreign caller.
+#[cold]
+fn refuse(profile: usize, action: Action) -> Result<OpenTimerId, Fault> {
+    let profile = ISSUER.get(profile)?;
+    match Handle::refusal(action) {
+        None => Ok(OpenTimerId::NONE),
         Some(Refusal::AlreadyRunning(kind, earlier)) => {
             let fault = Fault::from(profile.error(Refusal::AlreadyRunning(kind, None), STAND_IN));
             Err(fault.started_at(earlier.and_then(SourceLine::of_call_site)))
@@ -68,29 +97,23 @@ fn change_checked(profile: &Handle, change: KindChange) -> Result<OpenTimerId, F
 
 #[inline(always)]
 pub fn start(profile: usize, kind: i32, at: SourceLine) -> Status {
-    record(at, opening(Verb::Start, profile, kind, at), move |at| {
-        run::check_timing()?;
-        let (profile, kind) = checked(profile, kind)?;
-        change_checked(&profile, at.change(Action::new(Verb::Start, profile.timer_id(kind))))
-    })
+    change::<{ Verb::Start as usize }, _>(profile, kind, at)
 }
 
 #[inline(always)]
 pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
-    record(at, timer_id(profile, kind).map(KindChange::close), move |_| {
-        let (profile, kind) = checked(profile, kind)?;
-        change_checked(&profile, KindChange::close(profile.timer_id(kind)))
-    })
+    change::<{ Verb::Close as usize }, _>(profile, kind, at)
 }
 
 #[inline(always)]
 pub fn switch(profile: usize, from: i32, to: i32, at: SourceLine) -> Status {
-    let ids = timer_id(profile, from).zip(timer_id(profile, to));
-    record(at, ids.map(|(from, to)| at.change(Action::switch(from, to.kind()))), move |at| {
+    let unchecked = move |at: SourceLine| {
+        Some(at.change(Action::switch(timer_id(profile, from)?, timer_id(profile, to)?.kind())))
+    };
+    record(at, unchecked, move |at| {
         run::check_timing()?;
-        let (profile, from) = checked(profile, from)?;
-        let to = kinds::checked_index(to, profile.info.kinds)?;
-        change_checked(&profile, at.change(Action::switch(profile.timer_id(from), to)))
+        let (from, to) = (checked_id(profile, from)?, checked_id(profile, to)?);
+        change_checked(profile, at.change(Action::switch(from, to.kind())))
     })
 }
 

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::host::Undisturbed;
 use super::source_line::{STAND_IN, SourceLine};
 use crate::sys::console::{warn, warn_first_time};
+use crate::sys::host::Undisturbed;
 use crate::sys::reentry::{FastPath, is_in_library};
-use crate::threads::{Operation, record_quickly, with_registry};
+use crate::threads::{Operation, record_heard, record_quickly, with_registry};
 use crate::{Error, RunError};
 
 const MESSAGE_BYTES: usize = 1024;
@@ -124,10 +124,10 @@ impl<Output> Returned<Output> for Status {
 }
 
 /// A call that opens something returns its id, or zero.
-impl<Output: Into<u64>> Returned<Output> for u64 {
+impl Returned<u64> for u64 {
     #[inline(always)]
-    fn new(result: Result<Output, Status>) -> Self {
-        result.map_or(0, Into::into)
+    fn new(result: Result<u64, Status>) -> Self {
+        result.unwrap_or(0)
     }
 }
 
@@ -136,24 +136,32 @@ impl<Output: Into<u64>> Returned<Output> for u64 {
 #[inline(always)]
 pub(super) fn record<O: Operation, T: Returned<O::Output>>(
     at: SourceLine,
-    unchecked: Option<O>,
+    unchecked: impl Fn(SourceLine) -> Option<O>,
     checked: impl FnOnce(SourceLine) -> Result<O::Output, Fault>,
 ) -> T {
     // With C's convention, and `at` apart from the closure, the arguments stay in their registers and
     // the call is a jump. So the fast path needs no room on the stack.
     #[cold]
     #[inline(never)]
-    extern "C" fn slowly<Output, T: Returned<Output>>(
-        checked: impl FnOnce(SourceLine) -> Result<Output, Fault>,
+    extern "C" fn slowly<O: Operation, T: Returned<O::Output>>(
+        checked: impl FnOnce(SourceLine) -> Result<O::Output, Fault>,
         at: SourceLine,
+        unchecked: impl Fn(SourceLine) -> Option<O>,
     ) -> T {
-        T::new(attempt(at, || checked(at)))
+        let heard = catch_unwind(AssertUnwindSafe(|| record_heard(unchecked(at)?)));
+        T::new(heard.ok().flatten().map_or_else(|| attempt_slowly(at, || checked(at)), Ok))
     }
-    let Some(operation) = unchecked else { return slowly(checked, at) };
+    let Some(operation) = unchecked(at) else { return slowly(checked, at, unchecked) };
     match record_quickly(FastPath::of_this_thread(), operation) {
         Some(output) => T::new(Ok(output)),
-        None => slowly(checked, at),
+        None => slowly(checked, at, unchecked),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn attempt_slowly<T>(at: SourceLine, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
+    attempt(at, act)
 }
 
 /// Runs all that is not a fast path, and lets no panic out.
@@ -183,15 +191,10 @@ pub(super) fn attempt_quickly<T>(
     at: SourceLine,
     act: impl FnOnce() -> Result<T, Fault>,
 ) -> Result<T, Status> {
-    #[cold]
-    #[inline(never)]
-    fn slowly<T>(at: SourceLine, act: impl FnOnce() -> Result<T, Fault>) -> Result<T, Status> {
-        attempt(at, act)
-    }
     if FastPath::of_this_thread().open().is_some() {
         without_panic(at, act)
     } else {
-        slowly(at, act)
+        attempt_slowly(at, act)
     }
 }
 

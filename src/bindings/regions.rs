@@ -49,11 +49,15 @@ fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: So
         flags: if region & MARK == 0 { FLAGS } else { FLAGS | WAITS },
         ..NewRegion::fixed(name, Source::Handle(region as u64))
     };
-    record(at, Some(opening("", None)), move |_| {
-        let InternedRegion { name, id } = INTERNER.get(region)?;
-        run::check_timing()?;
-        Ok(opening(name, *id).record_slowly())
-    })
+    record(
+        at,
+        move |_| Some(opening("", None)),
+        move |_| {
+            let InternedRegion { name, id } = INTERNER.get(region)?;
+            run::check_timing()?;
+            Ok(opening(name, *id).record_slowly())
+        },
+    )
 }
 
 #[inline(always)]
@@ -63,11 +67,15 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
         flags: flags | flags_of(id),
         ..NewRegion::new(name, SOURCE)
     };
-    record(at, name.unchecked().map(opening), move |_| {
-        let name = name.check(NAME)?;
-        run::check_timing()?;
-        Ok(opening(name).record_slowly())
-    })
+    record(
+        at,
+        move |_| name.unchecked().map(opening),
+        move |_| {
+            let name = name.check(NAME)?;
+            run::check_timing()?;
+            Ok(opening(name).record_slowly())
+        },
+    )
 }
 
 #[inline(always)]
@@ -92,25 +100,28 @@ pub fn open_span_name(name: Text<'_>, id: i32, at: SourceLine) -> RangeId {
 
 #[inline(always)]
 pub fn close_span(range_id: RangeId) {
-    let closing = Close::Region(range_id);
-    record::<_, Status>(SourceLine::UNKNOWN, Some(closing), move |_| {
-        let is_foreign = update(|account| Some(account.regions.is_foreign(range_id)), |_| None);
-        if is_foreign == Some(true) {
-            return Err(Status::WrongThread.because("this region was opened on another thread"));
-        }
-        Ok(closing.record_slowly())
-    });
+    record::<_, Status>(
+        SourceLine::UNKNOWN,
+        move |_| Some(Close::Region(range_id)),
+        move |_| {
+            let is_foreign = update(|account| Some(account.regions.is_foreign(range_id)), |_| None);
+            if is_foreign == Some(true) {
+                return Err(Status::WrongThread.because("this region was opened on another thread"));
+            }
+            Ok(Close::Region(range_id).record_slowly())
+        },
+    );
 }
 
 #[inline(always)]
 pub fn end(region: usize, at: SourceLine) -> Status {
-    let unchecked = EndRegion(Name::new(""), Source::Handle(region as u64));
-    record(at, Some(unchecked), move |_| end_checked(INTERNER.get(region)?.name))
+    let unchecked = move |_| Some(EndRegion(Name::new(""), Source::Handle(region as u64)));
+    record(at, unchecked, move |_| end_checked(INTERNER.get(region)?.name))
 }
 
 #[inline(always)]
 pub fn end_name(name: Text<'_>, at: SourceLine) -> Status {
-    let unchecked = name.unchecked().map(|name| EndRegion(Name::new(name), SOURCE));
+    let unchecked = move |_| name.unchecked().map(|name| EndRegion(Name::new(name), SOURCE));
     record(at, unchecked, move |_| end_checked(name.check(NAME)?))
 }
 
@@ -136,7 +147,11 @@ pub fn add_bytes(bytes: u64) -> Status {
 #[inline(always)]
 pub fn close_span_with_bytes(range_id: RangeId, bytes: u64) {
     let closing = CloseWithBytes(range_id, bytes);
-    record::<_, Status>(SourceLine::QUIET, Some(closing), move |_| Ok(closing.record_slowly()));
+    record::<_, Status>(
+        SourceLine::QUIET,
+        move |_| Some(closing),
+        move |_| Ok(closing.record_slowly()),
+    );
 }
 
 /// `path` has `>` between its names. If no region has that path from the top, it may be the end of one.

@@ -35,23 +35,16 @@ pub enum NoGroup {
 }
 
 #[inline(always)]
-fn is_timing() -> bool {
-    !IS_FINALIZED.load(Relaxed)
-}
-
-#[inline(always)]
 pub(super) fn check_timing() -> Result<(), Fault> {
-    if is_timing() { Ok(()) } else { check_after_finalize() }
+    if IS_FINALIZED.load(Relaxed) { check_after_finalize() } else { Ok(()) }
 }
 
 #[cold]
 fn check_after_finalize() -> Result<(), Fault> {
     // Rust code may have opened the next run.
-    if !is_timing() && Session::is_open() {
-        IS_FINALIZED.store(false, Relaxed);
-    }
     let message = "this call comes after tp_finalize, and does nothing";
-    is_timing().then_some(()).ok_or_else(|| Status::Finalized.because(message))
+    let resume = || IS_FINALIZED.store(false, Relaxed);
+    Session::is_open().then(resume).ok_or_else(|| Status::Finalized.because(message))
 }
 
 fn checked(options: Text<'_>) -> Result<&str, RunError> {
@@ -96,6 +89,7 @@ pub extern "C" fn on_load() {
     crate::sys::exit::hold_exit(crate::run::session::on_exit);
     #[cfg(target_os = "linux")]
     crate::sys::sanitizer::detect();
+    crate::sys::thread_pointer::look_for_fixed_offset();
 }
 
 pub fn init(options: Text<'_>) -> Status {

@@ -1,8 +1,8 @@
 //! Scopes of kinds, which re-enter. The caller keeps the open timer's id, tied to its thread. Zero is a
 //! scope of nothing.
 
-use super::profiles::{checked, opening};
-use super::refusal::{Fault, Status, record};
+use super::profiles::change;
+use super::refusal::{Fault, Returned, Status, record};
 use super::{SourceLine, kinds, run};
 use crate::account::{Action, KindTable, OpenTimerId, Verb};
 use crate::api::profile::Handle;
@@ -13,9 +13,15 @@ use crate::threads::{Operation, update, with_registry};
 /// Threads give their timers the same ids, and a C++ coroutine may take a scope to another thread,
 /// where it must close nothing. So the caller's number is the id mixed with the thread's key. On any
 /// other thread it turns back into the id of a profile that does not exist.
-#[inline(always)]
-fn tied(timer_id: u64) -> u64 {
-    if timer_id == 0 { 0 } else { untied(timer_id, thread_key()).bits() }
+#[repr(transparent)]
+struct Tied(u64);
+
+impl Returned<OpenTimerId> for Tied {
+    #[inline(always)]
+    fn new(result: Result<OpenTimerId, Status>) -> Self {
+        let opened = result.ok().filter(|&timer_id| timer_id != OpenTimerId::NONE);
+        Self(opened.map_or(0, |timer_id| untied(timer_id.bits(), thread_key()).bits()))
+    }
 }
 
 #[inline(always)]
@@ -26,36 +32,32 @@ fn untied(scope: u64, thread: usize) -> OpenTimerId {
 
 #[inline(always)]
 pub fn open(profile: usize, kind: i32, at: SourceLine) -> u64 {
-    tied(record(at, opening(Verb::Scope, profile, kind, at), move |at| {
-        run::check_timing()?;
-        let (profile, kind) = checked(profile, kind)?;
-        Ok(open_checked(&profile, kind, at))
-    }))
-}
-
-fn open_checked(profile: &Handle, kind: usize, at: SourceLine) -> OpenTimerId {
-    at.change(Action::new(Verb::Scope, profile.timer_id(kind))).record_slowly()
+    change::<{ Verb::Scope as usize }, Tied>(profile, kind, at).0
 }
 
 /// Opens a scope in the current profile of that set of kinds.
 #[inline(always)]
 pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
-    let unchecked = kinds::find(set).and_then(|(kinds, total)| {
+    let unchecked = move |at: SourceLine| {
+        let (kinds, total) = kinds::find(set)?;
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
-    });
-    tied(record(at, unchecked, move |at| {
+    };
+    record::<_, Tied>(at, unchecked, move |at| {
         run::check_timing()?;
         let kinds = kinds::get(set)?;
         Ok(at.change(Action::ambient(kinds, kinds::checked_index(kind, kinds)?)).record_slowly())
-    }))
+    })
+    .0
 }
 
 #[inline(always)]
 pub fn close(scope: u64) -> Status {
     let closing = move || KindChange::close(untied(scope, thread_key()));
-    record(SourceLine::UNKNOWN, Some(closing()), move |_| {
-        Ok(kinds_of(scope)?.map(|_| closing().record_slowly()).unwrap_or_default())
-    })
+    record(
+        SourceLine::UNKNOWN,
+        move |_| Some(closing()),
+        move |_| Ok(kinds_of(scope)?.map(|_| closing().record_slowly()).unwrap_or_default()),
+    )
 }
 
 /// Gives the new scope, or the old one if it is refused.
@@ -64,15 +66,18 @@ pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
     let own =
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
     let to_index = own.and_then(|kinds| kinds::index(to, kinds.total()));
-    let switched =
-        record(at, to_index.map(|to| at.change(Action::switch(timer_id, to))), move |at| {
+    let Tied(switched) = record(
+        at,
+        |at| Some(at.change(Action::switch(timer_id, to_index?))),
+        move |at| {
             run::check_timing()?;
             let Some(kinds) = kinds_of(scope)? else { return Ok(OpenTimerId::NONE) };
             Ok(at
                 .change(Action::switch(timer_id, kinds::checked_index(to, kinds)?))
                 .record_slowly())
-        });
-    if switched == 0 { scope } else { tied(switched) }
+        },
+    );
+    if switched == 0 { scope } else { switched }
 }
 
 /// Checks that the scope is open on this thread. It gives `None` for a scope of nothing, or of a
@@ -107,7 +112,7 @@ pub(super) struct HostScope(OpenTimerId);
 
 impl HostScope {
     pub fn open(profile: &Handle, kind: usize, at: SourceLine) -> Self {
-        Self(open_checked(profile, kind, at))
+        Self(at.change(Action::new(Verb::Scope, profile.timer_id(kind))).record_slowly())
     }
 }
 

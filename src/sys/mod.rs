@@ -14,6 +14,8 @@ pub mod file;
 pub mod file_name_lock;
 #[cfg(unix)]
 pub mod fork;
+pub mod hint;
+pub mod host;
 pub mod lock;
 #[cfg(not(unix))]
 mod not_unix;
@@ -30,7 +32,7 @@ pub mod stream;
 pub mod temp_file;
 pub mod text;
 pub mod thread_exit;
-mod thread_pointer;
+pub mod thread_pointer;
 #[cfg(unix)]
 pub mod usage;
 

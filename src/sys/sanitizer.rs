@@ -28,7 +28,8 @@ pub fn detect() {
 /// Runs `act`, which must not unwind, unseen by the tool.
 #[inline]
 pub fn unobserved<R>(act: impl FnOnce() -> R) -> R {
-    let tell = |edge: usize| IGNORE.get().inspect(|edges| edges[edge](std::ptr::null(), 0));
+    let edges = if cfg!(feature = "bindings") { IGNORE.get() } else { None };
+    let tell = |edge: usize| edges.inspect(|edges| edges[edge](std::ptr::null(), 0));
     tell(0);
     let result = act();
     tell(1);

@@ -2,7 +2,9 @@
 //!
 //! In a shared library on x86-64, Rust reaches a thread-local by calling `__tls_get_addr`. That takes
 //! four cache lines, and the caller must save its registers. A TLS descriptor, which other CPUs use by
-//! default, takes one line and changes one register. It also works in a library that `dlopen` loads.
+//! default, takes one line and changes one register. Even that call costs as much as the rest of a
+//! start, so it is left out if the variable has the same offset in all threads. It has, unless `dlopen`
+//! loaded the library when the room for that had run out.
 
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -19,19 +21,54 @@ mod variable {
         ".balign 8",
         "timeprofile_thread_pointer: .quad {}",
         ".popsection",
+        // The variable's offset in all threads, or zero.
+        ".comm timeprofile_fixed_offset, 8, 8",
+        ".hidden timeprofile_fixed_offset",
         sym super::SLOW_PATH_ONLY,
     );
 
+    /// Called as the library is loaded.
+    pub fn look_for_fixed_offset() {
+        let (descriptor, offset) = ask_loader();
+        // In an executable, the linker puts the offset in place of the descriptor. Otherwise the second
+        // word of that is a fixed offset, which is negative, or else an address.
+        // SAFETY: a descriptor has two words.
+        let argument = || unsafe { *std::ptr::with_exposed_provenance::<isize>(descriptor + 8) };
+        if offset < 0 && (descriptor.cast_signed() == offset || argument() == offset) {
+            // SAFETY: it writes a word of ours.
+            unsafe {
+                asm!("mov [rip + timeprofile_fixed_offset], {}", in(reg) offset, options(nostack))
+            };
+        }
+    }
+
     /// From the start of the thread's storage.
     #[inline(always)]
-    fn offset() -> usize {
-        let offset;
+    fn offset() -> isize {
+        let fixed: isize;
+        // SAFETY: it reads a word of ours, and any value that this ever has will do.
+        unsafe {
+            asm!("mov {}, [rip + timeprofile_fixed_offset]", out(reg) fixed, options(pure, nomem, nostack))
+        };
+        if fixed != 0 {
+            return fixed;
+        }
+        crate::sys::hint::unlikely();
+        ask_loader().1
+    }
+
+    /// Gives the address of the variable's descriptor, and its offset in this thread.
+    #[inline(always)]
+    fn ask_loader() -> (usize, isize) {
+        let (descriptor, offset);
         // SAFETY: this is the ABI's sequence. It promises to keep all other registers, but glibc before
         // 2.40 may change those for vectors, when it allocates a thread's storage.
         unsafe {
             asm!(
                 "leaq timeprofile_thread_pointer@TLSDESC(%rip), %rax",
+                "movq %rax, {}",
                 "call *timeprofile_thread_pointer@TLSCALL(%rax)",
+                out(reg) descriptor,
                 out("rax") offset,
                 out("zmm0") _, out("zmm1") _, out("zmm2") _, out("zmm3") _, out("zmm4") _, out("zmm5") _,
                 out("zmm6") _, out("zmm7") _, out("zmm8") _, out("zmm9") _, out("zmm10") _, out("zmm11") _,
@@ -43,7 +80,7 @@ mod variable {
                 options(att_syntax, pure, nomem),
             );
         }
-        offset
+        (descriptor, offset)
     }
 
     #[inline(always)]
@@ -51,7 +88,7 @@ mod variable {
         let mut address = offset();
         // SAFETY: the first word of a thread's storage is its address.
         unsafe { asm!("add {}, fs:0", inout(reg) address, options(pure, nomem, nostack)) };
-        std::ptr::with_exposed_provenance(address)
+        std::ptr::with_exposed_provenance(address.cast_unsigned())
     }
 
     /// It does without the address, which is in a cache line of its own.
@@ -70,6 +107,9 @@ mod variable {
 mod variable {
     use super::{AtomicPtr, Flags, SLOW_PATH_ONLY};
 
+    #[cfg(feature = "bindings")]
+    pub fn look_for_fixed_offset() {}
+
     #[inline(always)]
     pub fn address() -> *const AtomicPtr<Flags> {
         thread_local! {
@@ -85,6 +125,8 @@ mod variable {
     }
 }
 
+#[cfg(feature = "bindings")]
+pub use variable::look_for_fixed_offset;
 pub use variable::{address, get};
 
 #[inline(always)]

@@ -9,12 +9,13 @@
 //! |---|---|
 //! | It is the thread's first call | Makes its record |
 //! | Another thread is reading, or has left a request | Waits for the reader, and acts on the requests |
-//! | A tool or the trace listens, or the clock is not a steady counter | Nothing. Every call comes this way, still without a lock |
+//! | A tool or the trace listens | Nothing. It tries the fast path again, with them: see [`record_heard`] |
+//! | The clock is not a steady counter | Nothing. Every call comes this way, still without a lock |
 //! | The interval that ends is long | Nothing. Afterwards it adds that to the coverage of wall time, under a lock |
 //! | TOTAL starts or stops apart from a kind | Nothing. It also takes no lock |
 //! | The account lacks a transition, a node or a histogram's bucket | [`Operation::learn`] adds it, or finds that the call is a misuse |
 
-use super::owner::{Owner, with_owner};
+use super::owner::{Owner, with_listener, with_owner};
 use super::record::Record;
 use crate::account::{Account, Edge};
 use crate::sys::clock;
@@ -39,6 +40,9 @@ pub trait Operation: Copy {
     /// The slow path.
     #[inline(never)]
     fn record_slowly(self) -> Self::Output {
+        if let Some(output) = record_heard(self) {
+            return output;
+        }
         self.before_slow_path();
         let record = |owner: &mut Owner| {
             let applied = owner.edge(
@@ -67,7 +71,18 @@ pub fn record_quickly<O: Operation>(fast_path: FastPath, operation: O) -> Option
     on_fast_path(
         fast_path,
         #[inline(always)]
-        |account| operation.apply(account, &mut account.fast_edge(clock::read_counter())?),
+        |account| operation.apply(account, &mut account.fast_edge(clock::read_counter(), None)?),
+    )
+}
+
+/// The fast path of a thread that tells a tool or the trace of each edge.
+#[inline(always)]
+pub fn record_heard<O: Operation>(operation: O) -> Option<O::Output> {
+    with_listener(
+        #[inline(always)]
+        |account, listener| {
+            operation.apply(account, &mut account.fast_edge(clock::read_counter(), Some(listener))?)
+        },
     )
 }
 

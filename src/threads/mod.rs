@@ -11,9 +11,9 @@ mod registry;
 mod seqlock;
 mod sync;
 
-#[cfg(feature = "bindings")]
-pub use dispatch::record_quickly;
 pub use dispatch::{Operation, record, update};
+#[cfg(feature = "bindings")]
+pub use dispatch::{record_heard, record_quickly};
 pub use forks::inherited;
 pub use owner::{attend, leave, with_owner};
 pub use queries::capture;

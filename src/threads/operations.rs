@@ -35,7 +35,7 @@ impl Operation for KindChange {
 
     fn learn(self, owner: &mut Owner) -> OpenTimerId {
         let Self(action, at) = self;
-        if action.closes() && action.timer_id() == OpenTimerId::NONE {
+        if action.closes() && action.timer_id == OpenTimerId::NONE {
             // The guard of a scope that went untimed has nothing to close.
             return OpenTimerId::NONE;
         }

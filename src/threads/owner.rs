@@ -55,6 +55,26 @@ pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
     Some(result)
 }
 
+/// Runs `act` as the fast path would, if nothing but its listener keeps this thread from that.
+#[inline(always)]
+pub(super) fn with_listener<R>(
+    act: impl FnOnce(&Account, &mut RangeStack) -> Option<R>,
+) -> Option<R> {
+    let _reentry_guard = ReentryGuard::enter()?;
+    // SAFETY: as in `with_owner`.
+    let Owner { record, range_stack, allows_fast_path, has_jumped, .. } =
+        unsafe { OWNER.get().as_mut() }?;
+    let is_usual = *allows_fast_path && !*has_jumped && !record.account.needs_attention();
+    (is_usual && range_stack.is_active()).then_some(())?;
+    // SAFETY: as in `Owner::update`.
+    unsafe {
+        record.account.update(
+            #[inline(always)]
+            |account| act(account, range_stack),
+        )
+    }
+}
+
 /// Acts on other threads' requests now, if this one has a record.
 pub fn attend() {
     if !OWNER.get().is_null() {
@@ -219,7 +239,7 @@ impl Owner {
             let default = Registry::lock().default_profile(kinds);
             self.adopt(Some(&default), |account| account.profiles.set_default(&default));
         } else {
-            let profile = Registry::lock().info(action.timer_id().profile());
+            let profile = Registry::lock().info(action.timer_id.profile());
             self.adopt(profile.as_ref(), |_| ());
         }
     }

@@ -160,7 +160,7 @@ impl RecordReader<'_> {
         let (Ok((mut regions, unbooked, now)) | Err((mut regions, unbooked, now))) = seen;
         match self.changes().find(|&(change, _)| change == Change::Reset) {
             Some((_, reading)) => regions = regions.after_reset(reading),
-            None => _ = regions.book_waiting(unbooked, true),
+            None => _ = regions.book_waiting(|| unbooked, || true),
         }
         regions.tree(now)
     }

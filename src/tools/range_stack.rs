@@ -12,6 +12,7 @@ use super::{CANDIDATES, Present, TOOLS};
 use crate::account::label::Label;
 use crate::account::{Listener, RangeId};
 use crate::sys::clock::Ticks;
+use crate::sys::host::undisturbed;
 use crate::sys::lock::Once;
 
 /// For each tool that took a range, the handle with which to pop it.
@@ -92,20 +93,25 @@ impl RangeStack {
 
     #[inline(never)]
     fn push_in_tools(&self, label: &'static Label, turn: Option<u64>) -> Pushed {
-        let handles =
-            label.handles.get_or_init(|| self.tools.iter().map(|_| Once::new()).collect());
-        std::array::from_fn(|at| {
-            let (_, tool) = self.tools.get(at)?;
-            let handle = *handles[at].get_or_race(|| tool.register(label));
-            tool.push(label, handle, turn).then_some(handle)
+        undisturbed(|| {
+            let handles =
+                label.handles.get_or_init(|| self.tools.iter().map(|_| Once::new()).collect());
+            let mut pushed = Pushed::default();
+            for (((_, tool), handle), pushed) in self.tools.iter().zip(handles).zip(&mut pushed) {
+                let handle = *handle.get_or_race(|| tool.register(label));
+                *pushed = tool.push(label, handle, turn).then_some(handle);
+            }
+            pushed
         })
     }
 
     #[inline(never)]
     fn pop_in_tools(&self, pushed: Pushed) {
-        for ((_, tool), handle) in self.tools.iter().zip(pushed) {
-            handle.inspect(|&handle| tool.pop(handle));
-        }
+        undisturbed(|| {
+            for ((_, tool), handle) in self.tools.iter().zip(pushed) {
+                handle.inspect(|&handle| tool.pop(handle));
+            }
+        });
     }
 
     #[inline(always)]
@@ -140,11 +146,13 @@ impl Drop for RangeStack {
 }
 
 impl Listener for RangeStack {
+    #[inline]
     fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks) {
         let pushed = self.push(label, turn, now);
         self.open.push(OpenRange { range_id, label, turn, pushed });
     }
 
+    #[inline]
     fn closed(&mut self, range_id: RangeId, now: Ticks) {
         match self.open.pop_if(|range| range.range_id == range_id) {
             Some(range) => self.pop(range, now),

@@ -34,10 +34,15 @@ const WHOLE_PROCESS: u64 = 0;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 thread_local! {
-    /// How many ranges this thread has pushed that have not ended.
-    static OPEN: Cell<usize> = const { Cell::new(0) };
-    /// How many ranges have ended during a pause, and are still to be popped.
-    static UNPOPPED: Cell<usize> = const { Cell::new(0) };
+    static RANGES: Ranges = const { Ranges { open: Cell::new(0), unpopped: Cell::new(0) } };
+}
+
+/// One thread's counts.
+struct Ranges {
+    /// Those that it has pushed, and that have not ended.
+    open: Cell<usize>,
+    /// Those that have ended during a pause, and are still to be popped.
+    unpopped: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -90,38 +95,44 @@ fn load(library: Library) -> Option<Box<dyn Tool>> {
 impl Roctx {
     /// Unless the profiler is paused, makes this thread's overdue pops and then `call`, and returns
     /// true. A pause waits for this to finish.
-    fn unless_paused(&self, call: impl FnOnce()) -> bool {
+    #[inline(always)]
+    fn unless_paused(&self, ranges: &Ranges, call: impl FnOnce()) -> bool {
         let callers = &self.callers[thread_key() % self.callers.len()].0;
         callers.fetch_add(1, SeqCst);
         let is_recording = !self.is_paused.load(SeqCst);
         if is_recording {
-            (0..UNPOPPED.take()).for_each(|_| _ = (self.pop)());
+            (0..ranges.unpopped.take()).for_each(|_| _ = (self.pop)());
             call();
         }
         callers.fetch_sub(1, SeqCst);
         is_recording
     }
 
-    fn pop_when_possible(&self, ranges: usize) {
-        UNPOPPED.set(UNPOPPED.get() + ranges);
-        self.unless_paused(|| ());
+    /// Ends up to so many of this thread's ranges.
+    fn pop_when_possible(&self, most: usize) {
+        RANGES.with(|ranges| {
+            let ended = ranges.open.get().min(most);
+            ranges.open.set(ranges.open.get() - ended);
+            ranges.unpopped.set(ranges.unpopped.get() + ended);
+            self.unless_paused(ranges, || ());
+        });
     }
 }
 
 impl Tool for Roctx {
     fn push(&self, label: &'static Label, _: usize, _: Option<u64>) -> bool {
-        self.unless_paused(|| {
-            // SAFETY: the text is a C string that is never freed.
-            unsafe { (self.push)(label.c_text.as_ptr()) };
-            OPEN.set(OPEN.get() + 1);
+        RANGES.with(|ranges| {
+            self.unless_paused(ranges, || {
+                // SAFETY: the text is a C string that is never freed.
+                unsafe { (self.push)(label.c_text.as_ptr()) };
+                ranges.open.set(ranges.open.get() + 1);
+            })
         })
     }
 
     fn pop(&self, _: usize) {
         // If none is open, this range was already popped when this thread began the pause.
-        let ranges = OPEN.get().min(1);
-        OPEN.set(OPEN.get() - ranges);
-        self.pop_when_possible(ranges);
+        self.pop_when_possible(1);
     }
 
     fn capture(&self, on: bool) {
@@ -131,7 +142,7 @@ impl Tool for Roctx {
             self.is_paused.store(false, SeqCst);
             return self.pop_when_possible(0);
         }
-        self.pop_when_possible(OPEN.take());
+        self.pop_when_possible(usize::MAX);
         self.is_paused.store(true, SeqCst);
         let begun = Instant::now();
         for PaddedCounter(callers) in &self.callers {

@@ -36,7 +36,7 @@ impl Profiles {
     /// that is the one of the latest open timer of its set of kinds, or else the set's default.
     pub fn profile_of(&self, action: Action) -> Option<&Profile> {
         let Some(kinds) = action.ambient_kinds() else {
-            return self.get(action.timer_id().profile());
+            return self.get(action.timer_id.profile());
         };
         let kind_set = self.kind_set(kinds)?;
         let latest = self.visible().find(|open| open.kind_set as usize == kind_set);
@@ -56,8 +56,8 @@ impl Profiles {
     pub fn is_top_level(&self, action: Action) -> bool {
         let kinds = match action.verb() {
             Verb::Ambient => [action.kind(); 2],
-            Verb::Switch => [action.timer_id().kind(), action.kind()],
-            _ => [action.timer_id().kind(); 2],
+            Verb::Switch => [action.timer_id.kind(), action.kind()],
+            _ => [action.timer_id.kind(); 2],
         };
         let table = self.profile_of(action).map(|profile| profile.info.kinds);
         table.is_some_and(|table| !kinds.iter().all(|&kind| table.is_lower_level(kind)))
@@ -103,21 +103,21 @@ impl Profiles {
             let later: Vec<_> = self
                 .lists
                 .timers(from)
-                .take_while(|open| open.timer_id != action.timer_id())
+                .take_while(|open| open.timer_id != action.timer_id)
                 .copied()
                 .collect();
             let rest =
                 later.iter().rev().take_while(|open| open.entry_type == EntryType::InContext);
-            let mut leaving = rest.map(|open| open.timer_id).chain([action.timer_id()]);
+            let mut leaving = rest.map(|open| open.timer_id).chain([action.timer_id]);
             (
                 leaving.try_fold(from, |state, timer_id| {
                     Some(self.lists.without(state, timer_id)?.0)
                 })?,
-                action.timer_id(),
+                action.timer_id,
             )
         } else {
             (self.lists.len(from) < MAX_OPEN).then_some(())?;
-            let timer_id = self.lists.scope(from, action.timer_id());
+            let timer_id = self.lists.scope(from, action.timer_id);
             let kind_set = self.get(timer_id.profile()).map_or(0, |profile| profile.kind_set);
             let entry_type =
                 if action.kind() == 0 { EntryType::FirstOfContext } else { EntryType::InContext };

@@ -20,6 +20,7 @@ impl OpenTimerId {
     pub const NONE: Self = Self(0);
 
     /// The id that `start` gives a profile's first kind.
+    #[inline(always)]
     pub fn of_profile(profile: usize) -> Self {
         Self((profile as u64) << 32)
     }
@@ -41,6 +42,7 @@ impl OpenTimerId {
     }
 
     /// Scopes of one kind can nest. They are numbered from 1, so that each guard closes its own.
+    #[inline(always)]
     fn number(self) -> u16 {
         (self.0 >> 16) as u16
     }
@@ -51,6 +53,7 @@ impl OpenTimerId {
         Self(self.0 & !(0xFFFF << 16))
     }
 
+    #[inline(always)]
     pub(super) fn is_started(self) -> bool {
         self.number() == 0
     }
@@ -60,6 +63,7 @@ impl OpenTimerId {
         self.0
     }
 
+    #[cfg(feature = "bindings")]
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
         Self(bits)
@@ -69,13 +73,6 @@ impl OpenTimerId {
     #[inline(always)]
     pub(super) fn range_id(self) -> RangeId {
         self.0 | 1 << 63
-    }
-}
-
-impl From<OpenTimerId> for u64 {
-    #[inline(always)]
-    fn from(timer_id: OpenTimerId) -> Self {
-        timer_id.0
     }
 }
 

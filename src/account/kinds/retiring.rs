@@ -27,6 +27,8 @@ impl Profiles {
         if open.iter().all(|timer_id| timer_id.is_started()) {
             self.retire(profile, edge.now);
         } else {
+            // Some of its transitions may be those of a handle that is no longer valid.
+            self.forget_transitions(profile);
             self.orphans.push(profile);
         }
         // Looking only when the list has doubled keeps leaked guards from making this quadratic.
@@ -89,11 +91,16 @@ impl Profiles {
 
     fn take_out(&mut self, index: usize) -> Option<Box<Profile>> {
         self.fold_waiting();
+        self.forget_transitions(index);
+        self.profiles.get_mut(index)?.take()
+    }
+
+    fn forget_transitions(&mut self, index: usize) {
         self.fold(index);
-        let mut profile = self.profiles.get_mut(index)?.take()?;
         self.latest_opening.forget();
-        profile.effects.drain(..).for_each(|(key, _)| self.transitions.remove(key));
-        Some(profile)
+        if let Some(Some(profile)) = self.profiles.get_mut(index) {
+            profile.effects.drain(..).for_each(|(key, _)| self.transitions.remove(key));
+        }
     }
 
     fn free(&mut self, profile: &Profile) {

@@ -89,7 +89,7 @@ impl Profiles {
     ) -> Result<(SlotId, TotalSteps, OpenTimerId), Refusal> {
         self.bound_the_machine();
         let (from, verb, timer_id, kind) =
-            (self.state(), action.verb(), action.timer_id(), action.kind());
+            (self.state(), action.verb(), action.timer_id, action.kind());
         let opening = match verb {
             Verb::Start | Verb::Scope => Some((timer_id, verb == Verb::Start)),
             Verb::Ambient => {

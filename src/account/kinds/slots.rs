@@ -13,6 +13,7 @@ use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::cells::{OwnerOnly, RelaxedU64};
 use crate::account::{CallSite, Edge};
 use crate::sys::clock::Ticks;
+use crate::sys::hint::in_one_register;
 
 /// The intervals of one timer.
 #[derive(Clone, Debug, Default)]
@@ -123,7 +124,7 @@ impl Index<SlotId> for Slots {
     #[inline(always)]
     fn index(&self, id: SlotId) -> &Slot {
         // SAFETY: ids are of the first pair or from `new_pair`, and stay within their account.
-        unsafe { &*self.slots.as_ptr().byte_add(id.0 as usize) }
+        unsafe { &*in_one_register(self.slots.as_ptr().byte_add(id.0 as usize)) }
     }
 }
 

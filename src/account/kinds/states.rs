@@ -21,6 +21,8 @@
 //! start's transition: it subtracts its moment there. That gives the same differences, and saves a
 //! search and a cache line.
 
+use std::cell::Cell;
+
 use super::open_timers::{OpenTimerId, State};
 use super::slots::SlotId;
 use super::{ProfileInfo, Profiles};
@@ -48,26 +50,34 @@ pub enum Verb {
     Leave,
 }
 
-/// A verb and what it applies to. It is packed into two words, which travel in registers and become
-/// the key of a transition with one more instruction.
+/// A verb and what it applies to. The first two words travel in registers, and become the key of a
+/// transition with one more instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Action {
     verb_and_kind: u64,
     subject: u64,
+    /// The timer that it is about, unless it is an ambient scope.
+    pub timer_id: OpenTimerId,
 }
 
 const VERB_SHIFT: u32 = State::SHIFT - 3;
 const KIND_SHIFT: u32 = 47;
+/// Set in the key of an action that is [known by a handle](Action::known_as).
+const BY_HANDLE: u64 = 1;
 /// Marks the key of a transition that has [`TotalSteps`], so that the fast path does not find it
-/// and never has to test for them. The hash leaves this bit out, so the second search finds its
-/// line in the cache.
+/// and never has to test for them.
 pub fn with_total([state, subject]: Key) -> Key {
-    [state | 1 << 63, subject]
+    [state | 2, subject]
 }
 
-/// Where the latest transition is in its table, if all that it did was to open a timer.
-#[derive(Clone, Debug)]
-pub struct LatestOpening(RelaxedU32);
+/// The latest transition, if all that it did was to open a timer.
+#[derive(Debug)]
+pub struct LatestOpening {
+    /// Where it is in its table.
+    place: RelaxedU32,
+    /// The slot that it started, so that a stop need not wait for one cache line to ask for the other.
+    slot: Cell<SlotId>,
+}
 
 impl LatestOpening {
     const NONE: u32 = u32::MAX;
@@ -75,20 +85,49 @@ impl LatestOpening {
     /// It must follow any other change of the state, and any change to the table.
     #[inline(always)]
     pub fn forget(&self) {
-        self.0.set(Self::NONE);
+        self.place.set(Self::NONE);
     }
 }
 
 impl Default for LatestOpening {
     fn default() -> Self {
-        Self(RelaxedU32::new(Self::NONE))
+        Self { place: RelaxedU32::new(Self::NONE), slot: Default::default() }
+    }
+}
+
+/// A copy has none.
+impl Clone for LatestOpening {
+    fn clone(&self) -> Self {
+        Self::default()
     }
 }
 
 impl Action {
     #[inline(always)]
     pub fn new(verb: Verb, timer_id: OpenTimerId) -> Self {
-        Self { verb_and_kind: (verb as u64) << VERB_SHIFT, subject: timer_id.bits() }
+        Self { verb_and_kind: (verb as u64) << VERB_SHIFT, subject: timer_id.bits(), timer_id }
+    }
+
+    /// The same action under the key of a foreign caller's own arguments. That key gets a transition only
+    /// once they have been checked, so the fast path needs no check of its own, nor the timer's id.
+    #[cfg(feature = "bindings")]
+    #[inline(always)]
+    pub fn known_as(self, handle: usize, kind: i32) -> Self {
+        let verb_and_kind = self.verb_and_kind | BY_HANDLE | u64::from(kind as u32) << 32;
+        Self { verb_and_kind, subject: handle as u64, ..self }
+    }
+
+    /// Whether it closes the timer that the transition with this key opens.
+    #[inline(always)]
+    fn undoes(self, key: &Key, opening: &Transition) -> bool {
+        match self.verb_and_kind & BY_HANDLE {
+            0 => opening.timer_id == self.timer_id,
+            _ => {
+                key[1] == self.subject
+                    && key[0] >> 32 == self.verb_and_kind >> 32
+                    && opening.timer_id.is_started()
+            }
+        }
     }
 
     #[inline(always)]
@@ -116,7 +155,7 @@ impl Action {
     }
 
     #[inline(always)]
-    pub(super) fn verb(self) -> Verb {
+    pub fn verb(self) -> Verb {
         Verb::from_repr((self.verb_and_kind >> VERB_SHIFT) as usize & 7).unwrap_or(Verb::Start)
     }
 
@@ -131,15 +170,9 @@ impl Action {
         (self.verb() == Verb::Ambient).then(|| unsafe { &*table })
     }
 
-    /// For any other action, the timer that it is about.
-    #[inline(always)]
-    pub fn timer_id(self) -> OpenTimerId {
-        OpenTimerId::from_bits(self.subject)
-    }
-
     #[inline(always)]
     pub(super) fn key(self, state: u32) -> Key {
-        [self.verb_and_kind | u64::from(state), self.subject]
+        [self.verb_and_kind + u64::from(state), self.subject]
     }
 
     #[inline(always)]
@@ -189,27 +222,23 @@ impl Profiles {
         at: Option<CallSite>,
         edge: &mut Edge<'_>,
     ) -> Option<OpenTimerId> {
-        let opening = self.latest_opening.0.get_as_owner();
+        let opening = self.latest_opening.place.get_as_owner();
         if action.verb() == Verb::Close && opening.cast_signed() >= 0 {
             // SAFETY: it is forgotten whenever the table changes.
             let (key, step) = unsafe { self.transitions.at(opening) };
-            if step.timer_id == action.timer_id() {
-                self.close(step, step.starts, action, edge)?;
+            if action.undoes(key, step) {
+                self.close(step, self.latest_opening.slot.get(), action, edge)?;
                 step.moments.add(edge.now.wrapping_neg());
                 self.state.set(State::from_bits(key[0] as u32).bits());
                 self.latest_opening.forget();
-                return Some(action.timer_id());
+                return Some(step.timer_id);
             }
         }
         match self.transitions.locate(action.key(self.state.get_as_owner()), |_| true) {
             Some((place, step)) => {
-                let timer_id = self.take(step, action, at, edge)?;
-                self.latest_opening.0.set(if action.closes() {
-                    LatestOpening::NONE
-                } else {
-                    place
-                });
-                Some(timer_id)
+                let opening = if action.closes() { LatestOpening::NONE } else { place };
+                self.latest_opening.place.set(opening);
+                self.take(step, action, at, edge)
             }
             None if edge.is_slow => self.follow_with_total(action, at, edge),
             None => None,
@@ -234,12 +263,7 @@ impl Profiles {
         }
         if step.total.stops {
             let length = total.stop(edge)?;
-            self.note_long(
-                action.timer_id(),
-                [false, true],
-                length,
-                &mut edge.for_long_intervals(),
-            );
+            self.note_long(action.timer_id, [false, true], length, &mut edge.for_long_intervals());
         }
         if step.total.starts {
             total.intervals.start(edge.now);
@@ -259,6 +283,7 @@ impl Profiles {
             self.close(step, step.stops, action, edge)?;
         }
         if action.opens() {
+            self.latest_opening.slot.set(step.starts);
             let slot = &self.slots[step.starts];
             slot.intervals.start(edge.now);
             slot.caller.0.set(at);
@@ -279,16 +304,18 @@ impl Profiles {
         edge: &mut Edge<'_>,
     ) -> Option<()> {
         let length = self.slots[slot].stop(edge)?;
+        // A close that is known by a handle may lack the id.
+        let closed = if action.verb() == Verb::Switch { action.timer_id } else { step.timer_id };
         if edge.is_slow && edge.is_long(length) && slot.is_some() {
             self.note_long(
-                action.timer_id(),
+                closed,
                 [true, slot == slot.shared()],
                 length,
                 &mut edge.for_long_intervals(),
             );
         }
         step.count.add(1);
-        edge.closed(action.timer_id().range_id());
+        edge.closed(closed.range_id());
         Some(())
     }
 

@@ -23,6 +23,7 @@ use crate::account::waiting::MAY_WAIT;
 use crate::account::{Edge, LabelCache, NO_RANGE, NO_TURN, RangeId, Skipped, Source};
 use crate::report::{TURN, coverage};
 use crate::sys::clock::Ticks;
+use crate::sys::hint::in_one_register;
 pub use changes::WrongEnd;
 use name::Ends;
 pub use name::Name;
@@ -268,7 +269,7 @@ impl CallTree {
 
     /// Books the stretch of time that an edge ends, if it was waiting, and returns whether it was.
     #[inline(always)]
-    pub fn book_waiting(&self, stretch: Ticks, kind_waits: bool) -> bool {
+    pub fn book_waiting(&self, stretch: impl Fn() -> Ticks, kind_waits: impl Fn() -> bool) -> bool {
         let node = self.current();
         let range_id = node.range_id.get_as_owner();
         if range_id & WAITS == 0 {
@@ -277,10 +278,11 @@ impl CallTree {
             if range_id.cast_signed() < self.wait_from.get_as_owner().cast_signed() {
                 self.wait_from.set(0);
             }
-            if !kind_waits {
+            if !kind_waits() {
                 return false;
             }
         }
+        let stretch = stretch();
         node.waiting.add(stretch);
         if node.level == 0 {
             self.waiting.add(stretch);
@@ -336,7 +338,7 @@ impl CallTree {
     #[inline(always)]
     fn current(&self) -> &Node {
         // SAFETY: it is only ever set to a node that exists, and a reset replaces both together.
-        unsafe { self.nodes.get_unchecked(self.current.get_as_owner() as usize) }
+        unsafe { &*in_one_register(self.nodes.as_ptr().add(self.current.get_as_owner() as usize)) }
     }
 
     #[inline(always)]

@@ -38,8 +38,10 @@ impl Handle {
         with_owner(|owner| owner.restructure(|account| account.profiles.refusal(action)))?
     }
 
-    /// The result of an action that did nothing.
+    /// The result of an action that did nothing. It is compiled in the caller's crate, whose loops would
+    /// otherwise load its address from a table.
     #[cold]
+    #[inline]
     pub fn explain(&self, action: Action, at: Caller) -> Result<(), Error> {
         Self::refusal(action).map_or(Ok(()), |refusal| Err(self.error(refusal, at)))
     }

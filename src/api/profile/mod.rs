@@ -122,6 +122,7 @@ impl<K: Kinds> TimeProfile<K> {
         if make(FastPath::of_this_thread(), first.with_kind(kind.index())) != OpenTimerId::NONE {
             return Ok(());
         }
+        crate::sys::hint::unlikely();
         self.handle()
             .map_or(Ok(()), |handle| handle.explain(action(handle.timer_id(kind.index())), at))
     }

@@ -15,6 +15,7 @@ use super::store::StorePage;
 use super::{Timeline, Trace};
 use crate::account::label::Label;
 use crate::sys::clock::{self, Ticks};
+use crate::sys::host::undisturbed;
 use crate::sys::lock::Lock;
 use crate::sys::signal;
 
@@ -170,7 +171,7 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, now: Ticks) -> usize {
-        signal::with_all_blocked(|| self.flush_or_grow(now))
+        undisturbed(|| signal::with_all_blocked(|| self.flush_or_grow(now)))
     }
 
     /// A small buffer grows if the limit allows. Otherwise the closed slices are dropped or moved to the
