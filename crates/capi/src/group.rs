@@ -1,28 +1,10 @@
 //! The ranks of a job, reached through functions that the user's own MPI compiled.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
 use timeprofile::bindings::run::{Group, NoGroup, Placement};
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-#[allow(non_camel_case_types)]
-pub struct tp_group {
-    comm: c_int,
-    rank: c_int,
-    ranks: c_int,
-    world_rank: c_int,
-    world_ranks: c_int,
-    is_inter: c_int,
-    is_alive: Option<extern "C" fn() -> c_int>,
-    least: Option<extern "C" fn(c_int, i64) -> i64>,
-    begin_barrier: Option<extern "C" fn(c_int) -> c_int>,
-    is_done: Option<extern "C" fn(c_int) -> c_int>,
-    send: Option<extern "C" fn(c_int, c_int, *const c_void, c_int)>,
-    probe: Option<extern "C" fn(c_int, c_int) -> c_int>,
-    receive: Option<extern "C" fn(c_int, c_int, *mut c_void, c_int)>,
-    release: Option<extern "C" fn(c_int)>,
-}
+use crate::group_type::tp_group;
 
 impl tp_group {
     pub fn checked(group: Option<&Self>) -> Result<Self, NoGroup> {
@@ -82,13 +64,24 @@ impl Group for tp_group {
     }
 
     fn send(&self, to: u32, message: &[u8]) {
-        given(self.send)(self.comm, to as c_int, message.as_ptr().cast(), message.len() as c_int);
+        // SAFETY: the message has that length.
+        unsafe {
+            given(self.send)(
+                self.comm,
+                to as c_int,
+                message.as_ptr().cast(),
+                message.len() as c_int,
+            )
+        };
     }
 
     fn receive(&self, from: u32) -> Vec<u8> {
         let length = given(self.probe)(self.comm, from as c_int).max(0);
         let mut message = vec![0u8; length as usize];
-        given(self.receive)(self.comm, from as c_int, message.as_mut_ptr().cast(), length);
+        // SAFETY: the message has that length.
+        unsafe {
+            given(self.receive)(self.comm, from as c_int, message.as_mut_ptr().cast(), length)
+        };
         message
     }
 

@@ -5,6 +5,7 @@
 
 mod figures;
 mod group;
+mod group_type;
 mod loading;
 mod on_behalf;
 mod profiles;
@@ -19,7 +20,7 @@ mod types {
     pub use timeprofile::bindings::{SourceLine as tp_place, Status as tp_status, Text as tp_text};
 
     pub use crate::figures::Out;
-    pub use crate::group::tp_group;
+    pub use crate::group_type::tp_group;
 
     // To C these four are pointers, which point nowhere.
     pub type tp_profile = usize;

@@ -89,11 +89,12 @@ fn each_function_has_its_arguments_and_result_in_c_and_fortran() {
 fn structures_have_their_fields_in_one_order() {
     let sources = [
         ("tp_figures", include_str!("../src/figures.rs")),
-        ("tp_group", include_str!("../src/group.rs")),
+        ("tp_group", include_str!("../src/group_type.rs")),
     ];
     for (name, rust) in sources {
         let lines = between(rust, &format!("struct {name} {{\n"), "}").lines();
-        let fields: Vec<_> = lines.map(|line| words(line)[0]).collect();
+        let fields: Vec<_> =
+            lines.map(|line| words(line.trim().trim_start_matches("pub "))[0]).collect();
         let c = between(C, &format!("struct {name} {{\n"), "}").lines();
         let c = c.flat_map(|line| words(line.split(")(").next().unwrap()).split_off(1));
         assert_eq!(c.collect::<Vec<_>>(), fields);

@@ -24,6 +24,8 @@
 
 mod address_map;
 mod blind_spots;
+#[path = "../../capi/src/group_type.rs"]
+mod group_type;
 mod loader;
 mod mpi;
 mod openmp;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::mpi::Group;
+use crate::group_type::tp_group;
 
 /// `TP_QUIETLY`. A refusal of ours is not the program's fault, and is neither reported nor left as
 /// its last error.
@@ -27,7 +27,7 @@ unsafe extern "C" {
     fn tp_team_join(team: *const Team, share: *mut Share);
     fn tp_team_leave(share: *mut Share);
 
-    pub safe fn tp_open_default_run(group: Option<&Group>) -> c_int;
+    pub safe fn tp_open_default_run(group: Option<&tp_group>) -> c_int;
     pub safe fn tp_close_default_run() -> c_int;
     pub safe fn tp_has_own_run() -> c_int;
     pub safe fn tp_abort_run() -> c_int;

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use super::library::{Handle, Library, Status};
 use super::{HAS_SEEN_INIT, Outermost, TIMED};
+use crate::group_type::tp_group;
 use crate::loader::{self, Hidden, Module};
 use crate::timing::{self, Region, Time};
 use crate::{Word, blind_spots, keeping_errno, process, warn};
@@ -25,25 +26,6 @@ struct Job {
     request: AtomicUsize,
     /// Cleared if the ranks cannot report together. Each then writes its own report.
     is_together: AtomicBool,
-}
-
-/// `tp_group` of `timeprofile.h`. Its integer handles go unused, since there is only one job.
-#[repr(C)]
-pub struct Group {
-    comm: c_int,
-    rank: c_int,
-    ranks: c_int,
-    world_rank: c_int,
-    world_ranks: c_int,
-    is_inter: c_int,
-    is_alive: extern "C" fn() -> c_int,
-    least: extern "C" fn(c_int, i64) -> i64,
-    begin_barrier: extern "C" fn(c_int) -> c_int,
-    is_done: extern "C" fn(c_int) -> c_int,
-    send: unsafe extern "C" fn(c_int, c_int, *const c_void, c_int),
-    probe: extern "C" fn(c_int, c_int) -> c_int,
-    receive: unsafe extern "C" fn(c_int, c_int, *mut c_void, c_int),
-    release: extern "C" fn(c_int),
 }
 
 /// Makes the hooks of a call in all bindings. `$around` gets a function that makes the call and
@@ -120,21 +102,22 @@ fn open() {
     let job = &*Box::leak(Box::new(job));
     JOB.store(ptr::from_ref(job).cast_mut(), Release);
     process::begin_in_job();
-    let group = Group {
+    // Its integer handles go unused, since there is only one job.
+    let group = tp_group {
         comm: 0,
         rank,
         ranks,
         world_rank: rank,
         world_ranks: ranks,
         is_inter: 0,
-        is_alive,
-        least,
-        begin_barrier,
-        is_done,
-        send,
-        probe,
-        receive,
-        release,
+        is_alive: Some(is_alive),
+        least: Some(least),
+        begin_barrier: Some(begin_barrier),
+        is_done: Some(is_done),
+        send: Some(send),
+        probe: Some(probe),
+        receive: Some(receive),
+        release: Some(release),
     };
     timing::tp_open_default_run(has_no_own_run_anywhere().then_some(&group));
     TIMED.store(ptr::from_ref(&job.library).cast_mut(), Release);

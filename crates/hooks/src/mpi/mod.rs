@@ -15,7 +15,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::timing::{Span, StaticRegion};
-pub use job::Group;
 use library::Library;
 
 /// Set from `MPI_Init` to `MPI_Finalize`, if the calls are timed.
