@@ -147,26 +147,33 @@ fn a_reader_in_a_tight_loop_loses_no_call_and_sees_no_torn_one() {
 }
 
 #[test]
-fn short_intervals_allocate_nothing_after_the_first_time() {
+fn intervals_allocate_nothing_after_the_first_short_and_the_first_long_one() {
     isolated(|| {
         let tp = TimeProfile::new("p");
-        let round = || {
+        let round = |pause: Duration| {
             for _ in timeprofile::iterations("loop", 0..2) {
+                region!("inner {}", std::hint::black_box(1));
                 timeprofile::begin("named");
-                busy_round(&tp);
+                tp.start(Compute).unwrap();
+                tp.start(Comms).unwrap();
+                std::thread::sleep(pause);
+                tp.stop(Compute).unwrap();
                 tp.add_flops(Compute, 1);
+                tp.switch(Comms, Io).unwrap();
+                let gather = timeprofile::scope(Gather);
+                std::thread::sleep(pause);
+                drop(gather);
+                tp.stop(Io).unwrap();
                 timeprofile::end("named").unwrap();
             }
         };
-        round();
-        // An interval of half a millisecond goes into the coverage of wall time, which may allocate.
-        let if_short = |_| {
-            let (before, begun) = (ALLOCATIONS.get(), std::time::Instant::now());
-            round();
-            (begun.elapsed().as_micros() < 490).then(|| ALLOCATIONS.get() - before)
-        };
-        let allocations: Vec<_> = (0..100_000).filter_map(if_short).take(1000).collect();
-        assert_eq!(allocations, [0; 1000]);
+        // Intervals of half a millisecond go into the coverage of wall time.
+        let long = Duration::from_micros(600);
+        (0..2).for_each(|_| round(long));
+        let before = ALLOCATIONS.get();
+        (0..1000).for_each(|_| round(Duration::ZERO));
+        (0..40).for_each(|_| round(long));
+        assert_eq!(ALLOCATIONS.get() - before, 0);
     });
 }
 

@@ -163,7 +163,7 @@ pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
             [text.split(" > ").collect(), text.split('>').map(str::trim).collect()];
         for path in &spellings[..1 + usize::from(spellings[0] != spellings[1])] {
             let last = path[path.len() - 1];
-            let tree = with_registry(|registry| registry.regions_named(last)).unwrap_or_default();
+            let tree = with_registry(|registry| registry.regions_ending(path)).unwrap_or_default();
             let rows = (0..tree.rows().len()).map(|at| ReportRow::new(Section::Regions, &tree, at));
             let found: Vec<_> =
                 rows.filter(|it| it.name() == last && it.path().ends_with(path)).collect();

@@ -57,7 +57,9 @@ impl Coverage {
             Ok(at) => at,
             Err(_) if self.0.len() >= MAX_TIMERS => return,
             Err(at) => {
-                self.0.insert(at, (key, TimerCoverage::default()));
+                // So that only a timer's first long interval allocates.
+                let stretches = Vec::with_capacity(MAX_STRETCHES + 1);
+                self.0.insert(at, (key, TimerCoverage { sum: 0, stretches }));
                 at
             }
         };

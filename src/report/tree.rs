@@ -332,12 +332,14 @@ impl Tree {
         kept
     }
 
-    /// A copy with only the rows of this name, and those above and below them.
+    /// A copy with only the rows whose path has this `end`, and those above and below them.
     #[cfg(feature = "bindings")]
-    pub fn branches_named(&self, name: &str) -> Self {
+    pub fn branches_ending(&self, end: &[&str]) -> Self {
         let mut keep = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
-            keep.push(*row.name == *name || row.parent.is_some_and(|parent| keep[parent]));
+            let upwards = std::iter::successors(Some(row), |row| Some(&self.rows[row.parent?]));
+            let has_end = upwards.zip(end.iter().rev()).all(|(row, name)| *row.name == **name);
+            keep.push(has_end || row.parent.is_some_and(|parent| keep[parent]));
         }
         self.mark_ancestors(&mut keep);
         let mut kept = Self::default();

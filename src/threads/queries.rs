@@ -83,12 +83,12 @@ impl Registry {
         )
     }
 
-    /// A tree in which the regions with this name are right. It is far quicker than a report.
+    /// A tree in which the regions whose path has this `end` are right. It is far quicker than a report.
     #[cfg(feature = "bindings")]
-    pub fn regions_named(&self, name: &str) -> Tree {
-        let (mut tree, reading) = (self.retired.regions.branches_named(name), clock::now());
+    pub fn regions_ending(&self, end: &[&str]) -> Tree {
+        let (mut tree, reading) = (self.retired.regions.branches_ending(end), clock::now());
         for (record, reader) in self.threads.iter().zip(readers(&self.threads)) {
-            let mut own = reader.regions_named(name, reading);
+            let mut own = reader.regions_ending(end, reading);
             own.assign_to(record.place());
             tree.absorb(own);
         }

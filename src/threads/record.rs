@@ -150,12 +150,12 @@ impl RecordReader<'_> {
         at_once.unwrap_or_else(|| question(&self.brought_up_to_date(self.copy_with(|_| ()).0)))
     }
 
-    /// The rows of the regions with this name, and others of which nothing but the names is right.
+    /// The rows of the regions whose path has this `end`, and others of which nothing but the names is right.
     #[cfg(feature = "bindings")]
-    pub fn regions_named(&self, name: &str, reading: Ticks) -> crate::report::Tree {
+    pub fn regions_ending(&self, end: &[&str], reading: Ticks) -> crate::report::Tree {
         let seen = self.read(|account| {
             let now = account.time_at(reading);
-            (account.regions.branches_named(name), account.unbooked_waiting(now), now)
+            (account.regions.branches_ending(end), account.unbooked_waiting(now), now)
         });
         let (Ok((mut regions, unbooked, now)) | Err((mut regions, unbooked, now))) = seen;
         match self.changes().find(|&(change, _)| change == Change::Reset) {
@@ -190,7 +190,8 @@ impl RecordReader<'_> {
 
     fn read<R>(&self, look: impl Fn(&Account) -> R) -> Result<R, R> {
         // SAFETY: the only cells of an account that are not atomic are `OwnerOnly`. Cloning skips
-        // them, and otherwise only the methods for starts, stops and their errors use them.
+        // them, and otherwise only the methods for starts, stops and their errors use them. Readers
+        // also look in a call tree's table, which no update changes.
         unsafe { self.0.read(look) }
     }
 }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    BEGUN, BY_NAME, CallTree, FIRST, IN_LOOP, Name, NewRegion, Node, NodeKind, ROOT, SKIPPED,
-    SOURCES, UNTIMED, VISITS,
+    BEGUN, BY_NAME, CallTree, FIRST, IN_LOOP, Links, Name, NewRegion, Node, NodeKind, Path, ROOT,
+    SKIPPED, SOURCES, UNTIMED, VISITS,
 };
 use crate::account::buckets::PREALLOCATED_TIMERS;
 use crate::account::transitions::Key;
 use crate::account::{Edge, RangeId, Skipped, Source};
 
-use crate::report::{MAX_DEPTH, MAX_PATHS, TURN};
-use crate::sys::clock::Ticks;
+use crate::report::{MAX_DEPTH, MAX_PATHS, TURN, coverage};
+use crate::sys::clock::{self, Ticks};
 
 /// Above these bits, the id of a range has its thread.
 const THREAD_SHIFT: u32 = 46;
@@ -84,8 +84,14 @@ impl CallTree {
             return None;
         }
         node.intervals.make_room(index < PREALLOCATED_TIMERS);
+        self.links.push(Links::of(match node.role {
+            NodeKind::Visit(_) => Path::id(node.path.as_ref()),
+            _ => coverage::key(self.links[node.parent.index()].key, &node.name),
+        }));
         self.nodes.push(node);
         self.children.0.insert(key, index as u32);
+        #[cfg(feature = "bindings")]
+        self.add_to_lists(index);
         Some(index)
     }
 
@@ -229,12 +235,12 @@ impl CallTree {
 
     /// The tree that a reset leaves: only the open path and the pending futures, which go on from `now`.
     pub fn after_reset(&self, now: Ticks) -> Self {
-        let mut tree = Self::default();
+        let (mut tree, tick) = (Self::default(), clock::tick_length());
         tree.resume_open_calls(self);
         // A reader may be shown a path that is being changed, and that leads in a circle.
         let open: Vec<_> = self.open_path().take(self.nodes.len()).collect();
         for (_, open) in open.into_iter().rev() {
-            let edge = &mut Edge::unheard(now);
+            let edge = &mut Edge::unheard(now, &tick);
             if let NodeKind::Visit(visit) = &open.role {
                 tree.resume_visit(open.path.as_ref(), visit, edge);
             } else if let Some(series) =

@@ -5,6 +5,8 @@
 //! current node and the address of the macro, or else by a hash of the name. Closing one adds an
 //! interval to the current node, and moves to its parent.
 
+#[cfg(feature = "bindings")]
+mod branches;
 mod changes;
 mod loops;
 mod name;
@@ -129,6 +131,25 @@ impl Node {
     }
 }
 
+/// What only the thread's own tree has of a node, and no copy.
+#[derive(Clone, Debug)]
+struct Links {
+    /// That of its path in the coverage of wall time.
+    key: u64,
+    #[cfg(feature = "bindings")]
+    lists: branches::Lists,
+}
+
+impl Links {
+    fn of(key: u64) -> Self {
+        Self {
+            key,
+            #[cfg(feature = "bindings")]
+            lists: Default::default(),
+        }
+    }
+}
+
 /// The first four fields fill the cache line that every edge reads.
 #[derive(Debug)]
 #[repr(C)]
@@ -144,6 +165,7 @@ pub struct CallTree {
     pub(super) waiting: RelaxedU64,
     /// The turn of the outermost loop.
     pub(super) turn: RelaxedU64,
+    links: Vec<Links>,
     skipped: Vec<Arc<Skipped>>,
     /// How many regions are open past a limit, and the id of the outermost of them.
     untimed_depth: u64,
@@ -172,6 +194,7 @@ impl Default for CallTree {
             waiting,
             turn: RelaxedU64::new(NO_TURN),
             series_words: 0,
+            links: vec![Links::of(coverage::REGIONS); FIRST],
             nodes,
             children,
             skipped,
@@ -311,16 +334,10 @@ impl CallTree {
         self.close(range_id, edge).map(|()| node.bytes.add(bytes.into()))
     }
 
-    /// Tells the coverage of wall time that a long interval of this node has just ended.
+    /// Tells the coverage of wall time that a long interval of the current `node` has just ended.
     #[cold]
     fn note_long(&self, node: &Node, length: Ticks, edge: &mut Edge<'_>) {
-        let (mut names, mut at) = (Vec::new(), node);
-        while at.path.is_none() && at.depth > 0 {
-            names.push(&*at.name);
-            at = &self.nodes[at.parent.index()];
-        }
-        let key = names.into_iter().rev().fold(Path::id(at.path.as_ref()), coverage::key);
-        edge.note_long(&[key], length);
+        self.links.get(self.current.index()).inspect(|links| edge.note_long(&[links.key], length));
         if node.depth == 1 {
             edge.note_long(&[coverage::REGIONS, coverage::ANY_TIMER], length);
         }

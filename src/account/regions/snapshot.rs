@@ -24,7 +24,7 @@ pub struct Snapshot {
 pub struct Batch(Vec<Node>);
 
 impl CallTree {
-    fn without_nodes(&self) -> Self {
+    pub(super) fn without_nodes(&self) -> Self {
         Self {
             current: self.current.clone(),
             range_id: self.range_id.clone(),
@@ -33,6 +33,7 @@ impl CallTree {
             wait_from: self.wait_from.clone(),
             waiting: self.waiting.clone(),
             nodes: Vec::new(),
+            links: Vec::new(),
             children: Default::default(),
             skipped: self.skipped.clone(),
             ..*self
@@ -50,49 +51,6 @@ impl CallTree {
             at = self.nodes[at].parent.index();
         }
         snapshot
-    }
-}
-
-#[cfg(feature = "bindings")]
-impl CallTree {
-    /// A copy with only what the figures of the regions with this name depend on: the nodes below
-    /// and above them, the open ones, and the visits.
-    pub fn branches_named(&self, name: &str) -> Self {
-        use super::{FIRST, NodeKind};
-        let (len, mut is_inside) = (self.nodes.len(), vec![false; self.nodes.len()]);
-        let mut is_kept = vec![false; len];
-        for (at, node) in self.nodes.iter().enumerate().skip(FIRST) {
-            is_kept[at] = matches!(node.role, NodeKind::Visit(_));
-            is_inside[at] = if is_kept[at] {
-                let mut path = std::iter::successors(node.path.as_ref(), |it| it.parent.as_ref());
-                path.any(|path| *path.name == *name)
-            } else {
-                is_inside[node.parent.index()] || *node.name == *name
-            };
-        }
-        // As in `begin_snapshot`, the open path may seem to lead in a circle.
-        self.open_path().take(len).for_each(|(at, _)| is_kept[at] = true);
-        for at in (0..len).rev() {
-            is_kept[at] |= is_inside[at] || at < FIRST;
-            if is_kept[at] {
-                is_kept[self.nodes[at].parent.index()] |=
-                    !matches!(self.nodes[at].role, NodeKind::Visit(_));
-            }
-        }
-        let kept: Vec<_> = (0..len).filter(|&at| is_kept[at]).collect();
-        let new_index = |old: usize| kept.binary_search(&old).unwrap_or(ROOT) as u64;
-        let mut tree = self.without_nodes();
-        for node in kept.iter().map(|&at| &self.nodes[at]) {
-            let role = if let NodeKind::Visit(_) = node.role {
-                node.role.clone()
-            } else {
-                NodeKind::Region
-            };
-            tree.nodes.push(Node { role, ..node.clone() });
-            tree.nodes[tree.nodes.len() - 1].parent.set(new_index(node.parent.index()));
-        }
-        tree.current.set(new_index(tree.current.index()));
-        tree
     }
 }
 
