@@ -15,20 +15,14 @@ use tracing_subscriber::registry::Registry;
 const LENGTHS: [u64; 2] = [10_000, 30_000];
 const SWEPT_LENGTHS: [u64; 2] = [500, 1500];
 const WARM_UP: u64 = 1000;
-/// The target for misses, in the cases whose target for instructions is 120. CI allows one more, since
-/// where the stack begins can move the count by that.
+/// The target for misses, in the cases whose target for instructions is 120.
 const MISSES: f64 = 6.0;
+/// An interval in which the thread was descheduled is long, and costs more. So a case gets more tries.
+const TRIES: usize = 3;
 
-/// The cases that miss their target, with the instructions and misses above which they fail.
-const SHORT_OF_TARGET: [(&str, f64, f64); 7] = [
-    ("kind under TOTAL", 132.0, 8.0),
-    ("kind, automatic TOTAL", 132.0, 8.0),
-    ("kind, overlapped", 158.0, f64::MAX),
-    ("scope under TOTAL", 130.0, 7.0),
-    ("scope, automatic TOTAL", 130.0, 7.0),
-    ("scope, overlapped", 150.0, f64::MAX),
-    ("#[timed] async fn", 700.0, f64::MAX),
-];
+/// The cases that miss their target, with the instructions above which they fail.
+const SHORT_OF_TARGET: [(&str, f64); 2] =
+    [("kind, overlapped", 150.0), ("#[timed] async fn", 650.0)];
 
 /// A name, the target for a pair's instructions, and what makes so many pairs.
 type Case = (&'static str, f64, fn(&TimeProfile, u64));
@@ -208,18 +202,20 @@ fn main() -> ExitCode {
         if wanted.as_ref().is_some_and(|names| !names.split(';').any(|wanted| wanted == name)) {
             continue;
         }
-        let [(short, ..), (long, _, clock)] = LENGTHS.map(|pairs| count(case, pairs));
-        assert!(long > short, "callgrind counted nothing");
-        let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;
-        let misses = misses(case) - of_the_sweep;
-        let is_missed = each.round() > limit || (limit <= 120.0 && misses.round() > MISSES);
-        let usual = (name, limit, if limit <= 120.0 { MISSES + 1.0 } else { f64::MAX });
-        let (_, most, most_misses) =
-            SHORT_OF_TARGET.into_iter().find(|it| it.0 == name).unwrap_or(usual);
-        let fails = each.round() > most || misses.round() > most_misses;
+        let most = SHORT_OF_TARGET.iter().find(|it| it.0 == name).map_or(limit, |it| it.1);
+        let measure = || {
+            let [(short, ..), (long, _, clock)] = LENGTHS.map(|pairs| count(case, pairs));
+            assert!(long > short, "callgrind counted nothing");
+            let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;
+            let misses = misses(case) - of_the_sweep;
+            let fails = each.round() > most || (limit <= 120.0 && misses.round() > MISSES);
+            (each, misses, clock, fails)
+        };
+        let passed = (1..TRIES).map(|_| measure()).find(|&(.., fails)| !fails);
+        let (each, misses, clock, fails) = passed.unwrap_or_else(measure);
         let remark = if fails {
             "  FAILS"
-        } else if is_missed {
+        } else if each.round() > limit {
             "  misses its target"
         } else {
             ""

@@ -1,6 +1,6 @@
 //! What each call costs, as a multiple of two raw reads of the counter. In this folder,
-//! `cargo bench --bench cost -- WORD` runs the cases with WORD in their name; `Over`, `around` and
-//! `Accuracy` are those three tables.
+//! `cargo bench --bench cost -- WORD` runs the cases with WORD in their name; `Over`, `around`,
+//! `listener` and `Accuracy` are those four tables.
 
 mod accuracy;
 mod annotating;
@@ -17,6 +17,9 @@ mod traced;
 mod workers;
 
 fn main() {
+    if std::env::args().any(|argument| argument == traced::ONE_SIDE) {
+        return traced::one_side();
+    }
     // SAFETY: there is no other thread yet.
     unsafe { std::env::set_var("HOTPATH_METRICS_SERVER_OFF", "1") };
     profiles::first_call();

@@ -5,7 +5,7 @@ find_package(timeprofile REQUIRED)
 
 foreach(linking static shared)
   add_executable(${linking} main.c cases.c cases.cpp cases.f90)
-  set_target_properties(${linking} PROPERTIES Fortran_MODULE_DIRECTORY ${linking}_modules)
+  set_target_properties(${linking} PROPERTIES Fortran_MODULE_DIRECTORY ${linking}_modules ENABLE_EXPORTS ON)
   target_compile_options(${linking} PRIVATE -O3)
   target_link_libraries(${linking} ${CMAKE_DL_LIBS})
 endforeach()

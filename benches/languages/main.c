@@ -1,6 +1,7 @@
 /* What a start and stop costs from C, C++ and Fortran. `run` has the method.
- * With the argument "count", each case runs twice inside `counted`, for callgrind: as an empty loop, and
- * around a sweep. With the path of GPTL's library, each is timed around kernels, beside GPTL. */
+ * With the argument "count", each case runs inside `counted`, for callgrind: as an empty loop, and around
+ * a sweep. With "empty", that loop is timed. With the path of GPTL's library, each case is timed around
+ * kernels, beside GPTL. */
 #define _POSIX_C_SOURCE 200809L
 #include <dlfcn.h>
 #include <stdio.h>
@@ -10,7 +11,8 @@
 
 #include <timeprofile.h>
 
-enum { COUNTED_PAIRS = 50000, SWEPT_PAIRS = 2000, WARM_UP = 4, BATCH = 32, LONG_BATCH = 1024, ROUNDS = 501, WORDS = 8192 };
+enum { COUNTED_BATCHES = 10, COUNTED_PAIRS = 5000, SWEPT_PAIRS = 200 };
+enum { WARM_UP = 4, BATCH = 32, ROUNDS = 501, LONG_BATCH = 1024, LONG_ROUNDS = 101, WORDS = 8192 };
 
 /* A case makes so many pairs, each around a call of the kernel. */
 typedef void Kernel(void);
@@ -68,8 +70,10 @@ static void sweep(void) {
 }
 
 __attribute__((noipa)) void counted(Case *run, int pairs, Kernel *kernel) {
+  /* Where the stack begins in its cache line would otherwise move the misses by one. */
+  _Alignas(64) volatile char line = 0;
   run(pairs, kernel);
-  __asm__ volatile("");
+  sink = line;
 }
 
 static int (*gptl_start)(const char *, int *), (*gptl_stop)(const char *, int *);
@@ -145,21 +149,24 @@ int roctxRangePop(void) { return 0; }
 /* A pair in an empty loop, over two reads of the counter. The environment may ask for a trace or ROCTx. */
 static void print_empty_loops(void) {
   for (int at = 1; at < CASES; at++) {
-    double ratios[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
+    if (!cases[at].instructions) continue;
+    double ratios[LONG_ROUNDS];
+    for (int round = 0; round < LONG_ROUNDS; round++) {
       ratios[round] = nanos(cases[at].run, LONG_BATCH, nothing) / nanos(two_reads, LONG_BATCH, nothing);
     }
-    qsort(ratios, ROUNDS, sizeof(double), by_size);
-    if (cases[at].instructions) printf("%s\t%.3f\t%d\n", cases[at].name, ratios[ROUNDS / 2], has_pushed);
+    qsort(ratios, LONG_ROUNDS, sizeof(double), by_size);
+    printf("%s\t%.3f\t%d\n", cases[at].name, ratios[LONG_ROUNDS / 2], has_pushed);
   }
 }
 
 static void count_cases(void) {
   for (int at = 0; at < CASES; at++) {
-    cases[at].run(SWEPT_PAIRS, nothing);
-    counted(cases[at].run, COUNTED_PAIRS, nothing);
-    counted(cases[at].run, SWEPT_PAIRS, sweep);
-    printf("%s\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_PAIRS, SWEPT_PAIRS, cases[at].instructions, cases[at].misses);
+    for (int batch = 0; batch < COUNTED_BATCHES; batch++) {
+      counted(cases[at].run, COUNTED_PAIRS, nothing);
+      counted(cases[at].run, SWEPT_PAIRS, sweep);
+    }
+    printf("%s\t%d\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_BATCHES, COUNTED_PAIRS, SWEPT_PAIRS,
+           cases[at].instructions, cases[at].misses);
   }
 }
 
