@@ -63,15 +63,15 @@ impl Accumulator {
     }
 
     /// Ends the open interval, and gives its length. It gives `None`, and changes no figure, if it has
-    /// to [make room](Self::make_room) first. On the fast path it also does so for an interval that is
-    /// long, or follows one of 2³¹ ticks or more.
+    /// to [make room](Self::make_room) first. On the fast path it also does so for the first
+    /// interval, for a long one, and for the one after any of 2³¹ ticks or more.
     #[inline(always)]
     pub fn stop(&self, edge: &Edge<'_>) -> Option<Ticks> {
         let interval = || edge.now.wrapping_sub(self.started.get_as_owner());
         let turn = || edge.turn.get_as_owner();
         if self.add_short(interval, turn, edge.tick).is_none() {
             unlikely();
-            edge.is_slow.then(|| self.add_any(interval(), turn(), edge.tick))??;
+            edge.is_slow.then(|| self.add_any(interval(), turn(), *edge.tick))??;
         }
         Some(interval())
     }
@@ -79,7 +79,7 @@ impl Accumulator {
     /// Adds an interval that ended in this `turn`. `None` if it has to make room first.
     #[inline(always)]
     pub fn add(&self, interval: Ticks, turn: u64, tick: TickLength) -> Option<()> {
-        self.add_short(|| interval, || turn, tick).or_else(|| self.add_any(interval, turn, tick))
+        self.add_short(|| interval, || turn, &tick).or_else(|| self.add_any(interval, turn, tick))
     }
 
     #[inline(always)]
@@ -87,10 +87,10 @@ impl Accumulator {
         &self,
         interval: impl Fn() -> Ticks,
         turn: impl Fn() -> u64,
-        tick: TickLength,
+        tick: &TickLength,
     ) -> Option<()> {
         self.has_count_left().then_some(())?;
-        self.buckets.count_last_if_short(tick)?;
+        self.buckets.count_last_if_short(*tick)?;
         let interval = interval();
         if interval > self.longest_short.get_as_owner().into() {
             unlikely();

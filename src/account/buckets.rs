@@ -63,16 +63,11 @@ impl BucketCounts {
         Some(unsafe { self.counts.get_unchecked(usize::from(at)) })
     }
 
-    /// `None` unless the last interval is short and has room, or there is none.
+    /// `None` unless the last interval is short and has room.
     #[inline(always)]
     pub fn count_last_if_short(&self, tick: TickLength) -> Option<()> {
         let last = self.short_last.get_as_owner();
-        let Some(count) = self.count_of(bits_of_nanos(tick.nanos(last.cast_signed().into())))
-        else {
-            super::unlikely();
-            return (self.short_last.get() == NONE).then_some(());
-        };
-        count.add(1);
+        self.count_of(bits_of_nanos(tick.nanos(last.cast_signed().into())))?.add(1);
         Some(())
     }
 

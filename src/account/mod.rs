@@ -20,7 +20,7 @@ mod waiting;
 use std::cell::Cell;
 
 pub use accumulator::{Accumulator, Intervals};
-use cells::{OwnerOnly, RelaxedU32, RelaxedU64};
+use cells::{OwnerOnly, RelaxedU64};
 pub use kinds::{
     Action, Context, KindTable, KindTimer, Labels, OpenTimerId, ProfileInfo, Profiles, Refusal,
     Verb,
@@ -73,7 +73,8 @@ pub struct Audience<'a> {
 /// needs.
 pub struct Edge<'a> {
     pub now: Ticks,
-    tick: TickLength,
+    /// A reference, so that the fast path needs no register for it.
+    tick: &'a TickLength,
     /// The turn of the outermost loop.
     turn: &'a RelaxedU64,
     listener: Option<&'a mut (dyn Listener + 'static)>,
@@ -83,16 +84,23 @@ pub struct Edge<'a> {
     pub is_slow: bool,
 }
 
-impl Edge<'_> {
-    pub fn unheard(now: Ticks) -> Self {
+impl<'a> Edge<'a> {
+    pub fn unheard(now: Ticks, tick: &'a TickLength) -> Self {
         static OUTSIDE_LOOPS: RelaxedU64 = RelaxedU64::new(NO_TURN);
-        let (tick, turn) = (clock::tick_length(), &OUTSIDE_LOOPS);
-        Self { now, tick, turn, listener: None, long_intervals: None, is_slow: true }
+        Self {
+            now,
+            tick,
+            turn: &OUTSIDE_LOOPS,
+            listener: None,
+            long_intervals: None,
+            is_slow: true,
+        }
     }
 
+    /// Whether an interval counts towards the coverage of wall time, which takes the slow path.
     #[inline(always)]
     fn is_long(&self, interval: Ticks) -> bool {
-        is_long(interval, self.tick)
+        self.tick.long_nanos(interval) >= LONG_NANOS
     }
 
     /// A copy for a call that is not inlined. If the edge itself were passed on, the compiler would
@@ -153,8 +161,7 @@ pub enum Change {
 pub struct Account {
     /// The time of the latest edge.
     latest: RelaxedU64,
-    /// [`waiting::MAY_WAIT`] while a waiting region may be open.
-    wait_flag: RelaxedU32,
+
     pub tick: TickLength,
     pub profiles: Profiles,
     to_next_line: [u8; (24 + size_of::<Profiles>()).wrapping_neg() % 64],
@@ -172,7 +179,7 @@ impl Account {
     fn of_profiles(profiles: Profiles, reading: Ticks) -> Self {
         Self {
             latest: RelaxedU64::new(reading),
-            wait_flag: RelaxedU32::new(0),
+
             tick: clock::tick_length(),
             profiles,
             to_next_line: std::array::from_fn(|_| 0),
@@ -192,14 +199,14 @@ impl Account {
         // The slow path deals with a clock that has gone back.
         (reading >= self.latest.get_as_owner()).then_some(())?;
         let (now, turn) = (self.advance_to(reading), &self.regions.turn);
-        Some(Edge { now, tick: self.tick, turn, listener, long_intervals: None, is_slow: false })
+        Some(Edge { now, tick: &self.tick, turn, listener, long_intervals: None, is_slow: false })
     }
 
     #[inline(always)]
     pub fn slow_edge<'a>(&'a self, reading: Ticks, audience: Audience<'a>) -> Edge<'a> {
         let (now, turn) = (self.advance_to(self.present(reading)), &self.regions.turn);
         Edge {
-            tick: self.tick,
+            tick: &self.tick,
             now,
             turn,
             listener: audience.listener,
@@ -216,10 +223,10 @@ impl Account {
         act: impl FnOnce(&mut Self, &mut Edge<'_>) -> R,
     ) -> R {
         let (now, turn) = (self.advance_to(now), &self.regions.turn.clone());
-        let tick = self.tick;
+        let tick = &{ self.tick };
         let result =
             act(self, &mut Edge { now, tick, turn, listener, long_intervals, is_slow: true });
-        self.wait_flag.set(self.regions.wait_flag());
+        self.profiles.wait_flag.set(self.regions.wait_flag());
         result
     }
 
@@ -268,12 +275,7 @@ impl Account {
     /// A copy that is cheap however many regions there are.
     pub fn without_regions(&self) -> Self {
         let copy = Self::of_profiles(self.profiles.clone(), self.latest());
-        Self {
-            wait_flag: self.wait_flag.clone(),
-            jumps: self.jumps.clone(),
-            born: self.born,
-            ..copy
-        }
+        Self { jumps: self.jumps.clone(), born: self.born, ..copy }
     }
 
     /// Turns a copy into rows. The waiting since its last edge is booked first.
@@ -299,10 +301,4 @@ impl Account {
         measurements.counts[Count::InterruptedThreads] = self.was_interrupted.into();
         measurements
     }
-}
-
-/// Whether an interval counts towards the coverage of wall time, which takes the slow path.
-#[inline(always)]
-fn is_long(interval: Ticks, tick: TickLength) -> bool {
-    tick.long_nanos(interval) >= LONG_NANOS
 }

@@ -8,7 +8,7 @@
 use super::{Account, RangeId, WAITS};
 use crate::sys::clock::Ticks;
 
-/// Set in the state of the kinds while the latest is one that waits, and in a word of the account
+/// Set in the state of the kinds while the latest is one that waits, and in the word beside it
 /// while any `wait!` is open. An edge tests both at once, by the sign of a 32-bit number.
 pub const MAY_WAIT: u32 = 1 << 31;
 
@@ -19,13 +19,14 @@ impl Account {
     /// Moves the thread's time forward, to the moment of an edge.
     #[inline(always)]
     pub fn advance_to(&self, now: Ticks) -> Ticks {
-        if (self.profiles.state_as_owner() | self.wait_flag.get_as_owner()) & MAY_WAIT != 0 {
+        if (self.profiles.state_as_owner() | self.profiles.wait_flag.get_as_owner()) & MAY_WAIT != 0
+        {
             super::detour();
             let stretch = || now - self.latest.get_as_owner();
             if self.regions.book_waiting(stretch, || self.profiles.is_waiting()) {
                 self.profiles.book_waiting(stretch());
             } else {
-                self.wait_flag.set(self.regions.wait_flag());
+                self.profiles.wait_flag.set(self.regions.wait_flag());
             }
             super::detour();
         }
@@ -37,7 +38,7 @@ impl Account {
     #[inline(always)]
     pub fn note_opened(&self, flags: RangeId) {
         if flags & WAITS != 0 {
-            self.wait_flag.set(MAY_WAIT);
+            self.profiles.wait_flag.set(MAY_WAIT);
         }
     }
 

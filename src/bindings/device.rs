@@ -16,7 +16,7 @@ impl StreamScope {
     /// # Safety
     /// As for `TimeProfile::scope_on_raw`.
     pub unsafe fn open(profile: &Handle, kind: usize, stream: *mut c_void, at: SourceLine) -> Self {
-        let outermost = Some(profile).filter(|profile| !profile.is_running(kind));
+        let outermost = Some(profile).filter(|profile| !Handle::is_running(profile.timer_id(kind)));
         let _host = HostScope::open(profile, kind, at);
         // SAFETY: the caller has promised what is needed.
         let _device = unsafe { on_device::OnStream::begin(outermost, kind, stream, None) };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::handles::{Handles, Issuer};
-use super::refusal::{Fault, Returned, Status, attempt, record};
+use super::refusal::{Fault, Returned, Status, attempt, attempt_quickly, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, kinds, run};
 use crate::account::{Action, KindTimer, OpenTimerId, Refusal, Verb};
@@ -141,25 +141,16 @@ fn count(profile: usize, kind: i32, at: SourceLine, add: impl Fn(&KindTimer)) ->
     added.map_or_else(|| Status::of(attempt(at, slowly)), |()| Status::Ok)
 }
 
-fn ask<T>(
-    profile: usize,
-    kind: i32,
-    at: SourceLine,
-    question: fn(&Handle, usize) -> T,
-) -> Result<T, Status> {
-    attempt(at, || checked(profile, kind).map(|(profile, kind)| question(&profile, kind)))
-}
-
 pub fn stats(profile: usize, kind: i32, at: SourceLine) -> Result<Stats, Status> {
-    ask(profile, kind, at, Handle::stats)
+    attempt(at, || checked(profile, kind).map(|(profile, kind)| profile.stats(kind)))
 }
 
 pub fn last(profile: usize, kind: i32, at: SourceLine) -> Duration {
-    ask(profile, kind, at, Handle::last).unwrap_or_default()
+    attempt_quickly(at, || checked_id(profile, kind).map(Handle::last)).unwrap_or_default()
 }
 
 pub fn is_running(profile: usize, kind: i32, at: SourceLine) -> bool {
-    ask(profile, kind, at, Handle::is_running).unwrap_or(false)
+    attempt_quickly(at, || checked_id(profile, kind).map(Handle::is_running)).unwrap_or(false)
 }
 
 pub fn global(set: usize, kind: i32, at: SourceLine) -> Result<Stats, Status> {

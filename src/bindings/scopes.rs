@@ -19,8 +19,9 @@ struct Tied(u64);
 impl Returned<OpenTimerId> for Tied {
     #[inline(always)]
     fn new(result: Result<OpenTimerId, Status>) -> Self {
-        let opened = result.ok().filter(|&timer_id| timer_id != OpenTimerId::NONE);
-        Self(opened.map_or(0, |timer_id| untied(timer_id.bits(), thread_key()).bits()))
+        let timer_id = result.unwrap_or_default().bits();
+        let tied = untied(timer_id, thread_key()).bits();
+        Self(std::hint::select_unpredictable(timer_id == 0, 0, tied))
     }
 }
 

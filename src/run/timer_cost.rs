@@ -21,7 +21,10 @@ pub fn measure_timer_cost() -> u64 {
         for action in (0..PAIRS)
             .flat_map(|_| [Action::new(Verb::Start, timer_id), Action::new(Verb::Close, timer_id)])
         {
-            let edge = &mut Edge::unheard(account.advance_to(account.present(clock::now())));
+            let edge = &mut Edge::unheard(
+                account.advance_to(account.present(clock::now())),
+                &account.tick,
+            );
             account.profiles.learn_and_follow(action, None, edge);
         }
         clock::now().saturating_sub(begun)

@@ -4,7 +4,6 @@
 //! allocator or a tool that is itself timed. Such a call must do nothing. One thread-local pointer
 //! serves both jobs, so that the fast path finds its record and rules out re-entry in one test.
 
-use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU16, compiler_fence};
 
@@ -12,7 +11,10 @@ use super::thread_pointer;
 
 /// Whatever a [`FastPath`] points to begins with two flags. The first is set while the thread is in
 /// the library, and the second while it must take the slow path.
-pub(super) type Flags = [AtomicU16; 2];
+pub type Flags = [AtomicU16; 2];
+
+/// In the second flag: the fast path is open to a call that tells the thread's listener of its edge.
+pub const HEARD: u16 = 2;
 
 // Stand-ins for a record, which the fast path finds closed.
 pub(super) static SLOW_PATH_ONLY: Flags = [AtomicU16::new(0), AtomicU16::new(1)];
@@ -20,7 +22,7 @@ static IN_LIBRARY: Flags = [AtomicU16::new(1), AtomicU16::new(1)];
 
 static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
-/// A pointer to this thread's record, or to a stand-in while the thread must take the slow path.
+/// A pointer to this thread's record, to its owner while that has a listener, or to a stand-in while the thread must take the slow path.
 #[derive(Clone, Copy, Debug)]
 pub struct FastPath(*const Flags);
 
@@ -31,8 +33,8 @@ impl FastPath {
 
     /// # Safety
     /// `record` begins with a [`Flags`], and lives for as long as this is the thread's fast path.
-    pub unsafe fn to<T>(record: &T) -> Self {
-        Self(ptr::from_ref(record).cast())
+    pub unsafe fn to<T>(record: *const T) -> Self {
+        Self(record.cast())
     }
 
     /// Inlined into the user's code, where reaching a thread-local takes no call.
@@ -47,6 +49,20 @@ impl FastPath {
         let [busy, closed] = self.flags();
         // SAFETY: only this thread ever writes that flag, and a plain load saves an instruction.
         ((unsafe { *busy.as_ptr() } | closed.load(Relaxed)) == 0).then_some(self.0.cast())
+    }
+
+    /// If what it points to is [`HEARD`], runs `act` on that, in the library.
+    #[inline(always)]
+    pub fn if_heard<R>(self, act: impl FnOnce(*mut ()) -> Option<R>) -> Option<R> {
+        let [busy, closed] = self.flags();
+        (closed.load(Relaxed) == HEARD && busy.load(Relaxed) == 0 && !IS_SHUT.load(Relaxed))
+            .then_some(())?;
+        busy.store(1, Relaxed);
+        compiler_fence(SeqCst);
+        let result = act(self.0.cast_mut().cast());
+        compiler_fence(SeqCst);
+        busy.store(0, Relaxed);
+        result
     }
 
     #[inline(always)]

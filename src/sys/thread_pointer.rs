@@ -46,9 +46,9 @@ mod variable {
     #[inline(always)]
     fn offset() -> isize {
         let fixed: isize;
-        // SAFETY: it reads a word of ours, and any value that this ever has will do.
+        // SAFETY: it reads a word of ours.
         unsafe {
-            asm!("mov {}, [rip + timeprofile_fixed_offset]", out(reg) fixed, options(pure, nomem, nostack))
+            asm!("mov {}, [rip + timeprofile_fixed_offset]", out(reg) fixed, options(pure, readonly, nostack))
         };
         if fixed != 0 {
             return fixed;

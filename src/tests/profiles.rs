@@ -154,7 +154,12 @@ fn sums_stay_exact_past_four_billion_calls_and_thirty_days() {
         let mut intervals = Accumulator::of_equal_intervals(u32::MAX, 1 << 20);
         intervals.make_room(true);
         intervals.start(THIRTY_DAYS);
-        intervals.stop(&crate::account::Edge::unheard(THIRTY_DAYS + 1)).unwrap();
+        intervals
+            .stop(&crate::account::Edge::unheard(
+                THIRTY_DAYS + 1,
+                &crate::sys::clock::tick_length(),
+            ))
+            .unwrap();
         assert_eq!(sums(Intervals::of(&intervals).into_row(None).0).0, 1 << 32);
         assert_eq!(
             sums(Intervals::of(&intervals).into_row(None).0).1,

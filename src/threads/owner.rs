@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::record::{Record, Request};
 use super::registry::Registry;
 use crate::account::{Account, Action, Audience, Change, Edge, LongInterval, ProfileInfo};
-use crate::sys::reentry::{FastPath, ReentryGuard};
+use crate::sys::reentry::{FastPath, Flags, HEARD, ReentryGuard};
 use crate::sys::thread_exit::ThreadExit;
 use crate::sys::{clock, exit};
 use crate::tools::RangeStack;
@@ -41,9 +41,9 @@ pub fn leave() {
 #[inline(always)]
 pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
     let mut reentry_guard = ReentryGuard::enter()?;
-    let owner = Some(OWNER.get()).filter(|owner| !owner.is_null()).or_else(Owner::install)?;
+    let address = Some(OWNER.get()).filter(|owner| !owner.is_null()).or_else(Owner::install)?;
     // SAFETY: it is cleared before the owner goes, and a thread is inside the library only once.
-    let owner = unsafe { &mut *owner };
+    let owner = unsafe { &mut *address };
     if owner.record.account.needs_attention() {
         owner.restructure(|_| ());
     }
@@ -51,7 +51,7 @@ pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
     if !owner.long_intervals.is_empty() {
         Registry::lock().add_long_intervals(&mut owner.long_intervals);
     }
-    reentry_guard.fast_path_afterwards = owner.fast_path();
+    reentry_guard.fast_path_afterwards = owner.fast_path(address);
     Some(result)
 }
 
@@ -60,19 +60,23 @@ pub fn with_owner<R>(act: impl FnOnce(&mut Owner) -> R) -> Option<R> {
 pub(super) fn with_listener<R>(
     act: impl FnOnce(&Account, &mut RangeStack) -> Option<R>,
 ) -> Option<R> {
-    let _reentry_guard = ReentryGuard::enter()?;
-    // SAFETY: as in `with_owner`.
-    let Owner { record, range_stack, allows_fast_path, has_jumped, .. } =
-        unsafe { OWNER.get().as_mut() }?;
-    let is_usual = *allows_fast_path && !*has_jumped && !record.account.needs_attention();
-    (is_usual && range_stack.is_active()).then_some(())?;
-    // SAFETY: as in `Owner::update`.
-    unsafe {
-        record.account.update(
-            #[inline(always)]
-            |account| act(account, range_stack),
-        )
-    }
+    FastPath::of_this_thread().if_heard(
+        #[inline(always)]
+        |owner| {
+            let owner = owner.cast::<Owner>();
+            // SAFETY: only an owner is heard, and a thread is inside the library only once.
+            let (account, range_stack) =
+                unsafe { (&(&(*owner).record).account, &mut (*owner).range_stack) };
+            (!account.needs_attention()).then_some(())?;
+            // SAFETY: as in `Owner::update`.
+            unsafe {
+                account.update(
+                    #[inline(always)]
+                    |account| act(account, range_stack),
+                )
+            }
+        },
+    )
 }
 
 /// Acts on other threads' requests now, if this one has a record.
@@ -84,7 +88,9 @@ pub fn attend() {
 
 /// The right to write a record. It stays on its thread, is used only inside the library, and winds
 /// the record up when the thread exits.
+#[repr(C)]
 pub struct Owner {
+    flags: Flags,
     record: Arc<Record>,
     range_stack: RangeStack,
     /// Those that the present call has ended.
@@ -124,6 +130,7 @@ impl Owner {
         let record = Registry::lock().add_thread();
         record.scheduling.begin();
         Self {
+            flags: [0.into(), HEARD.into()],
             record,
             range_stack,
             long_intervals: Vec::new(),
@@ -134,12 +141,17 @@ impl Owner {
     }
 
     #[inline]
-    fn fast_path(&self) -> FastPath {
-        if !self.allows_fast_path || self.has_jumped || self.range_stack.is_active() {
+    fn fast_path(&self, address: *mut Self) -> FastPath {
+        if !self.allows_fast_path || self.has_jumped {
             return FastPath::none();
         }
-        // SAFETY: a record begins with its sequence lock, and `drop` closes the fast path.
-        unsafe { FastPath::to(&*self.record) }
+        // SAFETY: both begin with their flags, and `drop` closes the fast path.
+        unsafe {
+            match self.range_stack.is_active() {
+                true => FastPath::to(address),
+                false => FastPath::to(Arc::as_ptr(&self.record)),
+            }
+        }
     }
 
     /// Runs `operation` as the fast path would: without a lock, while readers may be looking.
@@ -192,8 +204,15 @@ impl Owner {
         &mut self,
         change: impl FnOnce(&mut Account, Audience<'_>) -> R,
     ) -> R {
-        let Self { record, range_stack, long_intervals, allows_fast_path, has_jumped, is_leaving } =
-            self;
+        let Self {
+            record,
+            range_stack,
+            long_intervals,
+            allows_fast_path,
+            has_jumped,
+            is_leaving,
+            ..
+        } = self;
         // SAFETY: as in `update`.
         unsafe {
             record.account.restructure(|account, requests| {

@@ -65,9 +65,8 @@ impl RangeStack {
     }
 
     pub fn close_all(&mut self, now: Ticks) {
-        while let Some(range) = self.open.pop() {
-            self.pop(range, now);
-        }
+        (0..self.open.len()).rev().for_each(|at| self.pop(at, now));
+        self.open.clear();
     }
 
     /// Closes a range that is not the innermost. The ranges above it are popped and pushed again.
@@ -77,7 +76,7 @@ impl RangeStack {
         let Some(at) = self.open.iter().rposition(|range| range.range_id == range_id) else {
             return;
         };
-        (at..self.open.len()).rev().for_each(|above| self.pop(self.open[above], now));
+        (at..self.open.len()).rev().for_each(|above| self.pop(above, now));
         self.open.remove(at);
         for above in at..self.open.len() {
             let OpenRange { label, turn, .. } = self.open[above];
@@ -106,7 +105,7 @@ impl RangeStack {
     }
 
     #[inline(never)]
-    fn pop_in_tools(&self, pushed: Pushed) {
+    fn pop_in_tools(&self, pushed: &Pushed) {
         undisturbed(|| {
             for ((_, tool), handle) in self.tools.iter().zip(pushed) {
                 handle.inspect(|&handle| tool.pop(handle));
@@ -125,9 +124,9 @@ impl RangeStack {
     }
 
     #[inline(always)]
-    fn pop(&mut self, range: OpenRange, now: Ticks) {
+    fn pop(&mut self, at: usize, now: Ticks) {
         if self.has_tools() {
-            self.pop_in_tools(range.pushed);
+            self.pop_in_tools(&self.open[at].pushed);
         }
         if let Some(trace) = &mut self.trace {
             trace.end(now);
@@ -146,17 +145,18 @@ impl Drop for RangeStack {
 }
 
 impl Listener for RangeStack {
-    #[inline]
+    #[inline(always)]
     fn opened(&mut self, range_id: RangeId, label: &'static Label, turn: Option<u64>, now: Ticks) {
         let pushed = self.push(label, turn, now);
         self.open.push(OpenRange { range_id, label, turn, pushed });
     }
 
-    #[inline]
+    #[inline(always)]
     fn closed(&mut self, range_id: RangeId, now: Ticks) {
-        match self.open.pop_if(|range| range.range_id == range_id) {
-            Some(range) => self.pop(range, now),
-            None => self.close_covered(range_id, now),
+        if self.open.last().is_none_or(|range| range.range_id != range_id) {
+            return self.close_covered(range_id, now);
         }
+        self.pop(self.open.len() - 1, now);
+        self.open.pop();
     }
 }

@@ -92,7 +92,16 @@ static void wrong_arguments_get_a_code(void) {
   tp_profile *freed = tp_profile_new("freed");
   THRICE tp_start(freed, TP_H2D), tp_stop(freed, TP_H2D);
   const tp_scope outlives = tp_scope_open(freed, TP_H2D);
-  CHECK(tp_profile_free(freed) == TP_OK && tp_scope_close(outlives) == TP_OK);
+  /* The hot path knows these calls by their arguments, and must take no others for them. */
+  REFUSED(tp_stop(freed, TP_H2D), TP_NOT_STARTED, "cannot stop h2d");
+  THRICE {
+    CHECK(tp_start(freed, TP_IO) == TP_OK);
+    REFUSED(tp_stop(freed, 65536 + TP_IO), TP_BAD_KIND, "there is no kind");
+    CHECK(tp_stop(freed, TP_IO) == TP_OK);
+  }
+  CHECK(tp_profile_free(freed) == TP_OK);
+  REFUSED(tp_start(freed, TP_IO), TP_BAD_HANDLE, "was freed");
+  CHECK(tp_scope_close(outlives) == TP_OK);
   tp_profile *successor = tp_profile_new("successor");
   tp_here *here = tp_here_new();
   void *handles[] = {NULL, freed, &figures, (void *)-1, here};

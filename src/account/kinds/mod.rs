@@ -116,6 +116,8 @@ struct KindSet {
 #[repr(C)]
 pub struct Profiles {
     state: RelaxedU32,
+    /// `MAY_WAIT` while a waiting region may be open. An edge tests it together with the state.
+    pub(super) wait_flag: RelaxedU32,
 
     latest_opening: LatestOpening,
     transitions: Transitions<Transition, CacheLine>,

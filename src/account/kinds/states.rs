@@ -234,7 +234,7 @@ impl Profiles {
                 return Some(step.timer_id);
             }
         }
-        match self.transitions.locate(action.key(self.state.get_as_owner()), |_| true) {
+        match self.transitions.locate(action.key(self.state.get()), |_| true) {
             Some((place, step)) => {
                 let opening = if action.closes() { LatestOpening::NONE } else { place };
                 self.latest_opening.place.set(opening);
@@ -255,7 +255,7 @@ impl Profiles {
     ) -> Option<OpenTimerId> {
         let step = self.transitions.get(with_total(action.key(self.state.get_as_owner())))?;
         let total = &self.slots[self.get(step.timer_id.profile())?.total().own];
-        self.slots[step.stops].intervals.has_room(edge.tick).then_some(())?;
+        self.slots[step.stops].intervals.has_room(*edge.tick).then_some(())?;
         self.latest_opening.forget();
         if step.total.outlives_kind {
             let own = &self.slots[step.stops].intervals;

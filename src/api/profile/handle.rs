@@ -89,14 +89,14 @@ impl Handle {
     }
 
     #[inline]
-    pub fn last(&self, kind: usize) -> Duration {
-        let last = update(|account| Some(account.profiles.last(self.index(), kind)), |_| None);
+    pub fn last(id: OpenTimerId) -> Duration {
+        let last = update(|account| Some(account.profiles.last(id.profile(), id.kind())), |_| None);
         last.flatten().map_or(Duration::ZERO, clock::duration)
     }
 
     #[inline]
-    pub fn is_running(&self, kind: usize) -> bool {
-        update(|account| Some(account.profiles.is_running(self.index(), kind)), |_| None)
+    pub fn is_running(id: OpenTimerId) -> bool {
+        update(|account| Some(account.profiles.is_running(id.profile(), id.kind())), |_| None)
             == Some(true)
     }
 

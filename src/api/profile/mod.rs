@@ -195,13 +195,13 @@ impl<K: Kinds> TimeProfile<K> {
     /// The length of the kind's last finished interval on this thread, or zero if there is none.
     #[inline]
     pub fn last(&self, kind: K) -> Duration {
-        self.handle().map_or(Duration::ZERO, |handle| handle.last(kind.index()))
+        self.handle().map_or(Duration::ZERO, |handle| Handle::last(handle.timer_id(kind.index())))
     }
 
     /// Whether the kind runs on this thread.
     #[inline]
     pub fn is_running(&self, kind: K) -> bool {
-        self.handle().is_some_and(|handle| handle.is_running(kind.index()))
+        self.handle().is_some_and(|handle| Handle::is_running(handle.timer_id(kind.index())))
     }
 
     /// The kind's figures over all threads, finished ones too.

@@ -109,8 +109,9 @@ impl OnStream {
     ) -> Self {
         let context = owned.map(|stream| stream.context());
         // SAFETY: the caller vouches for the stream and its context.
-        let interval =
-            outermost.filter(|handle| handle.is_running(kind)).and_then(|handle| unsafe {
+        let interval = outermost
+            .filter(|handle| Handle::is_running(handle.timer_id(kind)))
+            .and_then(|handle| unsafe {
                 DeviceInterval::begin(
                     StreamHandle(raw as usize),
                     context,

@@ -52,22 +52,22 @@ pub fn nanos_per_tick() -> f64 {
     nanos(MANY) as f64 / MANY as f64
 }
 
-/// The length of a tick in 32 bits, which fit beside what a stop reads anyway. It is right to a few
+/// The length of a tick, in so few bits that one multiplication applies it. It is right to a few
 /// parts in a million, which is enough to choose a bucket.
 #[derive(Clone, Copy, Debug)]
-pub struct TickLength(u32);
+pub struct TickLength(u64);
 
 const TICK_FRACTION: u32 = 22;
 
 pub fn tick_length() -> TickLength {
-    TickLength(nanos(1 << TICK_FRACTION).try_into().unwrap_or(u32::MAX))
+    TickLength(nanos(1 << TICK_FRACTION).min(u32::MAX.into()))
 }
 
 impl TickLength {
     /// For ticks that fit in 32 bits, with their sign.
     #[inline(always)]
     pub fn nanos(self, ticks: i64) -> i64 {
-        (ticks * i64::from(self.0)) >> TICK_FRACTION
+        (ticks * self.0.cast_signed()) >> TICK_FRACTION
     }
 
     #[inline(always)]
