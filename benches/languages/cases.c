@@ -17,6 +17,11 @@ void c_kind(int pairs, void (*kernel)(void)) {
   while (pairs--) tp_start(profile, TP_COMPUTE), kernel(), tp_stop(profile, TP_COMPUTE);
 }
 
+/* What the header makes of the same calls in code that is compiled for a shared library. */
+void c_library(int pairs, void (*kernel)(void)) {
+  while (pairs--) tp_start_at(profile, TP_COMPUTE, TP_PLACE), kernel(), tp_stop_at(profile, TP_COMPUTE, TP_PLACE);
+}
+
 void c_scope(int pairs, void (*kernel)(void)) {
   while (pairs--) {
     const tp_scope scope = tp_scope_open(profile, TP_COMPUTE);

@@ -18,24 +18,26 @@ enum { WARM_UP = 4, BATCH = 32, ROUNDS = 501, LONG_BATCH = 1024, LONG_ROUNDS = 1
 typedef void Kernel(void);
 typedef void Case(int pairs, Kernel *kernel);
 void c_setup(void), cpp_setup(void), fortran_setup(void);
-Case c_bare, c_kind, c_scope, c_handle, c_literal, c_name;
+Case c_bare, c_kind, c_library, c_scope, c_handle, c_literal, c_name;
 Case cpp_kind, cpp_scope, cpp_macro, cpp_name;
 Case fortran_kind, fortran_handle, fortran_literal, fortran_padded;
 
-/* Those by handle have targets. CI fails if they pass their limits of instructions and misses. */
+/* Those by handle have targets, of 150 instructions and 8 misses. CI fails past these limits, which are the
+ * targets wherever those are met. */
 static const struct { const char *name; int instructions, misses; Case *run; } cases[] = {
     {"nothing", 0, 0, c_bare},
-    {"C, kind", 182, 13, c_kind},
-    {"C, scope", 174, 14, c_scope},
-    {"C, region by handle", 162, 13, c_handle},
+    {"C, kind", 150, 8, c_kind},
+    {"C, kind, in a shared library", 150, 9, c_library},
+    {"C, scope", 150, 9, c_scope},
+    {"C, region by handle", 150, 9, c_handle},
     {"C, region by literal", 0, 0, c_literal},
     {"C, region by variable", 0, 0, c_name},
-    {"C++, kind", 182, 13, cpp_kind},
-    {"C++, scope", 176, 14, cpp_scope},
-    {"C++, TP_REGION", 150, 13, cpp_macro},
+    {"C++, kind", 150, 8, cpp_kind},
+    {"C++, scope", 150, 9, cpp_scope},
+    {"C++, TP_REGION", 150, 10, cpp_macro},
     {"C++, region by std::string", 0, 0, cpp_name},
-    {"Fortran, kind", 200, 14, fortran_kind},
-    {"Fortran, region by handle", 179, 14, fortran_handle},
+    {"Fortran, kind", 162, 10, fortran_kind},
+    {"Fortran, region by handle", 160, 11, fortran_handle},
     {"Fortran, region by literal", 0, 0, fortran_literal},
     {"Fortran, region by padded variable", 0, 0, fortran_padded},
 };

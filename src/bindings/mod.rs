@@ -29,3 +29,5 @@ mod text;
 pub use refusal::{Status, last_error, last_status};
 pub use source_line::SourceLine;
 pub use text::Text;
+
+pub use crate::sys::reentry::FastPath;

@@ -53,11 +53,12 @@ pub(super) fn change<const VERB: usize, T: Returned<OpenTimerId>>(
     profile: usize,
     kind: i32,
     at: SourceLine,
+    thread: FastPath,
 ) -> T {
     let action = |timer_id| Action::new(const { Verb::from_repr(VERB).unwrap() }, timer_id);
     let unchecked =
         move |at: SourceLine| Some(at.change(action(OpenTimerId::NONE).known_as(profile, kind)));
-    record(at, unchecked, move |at| {
+    record(thread, at, unchecked, move |at| {
         if VERB != Verb::Close as usize {
             run::check_timing()?;
         }
@@ -96,13 +97,13 @@ fn refuse(profile: usize, action: Action) -> Result<OpenTimerId, Fault> {
 }
 
 #[inline(always)]
-pub fn start(profile: usize, kind: i32, at: SourceLine) -> Status {
-    change::<{ Verb::Start as usize }, _>(profile, kind, at)
+pub fn start(profile: usize, kind: i32, at: SourceLine, thread: FastPath) -> Status {
+    change::<{ Verb::Start as usize }, _>(profile, kind, at, thread)
 }
 
 #[inline(always)]
-pub fn stop(profile: usize, kind: i32, at: SourceLine) -> Status {
-    change::<{ Verb::Close as usize }, _>(profile, kind, at)
+pub fn stop(profile: usize, kind: i32, at: SourceLine, thread: FastPath) -> Status {
+    change::<{ Verb::Close as usize }, _>(profile, kind, at, thread)
 }
 
 #[inline(always)]
@@ -110,7 +111,7 @@ pub fn switch(profile: usize, from: i32, to: i32, at: SourceLine) -> Status {
     let unchecked = move |at: SourceLine| {
         Some(at.change(Action::switch(timer_id(profile, from)?, timer_id(profile, to)?.kind())))
     };
-    record(at, unchecked, move |at| {
+    record(FastPath::of_this_thread(), at, unchecked, move |at| {
         run::check_timing()?;
         let (from, to) = (checked_id(profile, from)?, checked_id(profile, to)?);
         change_checked(profile, at.change(Action::switch(from, to.kind())))

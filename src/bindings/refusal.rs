@@ -135,6 +135,7 @@ impl Returned<u64> for u64 {
 /// Otherwise `checked` says what is wrong with them, or takes the slow path.
 #[inline(always)]
 pub(super) fn record<O: Operation, T: Returned<O::Output>>(
+    thread: FastPath,
     at: SourceLine,
     unchecked: impl Fn(SourceLine) -> Option<O>,
     checked: impl FnOnce(SourceLine) -> Result<O::Output, Fault>,
@@ -152,7 +153,7 @@ pub(super) fn record<O: Operation, T: Returned<O::Output>>(
         T::new(heard.ok().flatten().map_or_else(|| attempt_slowly(at, || checked(at)), Ok))
     }
     let Some(operation) = unchecked(at) else { return slowly(checked, at, unchecked) };
-    match record_quickly(FastPath::of_this_thread(), operation) {
+    match record_quickly(thread, operation) {
         Some(output) => T::new(Ok(output)),
         None => slowly(checked, at, unchecked),
     }

@@ -43,13 +43,18 @@ pub fn new(name: Text<'_>, id: i32, at: SourceLine) -> usize {
 }
 
 #[inline(always)]
-fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(region: usize, at: SourceLine) -> T {
+fn open_handle<const FLAGS: RangeId, T: Returned<RangeId>>(
+    region: usize,
+    at: SourceLine,
+    thread: FastPath,
+) -> T {
     let opening = move |name, id| NewRegion {
         id,
         flags: if region & MARK == 0 { FLAGS } else { FLAGS | WAITS },
         ..NewRegion::fixed(name, Source::Handle(region as u64))
     };
     record(
+        thread,
         at,
         move |_| Some(opening("", None)),
         move |_| {
@@ -68,6 +73,7 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
         ..NewRegion::new(name, SOURCE)
     };
     record(
+        FastPath::of_this_thread(),
         at,
         move |_| name.unchecked().map(opening),
         move |_| {
@@ -79,8 +85,8 @@ fn open_name<T: Returned<RangeId>>(name: Text<'_>, id: i32, flags: RangeId, at: 
 }
 
 #[inline(always)]
-pub fn begin(region: usize, at: SourceLine) -> Status {
-    open_handle::<BEGUN, _>(region, at)
+pub fn begin(region: usize, at: SourceLine, thread: FastPath) -> Status {
+    open_handle::<BEGUN, _>(region, at, thread)
 }
 
 #[inline(always)]
@@ -89,8 +95,8 @@ pub fn begin_name(name: Text<'_>, id: i32, at: SourceLine) -> Status {
 }
 
 #[inline(always)]
-pub fn open_span(region: usize, at: SourceLine) -> RangeId {
-    open_handle::<0, _>(region, at)
+pub fn open_span(region: usize, at: SourceLine, thread: FastPath) -> RangeId {
+    open_handle::<0, _>(region, at, thread)
 }
 
 #[inline(always)]
@@ -99,8 +105,9 @@ pub fn open_span_name(name: Text<'_>, id: i32, at: SourceLine) -> RangeId {
 }
 
 #[inline(always)]
-pub fn close_span(range_id: RangeId) {
+pub fn close_span(range_id: RangeId, thread: FastPath) {
     record::<_, Status>(
+        thread,
         SourceLine::UNKNOWN,
         move |_| Some(Close::Region(range_id)),
         move |_| {
@@ -114,15 +121,15 @@ pub fn close_span(range_id: RangeId) {
 }
 
 #[inline(always)]
-pub fn end(region: usize, at: SourceLine) -> Status {
+pub fn end(region: usize, at: SourceLine, thread: FastPath) -> Status {
     let unchecked = move |_| Some(EndRegion(Name::new(""), Source::Handle(region as u64)));
-    record(at, unchecked, move |_| end_checked(INTERNER.get(region)?.name))
+    record(thread, at, unchecked, move |_| end_checked(INTERNER.get(region)?.name))
 }
 
 #[inline(always)]
 pub fn end_name(name: Text<'_>, at: SourceLine) -> Status {
     let unchecked = move |_| name.unchecked().map(|name| EndRegion(Name::new(name), SOURCE));
-    record(at, unchecked, move |_| end_checked(name.check(NAME)?))
+    record(FastPath::of_this_thread(), at, unchecked, move |_| end_checked(name.check(NAME)?))
 }
 
 fn end_checked(name: &str) -> Result<Option<Box<WrongEnd>>, Fault> {
@@ -148,6 +155,7 @@ pub fn add_bytes(bytes: u64) -> Status {
 pub fn close_span_with_bytes(range_id: RangeId, bytes: u64) {
     let closing = CloseWithBytes(range_id, bytes);
     record::<_, Status>(
+        FastPath::of_this_thread(),
         SourceLine::QUIET,
         move |_| Some(closing),
         move |_| Ok(closing.record_slowly()),

@@ -6,7 +6,7 @@ use super::refusal::{Fault, Returned, Status, record};
 use super::{SourceLine, kinds, run};
 use crate::account::{Action, KindTable, OpenTimerId, Verb};
 use crate::api::profile::Handle;
-use crate::sys::reentry::thread_key;
+use crate::sys::reentry::{FastPath, thread_key};
 use crate::threads::operations::KindChange;
 use crate::threads::{Operation, update, with_registry};
 
@@ -32,8 +32,8 @@ fn untied(scope: u64, thread: usize) -> OpenTimerId {
 }
 
 #[inline(always)]
-pub fn open(profile: usize, kind: i32, at: SourceLine) -> u64 {
-    change::<{ Verb::Scope as usize }, Tied>(profile, kind, at).0
+pub fn open(profile: usize, kind: i32, at: SourceLine, thread: FastPath) -> u64 {
+    change::<{ Verb::Scope as usize }, Tied>(profile, kind, at, thread).0
 }
 
 /// Opens a scope in the current profile of that set of kinds.
@@ -43,7 +43,7 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
         let (kinds, total) = kinds::find(set)?;
         Some(at.change(Action::ambient(kinds, kinds::index(kind, total)?)))
     };
-    record::<_, Tied>(at, unchecked, move |at| {
+    record::<_, Tied>(FastPath::of_this_thread(), at, unchecked, move |at| {
         run::check_timing()?;
         let kinds = kinds::get(set)?;
         Ok(at.change(Action::ambient(kinds, kinds::checked_index(kind, kinds)?)).record_slowly())
@@ -52,9 +52,10 @@ pub fn open_current(set: usize, kind: i32, at: SourceLine) -> u64 {
 }
 
 #[inline(always)]
-pub fn close(scope: u64) -> Status {
+pub fn close(scope: u64, thread: FastPath) -> Status {
     let closing = move || KindChange::close(untied(scope, thread_key()));
     record(
+        thread,
         SourceLine::UNKNOWN,
         move |_| Some(closing()),
         move |_| Ok(kinds_of(scope)?.map(|_| closing().record_slowly()).unwrap_or_default()),
@@ -68,6 +69,7 @@ pub fn switch(scope: u64, to: i32, at: SourceLine) -> u64 {
         update(|account| Some(account.profiles.get(timer_id.profile())?.info.kinds), |_| None);
     let to_index = own.and_then(|kinds| kinds::index(to, kinds.total()));
     let Tied(switched) = record(
+        FastPath::of_this_thread(),
         at,
         |at| Some(at.change(Action::switch(timer_id, to_index?))),
         move |at| {

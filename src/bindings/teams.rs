@@ -5,7 +5,7 @@
 //! the threads of a team write nothing that they share.
 
 use super::refusal::attempt_quickly;
-use super::{SourceLine, regions};
+use super::{FastPath, SourceLine, regions};
 use crate::account::{NO_RANGE, RangeId};
 use crate::api::workers::{Stay, Workplace};
 
@@ -24,7 +24,7 @@ const _: () = assert!(size_of::<Team>() <= 16 * 8 && size_of::<Share>() <= 4 * 8
 
 #[inline(always)]
 pub fn open(region: usize) -> Team {
-    let span = regions::open_span(region, SourceLine::QUIET);
+    let span = regions::open_span(region, SourceLine::QUIET, FastPath::of_this_thread());
     let here =
         || attempt_quickly(SourceLine::QUIET, || Ok(Workplace::new(None, |name| name))).ok()?;
     Team { span, here: if span == NO_RANGE { None } else { here() } }
@@ -33,7 +33,7 @@ pub fn open(region: usize) -> Team {
 #[inline(always)]
 pub fn close(team: Team) {
     if team.span != NO_RANGE {
-        regions::close_span(team.span);
+        regions::close_span(team.span, FastPath::of_this_thread());
     }
 }
 

@@ -24,9 +24,11 @@ static IS_SHUT: AtomicBool = AtomicBool::new(false);
 
 /// A pointer to this thread's record, to its owner while that has a listener, or to a stand-in while the thread must take the slow path.
 #[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
 pub struct FastPath(*const Flags);
 
 impl FastPath {
+    /// The stand-in that sends every call to the slow path.
     pub fn none() -> Self {
         Self(&SLOW_PATH_ONLY)
     }
@@ -119,5 +121,5 @@ pub fn shut() {
 /// Differs between any two living threads, and stays the same through `fork`.
 #[inline(always)]
 pub fn thread_key() -> usize {
-    thread_pointer::address().addr()
+    thread_pointer::key()
 }

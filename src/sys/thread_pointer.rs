@@ -19,6 +19,11 @@ mod variable {
         ".globl timeprofile_thread_pointer",
         ".hidden timeprofile_thread_pointer",
         ".balign 8",
+        // Its name in `timeprofile.h`.
+        ".globl tp_thread",
+        ".type tp_thread, @tls_object",
+        ".size tp_thread, 8",
+        "tp_thread:",
         "timeprofile_thread_pointer: .quad {}",
         ".popsection",
         // The variable's offset in all threads, or zero.
@@ -83,12 +88,18 @@ mod variable {
         (descriptor, offset)
     }
 
+    /// The address of the thread's storage.
+    #[inline(always)]
+    pub fn key() -> usize {
+        let address;
+        // SAFETY: that is the storage's first word.
+        unsafe { asm!("mov {}, fs:0", out(reg) address, options(pure, nomem, nostack)) };
+        address
+    }
+
     #[inline(always)]
     pub fn address() -> *const super::AtomicPtr<super::Flags> {
-        let mut address = offset();
-        // SAFETY: the first word of a thread's storage is its address.
-        unsafe { asm!("add {}, fs:0", inout(reg) address, options(pure, nomem, nostack)) };
-        std::ptr::with_exposed_provenance(address.cast_unsigned())
+        std::ptr::with_exposed_provenance(key().wrapping_add_signed(offset()))
     }
 
     /// It does without the address, which is in a cache line of its own.
@@ -111,6 +122,11 @@ mod variable {
     pub fn look_for_fixed_offset() {}
 
     #[inline(always)]
+    pub fn key() -> usize {
+        address().addr()
+    }
+
+    #[inline(always)]
     pub fn address() -> *const AtomicPtr<Flags> {
         thread_local! {
             static POINTER: AtomicPtr<Flags> = const { AtomicPtr::new((&raw const SLOW_PATH_ONLY).cast_mut()) };
@@ -127,10 +143,10 @@ mod variable {
 
 #[cfg(feature = "bindings")]
 pub use variable::look_for_fixed_offset;
-pub use variable::{address, get};
+pub use variable::{get, key};
 
 #[inline(always)]
 pub fn set(pointer: *const Flags) {
     // SAFETY: it has no destructor, so it lasts as long as its thread.
-    unsafe { (*address()).store(pointer.cast_mut(), Relaxed) }
+    unsafe { (*variable::address()).store(pointer.cast_mut(), Relaxed) }
 }

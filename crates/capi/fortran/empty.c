@@ -2,3 +2,8 @@
 #define TIMEPROFILE_DISABLE
 #define TP_API
 #include "timeprofile.h"
+
+#if defined(__x86_64__) && defined(__linux__)
+/* For C that was compiled without that define. */
+__thread volatile tp_state tp_thread;
+#endif

@@ -117,15 +117,15 @@ typedef void (*tp_wait)(void);
 #define tp_profile_local_with_kinds(name, kinds) \
   tp_profile_new_at(tp_text_of(name), kinds, 1, TP_PLACE)
 
-#define tp_start(profile, kind) tp_start_at(profile, kind, TP_PLACE)
-#define tp_stop(profile, kind) tp_stop_at(profile, kind, TP_PLACE)
+#define tp_start(profile, kind) tp_start_quickly(profile, kind, TP_PLACE)
+#define tp_stop(profile, kind) tp_stop_quickly(profile, kind, TP_PLACE)
 #define tp_switch(profile, from, to) tp_switch_at(profile, from, to, TP_PLACE)
 #define tp_add_flops(profile, kind, flops) tp_add_flops_at(profile, kind, flops, TP_PLACE)
 #define tp_add_bytes(profile, kind, bytes) tp_add_bytes_at(profile, kind, bytes, TP_PLACE)
 
 /* A scope may open a kind that runs already. tp_scope_close(scope) closes it. The current profile
  * is that of this thread's latest open timer of those kinds. A switch returns the new scope. */
-#define tp_scope_open(profile, kind) tp_scope_open_at(profile, kind, TP_PLACE)
+#define tp_scope_open(profile, kind) tp_scope_open_quickly(profile, kind, TP_PLACE)
 #define tp_scope_open_current(kinds, kind) tp_scope_open_current_at(kinds, kind, TP_PLACE)
 #define tp_scope_switch(scope, to) tp_scope_switch_at(scope, to, TP_PLACE)
 
@@ -152,8 +152,8 @@ typedef void (*tp_wait)(void);
 /* The same by handle, which is quicker. A name gives the same handle each time, never to be freed. */
 #define tp_region_new(name) tp_region_new_with_id(-1, name)
 #define tp_region_new_with_id(id, name) tp_region_new_at(tp_text_of(name), id, TP_PLACE)
-#define tp_begin(region) tp_begin_at(region, TP_PLACE)
-#define tp_end(region) tp_end_at(region, TP_PLACE)
+#define tp_begin(region) tp_begin_quickly(region, TP_PLACE)
+#define tp_end(region) tp_end_quickly(region, TP_PLACE)
 
 /* Regions whose time is waiting for other ranks or threads. They end as any other. */
 #define TP_WAITING_ID (-2147483647)
@@ -323,6 +323,26 @@ TP_API tp_status tp_here_free_at(tp_here *here, tp_place at) TP_OR_ZERO
 TP_API tp_guard tp_enter_at(tp_here *here, tp_place at) TP_OR_ZERO
 TP_API tp_status tp_guard_close_at(tp_guard guard, tp_place at) TP_OR_ZERO
 
+/* The commonest calls again, for a caller that has read tp_thread itself. That saves a cache line, on which
+ * all others wait. Only an executable does so: a shared library that did might fail to load with dlopen. */
+typedef const struct tp_opaque *tp_state;
+TP_API tp_status tp_start_by(tp_profile *profile, int kind, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API tp_status tp_stop_by(tp_profile *profile, int kind, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API tp_scope tp_scope_open_by(tp_profile *profile, int kind, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API tp_status tp_scope_close_by(tp_scope scope, tp_state thread) TP_OR_ZERO
+TP_API tp_status tp_begin_by(tp_region *region, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API tp_status tp_end_by(tp_region *region, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API tp_span tp_span_open_by(tp_region *region, tp_place at, tp_state thread) TP_OR_ZERO
+TP_API void tp_span_close_by(tp_span span, tp_state thread) TP_OR(return)
+
+#if TIMEPROFILE_ENABLED && defined(__x86_64__) && defined(__linux__) && defined(__GNUC__) && \
+    (defined(__PIE__) || !defined(__PIC__)) && !defined(__CUDACC__) && !defined(__HIP__)
+extern __thread volatile tp_state tp_thread;
+#define TP_EITHER(with_thread, without, ...) with_thread(__VA_ARGS__, tp_thread)
+#else
+#define TP_EITHER(with_thread, without, ...) without(__VA_ARGS__)
+#endif
+
 /* For a library that times a program on its behalf, as the hooks for MPI and OpenMP do.
  *
  * A default run takes its options from TIMEPROFILE. It gives way to a run that the program opens,
@@ -351,6 +371,33 @@ TP_API void tp_team_leave(tp_share *share) TP_OR(return)
 #ifdef __GNUC__
 #pragma GCC diagnostic pop
 #endif
+
+/* These are functions, so that tp_thread is read after their arguments. */
+static inline tp_status tp_start_quickly(tp_profile *profile, int kind, tp_place at) {
+  return TP_EITHER(tp_start_by, tp_start_at, profile, kind, at);
+}
+static inline tp_status tp_stop_quickly(tp_profile *profile, int kind, tp_place at) {
+  return TP_EITHER(tp_stop_by, tp_stop_at, profile, kind, at);
+}
+static inline tp_scope tp_scope_open_quickly(tp_profile *profile, int kind, tp_place at) {
+  return TP_EITHER(tp_scope_open_by, tp_scope_open_at, profile, kind, at);
+}
+static inline tp_status tp_scope_close_quickly(tp_scope scope) {
+  return TP_EITHER(tp_scope_close_by, tp_scope_close, scope);
+}
+static inline tp_status tp_begin_quickly(tp_region *region, tp_place at) {
+  return TP_EITHER(tp_begin_by, tp_begin_at, region, at);
+}
+static inline tp_status tp_end_quickly(tp_region *region, tp_place at) {
+  return TP_EITHER(tp_end_by, tp_end_at, region, at);
+}
+static inline tp_span tp_span_open_quickly(tp_region *region, tp_place at) {
+  return TP_EITHER(tp_span_open_by, tp_span_open_at, region, at);
+}
+static inline void tp_span_close_quickly(tp_span span) {
+  TP_EITHER(tp_span_close_by, tp_span_close, span);
+}
+#define tp_scope_close(scope) tp_scope_close_quickly(scope)
 
 static inline tp_status tp_init(const char *options) { return tp_open_run(tp_text_of(options)); }
 static inline tp_status tp_finalize(void) { return tp_flush(), tp_close_run(); }

@@ -145,8 +145,8 @@ protected:
   Raw raw_;
 };
 
-inline void close_scope(tp_scope scope) noexcept { tp_scope_close(scope); }
-inline void close_span(tp_span span) noexcept { tp_span_close(span); }
+inline void close_scope(tp_scope scope) noexcept { tp_scope_close_quickly(scope); }
+inline void close_span(tp_span span) noexcept { tp_span_close_quickly(span); }
 inline void close_guard(tp_guard guard) noexcept { tp_guard_close_at(guard, 0); }
 inline void free_profile(tp_profile *profile) noexcept { tp_profile_free_at(profile, 0); }
 inline void free_here(tp_here *here) noexcept { tp_here_free_at(here, 0); }
@@ -209,16 +209,16 @@ public:
   }
 
   tp_status start(K kind, Place at = Place::current()) const noexcept {
-    return tp_start_at(raw_, static_cast<int>(kind), at.raw);
+    return tp_start_quickly(raw_, static_cast<int>(kind), at.raw);
   }
   tp_status stop(K kind, Place at = Place::current()) const noexcept {
-    return tp_stop_at(raw_, static_cast<int>(kind), at.raw);
+    return tp_stop_quickly(raw_, static_cast<int>(kind), at.raw);
   }
   tp_status switch_kind(K from, K to, Place at = Place::current()) const noexcept {
     return tp_switch_at(raw_, static_cast<int>(from), static_cast<int>(to), at.raw);
   }
   Scope<K> scope(K kind, Place at = Place::current()) const noexcept {
-    return Scope<K>(tp_scope_open_at(raw_, static_cast<int>(kind), at.raw));
+    return Scope<K>(tp_scope_open_quickly(raw_, static_cast<int>(kind), at.raw));
   }
   Guard scope_on(K kind, void *stream, Place at = Place::current()) const noexcept {
     return Guard(tp_scope_on_at(raw_, static_cast<int>(kind), stream, at.raw));
@@ -262,7 +262,7 @@ public:
   TP_DETAIL_KEEP explicit Region(Text name, int id = -1, Place at = Place::current()) noexcept
       : Owner(tp_span_open_name_at(name.raw, id, at.raw)) {}
   TP_DETAIL_KEEP explicit Region(tp_region *region, Place at = Place::current()) noexcept
-      : Owner(tp_span_open_at(region, at.raw)) {}
+      : Owner(tp_span_open_quickly(region, at.raw)) {}
 };
 
 // `path` has " > " between its names.

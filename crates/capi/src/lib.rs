@@ -3,6 +3,7 @@
 //! A program must have one copy of the library. So one that has Rust parts depends on this crate,
 //! names it with `use timeprofile_capi as _;`, and links its C and Fortran parts to nothing else.
 
+mod by_thread;
 mod figures;
 mod group;
 mod group_type;
@@ -17,7 +18,9 @@ mod run;
 mod types {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use timeprofile::bindings::{SourceLine as tp_place, Status as tp_status, Text as tp_text};
+    pub use timeprofile::bindings::{
+        FastPath as tp_state, SourceLine as tp_place, Status as tp_status, Text as tp_text,
+    };
 
     pub use crate::figures::Out;
     pub use crate::group_type::tp_group;

@@ -27,12 +27,12 @@ extern "C" fn tp_profile_free_at(profile: tp_profile, at: tp_place) -> tp_status
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_start_at(profile: tp_profile, kind: c_int, at: tp_place) -> tp_status {
-    profiles::start(profile, kind, at)
+    profiles::start(profile, kind, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_stop_at(profile: tp_profile, kind: c_int, at: tp_place) -> tp_status {
-    profiles::stop(profile, kind, at)
+    profiles::stop(profile, kind, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
@@ -107,7 +107,7 @@ extern "C" fn tp_write_global() -> tp_status {
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_scope_open_at(profile: tp_profile, kind: c_int, at: tp_place) -> tp_scope {
-    scopes::open(profile, kind, at)
+    scopes::open(profile, kind, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
@@ -122,7 +122,7 @@ extern "C" fn tp_scope_switch_at(scope: tp_scope, to: c_int, at: tp_place) -> tp
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_scope_close(scope: tp_scope) -> tp_status {
-    scopes::close(scope)
+    scopes::close(scope, tp_state::of_this_thread())
 }
 
 /// # Safety

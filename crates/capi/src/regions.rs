@@ -22,17 +22,17 @@ extern "C" fn tp_region_new_at(name: tp_text, id: c_int, at: tp_place) -> tp_reg
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_begin_at(region: tp_region, at: tp_place) -> tp_status {
-    regions::begin(region, at)
+    regions::begin(region, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_end_at(region: tp_region, at: tp_place) -> tp_status {
-    regions::end(region, at)
+    regions::end(region, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_span_open_at(region: tp_region, at: tp_place) -> tp_span {
-    regions::open_span(region, at)
+    regions::open_span(region, at, tp_state::of_this_thread())
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +42,7 @@ extern "C" fn tp_span_open_name_at(name: tp_text, id: c_int, at: tp_place) -> tp
 
 #[unsafe(no_mangle)]
 extern "C" fn tp_span_close(span: tp_span) {
-    regions::close_span(span);
+    regions::close_span(span, tp_state::of_this_thread());
 }
 
 #[unsafe(no_mangle)]

@@ -2,8 +2,9 @@
 
 use timeprofile::bindings::{Status, kinds};
 
-const RUST: [&str; 4] = [
+const RUST: [&str; 5] = [
     include_str!("../src/on_behalf.rs"),
+    include_str!("../src/by_thread.rs"),
     include_str!("../src/run.rs"),
     include_str!("../src/profiles.rs"),
     include_str!("../src/regions.rs"),
@@ -44,6 +45,7 @@ fn translated(rust: &str) -> (String, &'static str) {
         "*constc_char" => ("constchar*", pointer),
         "Out" => ("tp_figures*", "type(tp_figures),intent(out)"),
         "Option<&tp_group>" => ("consttp_group*", "type(tp_group),intent(in)"),
+        "tp_state" => (rust, pointer),
         "tp_text" => (rust, "type(tp_text),value"),
         "tp_wait" => (rust, "type(c_funptr),value"),
         "tp_place" | "tp_scope" | "tp_guard" | "tp_span" => (rust, int64),
@@ -67,7 +69,8 @@ fn each_function_has_its_arguments_and_result_in_c_and_fortran() {
         assert!(c.contains(&format!("TP_API{c_result}{name}({list})")), "{name} in C");
 
         // Only C++ has a use for spans, and only the hooks for the calls on a program's behalf.
-        if !name.contains("span") && !RUST[0].contains(name) {
+        // Fortran cannot read a thread-local of C.
+        if !name.contains("span") && !name.ends_with("_by") && !RUST[0].contains(name) {
             let mut blocks =
                 between(FORTRAN_C, "  interface\n", "end interface").split("end function");
             let block = blocks.find(|block| words(block).contains(&name)).expect(name);
