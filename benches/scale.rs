@@ -124,7 +124,7 @@ fn ranks(_: &Path) {
             let theirs = times(&other, sent);
 
             let (begun, mut message) = (Instant::now(), Vec::new());
-            theirs.write_to(Format::Json, &mut message).unwrap();
+            theirs.write_message(&mut message).unwrap();
             sum.merge(&Report::read_from(&message[..]).unwrap());
             (held, critical_path) = (held + sent, critical_path + begun.elapsed());
         }

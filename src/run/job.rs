@@ -16,7 +16,7 @@ use super::outputs::Membership;
 use super::session::Session;
 use super::writer::FinalReports;
 use super::{RunError, heartbeat, run_id};
-use crate::output::Format;
+
 use crate::report::{Report, RunId};
 use crate::sys::console::warn;
 use crate::sys::reentry::ReentryGuard;
@@ -203,7 +203,7 @@ fn reduce(group: &impl Group, mut sum: Report) -> Option<Report> {
     for distance in (0..32).map(|step| 1 << step).take_while(|&distance| distance < size) {
         if rank & distance != 0 {
             let mut message = Vec::new();
-            if let Err(error) = sum.write_to(Format::Json, &mut message) {
+            if let Err(error) = sum.write_message(&mut message) {
                 warn(format_args!("rank {rank} cannot send its report: {error}"));
                 message.clear();
             }

@@ -23,6 +23,7 @@ use strum::IntoEnumIterator;
 use writer::JsonWriter;
 
 use super::Format;
+use crate::output::findings::Finding;
 use crate::report::metadata::Metadata;
 use crate::report::{Count, Report, Section};
 
@@ -131,10 +132,16 @@ impl Report {
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         self.export(Format::Json, path)
     }
+
+    /// What one rank sends to another: the saved report without its findings, which nobody would read.
+    #[doc(hidden)]
+    pub fn write_message(&self, out: &mut Vec<u8>) -> io::Result<()> {
+        write(self, &[], out)
+    }
 }
 
 /// Each field and each row gets one line, which keeps a file short and suits `grep` and `diff`.
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
     limits::check_entries(report)?;
     let (json, measurements) = (&mut JsonWriter::default(), &report.measurements);
     line(json.open("{"), "format").text(FORMAT);
@@ -166,7 +173,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         json.close("]");
     }
     line(json, "findings").open("[");
-    report.findings().iter().for_each(|finding| serialize::write_finding(json, finding));
+    findings.iter().for_each(|finding| serialize::write_finding(json, finding));
     json.close("]");
     if let Some(measured) = measurements.activity.clone() {
         activity::write_efficiency(line(json, "efficiency"), report.efficiency());
