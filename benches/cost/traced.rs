@@ -34,7 +34,8 @@ pub fn one_side() {
 
 fn costs(variable: &str, value: &str) -> [f64; 2] {
     let mut side = Command::new(std::env::current_exe().unwrap());
-    let output = side.arg(ONE_SIDE).env(variable, value).output().unwrap();
+    let output =
+        side.arg(ONE_SIDE).env_remove("TIMEPROFILE_ROCTX").env(variable, value).output().unwrap();
     assert!(output.status.success());
     let text = String::from_utf8(output.stdout).unwrap();
     <[&str; 2]>::from(text.split_once(' ').unwrap()).map(|cost| cost.parse().unwrap())

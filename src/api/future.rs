@@ -67,8 +67,7 @@ struct AsyncCall {
 impl AsyncCall {
     #[inline(always)]
     fn new(region: NewRegion<'_>, name_in: fn(&str) -> &str) -> Self {
-        // A region that is skipped, or past a limit, has no path.
-        let workplace = Workplace::new(Some(region), name_in).filter(|it| it.path.is_some());
+        let workplace = Workplace::new(Some(region), name_in);
         Self { workplace, first_poll: None, is_pending: false }
     }
 
@@ -82,7 +81,8 @@ impl AsyncCall {
 
     #[inline]
     fn begin_poll(&mut self) -> Option<Stay> {
-        let (stay, now) = self.workplace.as_ref()?.enter(true);
+        // A region that is skipped, or past a limit, has no path.
+        let (stay, now) = self.workplace.as_ref().filter(|it| it.path.is_some())?.enter(true);
         self.first_poll.get_or_insert(now);
         Some(stay)
     }
@@ -103,9 +103,11 @@ impl AsyncCall {
         if self.is_pending {
             self.set_pending(false);
         }
-        if let Some((workplace, first_poll)) = self.workplace.take().zip(self.first_poll) {
-            positions::add_call(workplace.position, [first_poll, now], || workplace.path);
+        // It is not moved out first: copying what was just written stalls the CPU.
+        if let Some((workplace, first_poll)) = self.workplace.as_ref().zip(self.first_poll) {
+            positions::add_call(workplace.position, [first_poll, now], || workplace.path.clone());
         }
+        self.workplace = None;
     }
 }
 

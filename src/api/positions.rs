@@ -53,6 +53,7 @@ pub fn add_call(
     }
     let length = last_exit.saturating_sub(first_entry.max(reset));
     at_visit(
+        #[inline(always)]
         move |account| {
             account.regions.add_call(position, length, first_entry < reset, account.tick)
         },

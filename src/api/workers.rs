@@ -79,11 +79,11 @@ impl Workplace {
     /// text that it has. `None` if the call is ignored.
     #[inline(always)]
     pub fn new(child: Option<NewRegion<'_>>, name_in: fn(&str) -> &str) -> Option<Self> {
-        let at = |account: &Account, path: Option<Arc<Path>>| Self {
-            position: positions::position(account, path.as_ref()),
-            path,
-            context: account.profiles.context(),
-        };
+        #[inline(always)]
+        fn at(account: &Account, path: Option<Arc<Path>>) -> Workplace {
+            let position = positions::position(account, path.as_ref());
+            Workplace { position, path, context: account.profiles.context() }
+        }
         update(
             #[inline(always)]
             |account| Some(at(account, account.regions.path(child)?.cloned())),

@@ -93,7 +93,14 @@ pub fn update<R>(
     apply: impl Fn(&Account) -> Option<R> + Copy,
     learn: impl FnOnce(&mut Owner) -> Option<R>,
 ) -> Option<R> {
-    on_fast_path(FastPath::of_this_thread(), apply)
+    // Passed as it is, `apply` would be called through a function that is not inlined.
+    #[allow(clippy::redundant_closure)]
+    let quickly = on_fast_path(
+        FastPath::of_this_thread(),
+        #[inline(always)]
+        |account| apply(account),
+    );
+    quickly
         .or_else(|| cold(move || with_owner(|owner| owner.update(apply).or_else(|| learn(owner)))?))
 }
 

@@ -65,8 +65,8 @@ pub(super) fn with_listener<R>(
         |owner| {
             let owner = owner.cast::<Owner>();
             // SAFETY: only an owner is heard, and a thread is inside the library only once.
-            let (account, range_stack) =
-                unsafe { (&(&(*owner).record).account, &mut (*owner).range_stack) };
+            let (record, range_stack) = unsafe { (&(*owner).record, &mut (*owner).range_stack) };
+            let account = &record.account;
             (!account.needs_attention()).then_some(())?;
             // SAFETY: as in `Owner::update`.
             unsafe {

@@ -63,12 +63,13 @@ impl Profiles {
         table.is_some_and(|table| !kinds.iter().all(|&kind| table.is_lower_level(kind)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn context(&self) -> Context {
+        if self.is_idle() { Context::default() } else { self.latest_profiles() }
+    }
+
+    fn latest_profiles(&self) -> Context {
         let mut context = Context::default();
-        if self.is_idle() {
-            return context;
-        }
         for profile in self.visible().filter_map(|open| self.get(open.timer_id.profile())) {
             let is_its_place = |taken: &&mut Option<Arc<ProfileInfo>>| {
                 taken.as_ref().is_none_or(|taken| std::ptr::eq(taken.kinds, profile.info.kinds))
