@@ -52,10 +52,17 @@ pub fn add_call(
         return;
     }
     let length = last_exit.saturating_sub(first_entry.max(reset));
+    // The closure holds single words, since copying a position that was just written stalls the CPU.
+    let (Position { path, turn, .. }, has_cut) = (position, first_entry < reset);
     at_visit(
         #[inline(always)]
         move |account| {
-            account.regions.add_call(position, length, first_entry < reset, account.tick)
+            account.regions.add_call(
+                Position { path, turn, thread: 0 },
+                length,
+                has_cut,
+                account.tick,
+            )
         },
         find_path,
     );
