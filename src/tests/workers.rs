@@ -111,6 +111,17 @@ impl Model {
             let busiest =
                 stats.total_over_threads().map_or(0, |spread| spread.max.as_nanos() as u64);
             assert_eq!(busiest, totals.into_iter().max().unwrap());
+            // `tp_region_stats` copies only some branches.
+            #[cfg(feature = "bindings")]
+            for end in [path, &path[path.len() - 1..]] {
+                let branches = crate::threads::with_registry(|it| it.regions_ending(end)).unwrap();
+                let figures = |it: crate::Stats| (sums(it), it.elapsed(), it.max());
+                assert_eq!(
+                    figures(branches.get(path).unwrap_or_default()),
+                    figures(stats),
+                    "{path:?}"
+                );
+            }
         }
         let timed = self.self_times.iter().filter(|(path, _)| !path.is_empty());
         assert_eq!(
