@@ -121,7 +121,15 @@ impl<'a> Field<'a> {
     }
 
     pub fn integers(self) -> Result<Vec<u64>, Fault> {
-        self.items()?.map(Self::integer).collect()
+        let mut numbers = Vec::with_capacity(self.items()?.len());
+        for item in self.items()? {
+            numbers.push(if let Json::Unsigned(number) = *item.value {
+                number
+            } else {
+                item.integer()?
+            });
+        }
+        Ok(numbers)
     }
 }
 
@@ -145,7 +153,11 @@ impl<'de> DeserializeSeed<'de> for &mut Json<'de> {
 impl<'de> Json<'de> {
     #[inline]
     fn set<E>(&mut self, value: Self) -> Result<(), E> {
-        *self = value;
+        // Most values are numbers, which need no call to drop them.
+        match std::mem::replace(self, value) {
+            old @ (Json::Null | Json::Unsigned(_)) => std::mem::forget(old),
+            old => drop(old),
+        }
         Ok(())
     }
 }
@@ -203,13 +215,14 @@ fn refill<T: Default, E: Error>(
     list: &mut Vec<T>,
     mut parse_next: impl FnMut(&mut T) -> Result<Option<()>, E>,
 ) -> Result<(), E> {
-    let (mut length, mut extra) = (0, T::default());
-    while parse_next(list.get_mut(length).unwrap_or(&mut extra))?.is_some() {
-        length += 1;
-        if length > list.len() {
-            check_length(length)?;
-            list.push(take(&mut extra));
+    let mut length = 0;
+    loop {
+        check_length(length)?;
+        if length == list.len() {
+            list.resize_with(length + 1 + length / 32, T::default);
         }
+        let Some(()) = parse_next(&mut list[length])? else { break };
+        length += 1;
     }
     list.truncate(length);
     Ok(())

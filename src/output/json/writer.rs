@@ -32,11 +32,16 @@ impl JsonWriter {
 
     /// Writes what comes before a value: an opening bracket, a line break, or nothing.
     pub fn open(&mut self, opening: &str) -> &mut Self {
+        self.next().extend_from_slice(opening.as_bytes());
+        self
+    }
+
+    /// The text, ready for the next key or value.
+    fn next(&mut self) -> &mut Vec<u8> {
         if std::mem::take(&mut self.needs_comma) {
             self.text.push(b',');
         }
-        self.text.extend_from_slice(opening.as_bytes());
-        self
+        &mut self.text
     }
 
     /// Writes what ends a value, such as a closing bracket.
@@ -47,7 +52,10 @@ impl JsonWriter {
 
     /// One of the format's own keys, which need no escaping.
     pub fn key(&mut self, key: &'static str) -> &mut Self {
-        self.open("\"").open(key).open("\":")
+        self.next().push(b'"');
+        self.text.extend_from_slice(key.as_bytes());
+        self.text.extend_from_slice(b"\":");
+        self
     }
 
     /// A key that may be any text.
@@ -59,7 +67,7 @@ impl JsonWriter {
 
     fn scalar(&mut self, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
         // Writing text or a number to memory cannot fail.
-        _ = write(&mut self.open("").text);
+        _ = write(self.next());
         self.needs_comma = true;
     }
 
