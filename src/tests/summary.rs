@@ -264,7 +264,10 @@ fn a_parallel_region_that_runs_on_one_thread_leaves_the_others_idle() {
         report
     };
     let idle = only(&with(4), IdleThreads, "energy");
-    assert!(idle.cost().as_millis() == 60 && idle.text().starts_with("Only one thread"), "{idle}");
+    assert!(
+        idle.cost().as_millis() == 60 && idle.text().starts_with("Only one thread entered"),
+        "{idle}"
+    );
     assert_eq!(with(1).findings(), []);
 }
 

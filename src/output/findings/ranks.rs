@@ -114,7 +114,6 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
     let place = if cause.words.is_empty() { ", partly outside every timer" } else { &cause.words };
-
     let text = format!(
         "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
         summary.proven_amount(cost)

@@ -4,7 +4,7 @@ use super::cause::{self, is_shared};
 use super::loops::Loss;
 use super::summary::{MOST_FINDINGS, Summary, percent};
 use super::{FindingKind, label};
-use crate::report::{Measurements, MinMax, Section};
+use crate::report::{Activity, Measurements, MinMax, Section, Tree};
 use crate::sys::sort;
 
 /// A team that is idle for less of its time than this may only be starting and joining its threads.
@@ -26,6 +26,28 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
     else {
         return;
     };
+    let (rows, (mut teams, team_of)) = (regions.rows(), measure(summary, regions, activity));
+    // While one thread made a slow step slow, the others were idle.
+    for loss in losses.iter().filter(|loss| loss.what == FindingKind::SlowStep) {
+        if let Some(index) = loss.region.and_then(|at| team_of[at]) {
+            teams[index].idle -= loss.mean_work;
+        }
+    }
+    let wall = |team: &Team| rows[team.row].stats.wall_sum() as f64 / summary.processes;
+    teams.retain(|team| team.idle >= LEAST_IDLE * wall(team));
+    sort::by(&mut teams, |a, b| b.idle.total_cmp(&a.idle));
+    // Teams that are too small for a finding each may still add up to one.
+    let (large, small) =
+        teams.split_at(teams.partition_point(|team| summary.matters(team.idle - held_up(summary))));
+    large.chunks(1).take(MOST_FINDINGS).chain([small]).for_each(|teams| tell(summary, teams));
+}
+
+/// The teams, and for each row the index of the innermost one that it belongs to.
+fn measure(
+    summary: &Summary<'_>,
+    regions: &Tree,
+    activity: &Activity,
+) -> (Vec<Team>, Vec<Option<usize>>) {
     let (rows, threads) =
         (regions.rows(), activity.thread_capacity as f64 / activity.busy.max(1) as f64);
     let mut has_team: Vec<_> =
@@ -33,7 +55,6 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
     regions.mark_ancestors(&mut has_team);
     // Workers that did not enter may have helped anywhere.
     let all_entered = !rows.iter().any(|row| row.parent.is_none() && row.stats.overlaps);
-    // For each row so far, the index of the innermost team that it belongs to.
     let (mut teams, mut team_of) = (Vec::<Team>::new(), Vec::<Option<usize>>::new());
     for (at, row) in rows.iter().enumerate() {
         let stats = &row.stats;
@@ -65,19 +86,7 @@ pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
             team.most_uneven = (at, excess);
         }
     }
-    // While one thread made a slow step slow, the others were idle.
-    for loss in losses.iter().filter(|loss| loss.what == FindingKind::SlowStep) {
-        if let Some(index) = loss.region.and_then(|at| team_of[at]) {
-            teams[index].idle -= loss.mean_work;
-        }
-    }
-    let wall = |team: &Team| rows[team.row].stats.wall_sum() as f64 / summary.processes;
-    teams.retain(|team| team.idle >= LEAST_IDLE * wall(team));
-    sort::by(&mut teams, |a, b| b.idle.total_cmp(&a.idle));
-    // Teams that are too small for a finding each may still add up to one.
-    let (large, small) =
-        teams.split_at(teams.partition_point(|team| summary.matters(team.idle - held_up(summary))));
-    large.chunks(1).take(MOST_FINDINGS).chain([small]).for_each(|teams| tell(summary, teams));
+    (teams, team_of)
 }
 
 /// A team is held up only by the threads of its own process.

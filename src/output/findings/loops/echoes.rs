@@ -26,9 +26,8 @@ pub fn echoes(steps: &Steps, bins: &[usize]) -> Vec<Echo> {
     let usual = |get: fn(&BinSums) -> u64| {
         quantile(bins.iter().map(|&at| get(&steps.bins[at]) as f64), 0.2)
     };
-    let [usual_max, usual_work, usual_total] =
-        [|bin: &BinSums| bin.max, |bin: &BinSums| bin.most_work, |bin: &BinSums| bin.total]
-            .map(usual);
+    let (usual_max, usual_total) = (usual(|bin| bin.max), usual(|bin| bin.total));
+    let usual_work = usual(|bin| bin.most_work);
     let (mut stalls, mut echoes) = (Vec::<Stall>::new(), Vec::new());
     // A report of version 2 has no work, and so cannot tell who waited.
     for &at in bins.iter().filter(|&&at| steps.bins[at].work > 0) {

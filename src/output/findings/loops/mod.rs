@@ -94,24 +94,8 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     let is_one_rank = rank.is_some();
     let blame = Blame { summary, change, turns, loss, is_waiting, is_one_rank, slowed };
     let (cause, calls, turn_of_call) = blame.cause();
-    // In a wide bin, the longest turn may be one in which another rank waited for that call.
-    let turn = turn_of_call.or(change.turn);
 
-    let (name, from, to) = (name(tree, turns), time(change.from), time(change.to));
-    let is_known = turn_of_call.is_some() || (is_slow_step && turn == Some(steps.slowest_turn()));
-    let about = if is_known || steps.scale.shift == 0 { "" } else { "about " };
-    let what_happened = match turn {
-        Some(turn) if is_slow_step && about.is_empty() => {
-            format!("Turn {turn} of {name} took {to} in place of {from}")
-        }
-        Some(turn) if is_slow_step => {
-            format!("At about turn {turn}, a turn of {name} took {to} in place of {from}")
-        }
-        Some(turn) => {
-            format!("From {about}turn {turn} on, a turn of {name} took {to} in place of {from}")
-        }
-        None => format!("The turns of {name} grew steadily, from {from} to {to}"),
-    };
+    let what_happened = describe(change, &name(tree, turns), turn_of_call);
     let how = match rank {
         Some(rank) => format!(" on rank {rank}"),
         None => if is_waiting { " in waiting" } else { "" }.to_owned(),
@@ -120,7 +104,7 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
         format!("{what_happened}. That lost {}{how}{}.{calls}", summary.amount(cost), cause.words);
     let finding = summary.add(change.what, cost, text);
     finding.at(report, cause.row.or(tree.rows()[turns].parent.map(|at| (Section::Regions, at))));
-    (finding.turn, finding.turns_row) = (turn, Some(turns));
+    (finding.turn, finding.turns_row) = (turn_of_call.or(change.turn), Some(turns));
     finding.rank = rank.filter(|_| is_slow_step);
     Some(Loss {
         what: change.what,
@@ -130,6 +114,27 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
         rank,
         region: cause.row.filter(|(section, _)| *section == Section::Regions).map(|(_, at)| at),
     })
+}
+
+/// Says how the turns of the loop `name` changed. The turn of a long call is surer than the loop's
+/// longest turn, which in a wide bin may be one in which another rank waited for that call.
+fn describe(change: &Change<'_>, name: &str, turn_of_call: Option<u64>) -> String {
+    let (steps, from, to) = (change.steps, time(change.from), time(change.to));
+    let Some(turn) = turn_of_call.or(change.turn) else {
+        return format!("The turns of {name} grew steadily, from {from} to {to}");
+    };
+    let is_exact = steps.scale.shift == 0;
+    let which = match change.what {
+        FindingKind::SlowStep
+            if is_exact || turn_of_call.is_some() || turn == steps.slowest_turn() =>
+        {
+            format!("Turn {turn}")
+        }
+        FindingKind::SlowStep => format!("At about turn {turn}, a turn"),
+        _ if is_exact => format!("From turn {turn} on, a turn"),
+        _ => format!("From about turn {turn} on, a turn"),
+    };
+    format!("{which} of {name} took {to} in place of {from}")
 }
 
 /// For each outermost loop, the row of its turns and their times.
