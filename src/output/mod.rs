@@ -118,7 +118,7 @@ impl Report {
             Format::Table => write!(out, "{self}"),
             Format::Markdown => write!(out, "{}", self.tables().on(TextLayout::MARKDOWN)),
             #[cfg(feature = "json")]
-            Format::Json => json::write(self, &self.findings(), out),
+            Format::Json => json::write(self, false, out),
             #[cfg(feature = "json")]
             Format::Csv => csv::write(self, out),
             #[cfg(feature = "json")]

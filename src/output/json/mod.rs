@@ -23,7 +23,6 @@ use strum::IntoEnumIterator;
 use writer::JsonWriter;
 
 use super::Format;
-use crate::output::findings::Finding;
 use crate::report::metadata::Metadata;
 use crate::report::{Count, Report, Section};
 
@@ -116,7 +115,7 @@ impl Report {
     /// | `cpu_ns` | The CPU time of the loop's thread, which is read at most once a millisecond |
     /// | `memory_growth_bytes`, `memory_rank` | How far the peak memory had grown since the loop began, on the rank where that is most |
     /// | `regions_ns` | For the regions directly inside an outermost loop, by name: the time in each bin |
-    /// | `inner` | For those and deeper ones: `path`, the `calls` in each bin, and for the deeper ones `total_ns`. `work_ns` is that time less its waiting, and `of_slowest_ns` the part of that work on each bin's slowest rank. Each is left out if it equals the one before |
+    /// | `inner` | For those and deeper ones: `path`, the `calls` in each bin unless they equal its `turns`, and for the deeper ones `total_ns`. `work_ns` is that time less its waiting, and `of_slowest_ns` the part of that work on each bin's slowest rank. Each is left out if it equals the one before |
     ///
     /// ## Repeats
     ///
@@ -133,17 +132,18 @@ impl Report {
         self.export(Format::Json, path)
     }
 
-    /// What one rank sends to another: the saved report without its findings, which nobody would read.
+    /// What one rank sends to another: the saved report without the findings and figures that follow from the rest.
     #[doc(hidden)]
     pub fn write_message(&self, out: &mut Vec<u8>) -> io::Result<()> {
-        write(self, &[], out)
+        write(self, true, out)
     }
 }
 
 /// Each field and each row gets one line, which keeps a file short and suits `grep` and `diff`.
-pub fn write(report: &Report, findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, omits_derived: bool, out: &mut dyn Write) -> io::Result<()> {
     limits::check_entries(report)?;
     let (json, measurements) = (&mut JsonWriter::default(), &report.measurements);
+    json.omits_derived = omits_derived;
     line(json.open("{"), "format").text(FORMAT);
     line(json, "version").integer(VERSION);
     line(json, "partial").flag(report.is_partial);
@@ -173,6 +173,7 @@ pub fn write(report: &Report, findings: &[Finding], out: &mut dyn Write) -> io::
         json.close("]");
     }
     line(json, "findings").open("[");
+    let findings = if omits_derived { Vec::new() } else { report.findings() };
     findings.iter().for_each(|finding| serialize::write_finding(json, finding));
     json.close("]");
     if let Some(measured) = measurements.activity.clone() {

@@ -65,6 +65,7 @@ fn write_figures(json: &mut JsonWriter, stats: &Stats) {
     for figure in FIGURES {
         match ((figure.get)(stats), figure.saved) {
             (None, _) | (_, Saved::Never) | (Some(0), Saved::UnlessZero) => (),
+            (_, Saved::WriteOnly) if json.omits_derived => (),
             (Some(value), Saved::UnlessEqualTo(other)) if value == other(stats) => (),
             (Some(value), _) if figure.unit == Unit::Flag => json.key(figure.name).flag(value > 0),
             (Some(value), _) => json.key(figure.name).integer(value),

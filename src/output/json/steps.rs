@@ -47,7 +47,9 @@ pub fn write(json: &mut JsonWriter, steps: &Steps) {
         json.open("{").key("path").open("[");
         region.path.iter().for_each(|name| json.text(name));
         json.close("]");
-        json.key("calls").integers(&region.calls);
+        if !region.calls.iter().copied().eq(steps.bins.iter().map(|bin| bin.turns)) {
+            json.key("calls").integers(&region.calls);
+        }
         if region.path.len() > 1 {
             json.key("total_ns").integers(&region.times);
         }
@@ -97,7 +99,8 @@ pub fn read(saved: Field<'_>) -> Result<Steps, Fault> {
         let names = region.get("path")?.items()?.map(|name| name.text().map(Box::from));
         let path = Some(names.collect::<Result<Vec<_>, _>>()?).filter(|path| !path.is_empty());
         let inner = path.and_then(|path| steps.inner_region(&path)).ok_or_else(mismatch)?;
-        inner.calls = list(region.get("calls")?)?;
+        inner.calls =
+            region.optional("calls")?.map_or_else(|| saved.get("turns")?.integers(), list)?;
         if let Some(times) = region.optional("total_ns")? {
             inner.times = list(times)?;
         }

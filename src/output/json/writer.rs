@@ -14,6 +14,8 @@ pub struct JsonWriter {
     flushed: u64,
     /// A value has just ended, so whatever comes next needs a comma before it.
     needs_comma: bool,
+    /// Only this library will read the text.
+    pub omits_derived: bool,
 }
 
 impl JsonWriter {
