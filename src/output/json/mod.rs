@@ -115,7 +115,7 @@ impl Report {
     /// | `cpu_ns` | The CPU time of the loop's thread, which is read at most once a millisecond |
     /// | `memory_growth_bytes`, `memory_rank` | How far the peak memory had grown since the loop began, on the rank where that is most |
     /// | `regions_ns` | For the regions directly inside an outermost loop, by name: the time in each bin |
-    /// | `inner` | For those and deeper ones: `path`, the `calls` in each bin unless they equal its `turns`, and for the deeper ones `total_ns`. `work_ns` is that time less its waiting, and `of_slowest_ns` the part of that work on each bin's slowest rank. Each is left out if it equals the one before |
+    /// | `inner` | For those and deeper ones: `path`, the `calls` in each bin, and for the deeper ones `total_ns`. `work_ns` is that time less its waiting, and `of_slowest_ns` the part of that work on each bin's slowest rank. Each is left out if it equals the one before |
     ///
     /// ## Repeats
     ///

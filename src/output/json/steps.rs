@@ -47,7 +47,8 @@ pub fn write(json: &mut JsonWriter, steps: &Steps) {
         json.open("{").key("path").open("[");
         region.path.iter().for_each(|name| json.text(name));
         json.close("]");
-        if !region.calls.iter().copied().eq(steps.bins.iter().map(|bin| bin.turns)) {
+        let turns = steps.bins.iter().map(|bin| bin.turns);
+        if !(json.omits_derived && turns.eq(region.calls.iter().copied())) {
             json.key("calls").integers(&region.calls);
         }
         if region.path.len() > 1 {
