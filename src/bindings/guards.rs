@@ -102,12 +102,8 @@ fn open(make: impl FnOnce() -> Result<OpenGuard, Fault>) -> Result<u64, Fault> {
 
 pub fn close(number: u64, at: SourceLine) -> Status {
     let take = |guards: &mut Guards| {
-        let latest = guards.open.pop_if(|(open, _)| *open == number);
-        Ok(Some(
-            latest
-                .map_or_else(|| Ok::<_, Fault>(guards.open.remove(guards.position(number)?)), Ok)?
-                .1,
-        ))
+        let position = guards.position(number)?;
+        Ok(Some(guards.open.remove(position).1))
     };
     // The guard is dropped outside `with_guards`, for the same reason.
     let close = || {
@@ -125,31 +121,26 @@ pub fn begin_loop(name: Text<'_>, at: SourceLine) -> u64 {
     attempt(at, || open(make)).unwrap_or(0)
 }
 
-pub fn turn(number: u64, at: SourceLine) -> Status {
-    let turn = |guards: &mut Guards| {
+#[inline(always)]
+fn with_loop(number: u64, act: impl FnOnce(&mut Iterations<RangeFrom<u64>>)) -> Result<(), Fault> {
+    let act = |guards: &mut Guards| {
         let position = guards.position(number)?;
-        match &mut guards.open[position].1 {
-            OpenGuard::Loop(turns) => Ok(turns.next()),
-            _ => Err(Status::BadHandle.because("only a loop has turns")),
-        }
-    };
-
-    Status::of(attempt_quickly(at, || {
-        run::check_timing()?;
-        if number == 0 { Ok(None) } else { with_guards(turn) }
-    }))
-}
-
-pub fn number_next_turn(guard: u64, turn: u64, at: SourceLine) -> Status {
-    let set = |guards: &mut Guards| {
-        let position = guards.position(guard)?;
-        match &mut guards.open[position].1 {
-            OpenGuard::Loop(turns) => turns.number_next(turn),
-            _ => return Err(Status::BadHandle.because("only a loop has turns")),
-        }
+        let OpenGuard::Loop(turns) = &mut guards.open[position].1 else {
+            return Err(Status::BadHandle.because("only a loop has turns"));
+        };
+        act(turns);
         Ok(())
     };
-    Status::of(attempt(at, || if guard == 0 { Ok(()) } else { with_guards(set) }))
+    if number == 0 { Ok(()) } else { with_guards(act) }
+}
+
+pub fn turn(number: u64, at: SourceLine) -> Status {
+    let turn = || run::check_timing().and_then(|()| with_loop(number, |turns| _ = turns.next()));
+    Status::of(attempt_quickly(at, turn))
+}
+
+pub fn number_next_turn(number: u64, turn: u64, at: SourceLine) -> Status {
+    Status::of(attempt(at, || with_loop(number, |turns| turns.number_next(turn))))
 }
 
 pub fn new_here(at: SourceLine) -> usize {

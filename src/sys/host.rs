@@ -55,6 +55,7 @@ mod platform {
     }
 }
 
+/// A program in Rust has neither `errno` nor `pthread_cancel` to care for.
 #[cfg(not(all(feature = "bindings", any(target_os = "linux", target_os = "macos"))))]
 mod platform {
     pub struct Undisturbed;

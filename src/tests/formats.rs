@@ -87,6 +87,11 @@ fn a_saved_report_is_written_again_byte_for_byte() {
             without_findings(&text(&read(file).unwrap(), Format::Json)),
             without_findings(&file.replace("\"version\":2", "\"version\":3"))
         );
+        // What ranks send each other is shorter, and loses nothing.
+        let (report, mut message) = (read(file).unwrap(), Vec::new());
+        report.write_message(&mut message).unwrap();
+        let received = Report::read_from(&message[..]).unwrap();
+        assert_eq!(text(&received, Format::Json), text(&report, Format::Json));
     }
 }
 

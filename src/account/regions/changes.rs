@@ -84,10 +84,11 @@ impl CallTree {
             return None;
         }
         node.intervals.make_room(index < PREALLOCATED_TIMERS);
-        self.links.push(Links::of(match node.role {
+        self.links.push(Links::default());
+        self.links[index].key = match node.role {
             NodeKind::Visit(_) => Path::id(node.path.as_ref()),
             _ => coverage::key(self.links[node.parent.index()].key, &node.name),
-        }));
+        };
         self.nodes.push(node);
         self.children.0.insert(key, index as u32);
         #[cfg(feature = "bindings")]

@@ -132,22 +132,12 @@ impl Node {
 }
 
 /// What only the thread's own tree has of a node, and no copy.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Links {
-    /// That of its path in the coverage of wall time.
+    /// That of its path in the coverage of wall time. The root's is zero.
     key: u64,
     #[cfg(feature = "bindings")]
     lists: branches::Lists,
-}
-
-impl Links {
-    fn of(key: u64) -> Self {
-        Self {
-            key,
-            #[cfg(feature = "bindings")]
-            lists: Default::default(),
-        }
-    }
 }
 
 /// The first four fields fill the cache line that every edge reads.
@@ -194,7 +184,7 @@ impl Default for CallTree {
             waiting,
             turn: RelaxedU64::new(NO_TURN),
             series_words: 0,
-            links: vec![Links::of(coverage::REGIONS); FIRST],
+            links: vec![Links::default(); FIRST],
             nodes,
             children,
             skipped,
