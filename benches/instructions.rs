@@ -21,8 +21,7 @@ const MISSES: f64 = 6.0;
 const TRIES: usize = 3;
 
 /// The cases that miss their target, with the instructions above which they fail.
-const SHORT_OF_TARGET: [(&str, f64); 2] =
-    [("kind, overlapped", 150.0), ("#[timed] async fn", 650.0)];
+const SHORT_OF_TARGET: [(&str, f64); 1] = [("kind, overlapped", 150.0)];
 
 /// A name, the target for a pair's instructions, and what makes so many pairs.
 type Case = (&'static str, f64, fn(&TimeProfile, u64));
