@@ -10,16 +10,26 @@ use crate::harness::{Bench, medians, nanos_per_call};
 use crate::kernels::Kernel;
 
 const TITLE: &str = "Over GPTL";
-const BATCH: usize = 200;
+/// Short, so that neighbouring batches meet the same state of the machine.
+const BATCH: usize = 32;
+const WARM_UP: usize = 4;
 const TARGET: f64 = 0.5;
+
+fn nanos(mut call: impl FnMut()) -> f64 {
+    nanos_per_call(WARM_UP, &mut call);
+    nanos_per_call(BATCH, &mut call)
+}
 
 fn row(name: &str, mut ours: impl FnMut(&mut Kernel), mut theirs: impl FnMut(&mut Kernel)) {
     let kernels = [Kernel::streaming(2048), Kernel::streaming(8192), Kernel::branchy(128)];
     let cells = kernels.map(|mut kernel| {
         let [ours, theirs] = medians(|| {
-            let ours = nanos_per_call(BATCH, || ours(&mut kernel));
-            let bare = nanos_per_call(BATCH, || kernel.run());
-            [ours - bare, nanos_per_call(BATCH, || theirs(&mut kernel)) - bare]
+            let before = nanos(|| kernel.run());
+            let ours = nanos(|| ours(&mut kernel));
+            let between = nanos(|| kernel.run());
+            let theirs = nanos(|| theirs(&mut kernel));
+            let after = nanos(|| kernel.run());
+            [ours - before.midpoint(between), theirs - between.midpoint(after)]
         });
         let ratio = ours / theirs;
         format!("{ours:>8.1} {ratio:.2}{}", if ratio > TARGET { '!' } else { ' ' })
