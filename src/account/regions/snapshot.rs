@@ -76,6 +76,9 @@ impl Snapshot {
     }
 
     pub fn add(&mut self, batch: Batch) {
+        // Freeing all saved nodes at the end would hold the thread up.
+        let first = self.tree.nodes.len();
+        (first..first + batch.0.len()).for_each(|at| drop(self.saved.remove(&at)));
         self.tree.nodes.extend(batch.0);
     }
 
