@@ -123,13 +123,14 @@ fn open_fixed(
     fn open_known_wait(fast_path: FastPath, site: &'static Site) -> Option<RangeId> {
         record(fast_path, move || KnownRegion(Source::Macro(site), WAITS))
     }
+    // Being generic, it is compiled in the caller's crate, whose loops would otherwise load its address.
     #[cold]
     #[inline(never)]
     fn open_new(
         site: &'static Site,
         (id, flags): Options,
         text: &str,
-        name_in: fn(&str) -> &str,
+        name_in: impl FnOnce(&str) -> &str,
     ) -> RangeId {
         NewRegion { id, flags, ..NewRegion::fixed(name_in(text), Source::Macro(site)) }
             .record_slowly()
