@@ -164,8 +164,14 @@ static void print_empty_loops(void) {
 static void count_cases(void) {
   for (int at = 0; at < CASES; at++) {
     for (int batch = 0; batch < COUNTED_BATCHES; batch++) {
+      /* As the addresses fall, a region's lookup may collide with another entry, which adds 9 instructions.
+       * Under a new parent it falls elsewhere, so the least batch is one without that. */
+      char parent[32];
+      snprintf(parent, sizeof parent, "batch %d of case %d", batch, at);
+      tp_region_begin(parent), cases[at].run(WARM_UP, nothing);
       counted(cases[at].run, COUNTED_PAIRS, nothing);
       counted(cases[at].run, SWEPT_PAIRS, sweep);
+      tp_region_end(parent);
     }
     printf("%s\t%d\t%d\t%d\t%d\t%d\n", cases[at].name, COUNTED_BATCHES, COUNTED_PAIRS, SWEPT_PAIRS,
            cases[at].instructions, cases[at].misses);
