@@ -324,7 +324,8 @@ TP_API tp_guard tp_enter_at(tp_here *here, tp_place at) TP_OR_ZERO
 TP_API tp_status tp_guard_close_at(tp_guard guard, tp_place at) TP_OR_ZERO
 
 /* The commonest calls again, for a caller that has read tp_thread itself. That saves a cache line, on which
- * all others wait. Only an executable does so: a shared library that did might fail to load with dlopen. */
+ * all others wait. Only an executable does so: a shared library that did might fail to load with dlopen.
+ * CMake and pkg-config define TP_LINKS_THREAD, since only our own libraries export that variable. */
 typedef const struct tp_opaque *tp_state;
 TP_API tp_status tp_start_by(tp_profile *profile, int kind, tp_place at, tp_state thread) TP_OR_ZERO
 TP_API tp_status tp_stop_by(tp_profile *profile, int kind, tp_place at, tp_state thread) TP_OR_ZERO
@@ -335,10 +336,17 @@ TP_API tp_status tp_end_by(tp_region *region, tp_place at, tp_state thread) TP_O
 TP_API tp_span tp_span_open_by(tp_region *region, tp_place at, tp_state thread) TP_OR_ZERO
 TP_API void tp_span_close_by(tp_span span, tp_state thread) TP_OR(return)
 
-#if TIMEPROFILE_ENABLED && defined(__x86_64__) && defined(__linux__) && defined(__GNUC__) && \
-    (defined(__PIE__) || !defined(__PIC__)) && !defined(__CUDACC__) && !defined(__HIP__)
-extern __thread volatile tp_state tp_thread;
-#define TP_EITHER(with_thread, without, ...) with_thread(__VA_ARGS__, tp_thread)
+#if TIMEPROFILE_ENABLED && defined(TP_LINKS_THREAD) && defined(__x86_64__) && defined(__LP64__) && defined(__linux__) && \
+    defined(__GNUC__) && (defined(__PIE__) || !defined(__PIC__)) && !defined(__CUDACC__) && !defined(__HIP__)
+/* From a plain declaration, a compiler may keep the address while a fibre moves to another thread. */
+static inline tp_state tp_read_thread(void) {
+  tp_state thread;
+  __asm__ __volatile__("{movq tp_thread@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
+                       "|mov %0, qword ptr [rip + tp_thread@gottpoff]\n\tmov %0, qword ptr fs:[%0]}"
+                       : "=r"(thread) : : "memory");
+  return thread;
+}
+#define TP_EITHER(with_thread, without, ...) with_thread(__VA_ARGS__, tp_read_thread())
 #else
 #define TP_EITHER(with_thread, without, ...) without(__VA_ARGS__)
 #endif
