@@ -10,6 +10,9 @@ use crate::sys::atomic_arc::AtomicArc;
 /// The low 16 bits of a handle are its index in a table.
 pub(super) const CAPACITY: usize = 1 << 16;
 
+/// The next bit is left to the handle's maker, so that a fast path need not look the handle up.
+pub(super) const MARK: usize = CAPACITY;
+
 /// All zeros at first, so that it takes no room in the library's file, nor memory until it is used.
 pub(super) struct Handles<T> {
     entries: [HandleEntry<T>; CAPACITY],
@@ -35,7 +38,8 @@ pub(super) struct Issuer<T: 'static> {
 pub(super) fn new_handle(index: usize) -> usize {
     static SERIAL: AtomicUsize = AtomicUsize::new(0);
     let salt = std::ptr::from_ref(&SERIAL).addr().wrapping_mul(0x9E37_79B9);
-    (salt.wrapping_add(SERIAL.fetch_add(1, Relaxed)) << 16 | index) | 1 << (usize::BITS - 1)
+    (salt.wrapping_add(SERIAL.fetch_add(1, Relaxed)).wrapping_mul(2 * MARK) | index)
+        | 1 << (usize::BITS - 1)
 }
 
 #[cold]

@@ -5,12 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::handles::{CAPACITY, bad_handle, new_handle};
+use super::handles::{CAPACITY, MARK, bad_handle, new_handle};
 use super::refusal::{Fault, Status};
 use crate::sys::lock::Lock;
-
-/// A bit of a handle that its maker may choose, so that a fast path need not look the handle up.
-pub(super) const MARK: usize = CAPACITY;
 
 /// The memory for the names in one table.
 const MAX_MEBIBYTES: usize = 4;
@@ -76,10 +73,8 @@ impl<T> Interner<T> {
                 self.noun
             )));
         }
-        let (text, handle) = (
-            &*text.to_owned().leak(),
-            new_handle(index) & !MARK | if is_marked { MARK } else { 0 },
-        );
+        let (text, handle) =
+            (&*text.to_owned().leak(), new_handle(index) | if is_marked { MARK } else { 0 });
         self.table.0[index]
             .store(Box::leak(Box::new(InternedEntry { value: make(text), handle })), Release);
         known.handles.insert((text, number), handle);
