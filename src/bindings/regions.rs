@@ -1,11 +1,15 @@
 //! Regions by name and by handle. A span is a region that closes by its id, for C++'s guards.
 
-use super::interned::{Interned, Interner, MARK};
+use std::borrow::Cow;
+
+use super::handles::MARK;
+use super::interned::{Interned, Interner};
 use super::refusal::{Fault, Returned, Status, attempt, record};
 use super::source_line::STAND_IN;
 use super::{SourceLine, Text, run};
 use crate::account::{BEGUN, Name, NewRegion, RangeId, Site, Source, WAITS, WrongEnd};
 use crate::api::region::end_error;
+use crate::report::Tree;
 use crate::sys::reentry::FastPath;
 use crate::threads::operations::{Close, CloseWithBytes, EndRegion};
 use crate::threads::{Operation, update, with_registry};
@@ -176,8 +180,8 @@ pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
             let found: Vec<_> =
                 rows.filter(|it| it.name() == last && it.path().ends_with(path)).collect();
             match (tree.get(path), &found[..]) {
-                (Some(stats), _) => return Ok(stats),
-                (None, [only]) => return Ok(only.stats()),
+                (Some(_), _) => return Ok(beside_its_team(&tree, path)),
+                (None, [only]) => return Ok(beside_its_team(&tree, &only.path())),
                 (None, [one, other, ..]) => {
                     let [one, other] = [one, other].map(|row| row.path().join(" > "));
                     let message = format!("the region {text:?} may be {one:?} or {other:?}");
@@ -188,4 +192,18 @@ pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
         }
         Ok(Stats::default())
     })
+}
+
+/// The figures of the row at `path`. Below a region that workers entered, its wall time depends on
+/// all that they did there, of which the `branches` that end in the row have only a part.
+fn beside_its_team(branches: &Tree, path: &[&str]) -> Stats {
+    let (mut tree, mut top) = (Cow::Borrowed(branches), path.len());
+    // That team may in turn be the work of one further up.
+    while let Some(team) =
+        (1..top).find(|&length| tree.get(&path[..length]).is_some_and(|it| it.has_workers))
+    {
+        let whole = with_registry(|registry| registry.regions_ending(&path[..team]));
+        (tree, top) = (Cow::Owned(whole.unwrap_or_default()), team);
+    }
+    tree.get(path).unwrap_or_default()
 }

@@ -89,6 +89,41 @@ static void a_trace_may_begin_while_a_thread_exits(void) {
   CHECK(count("traced") == 2);
 }
 
+static void the_first_handles_of_each_sort_differ(void) {
+  tp_profile *profile = tp_profile_new("first");
+  tp_region *region = tp_region_new("first");
+  tp_here *here = tp_here_new();
+  CHECK(tp_start((tp_profile *)region, TP_IO) == TP_BAD_HANDLE && tp_begin((tp_region *)profile) == TP_BAD_HANDLE);
+  CHECK(tp_begin((tp_region *)here) == TP_BAD_HANDLE && tp_here_free(here) == TP_OK);
+}
+
+static tp_here *solve;
+static pthread_barrier_t together;
+
+static void *half_of_a_solve(void *name) {
+  tp_guard task = tp_enter(solve);
+  tp_region_begin((const char *)name);
+  pthread_barrier_wait(&together);
+  usleep(50000);
+  pthread_barrier_wait(&together);
+  tp_region_end((const char *)name);
+  tp_leave(task);
+  return NULL;
+}
+
+static void a_workers_region_has_its_share_of_the_whole_team(void) {
+  pthread_t threads[2];
+  tp_figures left;
+  pthread_barrier_init(&together, NULL, 2);
+  tp_region_begin("solve");
+  solve = tp_here_new();
+  pthread_create(&threads[0], NULL, half_of_a_solve, "left");
+  pthread_create(&threads[1], NULL, half_of_a_solve, "right");
+  pthread_join(threads[0], NULL), pthread_join(threads[1], NULL);
+  tp_region_end("solve");
+  CHECK(tp_region_stats("left", &left) == TP_OK && left.wall > 0.49 * left.total && left.wall < 0.51 * left.total);
+}
+
 static void clean_up(void) {
   time_a_loop("clean up");
   CHECK(tp_region_end("main") == TP_OK && count("main > clean up > iteration") == 1);
@@ -178,6 +213,8 @@ int main(int arguments, char **argument) {
   CASE(the_destructor_of_a_key_is_timed)
   CASE(a_thread_that_first_calls_from_a_destructor_leaves_nothing)
   CASE(a_trace_may_begin_while_a_thread_exits)
+  CASE(the_first_handles_of_each_sort_differ)
+  CASE(a_workers_region_has_its_share_of_the_whole_team)
   CASE(an_exit_handler_is_timed)
   CASE(the_process_ends_with_its_last_thread)
   CASE(a_span_closes_nothing_on_another_thread)
