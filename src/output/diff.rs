@@ -47,7 +47,11 @@ impl Diff {
                 Some(percent) => Some(units::change(percent)),
                 None => Some(if row.old_time().is_none() { "new" } else { "gone" }.to_owned()),
             }),
-            Column::new("scatter", 1, rows, |row| Some(format!("±{:.1}%", row.scatter()?))),
+            Column::new("scatter", 1, rows, |row| {
+                // It is the scatter of the work, which says nothing about waiting.
+                let scatter = row.scatter().filter(|_| row.change() != Some(Change::Waiting))?;
+                Some(format!("±{scatter:.1}%"))
+            }),
             Column::new("verdict", 6, rows, verdict).left_aligned(),
             Column::new("in self", 7, rows, |row| {
                 let change = (row.compared().own(1) - row.compared().own(0)).round();
