@@ -104,7 +104,7 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
     let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
     let name = label(tree, team.row);
     let (amount, others) =
-        (summary.proven_amount(cost), "With smaller teams that are idle too, that");
+        (summary.proven_amount(cost), "With the lesser losses of other teams, that");
     let idle = format!("The threads of {name} are idle for {} of its time", percent(share));
     let alone = format!("Only one thread entered {name}, while other regions have several");
     let mut text = match (team.is_alone, teams.len() > 1) {
