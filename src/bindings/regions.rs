@@ -1,7 +1,5 @@
 //! Regions by name and by handle. A span is a region that closes by its id, for C++'s guards.
 
-use std::borrow::Cow;
-
 use super::handles::MARK;
 use super::interned::{Interned, Interner};
 use super::refusal::{Fault, Returned, Status, attempt, record};
@@ -175,13 +173,15 @@ pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
             [text.split(" > ").collect(), text.split('>').map(str::trim).collect()];
         for path in &spellings[..1 + usize::from(spellings[0] != spellings[1])] {
             let last = path[path.len() - 1];
-            let tree = with_registry(|registry| registry.regions_ending(path)).unwrap_or_default();
+            let tree = branches(path);
             let rows = (0..tree.rows().len()).map(|at| ReportRow::new(Section::Regions, &tree, at));
             let found: Vec<_> =
                 rows.filter(|it| it.name() == last && it.path().ends_with(path)).collect();
             match (tree.get(path), &found[..]) {
                 (Some(_), _) => return Ok(beside_its_team(&tree, path)),
-                (None, [only]) => return Ok(beside_its_team(&tree, &only.path())),
+                (None, [only]) => {
+                    return Ok(beside_its_team(&branches(&only.path()), &only.path()));
+                }
                 (None, [one, other, ..]) => {
                     let [one, other] = [one, other].map(|row| row.path().join(" > "));
                     let message = format!("the region {text:?} may be {one:?} or {other:?}");
@@ -194,16 +194,14 @@ pub fn stats(path: Text<'_>, at: SourceLine) -> Result<Stats, Status> {
     })
 }
 
+fn branches(end: &[&str]) -> Tree {
+    with_registry(|registry| registry.regions_ending(end)).unwrap_or_default()
+}
+
 /// The figures of the row at `path`. Below a region that workers entered, its wall time depends on
-/// all that they did there, of which the `branches` that end in the row have only a part.
-fn beside_its_team(branches: &Tree, path: &[&str]) -> Stats {
-    let (mut tree, mut top) = (Cow::Borrowed(branches), path.len());
-    // That team may in turn be the work of one further up.
-    while let Some(team) =
-        (1..top).find(|&length| tree.get(&path[..length]).is_some_and(|it| it.has_workers))
-    {
-        let whole = with_registry(|registry| registry.regions_ending(&path[..team]));
-        (tree, top) = (Cow::Owned(whole.unwrap_or_default()), team);
-    }
-    tree.get(path).unwrap_or_default()
+/// all that they did there, of which its `own` branches have only a part.
+fn beside_its_team(own: &Tree, path: &[&str]) -> Stats {
+    let has_workers = |above: &&[&str]| own.get(above).is_some_and(|stats| stats.has_workers);
+    let team = (1..path.len()).map(|length| &path[..length]).find(has_workers).map(branches);
+    team.as_ref().unwrap_or(own).get(path).unwrap_or_default()
 }

@@ -60,8 +60,8 @@ impl CallTree {
             .take_while(|&at| at > UNTIMED)
     }
 
-    /// A copy with the nodes whose path may have this `end`, all below and above them, and the open
-    /// nodes. Only the figures of the first are right.
+    /// A copy with the nodes whose path may have this `end`, all below and above them, the open
+    /// nodes, and the visits that show which regions of `end` have workers. Only the figures of the first are right.
     pub fn branches_ending(&self, end: &[&str]) -> Self {
         let last = end.last().copied().unwrap_or_default();
         let first = self.children.0.get(key_of_alike(last)).copied().unwrap_or_default();
@@ -75,7 +75,13 @@ impl CallTree {
         let mut wanted: Vec<_> = self.list(first, |lists| lists.alike).filter(has_end).collect();
         // As in `begin_snapshot`, the open path may seem to lead in a circle.
         let open = self.open_path().take(self.nodes.len()).map(|(at, _)| at);
-        let around: Vec<_> = open.chain(wanted.clone()).collect();
+        // A future's polls are work for the region around it.
+        let works_for_end = |&visit: &usize| {
+            let path = successors(self.nodes[visit].path.as_ref(), |it| it.parent.as_ref());
+            path.take(2).any(|path| end.contains(&&*path.name))
+        };
+        let workers = self.children_of(UNTIMED).filter(works_for_end);
+        let around: Vec<_> = open.chain(workers).chain(wanted.clone()).collect();
         wanted.extend(self.children_of(UNTIMED).filter(is_below));
         let mut kept: HashSet<_> = [ROOT, UNTIMED].into_iter().collect();
         while let Some(at) = wanted.pop() {
