@@ -341,6 +341,10 @@ impl Tree {
             let has_end = upwards.zip(end.iter().rev()).all(|(row, name)| *row.name == **name);
             keep.push(has_end || row.parent.is_some_and(|parent| keep[parent]));
         }
+        // These show which regions of `end` have workers, even where those opened other rows.
+        for (row, keep) in self.rows.iter().zip(&mut keep) {
+            *keep |= row.stats.has_workers && end.contains(&&*row.name);
+        }
         self.mark_ancestors(&mut keep);
         let mut kept = Self::default();
         kept.merge_some(self, |at| keep[at]);
