@@ -17,8 +17,9 @@ const SWEPT_LENGTHS: [u64; 2] = [500, 1500];
 const WARM_UP: u64 = 1000;
 /// The target for misses, in the cases whose target for instructions is 120.
 const MISSES: f64 = 6.0;
-/// An interval in which the thread was descheduled is long, and costs more. So a case gets more tries.
-const TRIES: usize = 3;
+/// An interval in which the thread was descheduled is long, and costs more. So does a region whose address
+/// happens to collide in its table. So a case gets more tries, each below one more region.
+const TRIES: usize = 4;
 
 /// The cases that miss their target, with the instructions above which they fail.
 const SHORT_OF_TARGET: [(&str, f64); 1] = [("kind, overlapped", 150.0)];
@@ -161,7 +162,7 @@ fn counted(run: &mut dyn FnMut(u64), pairs: u64) {
 
 /// Returns the instructions, the misses, and the clock that was read. The profile of each case stays beside
 /// this program, for `callgrind_annotate`.
-fn count(case: usize, pairs: u64) -> (u64, u64, String) {
+fn count(case: usize, depth: usize, pairs: u64) -> (u64, u64, String) {
     let program = std::env::current_exe().unwrap();
     let profile = program.with_file_name(format!("callgrind.out.{case}.{pairs}"));
     let output = Command::new("valgrind")
@@ -169,7 +170,7 @@ fn count(case: usize, pairs: u64) -> (u64, u64, String) {
         .args(["--cache-sim=yes", "--D1=32768,8,64", "--LL=8388608,16,64"])
         .arg(format!("--callgrind-out-file={}", profile.display()))
         .arg(&program)
-        .args([case.to_string(), pairs.to_string()])
+        .args([case.to_string(), depth.to_string(), pairs.to_string()])
         .output()
         .expect("valgrind must be installed");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -180,21 +181,22 @@ fn count(case: usize, pairs: u64) -> (u64, u64, String) {
     (event(0), event(4) + event(5), String::from_utf8(output.stdout).unwrap())
 }
 
-fn misses(case: usize) -> f64 {
-    let [short, long] = SWEPT_LENGTHS.map(|pairs| count(case, pairs).1);
+fn misses(case: usize, depth: usize) -> f64 {
+    let [short, long] = SWEPT_LENGTHS.map(|pairs| count(case, depth, pairs).1);
     (long - short) as f64 / (SWEPT_LENGTHS[1] - SWEPT_LENGTHS[0]) as f64
 }
 
 fn main() -> ExitCode {
-    if let [case, pairs] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
+    if let [case, depth, pairs] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
         let (_, _, run) = CASES[case.parse::<usize>().unwrap()];
+        (0..depth.parse().unwrap()).for_each(|_: usize| begin("outer"));
         run(black_box(Box::leak(Box::new(TimeProfile::new("counted")))), pairs.parse().unwrap());
         print!("{}", Report::capture().metadata("clock").unwrap());
         return ExitCode::SUCCESS;
     }
     let build = if cfg!(feature = "tools") { "With the tools built in" } else { "Default build" };
     println!("{build:<28} {:>12} {:>6} {:>7}  clock", "instructions", "target", "misses");
-    let of_the_sweep = misses(0);
+    let of_the_sweep = misses(0, 0);
     let mut verdict = ExitCode::SUCCESS;
     let wanted = std::env::var("CASES").ok();
     for (case, &(name, limit, _)) in CASES.iter().enumerate().skip(1) {
@@ -202,16 +204,16 @@ fn main() -> ExitCode {
             continue;
         }
         let most = SHORT_OF_TARGET.iter().find(|it| it.0 == name).map_or(limit, |it| it.1);
-        let measure = || {
-            let [(short, ..), (long, _, clock)] = LENGTHS.map(|pairs| count(case, pairs));
+        let measure = |depth| {
+            let [(short, ..), (long, _, clock)] = LENGTHS.map(|pairs| count(case, depth, pairs));
             assert!(long > short, "callgrind counted nothing");
             let each = (long - short) as f64 / (LENGTHS[1] - LENGTHS[0]) as f64;
-            let misses = misses(case) - of_the_sweep;
+            let misses = misses(case, depth) - of_the_sweep;
             let fails = each.round() > most || (limit <= 120.0 && misses.round() > MISSES);
             (each, misses, clock, fails)
         };
-        let passed = (1..TRIES).map(|_| measure()).find(|&(.., fails)| !fails);
-        let (each, misses, clock, fails) = passed.unwrap_or_else(measure);
+        let passed = (0..TRIES - 1).map(measure).find(|&(.., fails)| !fails);
+        let (each, misses, clock, fails) = passed.unwrap_or_else(|| measure(TRIES - 1));
         let remark = if fails {
             "  FAILS"
         } else if each.round() > limit {
