@@ -338,12 +338,13 @@ TP_API void tp_span_close_by(tp_span span, tp_state thread) TP_OR(return)
 
 #if TIMEPROFILE_ENABLED && defined(TP_LINKS_THREAD) && defined(__x86_64__) && defined(__LP64__) && defined(__linux__) && \
     defined(__GNUC__) && (defined(__PIE__) || !defined(__PIC__)) && !defined(__CUDACC__) && !defined(__HIP__)
-/* From a plain declaration, a compiler may keep the address while a fibre moves to another thread. */
+/* From a plain declaration, a compiler may keep the address while a fibre moves to another thread.
+ * Here it can keep only the offset, which is the same in all threads. */
 static inline tp_state tp_read_thread(void) {
+  long offset;
   tp_state thread;
-  __asm__ __volatile__("{movq tp_thread@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
-                       "|mov %0, qword ptr [rip + tp_thread@gottpoff]\n\tmov %0, qword ptr fs:[%0]}"
-                       : "=r"(thread) : : "memory");
+  __asm__("{movq tp_thread@gottpoff(%%rip), %0|mov %0, qword ptr [rip + tp_thread@gottpoff]}" : "=r"(offset));
+  __asm__ __volatile__("{movq %%fs:(%1), %0|mov %0, qword ptr fs:[%1]}" : "=r"(thread) : "r"(offset) : "memory");
   return thread;
 }
 #define TP_EITHER(with_thread, without, ...) with_thread(__VA_ARGS__, tp_read_thread())
