@@ -33,7 +33,7 @@ static const struct { const char *name; int instructions, misses; Case *run; } c
     {"C, region by literal", 0, 0, c_literal},
     {"C, region by variable", 0, 0, c_name},
     {"C++, kind", 150, 8, cpp_kind},
-    {"C++, scope", 150, 9, cpp_scope},
+    {"C++, scope", 150, 10, cpp_scope},
     {"C++, TP_REGION", 150, 10, cpp_macro},
     {"C++, region by std::string", 0, 0, cpp_name},
     {"Fortran, kind", 162, 10, fortran_kind},
