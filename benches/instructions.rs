@@ -17,9 +17,9 @@ const SWEPT_LENGTHS: [u64; 2] = [500, 1500];
 const WARM_UP: u64 = 1000;
 /// The target for misses, in the cases whose target for instructions is 120.
 const MISSES: f64 = 6.0;
-/// An interval in which the thread was descheduled is long, and costs more. So does a region whose address
-/// happens to collide in its table. So a case gets more tries, each below one more region.
-const TRIES: usize = 4;
+/// An interval in which the thread was descheduled is long, and costs more. So does a timer whose key
+/// happens to collide in its table, which depends on the linker's addresses. So a case gets more tries.
+const TRIES: usize = 6;
 
 /// The cases that miss their target, with the instructions above which they fail.
 const SHORT_OF_TARGET: [(&str, f64); 1] = [("kind, overlapped", 150.0)];
@@ -189,7 +189,12 @@ fn misses(case: usize, depth: usize) -> f64 {
 fn main() -> ExitCode {
     if let [case, depth, pairs] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
         let (_, _, run) = CASES[case.parse::<usize>().unwrap()];
-        (0..depth.parse().unwrap()).for_each(|_: usize| begin("outer"));
+        // Each try has other keys: its regions have another parent, and its states other numbers.
+        let spare = TimeProfile::new("spare");
+        let earlier: Vec<_> = (0..depth.parse().unwrap())
+            .map(|_: usize| (begin("outer"), spare.scope(Kind::Io)))
+            .collect();
+        earlier.into_iter().rev().for_each(drop);
         run(black_box(Box::leak(Box::new(TimeProfile::new("counted")))), pairs.parse().unwrap());
         print!("{}", Report::capture().metadata("clock").unwrap());
         return ExitCode::SUCCESS;
