@@ -35,7 +35,10 @@ impl Blame<'_> {
         let series = series_by_row(tree, self.turns, self.change.steps);
         // The loop has no series of its workers' rows, nor of kinds. Those can show a long call.
         let extras = tree.rows().iter().zip(&series).map(|(row, series)| match series {
-            Some(it) => (self.extra(&it.times), self.extra(&it.times) - self.extra(&it.work)),
+            Some(series) => {
+                let longer = self.extra(&series.times);
+                (longer, longer - self.extra(&series.work))
+            }
             None => (self.long_call(&row.stats), 0.0),
         });
         let (longer, waited) = extras.unzip();
