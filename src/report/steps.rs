@@ -95,7 +95,12 @@ impl Steps {
 
     /// At most 256, in order and all of one width. Those without a finished turn are left out.
     pub fn bins(&self) -> impl DoubleEndedIterator<Item = Bin<'_>> + Clone {
-        (0..self.bins.len()).filter(|&at| self.bins[at].turns > 0).map(|at| Bin { steps: self, at })
+        self.filled().map(|at| Bin { steps: self, at })
+    }
+
+    /// The indices of the bins that have a finished turn.
+    pub(crate) fn filled(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.bins.len()).filter(|&at| self.bins[at].turns > 0)
     }
 
     /// The memory that it takes, in 64-bit words.

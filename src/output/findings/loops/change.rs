@@ -47,8 +47,7 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// The loop's slow steps, and the jump or drift that it has when it is `unloaded`.
     pub fn all(steps: &'a Steps, unloaded: &'a Steps) -> Vec<Self> {
-        let mut bins: Vec<_> =
-            (0..steps.bins.len()).filter(|&at| steps.bins[at].turns > 0).collect();
+        let mut bins: Vec<_> = steps.filled().collect();
         let (echoes, mut changes) = (echoes(steps, &bins), Vec::new());
         let mut own_turns = bins.clone();
         own_turns.retain(|&at| echoes.iter().all(|echo| echo.bin != at));

@@ -13,9 +13,8 @@ const LEAST_SHARE: f64 = 0.1;
 
 /// `held_up` is the most that all the loop's threads together may have lost for lack of a CPU.
 pub fn without_load(steps: &Steps, held_up: f64) -> Steps {
-    let filled = || (0..steps.bins.len()).filter(|&at| steps.bins[at].turns > 0);
     let per_turn = |times: &[u64], at: usize| sum_in(times, at) / steps.bins[at].turns as f64;
-    let unloaded = |times: &[u64]| quantile(filled().map(|at| per_turn(times, at)), 0.1);
+    let unloaded = |times: &[u64]| quantile(steps.filled().map(|at| per_turn(times, at)), 0.1);
     let totals: Vec<_> = steps.bins.iter().map(|bin| bin.total).collect();
     let least = (LEAST_SHARE * unloaded(&totals)).max(1.0);
     let series = steps.inner.iter().map(|region| &region.times).chain([&totals]);
@@ -28,9 +27,9 @@ pub fn without_load(steps: &Steps, held_up: f64) -> Steps {
         .iter()
         .map(|bin| bin.total.saturating_sub(bin.cpu.min(bin.work)) as f64)
         .collect();
-    let hardly_sleeps =
-        filled().all(|at| steps.bins[at].cpu > 0) && lost.iter().sum::<f64>() <= 1.1 * held_up;
-    for at in filled().filter(|_| !hardly_sleeps) {
+    let hardly_sleeps = steps.filled().all(|at| steps.bins[at].cpu > 0)
+        && lost.iter().sum::<f64>() <= 1.1 * held_up;
+    for at in steps.filled().filter(|_| !hardly_sleeps) {
         let slowing =
             long.iter().map(|(times, usual)| per_turn(times, at) / usual).reduce(f64::min);
         lost[at] = lost[at].min(totals[at] as f64 * (1.0 - 1.0 / slowing.unwrap_or(1.0).max(1.0)));
