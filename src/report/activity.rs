@@ -206,14 +206,13 @@ impl Tree {
 
     /// What a reset leaves of the tree of finished threads: their part in the count of pending futures.
     pub fn only_open_calls(&self) -> Self {
-        let mut has_calls: Vec<_> =
-            self.rows().iter().map(|row| row.detail.presence.open_calls[0] != 0).collect();
-        self.mark_ancestors(&mut has_calls);
-        let (mut left, mut places) = (Self::default(), vec![0; has_calls.len()]);
-        for (at, row) in self.rows().iter().enumerate().filter(|&(at, _)| has_calls[at]) {
-            places[at] = left.row(row.parent.map(|parent| places[parent]), &row.name, row.role);
-            left.row_at(places[at]).detail.presence.open_calls[0] =
-                row.detail.presence.open_calls[0];
+        let has_calls = self.rows().iter().map(|row| row.detail.presence.open_calls[0] != 0);
+        let mut left = self.with_only(has_calls.collect());
+        for at in 0..left.rows().len() {
+            let row = left.row_at(at);
+            let [calls, _] = row.detail.presence.open_calls;
+            (row.stats, row.detail) = Default::default();
+            row.detail.presence.open_calls[0] = calls;
         }
         left
     }

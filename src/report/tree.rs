@@ -324,11 +324,14 @@ impl Tree {
     pub fn pruned(self) -> Self {
         let mut keep: Vec<bool> = self.rows.iter().map(|row| !row.stats.is_empty()).collect();
         self.mark_ancestors(&mut keep);
-        if !keep.contains(&false) {
-            return self;
-        }
+        if keep.contains(&false) { self.with_only(keep) } else { self }
+    }
+
+    /// A copy with the rows that `keep` marks, and those above them.
+    pub(super) fn with_only(&self, mut keep: Vec<bool>) -> Self {
+        self.mark_ancestors(&mut keep);
         let mut kept = Self::default();
-        kept.merge_some(&self, |at| keep[at]);
+        kept.merge_some(self, |at| keep[at]);
         kept
     }
 
@@ -345,10 +348,7 @@ impl Tree {
         for (row, keep) in self.rows.iter().zip(&mut keep) {
             *keep |= row.stats.has_workers && end.contains(&&*row.name);
         }
-        self.mark_ancestors(&mut keep);
-        let mut kept = Self::default();
-        kept.merge_some(self, |at| keep[at]);
-        kept
+        self.with_only(keep)
     }
 
     /// Sets the self time of each region and TOTAL to what its children leave of its total, so that
