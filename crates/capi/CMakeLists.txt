@@ -37,7 +37,7 @@ function(timeprofile_add_cargo target built output)
   string(REPLACE ";" "$<SEMICOLON>" arguments "${arguments}")
   add_custom_target(${target} ALL
     COMMAND "${CMAKE_COMMAND}" "-DCARGO=${TIMEPROFILE_CARGO}" "-DARGUMENTS=${arguments}" "-DBUILT=${built}"
-            "-DOUTPUT=${output}" -P cmake/cargo.cmake
+            "-DOUTPUT=${output}" "-DOBJCOPY=${CMAKE_OBJCOPY}" -P cmake/cargo.cmake
     BYPRODUCTS "${output}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
 endfunction()
 
