@@ -10,6 +10,8 @@ pub mod console;
 pub mod daemon;
 pub mod enable;
 pub mod exit;
+#[cfg(all(feature = "roctx", unix))]
+pub mod fence;
 pub mod file;
 pub mod file_name_lock;
 #[cfg(unix)]

@@ -4,17 +4,21 @@
 //! rocprofv3 aborts on a pop whose push it has not seen. So we make no calls during a pause: a
 //! range that begins then is left out, and the pop of one that ends then is made after the pause.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{OsStr, c_char, c_int};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
+use hashbrown::HashMap;
 use libloading::os::unix::Library;
 
 use super::Tool;
 use super::symbols::{Symbols, function};
 use crate::account::label::Label;
 use crate::sys::console::warn_first_time;
+use crate::sys::fence;
+use crate::sys::lock::Lock;
 use crate::sys::reentry::thread_key;
 
 /// The variable that names the library to load. A profiler sees only calls to its own generation of
@@ -34,7 +38,9 @@ const WHOLE_PROCESS: u64 = 0;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 thread_local! {
-    static RANGES: Ranges = const { Ranges { open: Cell::new(0), unpopped: Cell::new(0) } };
+    static RANGES: Ranges = const {
+        Ranges { open: Cell::new(0), unpopped: Cell::new(0), caller: OnceCell::new() }
+    };
 }
 
 /// One thread's counts.
@@ -43,11 +49,15 @@ struct Ranges {
     open: Cell<usize>,
     /// Those that have ended during a pause, and are still to be popped.
     unpopped: Cell<usize>,
+    caller: OnceCell<&'static Caller>,
 }
 
+/// What a pause needs to know of a thread. Only that thread writes to its cache line.
 #[derive(Default)]
 #[repr(align(128))]
-struct PaddedCounter(AtomicUsize);
+struct Caller {
+    is_in_profiler: AtomicBool,
+}
 
 struct Roctx {
     push: unsafe extern "C" fn(*const c_char) -> c_int,
@@ -56,9 +66,8 @@ struct Roctx {
     pause: Option<extern "C" fn(u64) -> c_int>,
     resume: Option<extern "C" fn(u64) -> c_int>,
     is_paused: AtomicBool,
-    /// Counts the threads that are calling the profiler. There are several counters, so that
-    /// threads do not contend for one cache line.
-    callers: [PaddedCounter; 31],
+    /// By [`thread_key`], so a new thread takes over the entry of the finished one whose stack it got.
+    callers: Lock<HashMap<usize, &'static Caller>>,
 }
 
 pub(super) fn find() -> Option<Box<dyn Tool>> {
@@ -97,15 +106,22 @@ impl Roctx {
     /// true. A pause waits for this to finish.
     #[inline(always)]
     fn unless_paused(&self, ranges: &Ranges, call: impl FnOnce()) -> bool {
-        let callers = &self.callers[thread_key() % self.callers.len()].0;
-        callers.fetch_add(1, SeqCst);
-        let is_recording = !self.is_paused.load(SeqCst);
+        let caller = ranges.caller.get_or_init(|| self.add_caller());
+        caller.is_in_profiler.store(true, Relaxed);
+        // Either this thread sees the pause, or the pause sees this thread.
+        fence::light();
+        let is_recording = !self.is_paused.load(Acquire);
         if is_recording {
             (0..ranges.unpopped.take()).for_each(|_| _ = (self.pop)());
             call();
         }
-        callers.fetch_sub(1, SeqCst);
+        caller.is_in_profiler.store(false, Release);
         is_recording
+    }
+
+    #[cold]
+    fn add_caller(&self) -> &'static Caller {
+        self.callers.lock().entry(thread_key()).or_insert_with(|| Box::leak(Box::default()))
     }
 
     /// Ends up to so many of this thread's ranges.
@@ -139,14 +155,16 @@ impl Tool for Roctx {
         let (Some(pause), Some(resume)) = (self.pause, self.resume) else { return };
         if on {
             resume(WHOLE_PROCESS);
-            self.is_paused.store(false, SeqCst);
+            self.is_paused.store(false, Release);
             return self.pop_when_possible(0);
         }
         self.pop_when_possible(usize::MAX);
-        self.is_paused.store(true, SeqCst);
+        self.is_paused.store(true, Relaxed);
+        fence::heavy();
+        let callers: Vec<_> = self.callers.lock().values().copied().collect();
         let begun = Instant::now();
-        for PaddedCounter(callers) in &self.callers {
-            while callers.load(SeqCst) > 0 && begun.elapsed() < PATIENCE {
+        for caller in callers {
+            while caller.is_in_profiler.load(Acquire) && begun.elapsed() < PATIENCE {
                 std::thread::yield_now();
             }
         }
