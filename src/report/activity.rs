@@ -15,7 +15,7 @@ pub(crate) const MAX_THREADS_HERE: usize = 8;
 /// What is known of one thread besides its rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct ThreadActivity {
-    /// Its waiting while it worked for no other thread, in nanoseconds.
+    /// Its waiting outside tasks, polls and spans, in nanoseconds.
     pub waiting: u64,
     pub scheduling: Scheduling,
 }

@@ -25,6 +25,8 @@ pub(crate) struct Presence {
     /// The elapsed time of threads that opened it, and the work of those that entered it.
     pub opened: u64,
     pub visited: u64,
+    /// The part of its waiting that was in a task, a poll or a span, which its thread's own sum lacks.
+    pub waited_in_visits: u64,
     /// How often a thread entered it, or polled a future in it.
     pub tasks: u64,
     /// The number of its pending futures, and the sum of their starts, in ticks since the last reset. Both wrap.
@@ -43,6 +45,7 @@ impl Presence {
     pub fn add(&mut self, other: Self) {
         self.opened = self.opened.saturating_add(other.opened);
         self.visited = self.visited.saturating_add(other.visited);
+        self.waited_in_visits = self.waited_in_visits.saturating_add(other.waited_in_visits);
         self.tasks = self.tasks.saturating_add(other.tasks);
         self.open_calls = [0, 1].map(|at| self.open_calls[at].wrapping_add(other.open_calls[at]));
         self.is_workers |= other.is_workers;

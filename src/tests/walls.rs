@@ -1,5 +1,7 @@
 //! The wall time of rows, and what follows from it for a whole process.
 
+use std::task::{Context, Waker};
+
 use super::{at, interval, merged, ranks, region, scripted, side_by_side};
 use crate::Kind::{Comms, Compute, Total};
 use crate::{Report, Stats, TimeProfile, here};
@@ -225,6 +227,49 @@ fn a_callers_wait_for_its_own_team_is_not_its_ranks_waiting() {
 }
 
 #[test]
+fn a_thread_waits_for_its_rank_in_a_task_or_a_future_of_its_own() {
+    let wait = || {
+        crate::wait!("halo");
+        at(30 * MS);
+    };
+    let in_task = || {
+        let _task = here().enter();
+        wait();
+    };
+    let in_future = || {
+        let future = std::pin::pin!(crate::future("exchange", async { wait() }));
+        assert!(future.poll(&mut Context::from_waker(Waker::noop())).is_ready());
+    };
+    for exchange in [&in_task as &(dyn Fn() + Sync), &in_future] {
+        scripted(|| {
+            region("step", 0, 80 * MS, exchange);
+            let report = Report::capture();
+            let waiting = report.measurements.activity.as_ref().unwrap().waiting;
+            assert_eq!(waiting, u128::from(30 * MS), "{report}");
+        });
+    }
+}
+
+#[test]
+fn a_teams_communication_takes_nothing_from_its_ranks_waiting() {
+    scripted(|| {
+        let profile = TimeProfile::new("cg");
+        region("smooth", 0, 80 * MS, || {
+            let place = here();
+            side_by_side(2, |_| {
+                at(0);
+                let _task = place.enter();
+                interval(&profile, Comms, 20 * MS, 80 * MS);
+            });
+        });
+        interval(&profile, Comms, 80 * MS, 130 * MS);
+        region("solve", 130 * MS, 300 * MS, || ());
+        let waiting = Report::capture().measurements.activity.unwrap().waiting;
+        assert_eq!(waiting, u128::from(50 * MS));
+    });
+}
+
+#[test]
 fn workers_that_do_not_enter_add_nothing_to_the_wall_time() {
     scripted(|| {
         let tp = TimeProfile::new("cg");
@@ -245,7 +290,7 @@ fn workers_that_do_not_enter_add_nothing_to_the_wall_time() {
 fn a_pending_future_is_running_and_each_thread_says_where_it_is() {
     scripted(|| {
         let mut task = Box::pin(crate::future("task", std::future::pending::<()>()));
-        let context = &mut std::task::Context::from_waker(std::task::Waker::noop());
+        let context = &mut Context::from_waker(Waker::noop());
         assert!(task.as_mut().poll(context).is_pending());
         crate::region!("outer");
         crate::region!("inner");
@@ -260,7 +305,7 @@ fn a_pending_future_is_running_and_each_thread_says_where_it_is() {
 
 #[test]
 fn a_future_that_is_pending_across_a_reset_is_running_from_then_on() {
-    let context = || std::task::Context::from_waker(std::task::Waker::noop());
+    let context = || Context::from_waker(Waker::noop());
     for is_polled_elsewhere in [false, true] {
         scripted(|| {
             let mut tasks =

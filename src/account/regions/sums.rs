@@ -58,6 +58,7 @@ impl CallTree {
             let waiting = self_time.min(clock::nanos(node.waiting.get()).into());
             row.stats.self_time += self_time;
             row.stats.waiting = row.stats.waiting.map(|sum| sum + waiting);
+            row.detail.presence.waited_in_visits += if node.level > 0 { waiting as u64 } else { 0 };
             if let NodeKind::Visit(_) = node.role {
                 row.detail.presence.visited += (self_time - waiting) as u64;
             }

@@ -104,7 +104,7 @@ pub(super) fn assign(
         let row = tree.row_at(at);
         row.stats.overlaps = overlaps;
         share_out(row, &mut plans[at], scale, &mut times);
-        count_work(row, at, &mut plans, &mut times);
+        count_work(row, at, main_thread, &mut plans, &mut times);
     }
     // Beside real teams, a region whose caller did all its tasks alone is a team of one.
     for at in (0..plans.len()).filter(|&at| times.largest_team > 1 && plans[at].in_team.is_none()) {
@@ -195,7 +195,8 @@ fn share_out(
         (plan.scale * own_tasks, waiting.min(left), (left - waiting).max(0.0))
     } else {
         // The caller was waiting while its team worked, and so for that team.
-        times.more_waiting -= if plan.in_team.is_none() { waiting } else { 0.0 };
+        let callers_own = waiting - detail.presence.waited_in_visits as f64;
+        times.more_waiting -= if plan.in_team.is_none() { callers_own } else { 0.0 };
         (plan.scale * own_tasks, 0.0, left)
     };
     let nanos = |time: f64| time.round() as u128;
@@ -211,12 +212,14 @@ fn share_out(
 fn count_work(
     Row { stats, detail, .. }: &Row,
     at: usize,
+    main_thread: u32,
     plans: &mut [Plan],
     times: &mut TreeTimes,
 ) {
     let (plan, waiting) = (plans[at], stats.waiting.unwrap_or(0).min(stats.self_time) as f64);
+    let in_visits = detail.presence.waited_in_visits as f64;
     if plan.is_join && plan.in_team.is_none() {
-        times.more_waiting -= waiting;
+        times.more_waiting -= waiting - in_visits;
     }
     if stats.overlaps {
         return;
@@ -230,5 +233,8 @@ fn count_work(
         // Several threads of a team wait for each other. One alone waits on behalf of its rank.
         let is_alone = detail.by_thread.len() == 1 || matches!(plan.in_team, Some((1, _)));
         times.more_waiting += if is_alone { waiting } else { 0.0 };
+    } else if detail.by_thread.iter().all(|own| own.thread == main_thread) {
+        // The main thread was in a span, a future or a task of its own, and no worker came.
+        times.more_waiting += in_visits;
     }
 }
