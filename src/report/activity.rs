@@ -20,6 +20,19 @@ pub(crate) struct ThreadActivity {
     pub scheduling: Scheduling,
 }
 
+impl ThreadActivity {
+    /// Takes out of a helper's time in the run queue what may have delayed nothing.
+    ///
+    /// A pool's idle worker yields its CPU before it sleeps. If the main thread then runs serial code
+    /// there, the worker stays in the queue for up to `serial` nanoseconds, though it has no task. What
+    /// it lacked of a CPU for the time that it was `timed` is a loss in any case.
+    fn forgive_idling(&mut self, timed: u64, serial: u64) {
+        let Scheduling { run_queue, on_cpu, .. } = &mut self.scheduling;
+        let in_timers = timed.saturating_sub(*on_cpu).min(*run_queue);
+        *run_queue = run_queue.saturating_sub(serial).max(in_timers);
+    }
+}
+
 /// Times are in nanoseconds, and summed over the processes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Activity {
@@ -138,7 +151,8 @@ impl Measurements {
     pub fn finish_process(&mut self, coverage: &Coverage, [begun, now]: [Ticks; 2]) {
         self.count_threads();
 
-        let (main, threads) = (self.main_thread(), std::mem::take(&mut self.threads));
+        let timed = self.timed_by_thread();
+        let (main, mut threads) = (self.main_thread(&timed), std::mem::take(&mut self.threads));
         let wall = clock::nanos(now.saturating_sub(begun)) as f64;
         let assign = |tree: &mut Tree, top| walls::assign(tree, coverage, top, main, wall);
         let regions = assign(&mut self.regions, coverage::REGIONS);
@@ -161,6 +175,11 @@ impl Measurements {
         let short = (regions.on_all_threads + profiles.on_all_threads - long).max(0.0);
         let least_timed = covered.max(regions.wall).max(global.wall);
         let untimed = [least_timed.max(covered + short), least_timed].map(|timed| wall - timed);
+        let mains_cpu = threads.get(main as usize).map_or(0, |thread| thread.scheduling.on_cpu);
+        let serial = mains_cpu.min((wall - regions.in_teams) as u64);
+        for (at, thread) in threads.iter_mut().enumerate().filter(|&(at, _)| at != main as usize) {
+            thread.forgive_idling(timed.get(at).copied().unwrap_or(0), serial);
+        }
         self.activity = Some(Activity {
             busy: busy as u128,
             busy_range: MinMax { min: busy as u64, max: busy as u64, ..MinMax::default() },
@@ -176,21 +195,29 @@ impl Measurements {
         });
     }
 
+    /// Each thread's time in regions or in profiles, whichever is more.
+    fn timed_by_thread(&self) -> Vec<u64> {
+        let mut timed: Vec<[u64; 2]> = Vec::new();
+        for (table, tree) in [&self.regions, &self.profiles].into_iter().enumerate() {
+            let roots = tree.rows().iter().filter(|row| row.parent.is_none());
+            for own in roots.flat_map(|row| &row.detail.by_thread) {
+                timed.resize(timed.len().max(own.thread as usize + 1), [0; 2]);
+                let sum = &mut timed[own.thread as usize][table];
+                *sum = sum.saturating_add(own.times[0]);
+            }
+        }
+        timed.into_iter().map(|[regions, profiles]| regions.max(profiles)).collect()
+    }
+
     /// Of the threads that were in timers for at least half as long as any, the one that the process
     /// started with, or else the one that worked most. So one that only timed the set-up does not count, and neither
     /// does a helper that waits all the time.
-    fn main_thread(&self) -> u32 {
-        let mut timed: Vec<u128> = Vec::new();
-        let roots = [&self.regions, &self.profiles].into_iter().flat_map(Tree::rows);
-        for own in roots.filter(|row| row.parent.is_none()).flat_map(|row| &row.detail.by_thread) {
-            timed.resize(timed.len().max(own.thread as usize + 1), 0);
-            timed[own.thread as usize] += u128::from(own.times[0]);
-        }
+    fn main_thread(&self, timed: &[u64]) -> u32 {
         let longest = timed.iter().copied().max().unwrap_or(0);
-        let candidates = (0..timed.len()).filter(|&thread| 2 * timed[thread] >= longest);
+        let candidates = (0..timed.len()).filter(|&thread| timed[thread] >= longest.div_ceil(2));
         let rank_of = |thread: &usize| {
             let activity = self.threads.get(*thread).copied().unwrap_or_default();
-            let work = timed[*thread].saturating_sub(activity.waiting.into());
+            let work = timed[*thread].saturating_sub(activity.waiting);
             (!activity.scheduling.is_main, Reverse(work))
         };
         candidates.min_by_key(rank_of).unwrap_or(0) as u32
@@ -321,4 +348,18 @@ impl RunQueue {
             self.ranks = self.ranks.saturating_add(other.ranks);
         }
     }
+}
+
+#[test]
+fn a_helpers_wait_for_a_cpu_counts_unless_it_may_have_had_no_task() {
+    let counted = |timed, serial| {
+        let scheduling = Scheduling { run_queue: 300, on_cpu: 500, ..Scheduling::default() };
+        let mut thread = ThreadActivity { waiting: 0, scheduling };
+        thread.forgive_idling(timed, serial);
+        thread.scheduling.run_queue
+    };
+    // It had a CPU for as long as its timers ran, so only the serial time can excuse it.
+    assert_eq!([0, 100, 400].map(|serial| counted(480, serial)), [300, 200, 0]);
+    // Its timers ran for longer than it had a CPU. In the last case it also slept.
+    assert_eq!([600, 800, 2000].map(|timed| counted(timed, 400)), [100, 300, 300]);
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// All is 0 where it is not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scheduling {
-    /// Nanoseconds in the run queue since it was watched, and on a CPU since it started.
+    /// Nanoseconds in the run queue and on a CPU, since it was watched.
     pub run_queue: u64,
     pub on_cpu: u64,
     /// It is the thread that the process started with.
@@ -22,8 +22,8 @@ pub struct Scheduling {
 #[derive(Debug, Default)]
 pub struct ThreadWatch {
     id: AtomicU64,
-    /// The thread's time in the run queue before it was watched.
-    before: AtomicU64,
+    /// The thread's time on a CPU and in the run queue before it was watched.
+    before: [AtomicU64; 2],
 }
 
 impl ThreadWatch {
@@ -34,17 +34,17 @@ impl ThreadWatch {
     }
 
     pub fn restart(&self) {
-        let [_, run_queue] = platform::times(self.id.load(Relaxed)).unwrap_or_default();
-        self.before.store(run_queue, Relaxed);
+        let times = platform::times(self.id.load(Relaxed)).unwrap_or_default();
+        self.before.iter().zip(times).for_each(|(before, time)| before.store(time, Relaxed));
     }
 
     pub fn read(&self) -> Scheduling {
         let id = self.id.load(Relaxed);
-        let Some(([on_cpu, queued], (cpus, cpu_set))) = platform::times(id).zip(platform::cpus(id))
-        else {
+        let Some((times, (cpus, cpu_set))) = platform::times(id).zip(platform::cpus(id)) else {
             return Scheduling::default();
         };
-        let run_queue = queued.saturating_sub(self.before.load(Relaxed));
+        let [on_cpu, run_queue] =
+            [0, 1].map(|at| times[at].saturating_sub(self.before[at].load(Relaxed)));
         Scheduling {
             run_queue,
             on_cpu,

@@ -79,7 +79,7 @@ impl Report {
     /// | `by_rank` | For up to 64 ranges of ranks: `count`, `busy_ns` and the extremes of that |
     /// | `thread_work_ns`, `thread_capacity_ns`, `most_threads` | The two sides of the threads' efficiency, and the largest team |
     /// | `least_untimed_ns`, `most_untimed_ns` | Bounds on the wall time outside every timer |
-    /// | `run_queue` | The thread that waited longest for a CPU: `ns`, `rank` and `thread`; how many `cpus` it may use, and their hash `cpu_set`; and the `threads` and `ranks` that share them. `all_threads_ns` is the wait of all threads together |
+    /// | `run_queue` | The thread that waited longest for a CPU: `ns`, `rank` and `thread`; how many `cpus` it may use, and their hash `cpu_set`; and the `threads` and `ranks` that share them. `all_threads_ns` is the wait of all threads together. What a worker may have waited with no task, while the main thread ran serial code, is left out |
     ///
     /// ## Rows
     ///

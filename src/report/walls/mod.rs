@@ -28,6 +28,8 @@ pub(super) struct TreeTimes {
     /// The work that teams did beyond what one thread could have.
     pub team_work: f64,
     pub largest_team: usize,
+    /// The wall time of the outermost teams of several threads.
+    pub in_teams: f64,
 }
 
 /// What is worked out about one row on the way.
@@ -227,6 +229,8 @@ fn count_work(
     let outermost = plan.in_team.map_or(at, |(_, outermost)| outermost);
     if stats.team > 0 {
         times.largest_team = times.largest_team.max(plan.team);
+        let is_outermost = plan.in_team.is_none_or(|(around, _)| around == 1);
+        times.in_teams += if plan.team > 1 && is_outermost { plan.wall } else { 0.0 };
         plans[outermost].surplus += detail.presence.visited as f64;
     } else if plan.in_team.is_some() {
         plans[outermost].surplus += stats.self_time as f64 - waiting;
