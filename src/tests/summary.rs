@@ -243,6 +243,20 @@ fn a_barrier_inside_a_team_is_idle_time_only_if_it_is_measured() {
 }
 
 #[test]
+fn a_team_that_does_several_things_is_traced_to_the_one_in_which_it_waits() {
+    let tasks = [40, 2].map(|busy| {
+        let phase = |name, busy: u64| {
+            let wait = Part::Wait(vec![Part::Busy((40 - busy) * MS)]);
+            Part::Region(name, vec![Part::Busy(busy * MS), wait])
+        };
+        vec![phase("force", 39), phase("move", busy)]
+    });
+    let report = job(1, 10, |_, _| vec![Part::Region("run", vec![Part::Team(tasks.to_vec())])]);
+    let idle = only(&report, IdleThreads, "run > task > move");
+    assert!(idle.text().contains("of run are idle for 25% of its time, mostly in move"), "{idle}");
+}
+
+#[test]
 fn a_parallel_region_that_runs_on_one_thread_leaves_the_others_idle() {
     let with = |threads: usize| {
         let mut report = ranks(1, |_| {

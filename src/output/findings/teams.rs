@@ -19,6 +19,8 @@ struct Team {
     is_alone: bool,
     /// The row in which one thread is furthest above the team's mean, and by how much.
     most_uneven: (usize, f64),
+    /// The region that holds the barrier in which its threads wait longest, and that time.
+    longest_wait: (usize, f64),
 }
 
 pub fn find(summary: &mut Summary<'_>, losses: &[Loss]) {
@@ -75,7 +77,14 @@ fn measure(
             continue;
         }
         if is_shared(stats) {
-            team.idle += cause::waiting(stats) / summary.processes;
+            let waited = cause::waiting(stats) / summary.processes;
+            team.idle += waited;
+            // A region that is nearly all of the team's time says no more than the team's own.
+            let length = |at: usize| rows[at].stats.wall_sum() as f64;
+            let place = row.parent.filter(|&around| length(around) < 0.8 * length(team.row));
+            if let Some(place) = place.filter(|_| waited > team.longest_wait.1) {
+                team.longest_wait = (place, waited);
+            }
         }
         let of_team = &rows[team.row].stats;
         let mean =
@@ -101,11 +110,18 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
     let Some((team, cost)) = teams.first().zip(cost) else { return };
     let report = summary.report;
     let tree = &report.measurements.regions;
+    let (place, waited) = team.longest_wait;
+    let row = if waited > team.idle / 2.0 { place } else { team.row };
+    let mostly = (row != team.row).then(|| format!(", mostly in {}", label(tree, row)));
     let share = team.idle * summary.processes / tree.rows()[team.row].stats.wall_sum() as f64;
     let name = label(tree, team.row);
     let (amount, others) =
         (summary.proven_amount(cost), "With the lesser losses of other teams, that");
-    let idle = format!("The threads of {name} are idle for {} of its time", percent(share));
+    let idle = format!(
+        "The threads of {name} are idle for {} of its time{}",
+        percent(share),
+        mostly.unwrap_or_default()
+    );
     let alone = format!("Only one thread entered {name}, while other regions have several");
     let mut text = match (team.is_alone, teams.len() > 1) {
         (false, false) => format!("{idle}, which costs {amount}."),
@@ -122,5 +138,5 @@ fn tell(summary: &mut Summary<'_>, teams: &[Team]) {
         text += &format!(" Thread {thread}{rank} works most.");
     }
     let finding = summary.add(FindingKind::IdleThreads, cost, text);
-    finding.at(report, Some((Section::Regions, team.row))).thread = is_one_thread.then_some(thread);
+    finding.at(report, Some((Section::Regions, row))).thread = is_one_thread.then_some(thread);
 }
