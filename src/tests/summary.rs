@@ -193,6 +193,18 @@ fn imbalance_that_evens_out_within_a_bin_is_not_put_down_to_the_network() {
 }
 
 #[test]
+fn imbalance_that_is_waited_out_in_a_task_is_not_said_to_be_brief() {
+    let report = job(2, 10, |rank, turn| {
+        let busy = if u64::from(rank) == turn % 2 { 60 * MS } else { 20 * MS };
+        let wait = Part::Wait(vec![Part::Busy(60 * MS - busy)]);
+        let exchange = Part::Region("exchange", vec![Part::Team(vec![vec![wait]])]);
+        vec![work("work", busy), exchange]
+    });
+    let waiting = only(&report, Waiting, "exchange > task > barrier");
+    assert!(waiting.text().contains("imbalance that moves between ranks"), "{waiting}");
+}
+
+#[test]
 fn without_waiting_timers_no_rank_is_named() {
     let report = job(4, 10, |rank, _| {
         let meet = Part::Region("barrier", vec![Part::Meet(0)]);

@@ -55,9 +55,12 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     let excesses = with_descendants(tree, &tree.rows().iter().map(excess).collect::<Vec<_>>());
 
     let (mut moving, mut fixed_in_loops, mut worst) = (0.0, 0.0, None);
+    let mut outside_turns = summary.waiting;
     for (turns, steps) in loops::outermost(report) {
         let in_steps: f64 = (0..steps.bins.len()).map(|at| imbalance(steps, at, ranks)).sum();
         let moved = (in_steps * loops::wall_share(&tree.rows()[turns]) - excesses[turns]).max(0.0);
+        let waited = steps.bins.iter().map(|bin| bin.total.saturating_sub(bin.work) as f64);
+        outside_turns -= waited.sum::<f64>() / ranks;
         (moving, fixed_in_loops) = (moving + moved, fixed_in_loops + excesses[turns].max(0.0));
         if worst.is_none_or(|(most, _, _)| moved > most) {
             worst = Some((moved, turns, steps));
@@ -101,6 +104,9 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     let why = match worst {
         _ if cut_off > 0.0 => "imbalance that the ranks' different lengths hide",
         None => "imbalance that moves between ranks, which a loop of `iterations` would show",
+        Some(_) if outside_turns > rest / 2.0 => {
+            "imbalance that moves between ranks, which a loop cannot show outside its turns or in a task"
+        }
         Some(_) => "imbalance too brief to see",
     };
     let why = format!(" No rank is shown to cause it: it is the communication itself, or {why}.");
