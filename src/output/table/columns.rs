@@ -25,6 +25,7 @@ pub struct Choice {
     /// Whether every row's wall time is its total, as it is on one thread.
     pub is_serial: bool,
     pub shows_all: bool,
+    pub is_of_regions: bool,
 }
 
 impl Choice {
@@ -32,7 +33,7 @@ impl Choice {
         let mut rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
         let is_serial =
             rows.all(|row| wall_or_total(&row.stats) == row.stats.total && row.stats.team == 0);
-        Self { is_serial: is_serial && report.processes <= 1, shows_all }
+        Self { is_serial: is_serial && report.processes <= 1, shows_all, is_of_regions: false }
     }
 }
 
@@ -90,7 +91,8 @@ impl<'a> Maker<'a> {
             Column::new("total", 18, lines, move |line| {
                 line.stats.filter(|_| has_total).map(|stats| self.time(stats.total))
             }),
-            Column::new("waiting", 8, lines, move |line| {
+            // A kind's name already tells whether it waits.
+            Column::new("waiting", if choice.is_of_regions { 10 } else { 8 }, lines, move |line| {
                 (line.own.waiting > 0).then(|| self.time(line.own.waiting))
             }),
             // A future lasts for longer than it is polled. In an old report, only this shows a caller's time.
@@ -136,12 +138,18 @@ impl<'a> Maker<'a> {
     }
 
     fn rates(self) -> Vec<Column<'a>> {
+        // The hooks count the bytes of every MPI call unasked, and its waiting says more than its rate.
+        let has_bytes = |line: &&TimerLine<'_>| line.stats.is_some_and(|stats| stats.bytes > 0);
+        let is_aside = self.choice.is_of_regions
+            && self.lines.iter().filter(has_bytes).all(|line| line.own.work == 0);
         vec![
             self.column("device", 16, |it, stats| {
                 (stats.device_count > 0).then(|| it.time(stats.device_time))
             }),
             self.column("GFLOP/s", 12, |it, stats| it.rate(stats.flops, stats)),
-            self.column("GB/s", 11, |it, stats| it.rate(stats.bytes, stats)),
+            self.column("GB/s", if is_aside { 7 } else { 11 }, |it, stats| {
+                it.rate(stats.bytes, stats)
+            }),
         ]
     }
 
