@@ -1,6 +1,7 @@
 /* A job whose efficiency is known: two ranks of two threads make ten steps. A step is 10 ms on one
  * thread, then 20 and 40 ms on the threads of one rank and twice that on the other's, then a
- * reduction. With an argument, the ranks swap roles in each step. With WITH_LOOP it marks its steps. */
+ * reduction. With an argument, the ranks swap roles in each step. With WITH_LOOP it marks its steps.
+ * With INSIDE the reduction is in a parallel region of one thread. */
 #include <mpi.h>
 #include <omp.h>
 #include <time.h>
@@ -29,6 +30,9 @@ int main(int argc, char **argv) {
     tp_loop_turn(loop);
     work(10);
     stencil(argc > 1 ? (rank + step) % 2 : rank);
+#ifdef INSIDE
+#pragma omp parallel num_threads(1)
+#endif
     MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   }
   tp_loop_end(loop);
