@@ -278,6 +278,16 @@ fn load_that_comes_and_goes_neither_hides_nor_moves_a_jump() {
 }
 
 #[test]
+fn a_quick_spell_hides_no_later_jump() {
+    let report = serial(400, |turn| match turn {
+        ..200 => 10 * MS,
+        200..230 => 7 * MS,
+        _ => 14 * MS,
+    });
+    assert_eq!(only(&report, Jump, "work").turn(), Some(230));
+}
+
+#[test]
 fn a_leak_comes_last_and_filling_buffers_is_none() {
     let with = |mebibytes: fn(u64) -> u64| {
         let mut report = serial(20, |turn| if turn == 5 { 500 * MS } else { 10 * MS });

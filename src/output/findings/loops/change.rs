@@ -126,11 +126,12 @@ impl<'a> Change<'a> {
         let parts = stretches(bins);
         let levels: Vec<_> = parts.iter().map(|bins| length(steps, bins)).collect();
         let (from, to) = (levels[0].min(levels[1]), levels[levels.len() - 1]);
-        // Turns that speed up again were only slow for a while. The first ones may be a warm-up.
+        // Turns that speed up again were only slow for a while. The first ones may be a warm-up,
+        // and a spell of turns that are even quicker than those takes nothing back.
         let mut highest = from;
         let is_lasting = levels[1..].iter().all(|&level| {
             highest = highest.max(level);
-            highest - level <= (to - from) / 3.0
+            highest - level.max(from) <= (to - from) / 3.0
         });
         let each: Vec<_> = bins.chunks(1).map(|bin| length(steps, bin)).collect();
         // Work that comes regularly is no scatter, and cancels between bins that are a period apart.
