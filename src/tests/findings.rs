@@ -64,6 +64,17 @@ fn a_long_tree_shows_recursion_once_and_nested_loops_whole() {
 }
 
 #[test]
+fn a_function_and_its_parallel_region_of_one_name_are_no_recursion() {
+    let report = one_process(1000 * MS, || {
+        region("solve", 0, 900 * MS, || region("solve", 100 * MS, 900 * MS, || ()));
+        trifles(900 * MS);
+    });
+    let text = report.to_string();
+    assert_eq!(region_names(&text)[..2], ["solve", "solve"], "{text}");
+    assert!(text.contains("are folded"), "{text}");
+}
+
+#[test]
 fn small_rows_that_add_up_fill_a_screen() {
     let names: Vec<_> = (0..300).map(|n| n.to_string()).collect();
     let rows: Vec<_> = names.iter().zip(1..).map(|(name, n)| (&**name, f64::from(n))).collect();

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Breakdown, NEGLIGIBLE, wall_or_total};
 use crate::report::{Report, Role, Row, TURN, Tree};
@@ -99,24 +99,27 @@ impl Selection {
     }
 }
 
-/// For each row, whether it has the name of an ancestor, or is inside one that has. The turns of
-/// nested loops share a name, but are no recursion.
+/// For each row, whether it repeats a recursive name, or is inside a row that does.
+///
+/// A name is recursive if some path has it three times. Twice is no more than a timed function and its
+/// parallel region, which the hooks name alike. The turns of nested loops share a name too.
 fn inside_recursion(rows: &[Row], walk: &[(usize, usize)]) -> Vec<bool> {
-    let (mut is_inside, mut path) = (vec![false; rows.len()], Vec::<&str>::new());
-    // The depth at which each name last came without being inside itself.
-    let mut depths = HashMap::<&str, usize>::new();
+    let (mut on_path, mut path) = (HashMap::<&str, usize>::new(), Vec::<&str>::new());
+    let (mut is_repeat, mut recursive) = (vec![false; rows.len()], HashSet::<&str>::new());
     for &(at, depth) in walk {
-        let Row { name, parent, .. } = &rows[at];
-        path.truncate(depth);
-        let outer = depths.entry(name).or_insert(depth);
-        let recurs = **name != *TURN && path.get(*outer) == Some(&&**name);
-        if !recurs {
-            *outer = depth;
-        }
-        is_inside[at] = recurs || parent.is_some_and(|parent| is_inside[parent]);
+        path.drain(depth..).for_each(|left| *on_path.entry(left).or_default() -= 1);
+        let name = &*rows[at].name;
         path.push(name);
+        let count = on_path.entry(name).or_default();
+        *count += 1;
+        is_repeat[at] = *count > 1;
+        recursive.extend((*count > 2 && name != TURN).then_some(name));
     }
-    is_inside
+    for (at, Row { name, parent, .. }) in rows.iter().enumerate() {
+        is_repeat[at] = (is_repeat[at] && recursive.contains(&**name))
+            || parent.is_some_and(|parent| is_repeat[parent]);
+    }
+    is_repeat
 }
 
 /// What a sum of wall times over ranks would be, had every rank taken as long as the slowest. That
