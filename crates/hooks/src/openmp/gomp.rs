@@ -1,10 +1,10 @@
 //! Hooks for libgomp, which has no interface for tools. GCC turns the body of a region or a task
 //! into a function, and hands that to the runtime. We hand over one of ours, which calls it.
 //!
-//! No hook adds a barrier or anything else that waits, so the runtime behaves as it would without us.
+//! No hook adds a barrier or any other call to the runtime, so it behaves as it would without us.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 
 use super::trampolines::stand_in_for;
 use super::{BARRIER, Member, Restore, TASKWAIT, new_row};
@@ -47,8 +47,7 @@ unsafe extern "C-unwind" fn run_share(assignment: Word) {
     // SAFETY: it is on the stack of `parallel`, which returns after all shares have.
     let (assignment, thread) = (unsafe { &*(assignment as *const Assignment) }, this_thread());
     thread.runtime.set(Some(assignment.runtime));
-    let is_alone = assignment.runtime.team_size.is_some_and(|team_size| team_size() == 1);
-    let _work = thread.member.join(assignment.team, is_alone);
+    let _work = thread.member.join(assignment.team);
     // SAFETY: the program has given this function this data.
     unsafe { (assignment.body)(assignment.data) }
 }
@@ -103,7 +102,6 @@ macro_rules! entry_points {
         /// An older runtime lacks some of the functions, and then the program does not call them.
         #[allow(non_snake_case)]
         struct Runtime {
-            team_size: Option<extern "C" fn() -> c_int>,
             $($region: Option<unsafe extern "C-unwind" fn(Body, Word, $($of_region: Word),*) -> Word>,)*
             $($task: Option<unsafe extern "C-unwind" fn(Body, $($of_task: Word),*)>,)*
             $($wait: Option<unsafe extern "C-unwind" fn($($of_wait: Word)?) -> Word>,)*
@@ -112,7 +110,6 @@ macro_rules! entry_points {
         impl Runtime {
             fn new(lookup: &dyn Fn(&CStr) -> Option<usize>) -> Self {
                 Self {
-                    team_size: entry_points!(@find lookup omp_get_num_threads),
                     $($region: entry_points!(@find lookup $region),)*
                     $($task: entry_points!(@find lookup $task),)*
                     $($wait: entry_points!(@find lookup $wait),)*

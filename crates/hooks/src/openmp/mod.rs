@@ -39,17 +39,10 @@ impl Member {
     }
 
     /// Begins the thread's share of a team's work.
-    ///
-    /// A thread that `is_alone` leaves its share at once, and works in the row that it has opened. A loop
-    /// around the region then follows the rows inside, as it would in a build without OpenMP.
     #[inline(always)]
-    fn join(&self, team: &Team, is_alone: bool) -> Work<'_> {
+    fn join(&self, team: &Team) -> Work<'_> {
         self.team.set(team);
-        if is_alone {
-            drop(team.join());
-            return Work { _share: None, _restore: self.set_working(true) };
-        }
-        Work { _share: Some(team.join()), _restore: self.set_working(true) }
+        Work { _share: team.join(), _restore: self.set_working(true) }
     }
 
     /// Begins a task. If the thread is working already, the task is just more of that.
@@ -60,7 +53,7 @@ impl Member {
     unsafe fn run_task(&self) -> Option<Work<'_>> {
         // SAFETY: by the caller's promise, the team is still open.
         let team = (!self.is_working.get()).then(|| unsafe { self.team.get().as_ref() })?;
-        team.map(|team| self.join(team, false))
+        team.map(|team| self.join(team))
     }
 
     /// Outside a team there is nobody to wait for.
@@ -96,7 +89,7 @@ impl<T: Copy> Drop for Restore<'_, T> {
 type Suspended<'a> = (Restore<'a, *const Team>, Restore<'a, bool>);
 
 struct Work<'a> {
-    _share: Option<Share>,
+    _share: Share,
     _restore: Restore<'a, bool>,
 }
 

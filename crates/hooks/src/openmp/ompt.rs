@@ -179,7 +179,7 @@ extern "C" fn implicit_task(
     scope: c_int,
     data: *const *const Team,
     _: Word,
-    threads: c_uint,
+    _: c_uint,
     _: c_uint,
     flags: c_int,
 ) {
@@ -190,7 +190,7 @@ extern "C" fn implicit_task(
     let team = || unsafe { data.as_ref()?.as_ref() };
     let team = if flags & TASK_INITIAL == 0 { team() } else { None };
     with_thread(|member, stacks| match team {
-        Some(team) => stacks.open.push(Open::Share(member.join(team, threads == 1))),
+        Some(team) => stacks.open.push(Open::Share(member.join(team))),
         None => member.team.set(std::ptr::null()),
     });
 }
