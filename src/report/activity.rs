@@ -24,12 +24,14 @@ impl ThreadActivity {
     /// Takes out of a helper's time in the run queue what may have delayed nothing.
     ///
     /// A pool's idle worker yields its CPU before it sleeps. If the main thread then runs serial code
-    /// there, the worker stays in the queue for up to `serial` nanoseconds, though it has no task. What
-    /// it lacked of a CPU for the time that it was `timed` is a loss in any case.
+    /// there, the worker stays in the queue for up to `serial` nanoseconds, though it has no task. That
+    /// is less for a worker that spins meanwhile. What it lacked of a CPU for the time that it was
+    /// `timed` is a loss in any case.
     fn forgive_idling(&mut self, timed: u64, serial: u64) {
         let Scheduling { run_queue, on_cpu, .. } = &mut self.scheduling;
         let in_timers = timed.saturating_sub(*on_cpu).min(*run_queue);
-        *run_queue = run_queue.saturating_sub(serial).max(in_timers);
+        let spinning = on_cpu.saturating_sub(timed);
+        *run_queue = run_queue.saturating_sub(serial.saturating_sub(spinning)).max(in_timers);
     }
 }
 
@@ -177,8 +179,11 @@ impl Measurements {
         let untimed = [least_timed.max(covered + short), least_timed].map(|timed| wall - timed);
         let mains_cpu = threads.get(main as usize).map_or(0, |thread| thread.scheduling.on_cpu);
         let serial = mains_cpu.min((wall - regions.in_teams) as u64);
-        for (at, thread) in threads.iter_mut().enumerate().filter(|&(at, _)| at != main as usize) {
-            thread.forgive_idling(timed.get(at).copied().unwrap_or(0), serial);
+        for (at, thread) in threads.iter_mut().enumerate() {
+            // A worker that is bound to a CPU, or whose team has too few, has no other to go to.
+            if at != main as usize && thread.scheduling.cpus >= most_threads.max(2) as u64 {
+                thread.forgive_idling(timed.get(at).copied().unwrap_or(0), serial);
+            }
         }
         self.activity = Some(Activity {
             busy: busy as u128,
@@ -359,7 +364,9 @@ fn a_helpers_wait_for_a_cpu_counts_unless_it_may_have_had_no_task() {
         thread.scheduling.run_queue
     };
     // It had a CPU for as long as its timers ran, so only the serial time can excuse it.
-    assert_eq!([0, 100, 400].map(|serial| counted(480, serial)), [300, 200, 0]);
+    assert_eq!([0, 100, 400].map(|serial| counted(500, serial)), [300, 200, 0]);
+    // It spun for most of the serial time, and so was not queued then.
+    assert_eq!(counted(200, 400), 200);
     // Its timers ran for longer than it had a CPU. In the last case it also slept.
     assert_eq!([600, 800, 2000].map(|timed| counted(timed, 400)), [100, 300, 300]);
 }
