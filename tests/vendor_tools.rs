@@ -133,13 +133,14 @@ fn roctx_sees_balanced_ranges_when_they_span_a_pause() {
 #[test]
 fn no_thread_calls_roctx_during_a_pause() {
     let program = with_both(child(|| {
-        let control = std::thread::spawn(|| {
+        let toggle = || {
             for _ in 0..300 {
                 tools::stop_capture();
                 tools::start_capture();
             }
-        });
-        while !control.is_finished() {
+        };
+        let controls = [std::thread::spawn(toggle), std::thread::spawn(toggle)];
+        while !controls.iter().all(|control| control.is_finished()) {
             annotated_work();
         }
         annotated_work();
@@ -147,7 +148,10 @@ fn no_thread_calls_roctx_during_a_pause() {
     let (mut is_paused, mut depth) = (false, 0);
     for call in program.run().lines_after("roctx ") {
         match call.split(' ').next().unwrap() {
-            control @ ("pause" | "resume") => is_paused = control == "pause",
+            control @ ("pause" | "resume") => {
+                assert_eq!(is_paused, control == "resume");
+                is_paused = !is_paused;
+            }
             edge => {
                 depth += if edge == "push" { 1 } else { -1 };
                 assert!(!is_paused && depth >= 0);

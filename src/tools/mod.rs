@@ -51,7 +51,7 @@ mod vendor_library;
 
 pub(crate) use range_stack::RangeStack;
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::SeqCst};
 
 use crate::account::label::Label;
 use crate::sys::console::warn_first_time;
@@ -188,11 +188,20 @@ pub fn stop_capture() {
 }
 
 fn capture(on: bool) {
-    /// The state of the last call. Before the first, it is neither on nor off.
-    static CAPTURING: AtomicU8 = AtomicU8::new(u8::MAX);
+    /// What the last call asked for, and what the tools were last told: at first, neither on nor off.
+    static WANTED: AtomicU8 = AtomicU8::new(u8::MAX);
+    static TOLD: AtomicU8 = AtomicU8::new(u8::MAX);
+    static IS_TELLING: AtomicBool = AtomicBool::new(false);
     let Some(_reentry_guard) = ReentryGuard::enter() else { return };
-    if CAPTURING.swap(on.into(), Relaxed) != u8::from(on) {
-        present().iter().for_each(|(_, tool)| tool.capture(on));
+    WANTED.store(on.into(), SeqCst);
+    // One thread at a time tells the tools. That may block, so the others do not wait, but leave
+    // their wish to it.
+    while WANTED.load(SeqCst) != TOLD.load(SeqCst) && !IS_TELLING.swap(true, SeqCst) {
+        let wanted = WANTED.load(SeqCst);
+        if TOLD.swap(wanted, SeqCst) != wanted {
+            present().iter().for_each(|(_, tool)| tool.capture(wanted == 1));
+        }
+        IS_TELLING.store(false, SeqCst);
     }
     device::set_profiling(on);
 }
