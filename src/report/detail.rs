@@ -62,6 +62,7 @@ pub(crate) struct ThreadTimes {
     pub times: Times,
     /// As in [`Presence`], for this thread alone.
     pub opened: u64,
+    pub waited_in_visits: u64,
     pub is_in_team: bool,
     pub is_here: bool,
 }
@@ -79,6 +80,7 @@ impl ThreadTimes {
     fn combine(&mut self, other: Self, combine: fn(u64, u64) -> u64) {
         self.times = std::array::from_fn(|at| combine(self.times[at], other.times[at]));
         self.opened = combine(self.opened, other.opened);
+        self.waited_in_visits = combine(self.waited_in_visits, other.waited_in_visits);
         self.is_in_team |= other.is_in_team;
         self.is_here |= other.is_here;
     }

@@ -41,6 +41,11 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    /// Its waiting is for other ranks, whichever threads made the call.
+    pub fn is_mpi_call(&self) -> bool {
+        self.name.starts_with("MPI_")
+    }
+
     pub fn add(&mut self, stats: &Stats, detail: &Detail) {
         self.detail.merge(detail, [self.stats.count, stats.count]);
         self.stats.merge(stats);
@@ -225,9 +230,16 @@ impl Tree {
     /// merge.
     pub fn assign_to(&mut self, thread: u32) {
         for Row { stats, detail, .. } in self.rows.iter_mut().filter(|row| row.stats.was_timed()) {
-            let Presence { opened, is_in_team, is_here, .. } = detail.presence;
+            let Presence { opened, waited_in_visits, is_in_team, is_here, .. } = detail.presence;
             let times = times_of(stats);
-            detail.add_thread_times(ThreadTimes { thread, times, opened, is_in_team, is_here });
+            detail.add_thread_times(ThreadTimes {
+                thread,
+                times,
+                opened,
+                waited_in_visits,
+                is_in_team,
+                is_here,
+            });
         }
     }
 

@@ -255,6 +255,15 @@ fn a_barrier_inside_a_team_is_idle_time_only_if_it_is_measured() {
 }
 
 #[test]
+fn a_callers_communication_after_its_team_is_no_idling() {
+    let report = job(1, 10, |_, _| {
+        let tasks = Part::Team(vec![vec![Part::Busy(10 * MS)]; 2]);
+        vec![Part::Region("pool", vec![tasks, Part::Kind(Kind::Comms, vec![Part::Busy(10 * MS)])])]
+    });
+    assert_eq!((report.findings(), report.efficiency().threads), (vec![], Some(1.0)));
+}
+
+#[test]
 fn a_team_that_does_several_things_is_traced_to_the_one_in_which_it_waits() {
     let tasks = [40, 2].map(|busy| {
         let phase = |name, busy: u64| {

@@ -250,6 +250,47 @@ fn a_thread_waits_for_its_rank_in_a_task_or_a_future_of_its_own() {
     }
 }
 
+/// Two threads work in `smooth` for 20 ms, twice. After each time, `exchange` is called in their tasks,
+/// with whether it is that thread's turn.
+fn with_exchange(exchange: fn(bool, u64)) -> Report {
+    let report = ranks(1, |_| {
+        for (turn, start) in [(0, 0), (1, 50 * MS)] {
+            region("smooth", start, start + 50 * MS, || {
+                let place = here();
+                side_by_side(2, |worker| {
+                    at(start);
+                    let _task = place.enter();
+                    region("patch", start, start + 20 * MS, || ());
+                    exchange(worker == turn, start + 50 * MS);
+                });
+            });
+        }
+        region("solve", 100 * MS, 300 * MS, || ());
+    });
+    report[0].clone()
+}
+
+#[test]
+fn threads_that_take_turns_at_communication_wait_for_their_rank() {
+    fn in_mpi(has_turn: bool, end: u64) {
+        if has_turn {
+            crate::wait!("MPI_Allreduce");
+            at(end);
+        }
+    }
+    fn in_kind(has_turn: bool, end: u64) {
+        if has_turn {
+            interval(&TimeProfile::new("cg"), Comms, end - 30 * MS, end);
+        }
+    }
+    for exchange in [in_mpi, in_kind] {
+        let report = with_exchange(exchange);
+        let activity = report.measurements.activity.as_ref().unwrap();
+        let in_ms = [activity.waiting, activity.thread_work].map(|it| it / u128::from(MS));
+        assert_eq!(in_ms, [60, 280], "{report}");
+    }
+}
+
 #[test]
 fn a_teams_communication_takes_nothing_from_its_ranks_waiting() {
     scripted(|| {

@@ -130,12 +130,16 @@ pub fn waiting(stats: &Stats) -> f64 {
 }
 
 /// The part of that which is for other ranks.
-pub fn rank_waiting(stats: &Stats) -> f64 {
-    if is_shared(stats) { 0.0 } else { waiting(stats) }
+pub fn rank_waiting(row: &Row) -> f64 {
+    if is_shared(row) { 0.0 } else { waiting(&row.stats) }
 }
 
-/// Whether some process had the row on several threads at once. Its waiting is then theirs for each other.
-pub fn is_shared(stats: &Stats) -> bool {
+/// Whether the row's waiting is that of threads for each other, since some process had it on several at
+/// once. The waiting that is left in a team's own row is communication.
+pub fn is_shared(row @ Row { stats, .. }: &Row) -> bool {
     let at_once = stats.self_time as f64 / stats.self_wall_sum().max(1) as f64;
-    stats.over_threads.count > stats.ranks.count.max(1) && at_once > 1.1
+    stats.over_threads.count > stats.ranks.count.max(1)
+        && at_once > 1.1
+        && stats.team == 0
+        && !row.is_mpi_call()
 }

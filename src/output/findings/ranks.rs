@@ -119,7 +119,9 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 }
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
-    let place = if cause.words.is_empty() { ", partly outside every timer" } else { &cause.words };
+    let untimed = summary.report.measurements.activity.as_ref().map_or(0, |it| it.untimed[1]);
+    let is_untimed = cause.words.is_empty() && untimed as f64 >= cost / 2.0;
+    let place = if is_untimed { ", partly outside every timer" } else { &cause.words };
     let text = format!(
         "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
         summary.proven_amount(cost)
@@ -191,7 +193,7 @@ fn waiting(summary: &mut Summary<'_>, cost: f64, why: &str) {
     let (report, explained) = (summary.report, (summary.waiting - cost) * summary.processes);
     let unexplained = cost * summary.processes;
     if let Some(cost) = summary.beyond(cost, summary.held_up()) {
-        let of_rank = |row: &Row| (cause::rank_waiting(&row.stats) - explained).max(0.0);
+        let of_rank = |row: &Row| (cause::rank_waiting(row) - explained).max(0.0);
         let cause = Cause::of(report, None, unexplained, &of_rank);
         let text = format!("Waiting costs {}{}.{why}", summary.proven_amount(cost), cause.words);
         summary.add(FindingKind::Waiting, cost, text).at(report, cause.row);

@@ -76,7 +76,7 @@ fn measure(
             team.idle += cause::work(stats) * (1.0 - 1.0 / threads.max(1.0)) / summary.processes;
             continue;
         }
-        if is_shared(stats) {
+        if is_shared(row) {
             let waited = cause::waiting(stats) / summary.processes;
             team.idle += waited;
             // A region that is nearly all of the team's time says no more than the team's own.

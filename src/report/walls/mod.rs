@@ -11,7 +11,7 @@
 mod teams;
 
 use super::coverage::{self, Coverage};
-use super::{Role, Row, Tree};
+use super::{Role, Row, Stats, Tree};
 
 /// Parts that exceed their whole by up to this fraction still fit in it. A worker may end a moment
 /// after its caller has, and the wall time of short intervals is an estimate.
@@ -51,6 +51,8 @@ struct Plan {
     left_out: Option<Side>,
     /// It is in a caller's wait for its own team.
     is_join: bool,
+    /// Of the waiting that threads did there in a team's tasks, the wall time that was for other ranks.
+    for_rank: f64,
     /// For an outermost team: the work of its threads, less the time that they had for it.
     surplus: f64,
 }
@@ -142,6 +144,14 @@ fn measure(rows: &[Row], plans: &mut [Plan], coverage: &Coverage, most: f64) -> 
         plan.wall = match plan.in_team {
             None => coverage.wall(plan.key, &totals, most),
             Some((team, _)) => {
+                // Several threads of a team wait for each other. One alone waits on behalf of its
+                // rank, and so do threads that take turns at calling MPI.
+                if team == 1 || totals.len() == 1 {
+                    plan.for_rank = own_waiting(&row.stats);
+                } else if row.is_mpi_call() {
+                    plan.for_rank =
+                        own_waiting(&row.stats).min(coverage.wall(plan.key, &totals, most));
+                }
                 let shared = totals.iter().map(|&time| time as f64).sum::<f64>() / team as f64;
                 shared.max(plan.inside.iter().sum())
             }
@@ -189,7 +199,8 @@ fn share_out(
     let left = (plan.claim - by_caller - by_team).max(0.0);
     plan.scale = scale * (plan.claim / (by_caller + by_team)).min(1.0);
 
-    let waiting = stats.waiting.unwrap_or(0).min(stats.self_time) as f64;
+    let waiting = own_waiting(stats);
+    let callers_own = waiting - detail.presence.waited_in_visits as f64;
     let (work, waiting_wall, idle) = if team == 0 {
         let waiting_wall = left * waiting / stats.self_time.max(1) as f64;
         (scale * (left - waiting_wall), waiting_wall, 0.0)
@@ -197,7 +208,6 @@ fn share_out(
         (plan.scale * own_tasks, waiting.min(left), (left - waiting).max(0.0))
     } else {
         // The caller was waiting while its team worked, and so for that team.
-        let callers_own = waiting - detail.presence.waited_in_visits as f64;
         times.more_waiting -= if plan.in_team.is_none() { callers_own } else { 0.0 };
         (plan.scale * own_tasks, 0.0, left)
     };
@@ -207,6 +217,11 @@ fn share_out(
     (stats.team, stats.idle) = (team as u64, nanos(scale * idle));
     if team > 0 && plan.in_team.is_none() {
         plan.surplus = -(plan.claim - by_caller - waiting_wall);
+        // Only a kind of communication makes a task wait in the team's own row.
+        times.more_waiting += (waiting_wall - callers_own).max(0.0);
+    }
+    if team > 0 {
+        plan.for_rank = plan.for_rank.min(waiting_wall);
     }
 }
 
@@ -218,10 +233,9 @@ fn count_work(
     plans: &mut [Plan],
     times: &mut TreeTimes,
 ) {
-    let (plan, waiting) = (plans[at], stats.waiting.unwrap_or(0).min(stats.self_time) as f64);
-    let in_visits = detail.presence.waited_in_visits as f64;
+    let (plan, waiting) = (plans[at], own_waiting(stats));
     if plan.is_join && plan.in_team.is_none() {
-        times.more_waiting -= waiting - in_visits;
+        times.more_waiting -= waiting - detail.presence.waited_in_visits as f64;
     }
     if stats.overlaps {
         return;
@@ -234,11 +248,15 @@ fn count_work(
         plans[outermost].surplus += detail.presence.visited as f64;
     } else if plan.in_team.is_some() {
         plans[outermost].surplus += stats.self_time as f64 - waiting;
-        // Several threads of a team wait for each other. One alone waits on behalf of its rank.
-        let is_alone = detail.by_thread.len() == 1 || matches!(plan.in_team, Some((1, _)));
-        times.more_waiting += if is_alone { waiting } else { 0.0 };
-    } else if detail.by_thread.iter().all(|own| own.thread == main_thread) {
-        // The main thread was in a span, a future or a task of its own, and no worker came.
-        times.more_waiting += in_visits;
+    } else if let Some(own) = detail.by_thread.iter().find(|own| own.thread == main_thread) {
+        // It was in a span, a future or a task of its own, and no team worked there.
+        times.more_waiting += own.waited_in_visits as f64;
     }
+    // While its rank waited, the team had no time for work.
+    times.more_waiting += plan.for_rank;
+    plans[outermost].surplus += plan.for_rank;
+}
+
+fn own_waiting(stats: &Stats) -> f64 {
+    stats.waiting.unwrap_or(0).min(stats.self_time) as f64
 }
