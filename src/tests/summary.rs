@@ -264,6 +264,17 @@ fn a_callers_communication_after_its_team_is_no_idling() {
 }
 
 #[test]
+fn a_team_whose_first_thread_waits_for_a_slow_rank_is_not_idle() {
+    let report = job(2, 10, |rank, _| {
+        let busy = (1 + u64::from(rank)) * 20 * MS;
+        let mut tasks = vec![vec![Part::Busy(busy)]; 4];
+        tasks[0].push(Part::Wait(vec![Part::Busy(41 * MS - busy)]));
+        vec![Part::Region("pool", vec![Part::Team(tasks)])]
+    });
+    assert_eq!(only(&report, SlowRank, "pool > task").rank(), Some(1));
+}
+
+#[test]
 fn a_team_that_does_several_things_is_traced_to_the_one_in_which_it_waits() {
     let tasks = [40, 2].map(|busy| {
         let phase = |name, busy: u64| {

@@ -91,7 +91,13 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     let is_held_up = crowded > 1.0 || activity.run_queue.rank == slowest;
     let held_up = if is_held_up { summary.run_queue * (1.0 - crowded / ranks) } else { 0.0 };
     if let Some(cost) = summary.beyond(fixed, held_up) {
-        let cause = Cause::of(report, None, fixed, &excess);
+        let mut cause = Cause::of(report, None, fixed, &excess);
+        if cause.row.is_none() && activity.untimed[1] as f64 >= fixed / 2.0 {
+            cause.words = ", partly outside every timer".to_owned();
+        } else if cause.row.is_none() {
+            // The other ranks' workers may idle while they communicate, which hides a part of the excess.
+            cause = Cause::of(report, None, 0.0, &excess);
+        }
         let [least, most] = [activity.busy_range.min, activity.busy_range.max].map(|it| it as f64);
         // Then several ranks must be nearly as slow, and the odd one is the one with little to do.
         let odd = (most - least - cut_off > 3.0 * (most - activity.busy as f64 / ranks))
@@ -119,11 +125,9 @@ fn imbalance(steps: &Steps, at: usize, ranks: f64) -> f64 {
 }
 
 fn slow_rank(summary: &mut Summary<'_>, rank: u32, cost: f64, cause: Cause, remark: &str) {
-    let untimed = summary.report.measurements.activity.as_ref().map_or(0, |it| it.untimed[1]);
-    let is_untimed = cause.words.is_empty() && untimed as f64 >= cost / 2.0;
-    let place = if is_untimed { ", partly outside every timer" } else { &cause.words };
     let text = format!(
-        "Rank {rank} is the slowest{place}.{remark} Spreading the work evenly would save {}.",
+        "Rank {rank} is the slowest{}.{remark} Spreading the work evenly would save {}.",
+        cause.words,
         summary.proven_amount(cost)
     );
     let report = summary.report;

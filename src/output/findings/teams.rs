@@ -87,6 +87,11 @@ fn measure(
             }
         }
         let of_team = &rows[team.row].stats;
+        if at != team.row {
+            // While one thread waits for other ranks, the rest are not idle through their own fault.
+            let others = of_team.team as f64 / of_team.ranks.count.max(1) as f64 - 1.0;
+            team.idle -= others * cause::rank_waiting(row) / summary.processes;
+        }
         let mean =
             stats.ranks.self_time.max as f64 * of_team.ranks.count as f64 / of_team.team as f64;
         let excess = stats.over_threads.self_time.max as f64 - mean;
