@@ -165,6 +165,8 @@ pub fn craypat_enabled() -> bool {
 
 /// Tells the tools to record from here on. It has no effect on the timers, nor if called twice.
 ///
+/// If another thread is starting or stopping at that moment, it makes this call's change too, a little later.
+///
 /// It opens the NVTX range `capture`, and reaches CUDA's profiler control, ROCTx's resume and
 /// `PAT_record`, as far as their features are on.
 #[inline]
