@@ -258,5 +258,5 @@ fn count_work(
 }
 
 fn own_waiting(stats: &Stats) -> f64 {
-    stats.waiting.unwrap_or(0).min(stats.self_time) as f64
+    stats.waiting().as_nanos() as f64
 }
