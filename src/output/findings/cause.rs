@@ -34,14 +34,13 @@ impl Cause {
         let kind =
             deepest(profiles, None, loss, in_kinds).filter(|it| region.is_none() || it.1 > 0.5);
         let region = region.filter(|it| kind.is_none() || !is_vague(&regions.rows()[it.0]));
-        let length = |tree: &Tree, at: usize| tree.rows()[at].stats.wall_sum() as f64;
         let (row, share, name) = match (region, kind) {
             (None, None) => return Self { row: None, words: String::new() },
             (Some((at, share)), None) => ((Section::Regions, at), share, region_name(regions, at)),
             (None, Some((at, share))) => ((Section::Profiles, at), share, kind_name(profiles, at)),
             // They tell the same story, and the shorter of the two is the deeper.
             (Some((region, share)), Some((kind, _))) => {
-                let is_wrapper = length(profiles, kind) < 0.8 * length(regions, region);
+                let is_wrapper = is_narrower(&profiles.rows()[kind], &regions.rows()[region]);
                 let row =
                     if is_wrapper { (Section::Profiles, kind) } else { (Section::Regions, region) };
                 let (region, kind) = (region_name(regions, region), kind_name(profiles, kind));
@@ -76,6 +75,11 @@ fn deepest(tree: &Tree, top: Option<usize>, loss: f64, own: &[f64]) -> Option<(u
         at = child;
     }
     Some((at, sums[at] / loss))
+}
+
+/// Whether a row is so much shorter than another that naming it tells more.
+pub fn is_narrower(row: &Row, other: &Row) -> bool {
+    (row.stats.wall_sum() as f64) < 0.8 * other.stats.wall_sum() as f64
 }
 
 /// To name a loop's turns or a whole profile says little, so any row inside is better.

@@ -80,8 +80,8 @@ fn measure(
             let waited = cause::waiting(stats) / summary.processes;
             team.idle += waited;
             // A region that is nearly all of the team's time says no more than the team's own.
-            let length = |at: usize| rows[at].stats.wall_sum() as f64;
-            let place = row.parent.filter(|&around| length(around) < 0.8 * length(team.row));
+            let place =
+                row.parent.filter(|&around| cause::is_narrower(&rows[around], &rows[team.row]));
             if let Some(place) = place.filter(|_| waited > team.longest_wait.1) {
                 team.longest_wait = (place, waited);
             }
