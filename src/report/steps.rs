@@ -218,6 +218,11 @@ impl Steps {
 }
 
 impl BinSums {
+    /// The part of its turns that was not work.
+    pub fn waiting(&self) -> u64 {
+        self.total.saturating_sub(self.work)
+    }
+
     /// Orders bins by their slowest ranks. In a tie the lower rank wins, and a bin without turns is last.
     fn slowness(&self) -> Option<(u64, Reverse<u32>)> {
         (self.turns > 0).then_some((self.most_work, Reverse(self.slowest_rank)))

@@ -59,8 +59,7 @@ fn split_waiting(summary: &mut Summary<'_>, activity: &Activity, losses: &[Loss]
     for (turns, steps) in loops::outermost(report) {
         let in_steps: f64 = (0..steps.bins.len()).map(|at| imbalance(steps, at, ranks)).sum();
         let moved = (in_steps * loops::wall_share(&tree.rows()[turns]) - excesses[turns]).max(0.0);
-        let waited = steps.bins.iter().map(|bin| bin.total.saturating_sub(bin.work) as f64);
-        outside_turns -= waited.sum::<f64>() / ranks;
+        outside_turns -= steps.bins.iter().map(|bin| bin.waiting() as f64).sum::<f64>() / ranks;
         (moving, fixed_in_loops) = (moving + moved, fixed_in_loops + excesses[turns].max(0.0));
         if worst.is_none_or(|(most, _, _)| moved > most) {
             worst = Some((moved, turns, steps));

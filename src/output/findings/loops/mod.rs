@@ -64,7 +64,7 @@ fn tell(summary: &mut Summary<'_>, turns: usize, change: &Change<'_>) -> Option<
     // Where no waiting was measured, all time passes for work, and all ranks look alike.
     let (work, most_work, waiting) = match summary.waiting > 0.0 {
         true => {
-            let waiting = extra(|bin| bin.total.saturating_sub(bin.work));
+            let waiting = extra(BinSums::waiting);
             (extra(|bin| bin.work), extra(|bin| bin.most_work), waiting)
         }
         false => (total, total / ranks, 0.0),
