@@ -25,7 +25,6 @@ pub struct Choice {
     /// Whether every row's wall time is its total, as it is on one thread.
     pub is_serial: bool,
     pub shows_all: bool,
-    pub is_of_regions: bool,
 }
 
 impl Choice {
@@ -33,14 +32,19 @@ impl Choice {
         let mut rows = report.measurements.trees().into_iter().flat_map(|tree| tree.rows());
         let is_serial =
             rows.all(|row| wall_or_total(&row.stats) == row.stats.total && row.stats.team == 0);
-        Self { is_serial: is_serial && report.processes <= 1, shows_all, is_of_regions: false }
+        Self { is_serial: is_serial && report.processes <= 1, shows_all }
     }
 }
 
 /// The last of the `lines` is TOTAL.
-pub fn of<'a>(report: &'a Report, lines: &'a [TimerLine<'_>], choice: Choice) -> Vec<Column<'a>> {
+pub fn of<'a>(
+    report: &'a Report,
+    lines: &'a [TimerLine<'_>],
+    choice: Choice,
+    is_of_regions: bool,
+) -> Vec<Column<'a>> {
     let whole = lines.last().map_or(0, |total| total.own.wall());
-    let maker = Maker { report, lines, whole, choice };
+    let maker = Maker { report, lines, whole, choice, is_of_regions };
     let mut columns = maker.times();
     columns.extend(maker.calls());
     columns.extend(maker.rates());
@@ -67,6 +71,7 @@ struct Maker<'a> {
     /// The wall time of TOTAL, summed over processes.
     whole: u128,
     choice: Choice,
+    is_of_regions: bool,
 }
 
 impl<'a> Maker<'a> {
@@ -92,7 +97,7 @@ impl<'a> Maker<'a> {
                 line.stats.filter(|_| has_total).map(|stats| self.time(stats.total))
             }),
             // A kind's name already tells whether it waits.
-            Column::new("waiting", if choice.is_of_regions { 10 } else { 8 }, lines, move |line| {
+            Column::new("waiting", if self.is_of_regions { 10 } else { 8 }, lines, move |line| {
                 (line.own.waiting > 0).then(|| self.time(line.own.waiting))
             }),
             // A future lasts for longer than it is polled. In an old report, only this shows a caller's time.
@@ -140,7 +145,7 @@ impl<'a> Maker<'a> {
     fn rates(self) -> Vec<Column<'a>> {
         // The hooks count the bytes of every MPI call unasked, and its waiting says more than its rate.
         let has_bytes = |line: &&TimerLine<'_>| line.stats.is_some_and(|stats| stats.bytes > 0);
-        let is_aside = self.choice.is_of_regions
+        let is_aside = self.is_of_regions
             && self.lines.iter().filter(has_bytes).all(|line| line.own.work == 0);
         vec![
             self.column("device", 16, |it, stats| {

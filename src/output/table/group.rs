@@ -62,7 +62,7 @@ impl<'a> TimerGroup<'a> {
         let cost = report.collected_number(collected::TIMER_COST).unwrap_or(0.0);
         let marks = Column::new("", u8::MAX, lines, move |line| Some(marks(line.stats?, cost)));
         let is_of_regions = std::ptr::eq(self.shown.tree, &report.measurements.regions);
-        let mut columns = columns::of(report, lines, Choice { is_of_regions, ..choice });
+        let mut columns = columns::of(report, lines, choice, is_of_regions);
         columns.insert(0, marks.left_aligned());
         let labels = lines.iter().map(|line| line.label.clone()).collect();
         let (title, notes) = (self.name.clone(), legend(lines, cost));
